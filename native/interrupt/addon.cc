@@ -1,0 +1,3 @@
+#include <node.h>
+
+NODE_MODULE_INIT() { (void)exports, (void)module, (void)context; }

@@ -1,0 +1,36 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { cached, sourceFiles } from './cache.mjs';
+import { fail, root, run } from './tools.mjs';
+
+const sources = path.join(root, 'native/interrupt');
+const ownHeaders = path.join(root, 'include');
+
+/** The headers that ship beside a Node binary. @param {string} node */
+export function headersOf(node) {
+  const folder = path.resolve(fs.realpathSync(node), '../../include/node');
+  if (fs.existsSync(path.join(folder, 'node.h'))) return folder;
+  return fail(`no Node headers in ${folder}. Install them (libnode-dev or nodejs-devel), or use an official build.`);
+}
+
+/**
+ * Builds the V8 addon for one Node line.
+ * @param {string} destination @param {string} node a Node binary @param {string[]} [compiler]
+ */
+export function buildInterrupt(destination, node, compiler = [process.env.CXX ?? 'c++']) {
+  const headers = headersOf(node);
+  const version = fs.readFileSync(path.join(headers, 'node_version.h'), 'utf8');
+  const major = /NODE_MAJOR_VERSION (\d+)/.exec(version)?.[1];
+  const flags = ['-std=c++20', '-O2', '-s', '-fno-rtti', '-fno-exceptions', '-fvisibility=hidden', '-shared', '-fPIC'];
+  if (process.platform === 'darwin') flags.push('-undefined', 'dynamic_lookup');
+  const label = `${compiler} ${flags} ${path.basename(destination)} ${version}`;
+  cached({ label, inputs: [sources, ownHeaders], destination }, (folder) => {
+    // One translation unit, since parsing V8's headers is most of the build.
+    const units = sourceFiles(sources).filter((file) => file.endsWith('.cc'));
+    const input = units.map((file) => `#include ${JSON.stringify(file)}\n`).join('');
+    const output = path.join(folder, `interrupt-${major}.node`);
+    const [tool = '', ...prefix] = compiler;
+    const includes = ['-Wall', '-Wextra', '-isystem', headers, '-I', ownHeaders];
+    run(tool, [...prefix, ...flags, ...includes, '-x', 'c++', '-', '-o', output], { input, stdio: ['pipe', 2, 2] });
+  });
+}

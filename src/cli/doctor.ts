@@ -1,0 +1,41 @@
+import { parseArgs } from 'node:util';
+import { selfTest as testCrypto } from '../crypto/self-test.js';
+import type { Coverage } from '../kernel/coverage.js';
+import { printable } from '../kernel/printable.js';
+import { selfTest as testPermissions } from '../permissions/self-test.js';
+import { selfTest as testCallbacks } from '../timeouts/self-test.js';
+import { selfTest as testTasks } from '../timeouts/tasks/self-test.js';
+
+export const usage = `Usage: stanchion doctor [--json]
+
+Tests each protection on this Node and system, and prints what is and is not covered.
+Exits with 1 if one that should work does not.`;
+
+const SECTIONS = {
+  'Callback timeouts': testCallbacks,
+  'Task timeouts': testTasks,
+  Permissions: testPermissions,
+  Crypto: testCrypto,
+};
+const LABELS = { covered: 'ok', uncovered: 'not covered', failed: 'FAILED' };
+
+export async function main(args: string[]): Promise<number> {
+  const { values } = parseArgs({ args, options: { json: { type: 'boolean' } } });
+  const print = values.json ? (): void => {} : console.log;
+  const checks: (Coverage & { section: string })[] = [];
+  print(`Node ${process.version} on ${process.platform} ${process.arch}`);
+  for (const [section, selfTest] of Object.entries(SECTIONS)) {
+    print(`\n${section}`);
+    const results = await selfTest().catch((error: Error): Coverage[] => [
+      { status: 'failed', name: section, detail: error.message },
+    ]);
+    for (const result of results) {
+      checks.push({ section, ...result });
+      print(`  ${LABELS[result.status].padEnd(13)}${result.name}${result.detail && `: ${printable(result.detail)}`}`);
+    }
+  }
+  const failures = checks.filter(({ status }) => status === 'failed').length;
+  print(failures === 0 ? '\nEvery protection that should work here does.' : `\n${failures} failed.`);
+  if (values.json) console.log(JSON.stringify({ node: process.version, checks }, null, 2));
+  return failures === 0 ? 0 : 1;
+}

@@ -1,0 +1,51 @@
+import { OPTIONS, type OptionName, parseOption } from '../config/settings.js';
+import { suggest } from '../config/suggest.js';
+import { StanchionError } from '../kernel/errors.js';
+import { printable } from '../kernel/printable.js';
+
+export interface RunFlags {
+  /** The variables that carry the flags to the preload. */
+  env: Record<string, string>;
+  /** Flags that are Node's own, such as `--inspect`. */
+  nodeFlags: string[];
+  /** The program and its arguments. */
+  rest: string[];
+}
+
+const NODE_FLAGS_WITH_VALUE = new Set(
+  '-r --require --import --loader --experimental-loader -C --conditions --env-file --env-file-if-exists'.split(' '),
+);
+
+export function usageError(problem: string): StanchionError {
+  return new StanchionError('ERR_STANCHION_USAGE', printable(problem));
+}
+
+/** Flags end at the program's name, so `util.parseArgs` cannot serve: it would read the program's own too. */
+export function parseRunFlags(args: string[]): RunFlags {
+  const flags: RunFlags = { env: {}, nodeFlags: [], rest: [...args] };
+  const { rest } = flags;
+  while (rest[0]?.startsWith('-')) {
+    const word = rest.shift()!;
+    if (word === '--') break;
+    const [, flag = '', inline] = /^([^=]*)(?:=(.*))?$/s.exec(word)!;
+    const value = (): string => {
+      const text = inline ?? (rest[0]?.startsWith('--') ? undefined : rest.shift());
+      if (!text) throw usageError(`${flag} needs a value. See \`stanchion run --help\`.`);
+      return text;
+    };
+    const name = flag.slice(2) as OptionName;
+    if (Object.hasOwn(OPTIONS, name)) {
+      const text = value();
+      const parsed = parseOption(name, text, flag);
+      flags.env[OPTIONS[name].variable] = typeof parsed === 'string' ? parsed : text;
+    } else if (NODE_FLAGS_WITH_VALUE.has(flag)) {
+      flags.nodeFlags.push(flag, value());
+    } else if (flag === '--expose-gc' || process.allowedNodeEnvironmentFlags.has(flag)) {
+      flags.nodeFlags.push(word);
+    } else {
+      const known = Object.keys(OPTIONS).map((option) => `--${option}`);
+      throw usageError(`Unknown flag ${flag}. ${suggest(flag, known)}`);
+    }
+  }
+  return flags;
+}

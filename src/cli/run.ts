@@ -1,0 +1,34 @@
+import Module from 'node:module';
+import path from 'node:path';
+import { parseRunFlags, usageError } from './run-flags.js';
+
+export const usage = `Usage: stanchion run [flags] app.js [args]
+
+  --timeout 250ms            Budget of each callback, or off (default 1s)
+  --task-timeout 2s          Budget of each worker-pool task, or off (default 5s)
+  --watchdog lazy|precise    precise gives each promise continuation its own budget
+  --config FILE              Default: the nearest stanchion.json
+  --mode enforce|audit       audit reports and stops nothing
+  --log FILE                 Append events as JSON lines
+
+Node's own flags, such as --inspect and --import, may come before app.js too.`;
+
+const preload = path.resolve(__dirname, '../register.js');
+
+export function main(args: string[]): void {
+  const { env, nodeFlags, rest } = parseRunFlags(args);
+  const [entry, ...programArgs] = rest;
+  if (entry === undefined) throw usageError('Name the program to run: stanchion run app.js');
+  Object.assign(process.env, env);
+  // `fork` and `cluster` start their children with these.
+  process.execArgv.push('--require', preload, ...nodeFlags);
+
+  if (nodeFlags.length > 0) {
+    const { replaceProcess } = require('../host/replace-process.js') as typeof import('../host/replace-process.js');
+    return replaceProcess(process.execPath, [...process.execArgv, '--', ...rest]);
+  }
+  // Running in this very process keeps signals, stdio and the exit code exactly as they are under `node app.js`.
+  process.argv.splice(1, Infinity, path.resolve(entry), ...programArgs);
+  require(preload);
+  process.nextTick(Module.runMain);
+}

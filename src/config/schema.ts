@@ -1,0 +1,26 @@
+import { operationsFields } from './sections/operations.js';
+import { permissionsFields } from './sections/permissions.js';
+import { policiesFields } from './sections/policies.js';
+import { timeoutsSection } from './sections/timeouts.js';
+import { type ValueOf, choice, described, integer, object, path, refine, text } from './shape.js';
+
+const version = refine(integer(1, 1000), (value, reject) =>
+  value === 1 ? value : reject(`is ${value}, and this Stanchion reads version 1. Upgrade Stanchion.`),
+);
+
+export const configShape = object({
+  $schema: text,
+  version: { ...version, schema: { const: 1 } },
+  mode: described('`audit` reports and stops nothing. Default: enforce.', choice('enforce', 'audit')),
+  log: described('A file that gets one JSON object for each event.', path),
+  timeouts: timeoutsSection,
+  ...permissionsFields,
+  ...policiesFields,
+  ...operationsFields,
+});
+
+export type Config = ValueOf<typeof configShape>;
+
+export function jsonSchema(): object {
+  return { $schema: 'http://json-schema.org/draft-07/schema#', title: 'stanchion.json', ...configShape.schema };
+}

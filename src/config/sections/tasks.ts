@@ -1,0 +1,2 @@
+/** Keys of `timeouts` that tune worker-pool tasks. */
+export const taskFields = {};

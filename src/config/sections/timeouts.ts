@@ -1,0 +1,14 @@
+import { boolean, budget, choice, described, either, object } from '../shape.js';
+import { taskFields } from './tasks.js';
+import { budgetFields } from './operations.js';
+
+export const timeoutsSection = object({
+  callback: described('The budget of each callback. Default: 1s.', budget),
+  task: described('The budget of each worker-pool task. Default: 5s.', budget),
+  startup: described('The budget for evaluating the entry file, and for any module load. Default: 60s.', budget),
+  watchdog: described('Whether each promise continuation has a budget of its own.', choice('lazy', 'precise')),
+  trackRequests: described('Follow a request through timers and awaits.', either(boolean, choice('auto'))),
+  workers: described('Apply the callback budget in Worker threads too. Default: false.', boolean),
+  ...taskFields,
+  ...budgetFields,
+});

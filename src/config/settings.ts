@@ -1,0 +1,81 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { StanchionError } from '../kernel/errors.js';
+import { printable } from '../kernel/printable.js';
+import { durationAdvice, parseBudget } from './duration.js';
+import type { Config } from './schema.js';
+import { suggest } from './suggest.js';
+
+/** Flags, variables and the config file, merged. Budgets are milliseconds, or Infinity when off. */
+export interface Settings {
+  /** Absent when there is no config file. */
+  configFile: string | undefined;
+  /** The config file's folder, or else the working directory. */
+  root: string;
+  config: Config;
+  mode: 'enforce' | 'audit';
+  watchdog: 'lazy' | 'precise';
+  callbackMs: number;
+  taskMs: number;
+  startupMs: number;
+  log: string | undefined;
+}
+
+type Reject = (problem: string) => never;
+
+const toBudget = (text: string, reject: Reject): number =>
+  parseBudget(text) ?? reject(`is not a duration: "${text}". ${durationAdvice(text, true)}`);
+const toPath = (text: string): string => path.resolve(text);
+const oneOf =
+  <const Name extends string>(...names: Name[]) =>
+  (text: string, reject: Reject): Name =>
+    names.find((name) => name === text.trim()) ?? reject(`cannot be "${text}". ${suggest(text, names)}`);
+
+/** The flags of `run` that take a value. The launcher passes each on in its variable, so children inherit it. */
+export const OPTIONS = {
+  timeout: { variable: 'STANCHION_TIMEOUT', parse: toBudget },
+  'task-timeout': { variable: 'STANCHION_TASK_TIMEOUT', parse: toBudget },
+  watchdog: { variable: 'STANCHION_WATCHDOG', parse: oneOf('lazy', 'precise') },
+  config: { variable: 'STANCHION_CONFIG', parse: toPath },
+  mode: { variable: 'STANCHION_MODE', parse: oneOf('enforce', 'audit') },
+  log: { variable: 'STANCHION_LOG', parse: toPath },
+};
+
+export type OptionName = keyof typeof OPTIONS;
+type OptionValue<Name extends OptionName> = ReturnType<(typeof OPTIONS)[Name]['parse']>;
+
+/** `origin` is the flag or variable to blame. */
+export function parseOption<Name extends OptionName>(name: Name, text: string, origin: string): OptionValue<Name> {
+  return OPTIONS[name].parse(text, (problem) => {
+    throw new StanchionError('ERR_STANCHION_OPTION', printable(`${origin} ${problem}`));
+  }) as OptionValue<Name>;
+}
+
+export function findConfigFile(from: string): string | undefined {
+  for (let folder = from; ; folder = path.dirname(folder)) {
+    const file = path.join(folder, 'stanchion.json');
+    // A broken link counts as found: running on without its permissions would fail open.
+    if (fs.lstatSync(file, { throwIfNoEntry: false })) return file;
+    if (folder === path.dirname(folder)) return undefined;
+  }
+}
+
+export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
+  const option = <Name extends OptionName>(name: Name): OptionValue<Name> | undefined => {
+    const { variable } = OPTIONS[name];
+    return env[variable] ? parseOption(name, env[variable], variable) : undefined;
+  };
+  const configFile = option('config') ?? findConfigFile(process.cwd());
+  const config: Config = configFile ? (require('./file.js') as typeof import('./file.js')).loadConfig(configFile) : {};
+  return {
+    configFile,
+    root: configFile ? path.dirname(configFile) : process.cwd(),
+    config,
+    mode: option('mode') ?? config.mode ?? 'enforce',
+    watchdog: option('watchdog') ?? config.timeouts?.watchdog ?? 'lazy',
+    callbackMs: option('timeout') ?? config.timeouts?.callback ?? 1000,
+    taskMs: option('task-timeout') ?? config.timeouts?.task ?? 5000,
+    startupMs: config.timeouts?.startup ?? 60_000,
+    log: option('log') ?? config.log,
+  };
+}

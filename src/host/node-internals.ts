@@ -1,0 +1,52 @@
+import Module from 'node:module';
+import type { Runtime } from 'node:inspector';
+
+type InternalRequire = <Exports>(id: string) => Exports;
+let found: InternalRequire | null | undefined;
+
+function search(): InternalRequire | null {
+  if (!process.features.inspector) return null;
+  const { Session } = process.getBuiltinModule('node:inspector');
+  const session = new Session();
+  // A session on the same thread answers before `post` returns.
+  const ask = <Reply>(method: string, params: object): Reply => {
+    let reply: unknown;
+    session.post(method, params, (_error, result) => (reply = result));
+    return reply as Reply;
+  };
+  const properties = (object: Runtime.RemoteObject | undefined): Runtime.GetPropertiesReturnType =>
+    ask('Runtime.getProperties', { objectId: object?.objectId, ownProperties: true });
+
+  const parcel: { builtin: unknown; require?: InternalRequire } = { builtin: Module.createRequire };
+  Object.defineProperty(globalThis, '$stanchionParcel', { value: parcel, configurable: true });
+  session.connect();
+  try {
+    const { result: remoteParcel } = ask<Runtime.EvaluateReturnType>('Runtime.evaluate', {
+      expression: '$stanchionParcel',
+    });
+    const builtin = properties(remoteParcel).result.find(({ name }) => name === 'builtin')?.value;
+    const scopes = properties(builtin).internalProperties?.find(({ name }) => name === '[[Scopes]]')?.value;
+    const variables = properties(properties(scopes).result[0]?.value).result;
+    ask('Runtime.callFunctionOn', {
+      objectId: remoteParcel.objectId,
+      functionDeclaration: 'function (require) { this.require = require; }',
+      arguments: [{ objectId: variables.find(({ name }) => name === 'require')?.value?.objectId }],
+    });
+    return parcel.require ?? null;
+  } catch {
+    return null;
+  } finally {
+    session.disconnect();
+    Reflect.deleteProperty(globalThis, '$stanchionParcel');
+  }
+}
+
+/**
+ * Node's own `require`, read from a built-in's closure, or null in a build with no inspector.
+ * Only for Node 20 and 22, whose loaders no longer change: their public hooks need a thread,
+ * miss `require(esm)` or alter how CommonJS loads. Call it before the inspector is guarded, and never hand it out.
+ */
+export function internalRequire(): InternalRequire | null {
+  if (found === undefined) found = search();
+  return found;
+}

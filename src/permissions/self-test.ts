@@ -1,0 +1,5 @@
+import type { Coverage } from '../kernel/coverage.js';
+
+export async function selfTest(): Promise<Coverage[]> {
+  return [];
+}

@@ -1,0 +1,19 @@
+import { activate, activeSettings } from './config/active.js';
+import type { Settings } from './config/settings.js';
+import { installLogging, installOperations } from './operations/install.js';
+import { installPermissions } from './permissions/install.js';
+import { installPolicies } from './policies/install.js';
+import { installCallbackTimeouts } from './timeouts/install.js';
+import { installTaskTimeouts } from './timeouts/tasks/install.js';
+
+/** Turns on every protection for this thread. Each feature loads the rest of its code only if it is configured. */
+export function protect(settings: Settings): void {
+  if (activeSettings()) return;
+  activate(settings);
+  installLogging(settings);
+  installCallbackTimeouts(settings);
+  installTaskTimeouts(settings);
+  installOperations(settings);
+  installPermissions(settings);
+  installPolicies(settings);
+}

@@ -1,0 +1,3 @@
+import type { Settings } from '../../config/settings.js';
+
+export function installTaskTimeouts(_settings: Settings): void {}

@@ -1,0 +1,91 @@
+import { type StanchionEvent, warn } from '../../kernel/events.js';
+import { stringifyJson } from '../../kernel/primordials.js';
+import { AppendedFile } from './append.js';
+import { culpritOf } from './culprit.js';
+import { batched, rateLimit } from './outlet.js';
+
+const BURST = 1000;
+const EVERY_MS = 1000;
+const MAX_TEXT = 4000;
+const MAX_GROUP_TEXT = 200;
+const MAX_GROUPS = 20;
+const MAX_HELD = 10_000;
+/** The config bounds how many of these there are, and a report that lacked one would call a used grant unused. */
+const NEVER_DROPPED = new Set(['permissions', 'grant-used']);
+
+/** Events that were counted and not written. */
+interface Group {
+  type: string;
+  count: number;
+}
+
+const { pid } = process;
+
+function toLine(event: object, maxText: number): string {
+  return stringifyJson({ ...event, pid }, (_, value: unknown) => {
+    if (typeof value === 'bigint') return String(value);
+    return typeof value === 'string' && value.length > maxText ? `${value.slice(0, maxText)}…` : value;
+  });
+}
+
+/** The JSON lines of `--log`. What comes too fast, or finds the disk full, is counted in a `suppressed` line. */
+export class FileLog {
+  readonly #file: AppendedFile;
+  readonly #allows = rateLimit(BURST, EVERY_MS);
+  readonly #groups = new Map<string, Group>();
+  readonly #held: string[] = [];
+  readonly #flushSoon = batched(EVERY_MS, () => this.flush());
+
+  constructor(path: string) {
+    this.#file = new AppendedFile(path);
+  }
+
+  record(event: StanchionEvent): void {
+    if (NEVER_DROPPED.has(event.type)) {
+      const line = toLine(event, Infinity);
+      if (this.#write(line) || this.#held.length >= MAX_HELD) return;
+      this.#held.push(line);
+    } else {
+      const location = event.location ?? culpritOf(event.stack);
+      if (this.#allows(event.type) && this.#write(toLine({ ...event, location }, MAX_TEXT))) return;
+      this.#count(event, location);
+    }
+    this.#flushSoon();
+  }
+
+  flush(): void {
+    while (this.#held.length > 0 && this.#write(this.#held[0]!)) this.#held.shift();
+    if (this.#groups.size > 0) {
+      const groups = [...this.#groups.values()];
+      const count = groups.reduce((sum, group) => sum + group.count, 0);
+      const message = `${count} events were counted and not written`;
+      const summary = { v: 1, time: new Date().toISOString(), type: 'suppressed', message, count, groups };
+      if (this.#write(toLine(summary, MAX_GROUP_TEXT))) this.#groups.clear();
+    }
+    if (this.#held.length > 0 || this.#groups.size > 0) this.#flushSoon();
+  }
+
+  #write(line: string): boolean {
+    if (this.#file.write(line)) return true;
+    const { path, failure } = this.#file;
+    warn('STANCHION_LOG_FAILING', `Cannot write to ${path} (${failure}). Events are counted until there is room.`);
+    return false;
+  }
+
+  #count(event: StanchionEvent, location: unknown): void {
+    const { type, kind, repeat, permission, request } = event;
+    const culprit = { type, kind, repeat, package: event.package, permission, location };
+    const route = request && { method: request.method, path: request.path };
+    // A client chooses the path, so that is the first detail to go when the groups run out.
+    const choices = [{ ...culprit, request: route }, culprit, { type, kind, repeat }];
+    for (const [index, facts] of choices.entries()) {
+      const key = stringifyJson(facts);
+      const room = index === choices.length - 1 || this.#groups.size < MAX_GROUPS * (index + 1);
+      const group = this.#groups.get(key) ?? (room ? { ...facts, count: 0 } : undefined);
+      if (!group) continue;
+      this.#groups.set(key, group);
+      group.count++;
+      return;
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import type { StanchionEvent } from '../../kernel/events.js';
+import { printable } from '../../kernel/printable.js';
+import { culpritOf } from './culprit.js';
+import { LineWriter, batched, rateLimit } from './outlet.js';
+
+const BURST = 30;
+const EVERY_MS = 5000;
+const MAX_MESSAGE = 1000;
+const FILE_ONLY = new Set(['permissions', 'grant-used', 'durations']);
+
+function sentence(event: StanchionEvent): string {
+  const { type, request, code } = event;
+  const message = String(event.message).slice(0, MAX_MESSAGE);
+  const location = culpritOf(event.stack);
+  const facts = [
+    location && `at ${location}`,
+    event.package && (type === 'timeout' || !message.includes(event.package)) && `in ${event.package}`,
+    request && `during ${request.method} ${request.path}${request.address ? ` from ${request.address}` : ''}`,
+    event.enforced === false && 'not enforced',
+    event.enforced !== false && event.interrupted === false && 'could not be cut short',
+  ].filter(Boolean);
+  const details = facts.length > 0 ? ` (${facts.join(', ')})` : '';
+  return printable(`stanchion: ${type}: ${message}${details}${type === 'warning' ? ` [${String(code)}]` : ''}`);
+}
+
+/** One readable line on stderr for each event, and a count of those that came too fast. */
+export class TerminalLog {
+  readonly #writer = new LineWriter(2);
+  readonly #allows = rateLimit(BURST, EVERY_MS);
+  readonly #unshown = new Map<string, number>();
+  readonly #flushSoon = batched(EVERY_MS, () => this.flush());
+  // Opening the stream makes a pipe non-blocking, so that a reader who stops reading cannot stop the program.
+  readonly #unblockSoon = batched(0, () => void process.stderr);
+
+  record(event: StanchionEvent): void {
+    const { type } = event;
+    if (FILE_ONLY.has(type)) return;
+    this.#unblockSoon();
+    if (this.#allows(type) && this.#writer.write(sentence(event))) return;
+    this.#flushSoon();
+    this.#unshown.set(type, (this.#unshown.get(type) ?? 0) + 1);
+  }
+
+  flush(): void {
+    if (this.#unshown.size === 0) return;
+    const counts = Array.from(this.#unshown, ([type, count]) => `${count} ${type}`).join(', ');
+    if (this.#writer.write(printable(`stanchion: suppressed: events not shown: ${counts}`))) this.#unshown.clear();
+    else this.#flushSoon();
+  }
+}

@@ -1,0 +1,54 @@
+import { type Owner, type StanchionEvent, subscribe } from '../kernel/events.js';
+
+// Captured at load, so that neither fake timers nor a permission guard stand in the way.
+const { setImmediate, setTimeout } = globalThis;
+const { uptime } = process;
+const MAX_BACKLOG = 1000;
+
+/** Milliseconds on a clock that is never set back. */
+export const now = (): number => uptime() * 1000;
+
+/**
+ * Runs `work` as a callback of its own. An interrupt may have stopped Node in the middle of changing its timer
+ * lists, so they are touched only from a microtask.
+ */
+export async function later(work: () => void): Promise<void> {
+  await Promise.resolve();
+  setImmediate(work);
+}
+
+/** Like `later`, after a delay that does not keep the process alive. */
+export async function after(ms: number, work: () => void): Promise<void> {
+  await Promise.resolve();
+  setTimeout(work, ms).unref();
+}
+
+/**
+ * Subscribes a listener that must never throw into the publisher. An event can come with no stack left,
+ * so one that fails is tried again from an empty stack. Returns a function that retries at once.
+ */
+export function subscribeSafely(listener: (event: StanchionEvent, owner: Owner | undefined) => void): () => void {
+  const backlog: [StanchionEvent, Owner | undefined][] = [];
+  const retry = (): void => {
+    for (const [event, owner] of backlog.splice(0)) {
+      try {
+        listener(event, owner);
+      } catch {
+        // The stack was not the cause, and nothing here is worth the program's life.
+      }
+    }
+  };
+  subscribe((event, owner) => {
+    try {
+      listener(event, owner);
+    } catch {
+      if (backlog.length < MAX_BACKLOG) backlog[backlog.length] = [event, owner];
+      try {
+        later(retry).catch(Boolean);
+      } catch {
+        // The retry at exit still finds it.
+      }
+    }
+  });
+  return retry;
+}

@@ -1,0 +1,5 @@
+//! All of the crate's unsafe code. `exports` is a C interface, which Deno calls directly and `node` wraps.
+
+mod exports;
+mod node;
+mod view;

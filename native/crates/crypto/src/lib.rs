@@ -1,0 +1,9 @@
+//! bcrypt, secretbox and box, as one library that Node loads through Node-API and Deno through its FFI.
+#![deny(unsafe_code)]
+
+mod bcrypt;
+#[allow(unsafe_code)]
+mod boundary;
+mod secretbox;
+mod status;
+mod x25519;

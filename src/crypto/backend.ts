@@ -1,0 +1,40 @@
+/** What each native call returns. native/crates/crypto/src/status.rs has the same numbers, and says what they mean. */
+export const enum Status {
+  Ok,
+  Mismatch,
+  BadArgument,
+  NeedsCopy,
+  WeakKey,
+  QueueFull,
+  TimedOut,
+  Overdue,
+  Unavailable,
+  Panicked,
+}
+
+type Bytes = Uint8Array;
+
+/** The Rust core, as Node or Deno reaches it. Every argument must already be a real Uint8Array or number. */
+export interface Backend {
+  seal(out: Bytes, message: Bytes, nonce: Bytes, key: Bytes): Status;
+  open(out: Bytes, sealed: Bytes, nonce: Bytes, key: Bytes): Status;
+  /** Runs on another thread, so no other code may hold either array. `opening` is 0 or 1. */
+  inPlace(work: Bytes, keys: Bytes, opening: number): Promise<Status>;
+  sharedKey(out: Bytes, secretKey: Bytes, publicKey: Bytes): Status;
+  multiply(out: Bytes, scalar: Bytes, point: Bytes): Status;
+  publicKey(out: Bytes, secretKey: Bytes): Status;
+  accelerated(): Status;
+  fillRandom(out: Bytes): Status;
+  equal(left: Bytes, right: Bytes): Status;
+
+  /** `setting` is a salt to hash with, or a hash to verify against. */
+  hashNow(out: Bytes, password: Bytes, setting: Bytes, stopMs: number): Status;
+  submit(password: Bytes, setting: Bytes, mailbox: number, job: number, reportMs: number, stopMs: number): Status;
+  cancel(mailbox: number, job: number): Status;
+  takeNotice(out: Bytes, mailbox: number): Status;
+  configure(out: Bytes, threads: number, queueLimit: number): Status;
+  /** Returns the mailbox's number. */
+  openMailbox(onMail: () => void): number;
+  /** With 1, `onMail` is called and the event loop stays alive, until this is called with 0. */
+  expectMail(mailbox: number, expecting: number): void;
+}

@@ -1,0 +1,110 @@
+import { type Backend, Status } from '../backend.js';
+import type { RandomBytes } from '../box-types.js';
+import { Bytes } from '../bytes.js';
+import { abortError, rangeError, wrongType } from '../errors.js';
+import {
+  ASYNC_OPTIONS,
+  type Options,
+  SALT_LENGTH,
+  SYNC_OPTIONS,
+  checkCost,
+  checkOptions,
+  checkSetting,
+  isHash,
+  isSaltOrHash,
+  toBytes,
+  withPassword,
+} from './inputs.js';
+import { type Budgets, Limit } from './limit.js';
+import { HASH_BYTES, Pool, type Verdict, verdictOf } from './pool.js';
+import type { Bcrypt, Password } from './types.js';
+
+const DEFAULT_COST = 12;
+const ALPHABET = './ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
+const VERSIONS = ['2a', '2b', '2y'];
+
+function hashOrRefusal(verdict: Verdict): string {
+  if (verdict !== undefined) return verdict;
+  throw rangeError(
+    'ERR_STANCHION_BCRYPT_TOO_LONG',
+    'The password is over 72 bytes, and bcrypt would ignore the rest. ' +
+      'Refuse such passwords, or pass { legacyTruncation: true } to cut them short.',
+  );
+}
+
+export function createBcrypt(backend: Backend, randomBytes: RandomBytes, budgets: Budgets): Bcrypt {
+  const pool = new Pool(backend);
+
+  const genSalt: Bcrypt['genSalt'] = (cost = DEFAULT_COST, version = '2b') => {
+    const digits = String(checkCost(cost)).padStart(2, '0');
+    if (!VERSIONS.includes(version)) {
+      throw rangeError('ERR_STANCHION_CRYPTO_OPTION', `The version must be one of ${VERSIONS.join(', ')}.`);
+    }
+    // 128 bits: six in each character, and two in the last.
+    const characters = Array.from(randomBytes(22), (byte, index) => ALPHABET[byte & (index < 21 ? 0x3f : 0x30)]);
+    return `$${version}$${digits}$${characters.join('')}`;
+  };
+
+  function saltFrom(costOrSalt: unknown): string {
+    if (costOrSalt === undefined || typeof costOrSalt === 'number') return genSalt(costOrSalt);
+    if (typeof costOrSalt !== 'string') throw wrongType('cost or salt', 'a number or a string', costOrSalt);
+    return checkSetting(costOrSalt, 'salt', isSaltOrHash).slice(0, SALT_LENGTH);
+  }
+
+  /** Like `runLater`, it gives undefined for a password that is too long. */
+  function runNow(operation: string, password: Password, setting: string, options: Options): Verdict {
+    const limit = new Limit(operation, budgets.forSyncHash(), options.timeoutMs);
+    const hash = new Bytes(HASH_BYTES);
+    const started = performance.now();
+    const status = withPassword(password, (bytes, truncated) =>
+      truncated && !options.legacyTruncation
+        ? Status.Mismatch
+        : backend.hashNow(hash, bytes, toBytes(setting), limit.stopMs),
+    );
+    const elapsedMs = performance.now() - started;
+    if (status === Status.TimedOut) throw limit.exceeded(elapsedMs, true);
+    if (elapsedMs > limit.reportMs) limit.exceeded(elapsedMs, false);
+    return verdictOf(status, hash);
+  }
+
+  function runLater(
+    operation: string,
+    password: Password,
+    setting: string,
+    options: Options,
+  ): Promise<Verdict> | undefined {
+    const { signal, legacyTruncation, timeoutMs } = options;
+    if (signal?.aborted) throw abortError(signal);
+    const limit = new Limit(operation, budgets.forAsyncHash(), timeoutMs);
+    return withPassword(password, (bytes, truncated) =>
+      truncated && !legacyTruncation ? undefined : pool.run(bytes, toBytes(setting), limit, signal),
+    );
+  }
+
+  const verify: Bcrypt['verify'] = async (password, hash, options) => {
+    const setting = checkSetting(hash, 'hash', isHash);
+    return (await runLater('bcrypt.verify', password, setting, checkOptions(options, ASYNC_OPTIONS))) !== undefined;
+  };
+
+  const verifySync: Bcrypt['verifySync'] = (password, hash, options) => {
+    const setting = checkSetting(hash, 'hash', isHash);
+    return runNow('bcrypt.verifySync', password, setting, checkOptions(options, SYNC_OPTIONS)) !== undefined;
+  };
+
+  return {
+    hash: async (password, costOrSalt, options) =>
+      hashOrRefusal(
+        await runLater('bcrypt.hash', password, saltFrom(costOrSalt), checkOptions(options, ASYNC_OPTIONS)),
+      ),
+    hashSync: (password, costOrSalt, options) =>
+      hashOrRefusal(runNow('bcrypt.hashSync', password, saltFrom(costOrSalt), checkOptions(options, SYNC_OPTIONS))),
+    verify,
+    verifySync,
+    compare: verify,
+    compareSync: verifySync,
+    genSalt,
+    genSaltSync: genSalt,
+    getRounds: (hash) => Number(checkSetting(hash, 'hash', isSaltOrHash).slice(4, 6)),
+    configure: pool.configure,
+  };
+}

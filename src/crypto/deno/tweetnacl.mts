@@ -1,0 +1,8 @@
+import * as parts from './index.mjs';
+import { backend } from './backend.mjs';
+import { likeTweetNaCl } from '../drop-in/like-tweetnacl.js';
+
+const dropIn = likeTweetNaCl(backend, parts);
+
+export const { box, randomBytes, scalarMult, secretbox, verify } = dropIn;
+export default dropIn;

@@ -1,0 +1,9 @@
+import * as parts from '../index.js';
+import { backend } from '../node/backend.js';
+import { likeTweetNaCl } from './like-tweetnacl.js';
+
+const dropIn = likeTweetNaCl(backend, parts);
+
+export type { BoxKeyPair } from '../box-types.js';
+export const { box, randomBytes, scalarMult, secretbox, verify } = dropIn;
+export default dropIn;

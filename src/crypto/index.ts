@@ -1,0 +1,15 @@
+import { createBcrypt } from './bcrypt/create.js';
+import { createBox } from './box.js';
+import { backend } from './node/backend.js';
+import { budgets } from './node/budgets.js';
+import { createRandomBytes } from './random.js';
+import { createSecretbox } from './secretbox.js';
+
+export { TimeoutError } from '../kernel/errors.js';
+export type { Bcrypt, BcryptOptions, BcryptSyncOptions, Password, PoolLimits } from './bcrypt/types.js';
+export type { Box, BoxKeyPair, Secretbox } from './box-types.js';
+
+export const randomBytes = createRandomBytes(backend);
+export const bcrypt = createBcrypt(backend, randomBytes, budgets);
+export const secretbox = createSecretbox(backend);
+export const box = createBox(backend, secretbox, randomBytes);

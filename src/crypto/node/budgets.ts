@@ -1,0 +1,27 @@
+import { activeSettings } from '../../config/active.js';
+import { currentBudget, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
+import { reportTimeout } from '../../timeouts/report.js';
+import { currentOwner } from '../../timeouts/requests.js';
+import type { Budget, Budgets } from '../bcrypt/limit.js';
+
+function budget(kind: Budget['kind'], totalMs: number, leftMs: number): Budget {
+  const owner = currentOwner();
+  return {
+    kind,
+    totalMs,
+    leftMs,
+    enforced: activeSettings()?.mode !== 'audit',
+    report(error, { stopped, ownLimit }) {
+      if (kind === 'callback' && stopped && !ownLimit) noteSyncTimeout();
+      reportTimeout(error, owner, { enforced: stopped });
+    },
+  };
+}
+
+export const budgets: Budgets = {
+  forSyncHash: () => budget('callback', currentBudget(), remainingTime()),
+  forAsyncHash() {
+    const taskMs = currentBudget() === 0 ? Infinity : (activeSettings()?.taskMs ?? Infinity);
+    return budget('task', taskMs, taskMs);
+  },
+};

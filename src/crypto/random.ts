@@ -1,0 +1,19 @@
+import type { Backend } from './backend.js';
+import type { RandomBytes } from './box-types.js';
+import { Bytes } from './bytes.js';
+import { expectOk, rangeError, wrongType } from './errors.js';
+
+const MAX_LENGTH = 2 ** 31 - 1;
+
+export function createRandomBytes({ fillRandom }: Backend): RandomBytes {
+  return function randomBytes(length) {
+    if (typeof length !== 'number') throw wrongType('length', 'a number', length);
+    if (!Number.isInteger(length) || length < 0 || length > MAX_LENGTH) {
+      const message = `The length must be a whole number from 0 to ${MAX_LENGTH}, not ${length}.`;
+      throw rangeError('ERR_STANCHION_CRYPTO_LENGTH', message);
+    }
+    const bytes = new Bytes(length);
+    expectOk(fillRandom(bytes));
+    return bytes;
+  };
+}

@@ -1,0 +1,132 @@
+import { type Backend, Status } from './backend.js';
+import type { Secretbox } from './box-types.js';
+import { Bytes, checkBytes, checkExact, copyInto, copyStart, lengthError, startOf, wipe } from './bytes.js';
+import { expectOk, matched } from './errors.js';
+
+export const KEY_BYTES = 32;
+export const NONCE_BYTES = 24;
+export const TAG_BYTES = 16;
+
+type Fresh = Uint8Array<ArrayBuffer>;
+
+function checkKeys(nonce: Uint8Array, key: Uint8Array): void {
+  checkExact(nonce, 'nonce', NONCE_BYTES);
+  checkExact(key, 'key', KEY_BYTES);
+}
+
+function checkRoom(out: Uint8Array, needed: number): void {
+  const room = checkBytes(out, 'output');
+  if (room < needed) throw lengthError('output', `at least ${needed}`, room);
+}
+
+/**
+ * For buffers that overlap or are shared. If Rust read shared memory, another thread could change a box between the
+ * check of its tag and its decryption.
+ */
+function throughCopies(
+  transform: Backend['seal'],
+  [out, outLength]: [Uint8Array, number],
+  [input, inputLength]: [Uint8Array, number],
+  nonce: Uint8Array,
+  key: Uint8Array,
+): Status {
+  const privateInput = new Bytes(inputLength);
+  const privateOut = new Bytes(outLength);
+  copyStart(privateInput, input, inputLength);
+  const status = transform(privateOut, privateInput, nonce, key);
+  if (status === Status.Ok) copyInto(out, privateOut, 0);
+  wipe(privateInput);
+  wipe(privateOut);
+  return status;
+}
+
+/** The async forms of both kinds of box. `keys` are checked already: the nonce, a secret key and maybe a public key. */
+export function createBackground({ inPlace }: Backend) {
+  async function run(work: Uint8Array, [nonce, ...keys]: Uint8Array[], opening: number): Promise<Status> {
+    const packed = new Bytes(NONCE_BYTES + keys.length * KEY_BYTES);
+    copyInto(packed, nonce!, 0);
+    keys.forEach((key, index) => copyInto(packed, key, NONCE_BYTES + index * KEY_BYTES));
+    const status = await inPlace(work, packed, opening);
+    wipe(packed);
+    if (status !== Status.Ok) wipe(work);
+    return status;
+  }
+
+  return {
+    async seal(message: Uint8Array, keys: Uint8Array[]): Promise<Fresh> {
+      const length = checkBytes(message, 'message');
+      const work = new Bytes(length + TAG_BYTES);
+      copyStart(work, message, length);
+      expectOk(await run(work, keys, 0));
+      return work;
+    },
+    async open(box: Uint8Array, keys: Uint8Array[]): Promise<Fresh | null> {
+      const length = checkBytes(box, 'box');
+      const work = new Bytes(length);
+      copyStart(work, box, length);
+      return matched(await run(work, keys, 1)) ? startOf(work, length - TAG_BYTES) : null;
+    },
+  };
+}
+
+/** `allocate` may return stale memory, as long as the array has a buffer to itself. */
+export function createSecretbox(backend: Backend, allocate = (length: number): Fresh => new Bytes(length)): Secretbox {
+  const { seal: nativeSeal, open: nativeOpen } = backend;
+  const background = createBackground(backend);
+
+  function write(out: Uint8Array, message: Uint8Array, length: number, nonce: Uint8Array, key: Uint8Array): void {
+    const status = nativeSeal(out, message, nonce, key);
+    if (status !== Status.NeedsCopy) return expectOk(status);
+    expectOk(throughCopies(nativeSeal, [out, length + TAG_BYTES], [message, length], nonce, key));
+  }
+
+  function read(out: Uint8Array, box: Uint8Array, length: number, nonce: Uint8Array, key: Uint8Array): boolean {
+    const status = nativeOpen(out, box, nonce, key);
+    if (status !== Status.NeedsCopy) return matched(status);
+    return matched(throughCopies(nativeOpen, [out, length], [box, length + TAG_BYTES], nonce, key));
+  }
+
+  function secretbox(message: Uint8Array, nonce: Uint8Array, key: Uint8Array): Fresh {
+    const length = checkBytes(message, 'message');
+    checkKeys(nonce, key);
+    const out = allocate(length + TAG_BYTES);
+    write(out, message, length, nonce, key);
+    return out;
+  }
+
+  secretbox.into = (out: Uint8Array, message: Uint8Array, nonce: Uint8Array, key: Uint8Array): number => {
+    const length = checkBytes(message, 'message');
+    checkKeys(nonce, key);
+    checkRoom(out, length + TAG_BYTES);
+    write(out, message, length, nonce, key);
+    return length + TAG_BYTES;
+  };
+
+  secretbox.async = async (message: Uint8Array, nonce: Uint8Array, key: Uint8Array): Promise<Fresh> => {
+    checkKeys(nonce, key);
+    return background.seal(message, [nonce, key]);
+  };
+
+  function open(box: Uint8Array, nonce: Uint8Array, key: Uint8Array): Fresh | null {
+    const length = checkBytes(box, 'box') - TAG_BYTES;
+    checkKeys(nonce, key);
+    if (length < 0) return null;
+    const out = allocate(length);
+    return read(out, box, length, nonce, key) ? out : null;
+  }
+
+  open.into = (out: Uint8Array, box: Uint8Array, nonce: Uint8Array, key: Uint8Array): number | null => {
+    const length = checkBytes(box, 'box') - TAG_BYTES;
+    checkKeys(nonce, key);
+    checkRoom(out, length);
+    return length >= 0 && read(out, box, length, nonce, key) ? length : null;
+  };
+
+  open.async = async (box: Uint8Array, nonce: Uint8Array, key: Uint8Array): Promise<Fresh | null> => {
+    checkKeys(nonce, key);
+    return background.open(box, [nonce, key]);
+  };
+
+  const lengths = { keyLength: KEY_BYTES, nonceLength: NONCE_BYTES, overheadLength: TAG_BYTES } as const;
+  return Object.assign(secretbox, { open }, lengths);
+}

@@ -1,6 +1,9 @@
 import type { Settings } from '../config/settings.js';
+import { warn } from '../kernel/events.js';
+import { trackRequests } from '../timeouts/requests.js';
 import { TerminalLog } from './log/terminal.js';
 import { subscribeSafely } from './schedule.js';
+import { countEvent } from './telemetry/counters.js';
 
 /** Runs first, so that other features' start-up warnings are logged. */
 export function installLogging({ log, callbackMs }: Settings): void {
@@ -12,6 +15,7 @@ export function installLogging({ log, callbackMs }: Settings): void {
     logs.unshift(new FileLog(log));
     atExit.push(publishDurations(callbackMs));
   }
+  subscribeSafely(countEvent);
   let exiting = false;
   for (const sink of logs) {
     const retry = subscribeSafely((event) => {
@@ -27,4 +31,32 @@ export function installLogging({ log, callbackMs }: Settings): void {
   });
 }
 
-export function installOperations(_settings: Settings): void {}
+export function installOperations(settings: Settings): void {
+  const { offenders, telemetry, timeouts = {} } = settings.config;
+  const { routes = [], packages = new Map<string, number>() } = timeouts;
+  if (offenders) {
+    (require('./offenders/install.js') as typeof import('./offenders/install.js')).installOffenders(
+      offenders,
+      settings,
+    );
+    if (settings.callbackMs === Infinity && settings.taskMs === Infinity && routes.length + packages.size === 0) {
+      warn('STANCHION_NO_STRIKES', 'Timeouts are off, so nobody can be banned. Set a budget, or remove "offenders".');
+    }
+  }
+  if (routes.length + packages.size > 0) {
+    const { installBudgets } = require('./budgets/install.js') as typeof import('./budgets/install.js');
+    installBudgets(routes, packages, settings.callbackMs);
+  }
+  if ((offenders || routes.length > 0) && timeouts.trackRequests !== false) trackRequests();
+  if (telemetry?.prometheus) {
+    const { installMetricsEndpoint } = require('./telemetry/endpoint.js') as typeof import('./telemetry/endpoint.js');
+    installMetricsEndpoint(telemetry.prometheus);
+  }
+  if (telemetry?.openTelemetry) {
+    const { resolvePeer } = require('./peers.js') as typeof import('./peers.js');
+    const apiFile = resolvePeer('@opentelemetry/api', settings.root, 'telemetry.openTelemetry');
+    (require('./telemetry/open-telemetry.js') as typeof import('./telemetry/open-telemetry.js')).installOpenTelemetry(
+      apiFile,
+    );
+  }
+}

@@ -3,6 +3,7 @@ import { type Owner, type StanchionEvent, subscribe } from '../kernel/events.js'
 // Captured at load, so that neither fake timers nor a permission guard stand in the way.
 const { setImmediate, setTimeout } = globalThis;
 const { uptime } = process;
+const settled = Promise.resolve();
 const MAX_BACKLOG = 1000;
 
 /** Milliseconds on a clock that is never set back. */
@@ -12,15 +13,26 @@ export const now = (): number => uptime() * 1000;
  * Runs `work` as a callback of its own. An interrupt may have stopped Node in the middle of changing its timer
  * lists, so they are touched only from a microtask.
  */
-export async function later(work: () => void): Promise<void> {
-  await Promise.resolve();
-  setImmediate(work);
+export function later(work: () => void): void {
+  void settled.then(() => void setImmediate(work));
 }
 
 /** Like `later`, after a delay that does not keep the process alive. */
-export async function after(ms: number, work: () => void): Promise<void> {
-  await Promise.resolve();
-  setTimeout(work, ms).unref();
+export function after(ms: number, work: () => void): void {
+  void settled.then(() => void setTimeout(work, ms).unref());
+}
+
+/** A function that has `work` run once, `ms` after the first of any number of calls. */
+export function batched(ms: number, work: () => void): () => void {
+  let due = false;
+  return () => {
+    if (due) return;
+    after(ms, () => {
+      due = false;
+      work();
+    });
+    due = true;
+  };
 }
 
 /**
@@ -44,7 +56,7 @@ export function subscribeSafely(listener: (event: StanchionEvent, owner: Owner |
     } catch {
       if (backlog.length < MAX_BACKLOG) backlog[backlog.length] = [event, owner];
       try {
-        later(retry).catch(Boolean);
+        later(retry);
       } catch {
         // The retry at exit still finds it.
       }

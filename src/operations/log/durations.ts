@@ -24,7 +24,7 @@ export function publishDurations(budgetMs: number): () => void {
     publish('durations', { message, budgetMs, boundsMs: total.boundsMs, counts, sumMs: Number(sumMs.toFixed(3)) });
   };
   const repeat = (ms: number): void =>
-    void after(ms, () => {
+    after(ms, () => {
       publishNew(WORTH_A_LINE_MS);
       repeat(Math.min(ms * 2, LONGEST_MS));
     });

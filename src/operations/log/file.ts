@@ -1,8 +1,9 @@
 import { type StanchionEvent, warn } from '../../kernel/events.js';
 import { stringifyJson } from '../../kernel/primordials.js';
+import { batched } from '../schedule.js';
 import { AppendedFile } from './append.js';
 import { culpritOf } from './culprit.js';
-import { batched, rateLimit } from './outlet.js';
+import { rateLimit } from './outlet.js';
 
 const BURST = 1000;
 const EVERY_MS = 1000;

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { after, now } from '../schedule.js';
+import { now } from '../schedule.js';
 
 const { writeSync } = fs;
 const NEWLINE = 0x0a;
@@ -40,18 +40,5 @@ export function rateLimit(burst: number, everyMs: number): (type: string) => boo
     if (next - time > burst * everyMs + 1) return false;
     paidUntil.set(type, next);
     return true;
-  };
-}
-
-/** A function that has `work` run once, `ms` after the first of any number of calls. */
-export function batched(ms: number, work: () => void): () => void {
-  let due = false;
-  return () => {
-    if (due) return;
-    after(ms, () => {
-      due = false;
-      work();
-    }).catch(() => (due = false));
-    due = true;
   };
 }

@@ -1,7 +1,8 @@
 import type { StanchionEvent } from '../../kernel/events.js';
 import { printable } from '../../kernel/printable.js';
+import { batched } from '../schedule.js';
 import { culpritOf } from './culprit.js';
-import { LineWriter, batched, rateLimit } from './outlet.js';
+import { LineWriter, rateLimit } from './outlet.js';
 
 const BURST = 30;
 const EVERY_MS = 5000;

@@ -1,0 +1,32 @@
+import type { RouteBudget } from '../../config/sections/operations.js';
+import { installedName } from '../../host/package-name.js';
+import type { Owner } from '../../kernel/events.js';
+import { setBudgetRule } from '../../timeouts/budget-rule.js';
+import { addRequestGate } from '../../timeouts/requests.js';
+import { routeBudgets } from './routes.js';
+
+const ARRIVED_AS = Symbol('url');
+type Admitted = Owner & { [ARRIVED_AS]?: string };
+
+/** The innermost listed package on the stack decides, then the request's route, then the default. */
+export function installBudgets(routes: RouteBudget[], packages: Map<string, number>, defaultMs: number): void {
+  const routeBudget = routeBudgets(routes, defaultMs);
+  if (routes.length > 0) {
+    // Routers rewrite `url` as they descend.
+    addRequestGate((owner: Admitted) => {
+      owner[ARRIVED_AS] = owner.request.url;
+      return false;
+    });
+  }
+  setBudgetRule({
+    smallestMs: Math.min(defaultMs, ...routes.map(({ budgetMs }) => budgetMs), ...packages.values()),
+    budgetFor(owner: Admitted | undefined, stackFiles) {
+      for (const file of packages.size > 0 ? stackFiles() : []) {
+        const budgetMs = packages.get(installedName(file) ?? '');
+        if (budgetMs !== undefined) return budgetMs;
+      }
+      const url = owner?.[ARRIVED_AS];
+      return url === undefined ? undefined : routeBudget(owner!.request.method ?? '', url);
+    },
+  });
+}

@@ -1,0 +1,77 @@
+import type { IncomingMessage } from 'node:http';
+import type { Network, OffendersConfig } from '../../config/sections/operations.js';
+import { warn } from '../../kernel/events.js';
+import { addressKey, isPrivate, networkMatcher, parseAddress } from './address.js';
+import { nearestClient } from './forwarded.js';
+import { customKey } from './key-function.js';
+
+export interface Client {
+  /** The name under which it is banned. Absent when it must not be. */
+  key: string | undefined;
+  /** The address is a trusted proxy's, or there is none: the true client is unknown. */
+  hidden?: boolean;
+  exempt?: boolean;
+  private?: boolean;
+  /** It sent a forwarded header, and is not a trusted proxy. */
+  forwards?: boolean;
+}
+
+const MAX_CACHED = 4096;
+const HIDDEN: Client = { key: undefined, hidden: true };
+const UNREADABLE: Client = { ...HIDDEN };
+/** The system forgets the address of a peer that resets its connection, so all who do that share one name. */
+const DISCONNECTED: Client = { key: 'disconnected' };
+
+export function warnOfProxy(key: string): void {
+  warn(
+    'STANCHION_UNTRUSTED_PROXY',
+    `${key} sends forwarded headers and is not in offenders.trustedProxies. If it is your proxy, list it there: ` +
+      'until then its clients count as one, and a ban shuts them all out.',
+  );
+}
+
+/** Makes the function that says who sent a request. It runs before the program can change the request. */
+export function clientIdentifier(config: OffendersConfig): (request: IncomingMessage) => Client {
+  const { trustedProxies = [], exempt = [], forwardedHeader = 'x-forwarded-for' } = config;
+  const header = forwardedHeader.toLowerCase();
+  const isTrusted = networkMatcher(trustedProxies.filter((proxy): proxy is Network => proxy !== 'unix'));
+  const isExempt = networkMatcher(exempt);
+  const unixPeer = trustedProxies.includes('unix') ? HIDDEN : UNREADABLE;
+  const cache = new Map<string, Client>();
+
+  /** HIDDEN for a trusted proxy. */
+  function clientAt(text: string): Client {
+    let client = cache.get(text);
+    if (client) return client;
+    const address = parseAddress(text);
+    if (!address) return UNREADABLE;
+    if (isTrusted(address)) client = HIDDEN;
+    else if (isExempt(address)) client = { key: undefined, exempt: true };
+    else client = { key: addressKey(address), private: isPrivate(address) };
+    if (cache.size >= MAX_CACHED) cache.clear();
+    // The copy keeps a slice from holding the whole header in memory.
+    cache.set(Buffer.from(text).toString(), client);
+    return client;
+  }
+  const isProxy = (hop: string): boolean => clientAt(hop) === HIDDEN;
+
+  function byAddress({ socket, headers }: IncomingMessage): Client {
+    const remote = socket?.remoteAddress;
+    const peer = remote ? clientAt(remote) : socket?.localAddress ? DISCONNECTED : unixPeer;
+    const forwarded = headers[header];
+    if (peer === HIDDEN) {
+      const hop = typeof forwarded === 'string' ? nearestClient(header, forwarded, isProxy) : undefined;
+      return hop === undefined ? HIDDEN : clientAt(hop);
+    }
+    if (!remote || !peer.key) return peer;
+    if (!(forwarded ?? headers['x-forwarded-for'] ?? headers.forwarded ?? headers['x-real-ip'])) return peer;
+    if (peer.private) warnOfProxy(peer.key);
+    return { key: peer.key, forwards: true };
+  }
+
+  return (request) => {
+    const client = byAddress(request);
+    const key = client.exempt ? undefined : customKey(request);
+    return key === undefined ? client : { key };
+  };
+}

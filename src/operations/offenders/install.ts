@@ -1,0 +1,56 @@
+import fs from 'node:fs';
+import type { Redis } from 'ioredis';
+import { type OffendersConfig, storeUrlProblem } from '../../config/sections/operations.js';
+import type { Settings } from '../../config/settings.js';
+import { StanchionError } from '../../kernel/errors.js';
+import { printable } from '../../kernel/printable.js';
+import { withoutTimeout } from '../../timeouts/budget.js';
+import { addRequestGate } from '../../timeouts/requests.js';
+import { onFirstListen } from '../first-listen.js';
+import { resolvePeer } from '../peers.js';
+import { subscribeSafely } from '../schedule.js';
+import { running } from '../state.js';
+import { linkCluster } from './cluster-link.js';
+import { keyModuleError, loadKeyModule } from './key-function.js';
+import { Offenders } from './offenders.js';
+import { RedisLink } from './redis-link.js';
+
+function storeUrl(store: NonNullable<OffendersConfig['store']>): URL {
+  if (typeof store === 'string') return new URL(store);
+  const value = process.env[store.env];
+  const problem = value ? storeUrlProblem(value) : 'is not set. Set it to a URL such as "redis://host:6379".';
+  if (problem === undefined) return new URL(value!);
+  throw new StanchionError('ERR_STANCHION_STORE', printable(`${store.env}, which offenders.store names, ${problem}`));
+}
+
+/** In audit mode nobody is banned, and the settings are checked all the same. */
+export function installOffenders(config: OffendersConfig, { root, mode }: Settings): void {
+  const { key, store, namespace = 'stanchion' } = config;
+  const url = store && storeUrl(store);
+  const clientFile = url && resolvePeer('ioredis', root, 'offenders.store');
+  if (key !== undefined && !fs.existsSync(key)) throw keyModuleError(key, 'does not exist');
+  if (mode === 'audit') return;
+
+  const offenders = (running.offenders = new Offenders(config));
+  const receive = offenders.receive.bind(offenders);
+  addRequestGate((owner) => offenders.gate(owner));
+  subscribeSafely((event, owner) => {
+    if (event.type === 'timeout') offenders.noteTimeout(event, owner);
+  });
+  process.prependListener('exit', () => offenders.refusals.report());
+  offenders.links.push(linkCluster(offenders.table, receive));
+
+  // By then the program has set up its environment, and the module loads under the same permissions as the rest.
+  if (key !== undefined) onFirstListen(() => loadKeyModule(key));
+  if (!url || !clientFile) return;
+  const link = (running.store = new RedisLink({
+    url,
+    stream: `${namespace}:offenders`,
+    rules: offenders.rules,
+    loadClient: () => withoutTimeout(() => require(clientFile) as typeof Redis),
+    receive,
+    ownBans: () => offenders.ownBans(),
+  }));
+  offenders.links.push((notice) => link.send(notice));
+  onFirstListen(() => link.start());
+}

@@ -1,0 +1,104 @@
+// What the report says, apart from how the terminal and the page show it.
+import { type Advice, formatCount, formatDuration } from './budget-advice.js';
+import type { Grant } from './grants.js';
+import type { Summary } from './summary.js';
+import type { Row, Tally } from './tally.js';
+
+export interface Table {
+  title: string;
+  columns: string[];
+  rows: Row[];
+  /** What the rows leave out. */
+  note: string | undefined;
+}
+
+export interface Chart {
+  title: string;
+  bars: { label: string; count: number }[];
+}
+
+export interface Outline {
+  period: string;
+  totals: [name: string, value: string][];
+  notes: string[];
+  timeouts: Chart | undefined;
+  timeoutTables: Table[];
+  denials: Table;
+  grants: Grant[] | undefined;
+  grantsNote: string;
+  durations: Chart | undefined;
+  advice: Advice;
+  /** The line for stanchion.json. */
+  setting: string | undefined;
+  otherTables: Table[];
+}
+
+const formatTime = (time: number): string => new Date(time).toISOString().replace('T', ' ').replace(/\..*/, '');
+
+export function skippedNote({ skipped, skippedAt }: Summary): string {
+  const places = `${skippedAt.join(', ')}${skipped > skippedAt.length ? ', …' : ''}`;
+  return `Skipped ${formatCount(skipped)} torn or unreadable line${skipped === 1 ? '' : 's'}: ${places}`;
+}
+
+function grantsNote(grants: Grant[] | undefined): string {
+  if (!grants) return 'The log lists no grants: permissions were off, or the start-up is in an earlier file.';
+  const unused = grants.filter(({ used }) => !used).length;
+  if (unused === 0) return `${formatCount(grants.length)} grants, none unused.`;
+  const caution = 'Before removing one, check that the log covers rare work too.';
+  return `${formatCount(unused)} of ${formatCount(grants.length)} grants went unused. ${caution}`;
+}
+
+export function outline(summary: Summary, rowLimit: number): Outline {
+  const table = (title: string, columns: string[], tally: Tally): Table => {
+    const rows = tally.top(rowLimit);
+    const rest = tally.total - rows.reduce((sum, { count }) => sum + count, 0);
+    const caveat = tally.approximate ? ' There were too many rows to keep, so each count is a lower bound.' : '';
+    return { title, columns, rows, note: rest > 0 ? `${formatCount(rest)} more in other rows.${caveat}` : undefined };
+  };
+  const { timeline, durations, routes, suppressed, notEnforced } = summary;
+  const dated = timeline.first <= timeline.last;
+  const advice = durations.advise(summary.callbackTimeouts, summary.smallestBudgetMs);
+  const suggested = advice.budgetMs && formatDuration(advice.budgetMs);
+  if (suggested && durations.currentMs) advice.reasons.push(`The budget was ${formatDuration(durations.currentMs)}.`);
+  const grants = summary.grants.list();
+  const durationBars = durations
+    .buckets()
+    .map(({ boundMs, count }) => ({ label: boundMs === Infinity ? 'longer' : `≤ ${formatDuration(boundMs)}`, count }));
+  const timeoutBars = timeline.steps().map(({ start, count }) => ({ label: formatTime(start), count }));
+  const span = dated ? ` from ${formatTime(timeline.first)} to ${formatTime(timeline.last)} UTC` : '';
+
+  return {
+    period: `${formatCount(summary.events)} events${span}`,
+    totals: [
+      ['Timeouts', formatCount(routes.total)],
+      ['Denials', formatCount(summary.denials.total)],
+      ['Bans', formatCount(summary.bans.total)],
+      ['Refused requests', formatCount(summary.refused)],
+      ['Suggested budget', suggested || 'none'],
+    ],
+    notes: [
+      summary.skipped > 0 && skippedNote(summary),
+      suppressed > 0 && `${formatCount(suppressed)} events were logged only as counts. They are in the totals.`,
+      notEnforced > 0 && `${formatCount(notEnforced)} events were reported and not enforced.`,
+    ].filter((note) => note !== false),
+    timeouts:
+      routes.total > 0 && dated
+        ? { title: `Timeouts over time, in steps of ${formatDuration(timeline.stepMs)}`, bars: timeoutBars }
+        : undefined,
+    timeoutTables: [
+      table('Timeouts by route', ['Route'], routes),
+      table('Timeouts by line of code', ['Line', 'Package', 'Kind'], summary.lines),
+    ],
+    denials: table('Denials', ['Package', 'Permission', 'Resource'], summary.denials),
+    grants,
+    grantsNote: grantsNote(grants),
+    durations: durationBars.length > 0 ? { title: 'Callback durations', bars: durationBars } : undefined,
+    advice,
+    setting: suggested ? `"timeouts": { "callback": "${suggested}" }` : undefined,
+    otherTables: [
+      table('Bans', ['Client'], summary.bans),
+      table('Warnings', ['Code', 'Message'], summary.warnings),
+      table('Other events', ['Type'], summary.others),
+    ].filter(({ rows }) => rows.length > 0),
+  };
+}

@@ -1,0 +1,115 @@
+import { culpritOf } from '../log/culprit.js';
+import { DurationHistogram } from './budget-advice.js';
+import { type Fields, amountOf, isFields, itemsOf, textOf } from './fields.js';
+import { GrantMap } from './grants.js';
+import { readLines } from './lines.js';
+import { Tally } from './tally.js';
+import { Timeline } from './timeline.js';
+
+const EVENT_START = '{"v":1,';
+const MAX_LISTED_SKIPS = 5;
+const NOT_RECORDED = '(not recorded)';
+const ID = /^(\d+|[\da-f]{8}-[\da-f-]{27}|(?=.*\d)[\da-z_]{20,})$/i;
+
+/** `/users/42` and `/users/43` are one route. */
+function routeOf(request: unknown, counted: boolean): string {
+  if (!isFields(request)) return counted ? NOT_RECORDED : '(no request)';
+  const segments = textOf(request.path).split('/');
+  return `${textOf(request.method)} ${segments.map((segment) => (ID.test(segment) ? ':id' : segment)).join('/')}`;
+}
+
+function parseEvent(line: string): Fields | undefined {
+  if (!line.endsWith('}')) return undefined;
+  try {
+    const event: unknown = JSON.parse(line);
+    return isFields(event) && event.v === 1 && typeof event.type === 'string' ? event : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Everything that the report says, gathered in one pass and in bounded memory. */
+export class Summary {
+  events = 0;
+  skipped = 0;
+  /** `file:line` of the first few lines that were skipped. */
+  readonly skippedAt: string[] = [];
+  /** Events that the log counted without writing them. They are in every total. */
+  suppressed = 0;
+  refused = 0;
+  notEnforced = 0;
+  callbackTimeouts = 0;
+  smallestBudgetMs = Infinity;
+  readonly timeline = new Timeline();
+  readonly routes = new Tally();
+  readonly lines = new Tally();
+  readonly denials = new Tally();
+  readonly bans = new Tally();
+  readonly warnings = new Tally();
+  readonly others = new Tally();
+  readonly grants = new GrantMap();
+  readonly durations = new DurationHistogram();
+
+  async read(file: string): Promise<void> {
+    let number = 0;
+    await readLines(file, (untrimmed) => {
+      number++;
+      const line = untrimmed?.trim();
+      if (line === '') return;
+      const event = line && parseEvent(line);
+      if (event) return this.add(event);
+      if (this.skipped++ < MAX_LISTED_SKIPS) this.skippedAt.push(`${file}:${number}`);
+      // Another process may have appended a whole event to a torn line.
+      const glued = line && parseEvent(line.slice(Math.max(0, line.lastIndexOf(EVENT_START))));
+      if (glued) this.add(glued);
+    });
+  }
+
+  add(event: Fields): void {
+    const time = /^\d{4}-\d\d-\d\dT/.test(textOf(event.time)) ? Date.parse(event.time as string) : Number.NaN;
+    if (!Number.isNaN(time)) this.timeline.add(time, 0);
+    if (event.type !== 'suppressed') return this.#count(event, time, 1, false);
+    for (const group of itemsOf(event.groups).filter(isFields)) {
+      this.suppressed += amountOf(group.count);
+      this.#count(group, time, amountOf(group.count), true);
+    }
+  }
+
+  #count(event: Fields, time: number, count: number, counted: boolean): void {
+    this.events += count;
+    const detail = (field: string): string => textOf(event[field]) || (counted ? NOT_RECORDED : '');
+    if (event.enforced === false && event.repeat !== true) this.notEnforced += count;
+    switch (event.type) {
+      case 'timeout':
+        if (event.repeat === true) return this.others.add(['timeout, thrown again into the same callback'], count);
+        return this.#countTimeout(event, time, count, counted);
+      case 'denial':
+        return this.denials.add([detail('package'), detail('permission'), detail('resource')], count);
+      case 'ban':
+        return this.bans.add([detail('client')], count);
+      case 'refused':
+        this.refused += counted ? 0 : amountOf(event.count);
+        return;
+      case 'warning':
+        return this.warnings.add([detail('code'), detail('message')], count);
+      case 'permissions':
+        return this.grants.declare(event, time);
+      case 'grant-used':
+        return this.grants.use(event);
+      case 'durations':
+        return this.durations.add(event);
+      default:
+        return this.others.add([textOf(event.type)], count);
+    }
+  }
+
+  #countTimeout(event: Fields, time: number, count: number, counted: boolean): void {
+    if (!Number.isNaN(time)) this.timeline.add(time, count);
+    this.routes.add([routeOf(event.request, counted)], count);
+    const location = textOf(event.location ?? culpritOf(event.stack)) || NOT_RECORDED;
+    this.lines.add([location, textOf(event.package), textOf(event.kind)], count);
+    if (event.kind === 'task') return;
+    this.callbackTimeouts += count;
+    this.smallestBudgetMs = Math.min(this.smallestBudgetMs, amountOf(event.budgetMs) || Infinity);
+  }
+}

@@ -2,6 +2,7 @@ import { OPTIONS, type OptionName, parseOption } from '../config/settings.js';
 import { suggest } from '../config/suggest.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
+import type { ProcessFlags } from '../permissions/core/judge.js';
 
 export interface RunFlags {
   /** The variables that carry the flags to the preload. */
@@ -10,23 +11,31 @@ export interface RunFlags {
   nodeFlags: string[];
   /** The program and its arguments. */
   rest: string[];
+  /** Those of the command's own flags that were given. */
+  switches: Set<string>;
+  /** Whether `--` came before the program. */
+  isCommand: boolean;
 }
 
 const NODE_FLAGS_WITH_VALUE = new Set(
   '-r --require --import --loader --experimental-loader -C --conditions --env-file --env-file-if-exists'.split(' '),
 );
 
+const flagSyntax = (): typeof import('../permissions/flag-syntax.js') => require('../permissions/flag-syntax.js');
+
 export function usageError(problem: string): StanchionError {
   return new StanchionError('ERR_STANCHION_USAGE', printable(problem));
 }
 
 /** Flags end at the program's name, so `util.parseArgs` cannot serve: it would read the program's own too. */
-export function parseRunFlags(args: string[]): RunFlags {
-  const flags: RunFlags = { env: {}, nodeFlags: [], rest: [...args] };
+export function parseRunFlags(args: string[], switches: string[] = []): RunFlags {
+  const flags: RunFlags = { env: {}, nodeFlags: [], rest: [...args], switches: new Set(), isCommand: false };
   const { rest } = flags;
+  const permissions: ProcessFlags = { closed: false };
   while (rest[0]?.startsWith('-')) {
     const word = rest.shift()!;
-    if (word === '--') break;
+    flags.isCommand = word === '--';
+    if (flags.isCommand) break;
     const [, flag = '', inline] = /^([^=]*)(?:=(.*))?$/s.exec(word)!;
     const value = (): string => {
       const text = inline ?? (rest[0]?.startsWith('--') ? undefined : rest.shift());
@@ -38,12 +47,22 @@ export function parseRunFlags(args: string[]): RunFlags {
       const text = value();
       const parsed = parseOption(name, text, flag);
       flags.env[OPTIONS[name].variable] = typeof parsed === 'string' ? parsed : text;
+    } else if (switches.includes(word)) {
+      flags.switches.add(word);
+    } else if (/^--(allow|deny)-/.test(flag) && flagSyntax().PERMISSION_FLAGS.includes(flag)) {
+      const problem = flagSyntax().addPermissionFlag(permissions, flag, inline);
+      if (problem) throw usageError(problem);
+      flags.env.STANCHION_PERMISSION_FLAGS = JSON.stringify(permissions);
     } else if (NODE_FLAGS_WITH_VALUE.has(flag)) {
       flags.nodeFlags.push(flag, value());
     } else if (flag === '--expose-gc' || process.allowedNodeEnvironmentFlags.has(flag)) {
       flags.nodeFlags.push(word);
     } else {
-      const known = Object.keys(OPTIONS).map((option) => `--${option}`);
+      const known = [
+        ...Object.keys(OPTIONS).map((option) => `--${option}`),
+        ...switches,
+        ...flagSyntax().PERMISSION_FLAGS,
+      ];
       throw usageError(`Unknown flag ${flag}. ${suggest(flag, known)}`);
     }
   }

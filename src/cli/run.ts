@@ -10,19 +10,27 @@ export const usage = `Usage: stanchion run [flags] app.js [args]
   --config FILE              Default: the nearest stanchion.json
   --mode enforce|audit       audit reports and stops nothing
   --log FILE                 Append events as JSON lines
+  --allow-X[=a,b]            For the whole process, as in Deno. X is read, write, net, env,
+  --deny-X[=a,b]             run, sys, ffi or hrtime. One allow flag closes all eight.
+  --sandbox                  Have the kernel hold addons and children to the grants too
 
 Node's own flags, such as --inspect and --import, may come before app.js too.`;
 
 const preload = path.resolve(__dirname, '../register.js');
 
 export function main(args: string[]): void {
-  const { env, nodeFlags, rest } = parseRunFlags(args);
+  const { env, nodeFlags, rest, switches } = parseRunFlags(args, ['--sandbox']);
   const [entry, ...programArgs] = rest;
   if (entry === undefined) throw usageError('Name the program to run: stanchion run app.js');
   Object.assign(process.env, env);
   // `fork` and `cluster` start their children with these.
   process.execArgv.push('--require', preload, ...nodeFlags);
 
+  if (switches.has('--sandbox')) {
+    const { enterSandbox } =
+      require('../permissions/sandbox/enter.js') as typeof import('../permissions/sandbox/enter.js');
+    return enterSandbox(entry, [...process.execArgv, '--', ...rest]);
+  }
   if (nodeFlags.length > 0) {
     const { replaceProcess } = require('../host/replace-process.js') as typeof import('../host/replace-process.js');
     return replaceProcess(process.execPath, [...process.execArgv, '--', ...rest]);

@@ -44,3 +44,9 @@ export const FILE_OPERATIONS: readonly FileOperation[] = [
   ...operations('fchmod fchown fdatasync fsync ftruncate futimes write writev', fd('write')),
   ...operations('close'),
 ];
+
+/** Operations that lack some of the three forms above, or report errors in a way of their own. */
+export const UNPOOLED_FILE_OPERATIONS: readonly FileOperation[] = [
+  ...operations('openAsBlob watch watchFile', path('read')),
+  ...operations('mkdtempDisposable mkstemp', path('write')),
+];

@@ -1,0 +1,29 @@
+import fs from 'node:fs';
+import { parseArgs } from 'node:util';
+import { parseConfig, readConfigText } from '../config/file.js';
+import type { Config } from '../config/schema.js';
+import { printable } from '../kernel/printable.js';
+import { attempt } from '../permissions/core/files.js';
+import { diffPolicies } from '../permissions/policy-diff.js';
+import { usageError } from './run-flags.js';
+
+export const usage = `Usage: stanchion diff OLD.json NEW.json
+
+Shows which package gained (+) or lost (-) which permission. Exits with 1 on a gain.
+Either file may be a pipe: stanchion diff <(git show main:stanchion.json) stanchion.json`;
+
+function load(file: string): Config {
+  const stats = attempt(() => fs.statSync(file));
+  const text = stats?.isFIFO() ? new TextDecoder().decode(fs.readFileSync(file)) : readConfigText(file);
+  return parseConfig(text, file);
+}
+
+export function main(args: string[]): number {
+  const { positionals } = parseArgs({ args, allowPositionals: true });
+  if (positionals.length !== 2) throw usageError('Name two files: stanchion diff OLD.json NEW.json');
+  const changes = diffPolicies(load(positionals[0]!), load(positionals[1]!));
+  for (const { isGain, holder, what } of changes) console.log(printable(`${isGain ? '+' : '-'} ${holder}: ${what}`));
+  const gains = changes.filter(({ isGain }) => isGain).length;
+  console.log(changes.length === 0 ? 'No permission changed.' : `\n${gains} gained, ${changes.length - gains} lost.`);
+  return gains > 0 ? 1 : 0;
+}

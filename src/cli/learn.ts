@@ -1,0 +1,118 @@
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { parseConfig } from '../config/file.js';
+import { findConfigFile } from '../config/settings.js';
+import { StanchionError } from '../kernel/errors.js';
+import { printable } from '../kernel/printable.js';
+import { attempt, realPath } from '../permissions/core/files.js';
+import { FLAGS_VARIABLE, LEARN_VARIABLE, withChildPreload } from '../permissions/inheritance.js';
+import { addToPolicy } from '../permissions/learn/edit-policy.js';
+import { readPolicyText, updatePolicyFile } from '../permissions/learn/policy-file.js';
+import type { LearnRequest, Observation } from '../permissions/learn/recorder.js';
+import { type Summary, summarize } from '../permissions/learn/summarize.js';
+import { standardFolders } from '../permissions/places.js';
+import { parseRunFlags, usageError } from './run-flags.js';
+
+export const usage = `Usage: stanchion learn [flags] app.js [args]
+       stanchion learn [flags] -- COMMAND [args]
+
+Runs the program with nothing denied, and adds what each package did to stanchion.json
+when the program exits or you stop it with Ctrl-C. Learn only from input that you trust.
+
+  --config FILE    Default: the nearest stanchion.json, or a new one here
+  --app            Learn the program's own code too, which restricts it. --sandbox needs this.
+
+Node's own flags may come before app.js too.`;
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+const MOST_NOTICES = 20;
+const say = (line: string): void => console.error(`stanchion: ${printable(line)}`);
+
+function runToEnd([command, ...args]: string[], env: NodeJS.ProcessEnv): Promise<number> {
+  const child = spawn(command!, args, { stdio: 'inherit', env });
+  let stoppedBy: NodeJS.Signals | undefined;
+  for (const signal of SIGNALS) {
+    process.on(signal, () => {
+      // A terminal sends Ctrl-C to the child as well, and many servers take a second one as "quit at once".
+      const wasSentToGroup = signal === 'SIGINT' && process.stdin.isTTY && stoppedBy === undefined;
+      stoppedBy = signal;
+      setTimeout(() => child.kill(signal), wasSentToGroup ? 2000 : 0).unref();
+    });
+  }
+  return new Promise((resolve, reject) => {
+    child.on('error', (error: NodeJS.ErrnoException) =>
+      reject(
+        new StanchionError(
+          'ERR_STANCHION_LEARN',
+          printable(`Cannot start ${command} (${error.code}). Check its name.`),
+        ),
+      ),
+    );
+    // Being stopped is how learning from a server normally ends.
+    child.on('exit', (code, signal) =>
+      resolve(code ?? (signal === stoppedBy ? 0 : 128 + os.constants.signals[signal!])),
+    );
+  });
+}
+
+function readObservations(folder: string): Observation[] {
+  const lines = fs.readdirSync(folder).flatMap((name) => fs.readFileSync(path.join(folder, name), 'utf8').split('\n'));
+  return lines.sort().flatMap((line) => attempt(() => JSON.parse(line) as Observation) ?? []);
+}
+
+function report(file: string, { additions, notices }: Summary): void {
+  for (const notice of notices.slice(0, MOST_NOTICES)) say(notice);
+  if (notices.length > MOST_NOTICES) say(`And ${notices.length - MOST_NOTICES} more like these.`);
+  const grants = additions.filter(({ key }) => key !== 'dependencies');
+  const holders = new Set(grants.map(({ holder }) => holder.at(-1)));
+  const heirs = additions.filter(({ key, entry }) => key === 'dependencies' && entry).length;
+  if (additions.length === 0) return say(`Nothing new to add to ${file}.`);
+  say(
+    `Added to ${file}: ${grants.length} grant(s) for ${holders.size} package(s), and ${heirs} inheritor(s). Read it before you commit it.`,
+  );
+}
+
+export async function main(args: string[]): Promise<number> {
+  const { env, nodeFlags, rest, switches, isCommand } = parseRunFlags(args, ['--app']);
+  if (rest.length === 0) throw usageError('Name the program to learn from: stanchion learn app.js');
+  if (env[FLAGS_VARIABLE])
+    throw usageError('learn denies nothing, so it takes no --allow or --deny flags. Remove them.');
+  const chosen = env.STANCHION_CONFIG ?? (process.env.STANCHION_CONFIG || findConfigFile(process.cwd()));
+  const file = path.resolve(chosen ?? 'stanchion.json');
+  // A mistake in the file, or a folder that cannot be written, should show before the run and not after it.
+  parseConfig(readPolicyText(file), file);
+  const isNew = !fs.existsSync(file);
+  await updatePolicyFile(file, (text) => text);
+
+  const request: LearnRequest = {
+    folder: fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-learn-')),
+    app: switches.has('--app'),
+  };
+  const isScript = !isCommand || /\.[cm]?[jt]s$/.test(rest[0]!);
+  try {
+    const code = await runToEnd(isScript ? [process.execPath, ...nodeFlags, '--', ...rest] : rest, {
+      ...process.env,
+      ...env,
+      STANCHION_CONFIG: file,
+      STANCHION_MODE: 'audit',
+      [LEARN_VARIABLE]: JSON.stringify(request),
+      NODE_OPTIONS: withChildPreload(process.env.NODE_OPTIONS),
+    });
+    const observations = readObservations(request.folder);
+    let summary!: Summary;
+    await updatePolicyFile(file, (text, config) => {
+      summary = summarize(observations, config.permissions ?? {}, standardFolders(path.dirname(file), realPath));
+      return addToPolicy(text, summary.additions, request.app ? [['app']] : []);
+    });
+    report(file, summary);
+    if (code !== 0) say(`The program ended with code ${code}, so the policy may lack what it did not get to.`);
+    return code;
+  } catch (error) {
+    if (isNew && !readPolicyText(file).includes('"permissions"')) fs.rmSync(file, { force: true });
+    throw error;
+  } finally {
+    fs.rmSync(request.folder, { recursive: true, force: true });
+  }
+}

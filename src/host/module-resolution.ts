@@ -1,0 +1,54 @@
+import Module from 'node:module';
+import { type AnyFunction, apply } from '../kernel/primordials.js';
+import { nodeLine } from './native.js';
+import { internalRequire } from './node-internals.js';
+
+/** Gets the URL that an `import` resolved to. It may throw, or return the URL of an ES module to load instead. */
+export type ImportRedirect = (url: string, parentUrl: string) => string | undefined;
+
+interface Resolution {
+  url: string;
+}
+
+function redirected<Result extends Resolution>(result: Result, parent: unknown, redirect: ImportRedirect): Result {
+  const url = typeof parent === 'string' ? redirect(result.url, parent) : undefined;
+  return url === undefined ? result : { ...result, url, format: 'module' };
+}
+
+function hookLoader(redirect: ImportRedirect): boolean {
+  const loader = internalRequire()?.<{ getOrInitializeCascadedLoader?(): object }>('internal/modules/esm/loader');
+  if (!loader?.getOrInitializeCascadedLoader) return false;
+  const prototype = Object.getPrototypeOf(loader.getOrInitializeCascadedLoader()) as Record<string, AnyFunction>;
+  // `require(esm)` resolves through `defaultResolve` on Node 20, and through `resolveSync` on Node 22.
+  let depth = 0;
+  for (const name of ['resolve', 'resolveSync', 'defaultResolve']) {
+    const resolve = prototype[name];
+    if (!resolve) continue;
+    prototype[name] = function (this: unknown, ...args: unknown[]): unknown {
+      let result: Resolution | Promise<Resolution>;
+      depth++;
+      try {
+        result = apply(resolve, this, args);
+      } finally {
+        depth--;
+      }
+      if (depth > 0) return result;
+      if ('then' in result) return result.then((settled) => redirected(settled, args[1], redirect));
+      return redirected(result, args[1], redirect);
+    };
+  }
+  return true;
+}
+
+/** Passes every `import` through `redirect`, on this thread. False where this Node offers no way to. */
+export function onImport(redirect: ImportRedirect): boolean {
+  if (nodeLine <= 22 && hookLoader(redirect)) return true;
+  if (typeof Module.registerHooks !== 'function') return false;
+  Module.registerHooks({
+    resolve(specifier, context, nextResolve) {
+      const result = nextResolve(specifier, context);
+      return context.importAttributes ? redirected(result, context.parentURL, redirect) : result;
+    },
+  });
+  return true;
+}

@@ -1,0 +1,101 @@
+import path from 'node:path';
+import { type GrantTable, type Grants, PERMISSIONS } from '../config/sections/permissions.js';
+import type { Settings } from '../config/settings.js';
+import { ownCode } from '../host/native.js';
+import { publish } from '../kernel/events.js';
+import { type Authority, authority } from './authority.js';
+import type { ProcessFlags } from './core/judge.js';
+import type { Places } from './core/path-matcher.js';
+import type { PolicySection, Principal } from './core/principals.js';
+import { installGuards } from './guards/index.js';
+import { FLAGS_VARIABLE, LEARN_VARIABLE, LINEAGE_VARIABLE, type Lineage, readLineage } from './inheritance.js';
+import { ownNeeds, policyModules } from './own-needs.js';
+import { standardFolders } from './places.js';
+import { core } from './sealed-core.js';
+
+const { realPath } = core.files;
+
+/** A package that is run as the entry, such as a test runner, is still a package. */
+function findAppFolders(root: string): string[] {
+  const entry = process.argv[1] && path.isAbsolute(process.argv[1]) ? realPath(process.argv[1]) : undefined;
+  const starts = [realPath(process.cwd()), ...(entry && !entry.includes('node_modules') ? [entry] : [])];
+  return [...new Set([root, ...starts.flatMap((start) => core.manifestFolder(start) ?? [])])];
+}
+
+function announce({ app, unowned, packages = new Map() }: PolicySection): void {
+  const table = (grants: Grants): GrantTable =>
+    Object.fromEntries(PERMISSIONS.filter((name) => grants[name]).map((name) => [name, grants[name]]));
+  const holders = [...packages, ...Object.entries({ app, unowned })].filter(([, grants]) => grants);
+  const grants = Object.fromEntries(holders.map(([name, held]) => [name, table(held!)]));
+  publish('permissions', { message: `Permissions are on, with grants for ${holders.length} packages`, grants });
+}
+
+function variablesOf(settings: Settings, appFolders: string[]): Authority['variablesFor'] {
+  // An empty variable counts as unset, and still displaces one that a package made up.
+  const fixed = {
+    STANCHION_CONFIG: settings.configFile ?? '',
+    STANCHION_MODE: settings.mode,
+    STANCHION_LOG: settings.log ?? '',
+    [FLAGS_VARIABLE]: process.env[FLAGS_VARIABLE] ?? '',
+    [LEARN_VARIABLE]: process.env[LEARN_VARIABLE] ?? '',
+  };
+  return (principal: Principal) => {
+    const isApp = principal.kind === 'app' || principal.kind === 'trusted' || authority.isTool(principal);
+    const lineage: Lineage = {
+      appFolders,
+      starter: isApp ? undefined : principal.kind === 'package' ? principal.name : '',
+    };
+    return { ...fixed, [LINEAGE_VARIABLE]: JSON.stringify(lineage) };
+  };
+}
+
+export function activatePermissions(settings: Settings): void {
+  const { [FLAGS_VARIABLE]: flagText, [LEARN_VARIABLE]: learnText } = process.env;
+  const flags = flagText ? (JSON.parse(flagText) as ProcessFlags) : undefined;
+  const lineage = readLineage();
+  const root = realPath(settings.root);
+  const appFolders = lineage?.appFolders ?? findAppFolders(root);
+  const places: Places = { ...standardFolders(root, realPath), packages: new core.PackageFolders(appFolders) };
+  const recorder = learnText
+    ? new (require('./learn/recorder.js') as typeof import('./learn/recorder.js')).Recorder(learnText, places)
+    : undefined;
+
+  const policy = recorder ? recorder.policyToLearnUnder(settings.config.permissions) : settings.config.permissions;
+  const principals = new core.Principals(policy, places, flags !== undefined, lineage?.starter);
+  const stack = new core.CallStack(principals);
+  const guarded = [
+    ownCode,
+    path.join(root, 'node_modules'),
+    settings.configFile,
+    settings.log,
+    ...policyModules(settings),
+  ];
+  const judge = new core.Judge(principals, stack, {
+    flags,
+    protectedPaths: guarded.flatMap((file) => (file ? [realPath(file)] : [])),
+    ownNeeds: ownNeeds(settings),
+    onFirstUse: (name, permission, grant) =>
+      publish('grant-used', { message: `${name} used its ${permission} grant`, package: name, permission, grant }),
+  });
+  const enforcing = !recorder && settings.mode === 'enforce';
+
+  Object.assign(authority, {
+    principals,
+    stack,
+    judge,
+    enforcing,
+    learning: recorder !== undefined,
+    isTool: (principal) => recorder?.isTool(principal) ?? false,
+    variablesFor: variablesOf(settings, appFolders),
+    onRefusal(refusal) {
+      if (recorder) return void recorder.record(refusal);
+      const { reportDenial } = require('./denial.js') as typeof import('./denial.js');
+      const grantors = principals.grantorsOf(refusal.principal).map(({ name }) => name);
+      const error = reportDenial(refusal, places, enforcing, grantors.slice(0, 5));
+      return enforcing ? error : undefined;
+    },
+  } satisfies Authority);
+
+  if (settings.config.permissions) announce(settings.config.permissions);
+  installGuards(policy, flags);
+}

@@ -1,0 +1,77 @@
+// What every guard asks: who is calling, and may they?
+import type { Permission } from '../config/sections/permissions.js';
+import type { PermissionError } from '../kernel/errors.js';
+import { type AnyFunction, apply } from '../kernel/primordials.js';
+import type { CallStack } from './core/call-stack.js';
+import type { Judge, Refusal } from './core/judge.js';
+import type { Principal, Principals } from './core/principals.js';
+import type { Use, UseKind } from './core/use.js';
+import { core } from './sealed-core.js';
+
+export interface Authority {
+  principals: Principals;
+  stack: CallStack;
+  judge: Judge;
+  learning: boolean;
+  /** False in audit mode and while learning. */
+  enforcing: boolean;
+  /** Logs or records a refusal, and returns the error to raise, if any. */
+  onRefusal(refusal: Refusal): PermissionError | undefined;
+  /** While learning: whether this is a test runner or a part of one. */
+  isTool(principal: Principal): boolean;
+  /** The variables that keep a child of `starter` under these permissions. */
+  variablesFor(starter: Principal): Record<string, string>;
+}
+
+/** Set once, before any guard is installed. */
+export const authority = {} as Authority;
+
+/** One call into a built-in, which lasts while that call is on the stack. */
+export interface Call {
+  actor: Principal;
+  /** The function that the program called. The frames above it are the callers. */
+  entry: AnyFunction;
+  /** The built-in's name, where the call came through a view. */
+  name: string | undefined;
+  /** What has been allowed already, so that Node's nested calls are not checked or logged again. */
+  cleared: string | undefined;
+}
+
+let current: Call | undefined;
+
+export const currentCall = (): Call | undefined => current;
+
+export function during(call: Call | undefined, action: AnyFunction, self: unknown, args: ArrayLike<unknown>): unknown {
+  const outer = current;
+  current = call;
+  try {
+    return apply(action, self, args);
+  } finally {
+    current = outer;
+  }
+}
+
+export const callBy = (actor: Principal, entry: AnyFunction): Call => ({
+  actor,
+  entry,
+  name: undefined,
+  cleared: undefined,
+});
+
+/** The call that `guard` is a part of. A view knows its caller; otherwise the stack is read. */
+export function callAt(guard: AnyFunction, permission?: Permission): Call {
+  return current ?? callBy(authority.stack.caller(guard, permission), guard);
+}
+
+/** The error to raise if `call` may not do this. `guard` lets Node and Stanchion do their own work within a call. */
+export function check(call: Call, use: Use, guard?: AnyFunction): PermissionError | undefined {
+  const refusal = authority.judge.refusal(call.actor, use, call.entry);
+  if (!refusal || (guard && authority.stack.caller(guard, use.permission) === core.trusted)) return undefined;
+  return during(undefined, authority.onRefusal, undefined, [refusal]) as PermissionError | undefined;
+}
+
+/** Throws unless the caller of `guard` may do this. */
+export function demand(guard: AnyFunction, permission: Permission, kind: UseKind, resource: string): void {
+  const error = check(callAt(guard, permission), { permission, kind, resource }, guard);
+  if (error) throw error;
+}

@@ -1,0 +1,33 @@
+// Loaded through NODE_OPTIONS into each Node process that a program under permissions starts.
+import fs from 'node:fs';
+import { exitOnUserError } from '../cli/user-error.js';
+import { readSettings } from '../config/settings.js';
+import { ownCode } from '../host/native.js';
+import { installedName } from '../host/package-name.js';
+import { protect } from '../protect.js';
+import { readLineage } from './inheritance.js';
+
+const PACKAGE_MANAGERS = new Set(['npm', 'pnpm', 'yarn', 'corepack']);
+
+/** These only start the program, which then gets this preload in turn. A package cannot use them to get out. */
+function isLauncher(): boolean {
+  const entry = process.argv[1];
+  if (!entry || readLineage()?.starter !== undefined || !fs.existsSync(entry)) return false;
+  const file = fs.realpathSync(entry);
+  return (
+    file.startsWith(ownCode) ||
+    PACKAGE_MANAGERS.has(installedName(file) ?? '') ||
+    /[\\/](yarn[\d.-]*|pnpm)\.c?js$/.test(file)
+  );
+}
+
+try {
+  if (!isLauncher()) {
+    const settings = readSettings();
+    // A tool that the program starts is no server, and may work for as long as it likes.
+    const wantsTimeouts = /register\b/.test(`${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`);
+    protect(wantsTimeouts ? settings : { ...settings, callbackMs: Infinity, taskMs: Infinity, startupMs: Infinity });
+  }
+} catch (error) {
+  exitOnUserError(error);
+}

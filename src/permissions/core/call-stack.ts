@@ -1,0 +1,143 @@
+import type { Permission } from '../../config/sections/permissions.js';
+import { ownCode } from '../../host/native.js';
+import type { AnyFunction } from '../../kernel/primordials.js';
+import { sep } from './files.js';
+import { type Principal, type Principals, trusted } from './principals.js';
+
+// This `Error` belongs to the sealed realm, so the program can neither see nor change these settings.
+Error.prepareStackTrace = (_, sites) => sites;
+
+const DEPTHS = [2, 8, 64];
+
+/** Code of Node's that does I/O for its own ends, or goes on with a call that has been checked. */
+const NODE_WORKERS: Partial<Record<Permission, RegExp>> = {
+  read: /^node:internal\/(modules\/|source_map\/|main\/|assert\/|test_runner\/|repl\/|fs\/(rimraf|cp\/|glob|recursive_watch|utils))/,
+  write: /^node:internal\/(test_runner\/|repl\/|process\/warning|tls\/wrap|fs\/(rimraf|cp\/))/,
+  net: /^node:(internal\/cluster\/|dgram)/,
+  run: /^node:internal\/test_runner\//,
+  sys: /^node:internal\/(test_runner|repl)\//,
+  worker: /^node:internal\/modules\//,
+};
+/** Code of Node's that only hands a call on to the function that is guarded. */
+const NODE_RELAYS = /^node:(fs$|child_process|net|tls|_tls_wrap|internal\/tls\/|_?https?|internal\/child_process)/;
+const NODE_LOADER = 'node:internal/modules/';
+
+/** Code of Stanchion's that does I/O for its own ends. The rest only passes on the calls of others. */
+const OWN_WORKERS = /^(operations|config|crypto|timeouts.tasks|host.(native|node-internals)|permissions.learn)\b/;
+const VIEWS = `${ownCode}permissions${sep}views.js`;
+
+type FrameKind = 'node' | 'own-worker' | 'own' | 'view' | 'program';
+const kinds = new Map<string, FrameKind>();
+
+function kindOf(script: string): FrameKind {
+  let kind = kinds.get(script);
+  if (kind) return kind;
+  if (script.startsWith('node:')) kind = 'node';
+  else if (!script.startsWith(ownCode)) kind = 'program';
+  else kind = script === VIEWS ? 'view' : OWN_WORKERS.test(script.slice(ownCode.length)) ? 'own-worker' : 'own';
+  kinds.set(script, kind);
+  return kind;
+}
+
+/** A script name that would pass for Node's or Stanchion's. */
+export const isReservedName = (script: string): boolean => script.startsWith('node:') || script.startsWith(ownCode);
+
+function capture(above: AnyFunction, limit: number): NodeJS.CallSite[] {
+  const holder: { stack?: unknown } = {};
+  Error.stackTraceLimit = limit;
+  Error.captureStackTrace(holder, above);
+  const sites = holder.stack;
+  Error.stackTraceLimit = 0;
+  // V8 gives text instead while some other stack is being formatted.
+  return Array.isArray(sites) ? sites : [];
+}
+
+/** Shows `visit` the frames that called `above` until it has an answer. Most answers are near the top. */
+function search<Answer>(
+  above: AnyFunction,
+  firstDepth: number,
+  visit: (script: string | undefined) => Answer | undefined,
+): Answer | undefined {
+  let index = 0;
+  for (let step = firstDepth; step < DEPTHS.length; step++) {
+    const sites = capture(above, DEPTHS[step]!);
+    for (; index < sites.length; index++) {
+      const site = sites[index]!;
+      // A function that awaits the result did not ask for the call.
+      if (site.isAsync()) return undefined;
+      const generated = site.isEval();
+      const script = generated ? undefined : site.getFileName();
+      const answer = generated || script ? visit(script ?? undefined) : undefined;
+      if (answer !== undefined) return answer;
+    }
+    if (sites.length < DEPTHS[step]!) break;
+  }
+  return undefined;
+}
+
+export class CallStack {
+  constructor(readonly principals: Principals) {}
+
+  /**
+   * Who called `above`. Generated code is unowned, since it can forge its origin. With a `permission`, the
+   * answer is `trusted` where Node or Stanchion needs that permission for itself.
+   */
+  caller(above: AnyFunction, permission?: Permission): Principal {
+    const { principals } = this;
+    // Node reads variables and clocks all over, and only ever for itself.
+    const isAmbient = permission === 'env' || permission === 'hrtime';
+    let direct = permission !== undefined;
+    let generated = false;
+    const found = search(above, isAmbient ? 0 : 1, (script) => {
+      const kind = script === undefined ? undefined : kindOf(script);
+      if (kind === 'program') {
+        const principal = principals.ofScript(script!);
+        if (principal.kind !== 'unowned') return generated ? principals.unowned(principal.name) : principal;
+        if (principal.name !== 'unowned') return principal;
+      }
+      if (kind === 'program' || kind === undefined) [generated, direct] = [true, false];
+      else if (kind === 'view') direct = false;
+      else if (direct && kind === 'own-worker') return trusted;
+      else if (direct && kind === 'node') {
+        if (isAmbient || NODE_WORKERS[permission!]?.test(script!)) return trusted;
+        direct = NODE_RELAYS.test(script!);
+      }
+      return undefined;
+    });
+    return found ?? principals.unowned();
+  }
+
+  /** The script of the frame that called `above`. */
+  callingScript(above: AnyFunction): string | undefined {
+    return search(above, 0, (script) => script ?? '');
+  }
+
+  /** Whether only Node's code is on the stack, down to a script whose name starts with `prefix`. */
+  isCalledFrom(above: AnyFunction, prefix: string): boolean {
+    const test = (script: string | undefined): boolean | undefined =>
+      script === undefined || kindOf(script) === 'program' ? false : script.startsWith(prefix) || undefined;
+    return search(above, 1, test) ?? false;
+  }
+
+  /**
+   * Shows `visit` each principal on whose behalf `actor` is running, innermost first, until it has an answer.
+   * What a module does while it loads, it does for itself.
+   */
+  climb<Answer>(
+    actor: Principal,
+    above: AnyFunction,
+    visit: (caller: Principal) => Answer | undefined,
+  ): Answer | undefined {
+    let inner: Principal | undefined;
+    const answer = search<Answer | null>(above, 1, (script) => {
+      if (script !== undefined && kindOf(script) !== 'program') {
+        return inner && script.startsWith(NODE_LOADER) ? null : undefined;
+      }
+      const caller = script === undefined ? this.principals.unowned() : this.principals.ofScript(script);
+      const isNew = caller !== (inner ?? actor);
+      inner = caller;
+      return isNew ? visit(caller) : undefined;
+    });
+    return answer ?? undefined;
+  }
+}

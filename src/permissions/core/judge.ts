@@ -1,0 +1,147 @@
+import type { Grants, Permission } from '../../config/sections/permissions.js';
+import { ownCode } from '../../host/native.js';
+import type { AnyFunction } from '../../kernel/primordials.js';
+import type { CallStack } from './call-stack.js';
+import { basename, isInside, sep } from './files.js';
+import { GrantSet } from './grant-set.js';
+import type { Principal, Principals } from './principals.js';
+import type { Use } from './use.js';
+
+/** Deno's flags. Once `closed`, what they do not allow is denied. */
+export interface ProcessFlags extends Grants {
+  closed: boolean;
+}
+
+export interface Refusal {
+  reason: 'no-grant' | 'denied' | 'protected' | 'no-flag' | 'denied-by-flag';
+  /** Whose entry in the policy decides. */
+  principal: Principal;
+  /** The dependency that made the call for it, or itself. */
+  actor: Principal;
+  /** Only a grant of its own will do, since generated code made the call. */
+  needsOwnGrant: boolean;
+  use: Use;
+}
+
+export interface JudgeOptions {
+  flags: ProcessFlags | undefined;
+  /** Files and folders that only an entry naming them lets anyone write. */
+  protectedPaths: readonly string[];
+  /** What a package needs in order to serve Stanchion itself. */
+  ownNeeds: readonly { name: string; grants: Grants }[];
+  onFirstUse(holder: string, permission: Permission, entry: string | true): void;
+}
+
+const MODULES = `${sep}node_modules${sep}`;
+
+export class Judge {
+  readonly #flags: GrantSet | undefined;
+  readonly #closed: boolean;
+  readonly #protected: string[];
+  readonly #ownNeeds = new Map<string, GrantSet>();
+
+  constructor(
+    readonly principals: Principals,
+    readonly stack: CallStack,
+    readonly options: JudgeOptions,
+  ) {
+    const { closed = false, ...flags } = options.flags ?? {};
+    this.#flags = options.flags && new GrantSet('flags', flags, principals.places);
+    this.#closed = closed;
+    this.#protected = [...options.protectedPaths];
+    for (const { name, grants } of options.ownNeeds)
+      this.#ownNeeds.set(name, new GrantSet(name, grants, principals.places));
+  }
+
+  /** Undefined if `actor` may do this. `above` is the function that the program called. */
+  refusal(actor: Principal, use: Use, above: AnyFunction): Refusal | undefined {
+    if (actor.exempt || this.#ownNeeds.get(actor.name)?.allowing(use)) return undefined;
+    const byFlags = this.#flagReason(actor, use, above);
+    if (byFlags) return { reason: byFlags, principal: actor, actor, needsOwnGrant: false, use };
+    if (actor.unrestricted) return undefined;
+
+    const floor = use.permission === 'write' ? this.#protectedFloor(use) : undefined;
+    const denier = this.#denier(actor, use, floor, above);
+    if (denier) return { reason: 'denied', principal: denier, actor, needsOwnGrant: false, use };
+    if (this.#isFree(actor, use) || this.#usesOwnGrant(actor, use, floor)) return undefined;
+
+    let principal = actor;
+    let needsOwnGrant = false;
+    const grantors = this.principals.grantorsOf(actor);
+    // A shared helper works for whoever called it. The trail ends at a caller that does not depend on it.
+    const allowed = this.stack.climb(actor, above, (caller) => {
+      if (grantors.includes(caller) && this.#usesOwnGrant(caller, use, floor)) return true;
+      if (this.#isOwnFile(caller, use) && caller.dependsOn(principal)) return true;
+      needsOwnGrant = caller.kind === 'unowned';
+      if (!caller.dependsOn(principal)) return false;
+      principal = caller;
+      return this.#usesOwnGrant(caller, use, floor) && this.#inherits(actor, caller) ? true : undefined;
+    });
+    if (allowed) return undefined;
+    const shared = this.principals.grantorsOf(principal).filter((grantor) => this.#inherits(actor, grantor));
+    if (!needsOwnGrant && shared.some((grantor) => this.#usesOwnGrant(grantor, use, floor))) return undefined;
+    return { reason: floor === undefined ? 'no-grant' : 'protected', principal, actor, needsOwnGrant, use };
+  }
+
+  #inherits(heir: Principal, grantor: Principal): boolean {
+    return this.principals.grantorsOf(heir).includes(grantor);
+  }
+
+  /** The principal whose `deny` stops this: the actor, or a package that it is working for. */
+  #denier(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Principal | undefined {
+    if (actor.grants?.denies(use)) return actor;
+    const grantors = this.principals.grantorsOf(actor);
+    const deniers = grantors.filter(({ grants }) => grants?.denies(use));
+    if (deniers.length === 0) return undefined;
+    const caller = this.stack.climb(actor, above, (next) => (grantors.includes(next) ? next : undefined));
+    if (caller) return deniers.includes(caller) ? caller : undefined;
+    const others = [actor, ...grantors.filter((grantor) => !deniers.includes(grantor))];
+    return others.some(({ grants }) => grants?.allowing(use, floor) !== undefined) ? undefined : deniers[0];
+  }
+
+  #usesOwnGrant({ grants }: Principal, use: Use, floor: string | undefined): boolean {
+    const entry = grants?.allowing(use, floor);
+    if (entry === undefined || grants!.denies(use)) return false;
+    if (grants!.noteUse(use.permission, entry)) this.options.onFirstUse(grants!.holder, use.permission, entry);
+    return true;
+  }
+
+  #isOwnFile({ folders }: Principal, { permission, kind, resource }: Use): boolean {
+    if (permission !== 'read' || kind === 'anything') return false;
+    return folders.some((folder) => isInside(resource, folder) || (kind === 'metadata' && isInside(folder, resource)));
+  }
+
+  /** What needs no grant. */
+  #isFree(actor: Principal, use: Use): boolean {
+    // Hiding NODE_ENV would put frameworks into their development mode, which shows stack traces to clients.
+    if (use.permission === 'env') return use.kind === 'name' && use.resource === 'NODE_ENV';
+    if (use.kind === 'resolved' || this.#isOwnFile(actor, use)) return true;
+    if (use.kind !== 'metadata') return false;
+    // Some packages make sure that each preload in NODE_OPTIONS exists.
+    return isInside(this.principals.places.root, use.resource) || isInside(use.resource, ownCode);
+  }
+
+  #flagReason(actor: Principal, asked: Use, above: AnyFunction): Refusal['reason'] | undefined {
+    if (!this.#flags || asked.permission === 'eval' || asked.permission === 'worker') return undefined;
+    // The inspector can undo every check, and Deno files it under sys.
+    const use: Use =
+      asked.permission === 'inspector' ? { permission: 'sys', kind: 'name', resource: 'inspector' } : asked;
+    if (this.#flags.denies(use)) return 'denied-by-flag';
+    if (!this.#closed || this.#flags.allowing(use) !== undefined || this.#isFree(actor, use)) return undefined;
+    const ownsIt = (caller: Principal): true | undefined =>
+      (this.#isOwnFile(caller, use) && caller.dependsOn(actor)) || undefined;
+    return use.permission === 'read' && this.stack.climb(actor, above, ownsIt) ? undefined : 'no-flag';
+  }
+
+  /** If a write could change what runs or what is allowed, the path that its grant must name. */
+  #protectedFloor({ kind, resource }: Use): string | undefined {
+    if (kind === 'anything') return undefined;
+    const modules = (resource + sep).indexOf(MODULES);
+    if (modules >= 0) return resource.slice(0, modules + MODULES.length - 1);
+    if (basename(resource) === 'stanchion.json') return resource;
+    for (const file of this.#protected) {
+      if (isInside(resource, file) || (kind === 'tree' && isInside(file, resource))) return file;
+    }
+    return this.principals.places.packages.ownerOf(resource)?.folder;
+  }
+}

@@ -1,0 +1,61 @@
+import { PermissionError } from '../kernel/errors.js';
+import { publish } from '../kernel/events.js';
+import { captureStackTrace } from '../kernel/primordials.js';
+import { blame } from '../timeouts/containment.js';
+import { currentOwner } from '../timeouts/requests.js';
+import type { Refusal } from './core/judge.js';
+import type { Places } from './core/path-matcher.js';
+import type { Principal } from './core/principals.js';
+import { entryFor } from './entries.js';
+
+const LONGEST_RESOURCE = 1024;
+const { stringify } = JSON;
+
+function subject({ kind, name }: Principal): string {
+  if (kind !== 'unowned') return name;
+  return name === 'unowned' ? 'Code with no owner' : `Code generated under ${name}`;
+}
+
+function remedy({ reason, principal, actor, use }: Refusal, places: Places): string {
+  const { permission } = use;
+  const key = principal.kind === 'package' ? principal.name : principal.kind;
+  const section = principal.kind === 'package' ? 'permissions.packages' : 'permissions';
+  if (reason === 'denied') return `To allow it, remove the entry from ${section}.${key}.deny.${permission}`;
+  const flag = permission === 'inspector' ? 'sys' : permission;
+  if (reason === 'denied-by-flag') return `To allow it, change --deny-${flag}`;
+  const entry = entryFor(use, places);
+  if (reason === 'no-flag') {
+    const list = permission === 'inspector' ? permission : entry;
+    return `To allow it, add --allow-${flag}${list === true ? '' : `=${list.replaceAll(',', ',,')}`}`;
+  }
+  const heir = actor === principal ? '' : `, "dependencies": [${stringify(actor.name)}]`;
+  const line = `${stringify(key)}: { "${permission}": ${entry === true ? entry : `[${stringify(entry)}]`}${heir} }`;
+  const lead = reason === 'protected' ? 'This path needs a grant that names it. ' : '';
+  return `${lead}To allow it, add to ${section}: ${line}`;
+}
+
+/** Logs a refusal apart from its error, since libraries swallow errors. */
+export function reportDenial(refusal: Refusal, places: Places, enforced: boolean, grantors: string[]): PermissionError {
+  const { principal, actor } = refusal;
+  const { permission } = refusal.use;
+  const resource = refusal.use.resource.slice(0, LONGEST_RESOURCE);
+  const facts = { package: principal.name, permission, resource };
+  const helper = actor === principal ? '' : ` (through ${actor.name})`;
+  const inherited = actor === principal && grantors.length > 0 ? ` (a dependency of ${grantors.join(', ')})` : '';
+  const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}`;
+
+  // The remedy stays out of the error, whose message a server may send to its client.
+  const error = new PermissionError(facts, problem);
+  captureStackTrace(error, reportDenial);
+  const fix = remedy({ ...refusal, use: { ...refusal.use, resource } }, places);
+  const owner = currentOwner();
+  blame(error, owner);
+  const { name, code, stack } = error;
+  const via = actor === principal ? {} : { via: actor.name };
+  publish(
+    'denial',
+    { message: `${problem}. ${fix}`, name, code, ...facts, ...via, enforced, remedy: fix, stack },
+    owner,
+  );
+  return error;
+}

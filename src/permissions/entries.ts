@@ -1,0 +1,32 @@
+import path from 'node:path';
+import type { Places } from './core/path-matcher.js';
+import type { Use } from './core/use.js';
+
+const within = (file: string, folder: string): string | undefined => {
+  const relative = path.relative(folder, file);
+  const isOutside = relative === '..' || relative.startsWith(`..${path.sep}`) || path.isAbsolute(relative);
+  return isOutside ? undefined : relative.replaceAll(path.sep, '/');
+};
+
+/** A path as a policy would write it, so that it holds on another machine. */
+export function portablePath(file: string, { root, home, temp }: Pick<Places, 'root' | 'home' | 'temp'>): string {
+  const anchors = Object.entries({ '.': root, $TMPDIR: temp, '~': home });
+  for (const [name, folder] of anchors) {
+    // A home of / would claim every path.
+    const relative = name !== '.' && folder === path.dirname(folder) ? undefined : within(file, folder);
+    if (relative !== undefined) return relative === '' ? name : `${name}/${relative}`;
+  }
+  return file.replace(new RegExp(`^/proc/${process.pid}(?=/|$)`), '/proc/self').replaceAll(path.sep, '/');
+}
+
+/** The narrowest entry that allows `use`. */
+export function entryFor({ permission, kind, resource }: Use, places: Places): string | true {
+  if (kind === 'anything' || ['hrtime', 'eval', 'inspector', 'worker'].includes(permission)) return true;
+  if (kind === 'name' || kind === 'setting' || kind === 'connect' || kind === 'resolved') return resource;
+  if (kind === 'listen') return `listen:${resource.slice(0, resource.lastIndexOf(':'))}`;
+  if (kind === 'lookup') return `dns:${resource}`;
+  if (kind === 'socket-file') return `unix:${portablePath(resource, places)}`;
+  if (permission === 'run') return path.isAbsolute(resource) ? portablePath(resource, places) : resource;
+  const owner = permission === 'write' ? undefined : places.packages.ownerOf(resource);
+  return owner ? `package:${owner.name}` : portablePath(resource, places) + (kind === 'temporary' ? '*' : '');
+}

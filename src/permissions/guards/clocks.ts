@@ -1,0 +1,63 @@
+// As in Deno, code without `hrtime` gets a coarse clock and not an error.
+import { whenBuiltinLoads } from '../../host/builtins.js';
+import { disguise } from '../../host/intercept.js';
+import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
+import { authority, callBy, check } from '../authority.js';
+import type { Principal } from '../core/principals.js';
+import type { Use } from '../core/use.js';
+import { oncePer, whenRead } from './wrap.js';
+
+const STEP_MS = 2;
+const STEP_NS = STEP_MS * 1e6;
+const FINE_CLOCK: Use = { permission: 'hrtime', kind: 'name', resource: 'a high-resolution clock' };
+
+const reported = new Set<Principal>();
+
+function isFine(clock: AnyFunction): boolean {
+  const actor = authority.stack.caller(clock, 'hrtime');
+  if (!authority.judge.refusal(actor, FINE_CLOCK, clock)) return true;
+  if (!reported.has(actor) || authority.learning) check(callBy(actor, clock), FINE_CLOCK);
+  reported.add(actor);
+  return !authority.enforcing;
+}
+
+const guardPerformance = oncePer((performance: object) => {
+  const prototype = getPrototypeOf(performance) as { now: AnyFunction };
+  const fine = prototype.now;
+  prototype.now = function now(this: unknown): number {
+    const ms = apply(fine, this, []) as number;
+    return isFine(now) ? ms : ms - (ms % STEP_MS);
+  };
+});
+
+/** Clocks are read on hot paths, so these replace the built-ins directly: a shared wrapper is one more frame to read. */
+export function guardClocks(): void {
+  const { hrtime: fineTime, uptime: fineUptime } = process;
+  const fineBigint = fineTime.bigint;
+
+  function hrtime(since?: [number, number]): [number, number] {
+    if (isFine(hrtime)) return fineTime(since);
+    if (since !== undefined) fineTime(since);
+    const now = fineTime();
+    const seconds = now[0] - (since?.[0] ?? 0);
+    const nanoseconds = now[1] - (now[1] % STEP_NS) - (since?.[1] ?? 0);
+    if (nanoseconds >= 0) return [seconds, nanoseconds];
+    return seconds > 0 ? [seconds - 1, nanoseconds + 1e9] : [0, 0];
+  }
+  disguise(hrtime, fineTime);
+  hrtime.bigint = function bigint(): bigint {
+    const now = fineBigint();
+    return isFine(bigint) ? now : now - (now % BigInt(STEP_NS));
+  };
+  process.hrtime = hrtime;
+  process.uptime = function uptime(): number {
+    const seconds = fineUptime();
+    const actor = authority.stack.caller(uptime, 'hrtime');
+    // Few who ask for this want a fine clock, so it is neither reported nor learned.
+    const isCoarse = authority.enforcing && authority.judge.refusal(actor, FINE_CLOCK, uptime);
+    return isCoarse ? (Math.floor((seconds * 1000) / STEP_MS) * STEP_MS) / 1000 : seconds;
+  };
+
+  whenRead(globalThis, 'performance', guardPerformance);
+  whenBuiltinLoads<typeof import('node:perf_hooks')>('perf_hooks', ({ performance }) => guardPerformance(performance));
+}

@@ -1,0 +1,82 @@
+// The `eval` permission: every way to make code from a string.
+import vm from 'node:vm';
+import { onGeneratedCode } from '../../host/generated-code.js';
+import type { PermissionError } from '../../kernel/errors.js';
+import { type AnyFunction, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
+import { authority, callBy, check } from '../authority.js';
+import type { Principal } from '../core/principals.js';
+import { core } from '../sealed-core.js';
+import { before } from './wrap.js';
+
+const LAST_DENIAL = 'stanchion.denial';
+
+function demandEval(guard: AnyFunction, resource: string): Principal {
+  const actor = authority.stack.caller(guard, 'eval');
+  const error = check(callBy(actor, guard), { permission: 'eval', kind: 'name', resource });
+  if (error) throw error;
+  return actor;
+}
+
+/** Whoever compiles a script picks its name, so frames of that name count as theirs, and not as the named file's. */
+export function admitScript(guard: AnyFunction, name: string | undefined): string | undefined {
+  const actor = demandEval(guard, 'compiling a script');
+  if (name === undefined || actor.unrestricted || authority.isTool(actor)) return name;
+  if (core.isReservedName(name)) return `vm:${name}`;
+  const { principals } = authority;
+  const isFile = core.files.isAbsolute(name) || name.startsWith('file:');
+  if (isFile || name.startsWith('[')) principals.claim(name, isFile ? actor : principals.unowned(actor.name));
+  return name;
+}
+
+function guardCompiler(key: string, optionsIndex: number): void {
+  before(vm, key, (guard, args) => {
+    const given = args[optionsIndex];
+    const options: { filename?: unknown } = typeof given === 'string' ? { filename: given } : { ...(given as object) };
+    const { filename } = options;
+    const admitted = admitScript(guard, typeof filename === 'string' ? filename : undefined);
+    if (admitted !== undefined) options.filename = admitted;
+    if (typeof given === 'string' || (typeof given === 'object' && given !== null)) args[optionsIndex] = options;
+  });
+}
+
+/** V8 has wrapped a Function constructor's source already, and insists on where its parameters end. */
+function throwingSource(source: string, statement: string): string {
+  const [, head, parameters] = /^(\((?:async )?function\*? anonymous\()(.*?)\n\) \{\n/s.exec(source) ?? [];
+  // Default values are code too, so the parameters are blanked.
+  return head === undefined ? statement : `${head}${' '.repeat(parameters!.length)}\n) {\n${statement}\n})`;
+}
+
+function guardStrings(): void {
+  // A denied function throws when it is called, which may be later. Only the newest few denials are kept for it.
+  const denials: PermissionError[] = [];
+  let count = 0;
+  defineProperty(globalThis, Symbol.for(LAST_DENIAL), { value: (index: number) => denials[index] });
+  onGeneratedCode(function checked(source) {
+    try {
+      demandEval(checked, 'code made from a string');
+      return source;
+    } catch (error) {
+      const index = count++ % 64;
+      denials[index] = error as PermissionError;
+      const fallback = `new EvalError("no eval permission")`;
+      return throwingSource(source, `throw globalThis[Symbol.for("${LAST_DENIAL}")]?.(${index}) ?? ${fallback}`);
+    }
+  });
+}
+
+export function guardGeneratedCode(hasPolicy: boolean): void {
+  if (!hasPolicy) return;
+  guardStrings();
+  const NativeScript = getPrototypeOf(vm.Script.prototype) as object;
+  for (const key of ['Script', 'createScript', 'runInThisContext']) guardCompiler(key, 1);
+  for (const key of ['compileFunction', 'runInContext', 'runInNewContext']) guardCompiler(key, 2);
+  before(vm, 'SourceTextModule', (guard, args) => {
+    const options = (args[1] = { ...(args[1] as object) }) as { identifier?: unknown };
+    const admitted = admitScript(guard, typeof options.identifier === 'string' ? options.identifier : undefined);
+    if (admitted !== undefined) options.identifier = admitted;
+  });
+  // The native base class compiles without a check, so running is checked as well.
+  before(NativeScript, 'runInContext', (guard) => {
+    if (authority.enforcing) demandEval(guard, 'running a script');
+  });
+}

@@ -1,0 +1,59 @@
+import { addressBits } from '../../host/io/address.js';
+import { type AnyFunction, apply } from '../../kernel/primordials.js';
+import { callAt, check, during } from '../authority.js';
+import { addressUse, hasCleared, hostOf } from './addresses.js';
+import { before, guard, oncePer, whenRead } from './wrap.js';
+
+type Dns = { Resolver: { prototype: object } };
+
+const { nextTick } = process;
+const QUERY = /^(lookup|lookupService|resolve\w*|reverse)$/;
+
+function guardQuery(owner: object, key: string, promises: boolean): void {
+  guard(owner, key, (next: AnyFunction) => {
+    return function checked(this: unknown, ...args: unknown[]): unknown {
+      const name = args[0];
+      if (typeof name !== 'string' || name === '') return apply(next, this, args);
+      const host = hostOf(name);
+      // These are answered without asking any server.
+      if (key === 'lookup' && host && (host === 'localhost' || addressBits(host) !== undefined))
+        return apply(next, this, args);
+      const call = callAt(checked, 'net');
+      const isClear = call.actor.exempt || (host !== undefined && hasCleared(call, host));
+      const kind = host === undefined ? 'anything' : 'lookup';
+      const error = isClear ? undefined : check(call, { permission: 'net', kind, resource: host ?? name }, checked);
+      if (!error) return during(call, next, this, args);
+      if (promises) return Promise.reject(error);
+      const callback = args.at(-1);
+      if (typeof callback !== 'function') throw error;
+      return nextTick(callback, error);
+    };
+  });
+}
+
+/** Queries go to these servers from then on. */
+function demandServers(checked: AnyFunction, args: unknown[]): void {
+  if (!Array.isArray(args[0])) return;
+  for (const server of (args[0] = [...args[0]])) {
+    const [, host = String(server), port = 53] = /^(\[.+\]|[^:]+):(\d+)$/.exec(String(server)) ?? [];
+    const error = check(callAt(checked, 'net'), addressUse('connect', host, port), checked);
+    if (error) throw error;
+  }
+}
+
+const guardServers = oncePer((owner: object) => before(owner, 'setServers', demandServers));
+
+function guardResolvers(dns: Dns, promises: boolean): void {
+  // The module's own `resolve` functions are bound copies, and `setServers` binds new ones from the prototype.
+  for (const owner of [dns, dns.Resolver.prototype]) {
+    for (const key of Object.getOwnPropertyNames(owner)) if (QUERY.test(key)) guardQuery(owner, key, promises);
+  }
+  guardServers(Object.getPrototypeOf(dns.Resolver.prototype));
+}
+
+export const guardDnsPromises = oncePer((dns: Dns) => guardResolvers(dns, true));
+
+export function guardDns(dns: Dns): void {
+  guardResolvers(dns, false);
+  whenRead(dns, 'promises', guardDnsPromises);
+}

@@ -1,0 +1,120 @@
+// `fetch` and `WebSocket` go through a dispatcher for each request and each redirect, pooled or not.
+import { disguise } from '../../host/intercept.js';
+import { PermissionError } from '../../kernel/errors.js';
+import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
+import { type Call, authority, callAt, callBy, currentCall, during } from '../authority.js';
+import type { Principal } from '../core/principals.js';
+import type { Use } from '../core/use.js';
+import { guard, oncePer, whenRead } from './wrap.js';
+
+interface Dispatcher {
+  dispatch(options: { origin?: unknown }, handler: unknown): unknown;
+}
+
+const MOST_REMEMBERED = 4096;
+const DISPATCHERS = [Symbol.for('undici.globalDispatcher.2'), Symbol.for('undici.globalDispatcher.1')];
+/** For each address, who last had leave to send a request there. */
+const senders = new Map<string, Principal>();
+
+/** The pool may connect after the caller has left the stack. It does so for whoever sent the request. */
+export function callForFetch({ resource }: Use, checked: AnyFunction): Call | undefined {
+  const sender = senders.get(resource);
+  return sender && authority.stack.isCalledFrom(checked, 'node:internal/deps/undici/')
+    ? callBy(sender, checked)
+    : undefined;
+}
+
+function demandOrigin(call: Call, origin: unknown): void {
+  const { addressUse, checkAddress } = require('./addresses.js') as typeof import('./addresses.js');
+  const { hostname, port, protocol } = new URL(String(origin));
+  const use = addressUse('connect', hostname, port || (protocol === 'https:' ? 443 : 80));
+  const error = checkAddress(call, use);
+  if (error) throw error;
+  if (senders.size >= MOST_REMEMBERED) senders.delete(senders.keys().next().value!);
+  senders.set(use.resource, call.actor);
+}
+
+/** Anyone can reach the shared pool by its symbol. */
+const guardSharedPool = oncePer((pool: Dispatcher) =>
+  guard(pool, 'dispatch', (next) => {
+    return function checked(this: unknown, options: { origin?: unknown }, handler: unknown): unknown {
+      const call = callAt(checked);
+      if (options?.origin) demandOrigin(call, options.origin);
+      return during(call, next, this, [options, handler]);
+    };
+  }),
+);
+
+function sharedPool(): Dispatcher {
+  const pools = globalThis as unknown as Record<symbol, Dispatcher | undefined>;
+  // From Node 26 on, the first symbol holds an adapter for older clients.
+  const pool = Number.parseInt(process.versions.undici!, 10) >= 8 ? pools[DISPATCHERS[0]!] : pools[DISPATCHERS[1]!];
+  guardSharedPool(pool!);
+  return pool!;
+}
+
+function dispatcherFor(call: Call, chosen: Dispatcher | undefined): Dispatcher {
+  const pool = (): Dispatcher => chosen ?? sharedPool();
+  const dispatch: Dispatcher['dispatch'] = (options, handler) => {
+    demandOrigin(call, options.origin);
+    const target = pool();
+    return during(call, target.dispatch, target, [options, handler]);
+  };
+  return new Proxy({ dispatch }, { get: (_, key) => (key === 'dispatch' ? dispatch : Reflect.get(pool(), key)) });
+}
+
+/** `init` may be any object, a Request included, so it is overlaid and not copied. */
+function withDispatcher(init: object, call: Call): object {
+  const dispatcher = dispatcherFor(call, (init as { dispatcher?: Dispatcher }).dispatcher);
+  return new Proxy(
+    {},
+    {
+      get: (_, key) => (key === 'dispatcher' ? dispatcher : Reflect.get(init, key)),
+      has: (_, key) => key === 'dispatcher' || key in init,
+    },
+  );
+}
+
+/** `fetch` wraps every failure in a TypeError. Code that looks for either the error or its cause finds the denial. */
+function unwrap(failure: { cause?: unknown }): never {
+  if (!(failure?.cause instanceof PermissionError)) throw failure;
+  const error = failure.cause;
+  const cause = Object.assign(new Error(error.message), error);
+  throw defineProperty(error, 'cause', { value: cause, writable: true, configurable: true });
+}
+
+function guardSocketClass(Class: AnyFunction): AnyFunction {
+  function Guarded(url: unknown, init?: unknown): unknown {
+    if (!new.target) return apply(Class, undefined, [url, init]);
+    const call = callBy(authority.stack.caller(Guarded), Guarded);
+    const isOptions = typeof init === 'object' && init !== null && !(Symbol.iterator in init);
+    const options = isOptions ? init : init === undefined ? {} : { protocols: init };
+    const dispatcher = dispatcherFor(call, (options as { dispatcher?: Dispatcher }).dispatcher);
+    return construct(Class, [url, { ...options, dispatcher }], new.target);
+  }
+  defineProperty(Class.prototype, 'constructor', { value: Guarded });
+  return Object.setPrototypeOf(disguise(Guarded, Class), Object.getPrototypeOf(Class));
+}
+
+const guardedClasses = new WeakMap<AnyFunction, AnyFunction>();
+
+export function guardSocketClasses(owner: object): void {
+  for (const key of ['WebSocket', 'EventSource']) {
+    whenRead<AnyFunction>(owner, key, (Class) => {
+      if (!guardedClasses.has(Class)) guardedClasses.set(Class, guardSocketClass(Class));
+      return guardedClasses.get(Class);
+    });
+  }
+}
+
+export function guardFetch(): void {
+  guard(globalThis, 'fetch', (next) => {
+    return function checked(this: unknown, input: unknown, init?: unknown): unknown {
+      const actor = currentCall()?.actor ?? authority.stack.caller(checked, 'net');
+      const call = callBy(actor, checked);
+      if (init != null && Object(init) !== init) return next(input, init);
+      return (during(call, next, this, [input, withDispatcher(init ?? {}, call)]) as Promise<unknown>).catch(unwrap);
+    };
+  });
+  guardSocketClasses(globalThis);
+}

@@ -1,0 +1,143 @@
+import fs from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
+import { whenBuiltinLoads } from '../../host/builtins.js';
+import { FILE_OPERATIONS, type FileOperation, UNPOOLED_FILE_OPERATIONS } from '../../host/io/fs.js';
+import type { PermissionError } from '../../kernel/errors.js';
+import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
+import { authority, callAt, callBy, currentCall, during } from '../authority.js';
+import type { Principal } from '../core/principals.js';
+import { type FileCheck, fileCheck } from './file-checks.js';
+import { isLoaderRead } from './modules.js';
+import { checkRealPath, pathOfDescriptor } from './paths.js';
+import { guard, oncePer, whenRead } from './wrap.js';
+
+/** How an API reports a failure. */
+type Delivery = (error: PermissionError, args: unknown[]) => unknown;
+
+const { nextTick } = process;
+const throwing: Delivery = (error) => {
+  throw error;
+};
+const rejecting: Delivery = (error) => Promise.reject(error);
+// oxlint-disable-next-line require-yield
+const iterating: Delivery = async function* (error) {
+  throw error;
+};
+const callingBack: Delivery = (error, args) => {
+  const callback = args.findLast((value) => typeof value === 'function');
+  if (!callback) throw error;
+  nextTick(callback, error);
+};
+
+const CALLBACK_FORMS: Record<string, Delivery> = {
+  exists: (_, args) => void (typeof args[1] === 'function' && nextTick(args[1], false)),
+  openAsBlob: rejecting,
+  watch: throwing,
+  watchFile: throwing,
+};
+
+/** A descriptor is as good as the open that made it, except for changes that its open mode does not limit. */
+const CHANGES_METADATA = /^f(chmod|chown|utimes)$/;
+const usesOnlyDescriptor = ({ name, files }: FileOperation): boolean =>
+  files.every(({ names }) => names === 'fd') && !CHANGES_METADATA.test(name);
+
+function guardFunction(owner: object, key: string, operation: FileOperation, deliver: Delivery): void {
+  const permission = operation.files.some(({ access }) => access === 'write') ? 'write' : 'read';
+  const servesLoader = key === 'readFileSync' || key === 'realpathSync';
+  let inspect: FileCheck | undefined;
+  guard(owner, key, (next) => {
+    return function checked(this: unknown, ...args: unknown[]): unknown {
+      if (servesLoader && isLoaderRead(args)) return apply(next, this, args);
+      const call = callAt(checked, permission);
+      if (call.actor.kind === 'trusted') return apply(next, this, args);
+      const error = call.actor.exempt ? undefined : (inspect ??= fileCheck(operation))(call, args, checked);
+      return error ? deliver(error, args) : during(call, next, this, args);
+    };
+  });
+}
+
+const guardHandles = oncePer((prototype: object) => {
+  for (const key of ['chmod', 'chown', 'utimes']) {
+    guard(prototype, key, (next) => {
+      return function checked(this: FileHandle, ...args: unknown[]): unknown {
+        const call = callAt(checked, 'write');
+        const file = call.actor.exempt ? undefined : pathOfDescriptor(this.fd);
+        const error = file === undefined ? undefined : checkRealPath(call, 'write', 'file', file, checked);
+        return error ? Promise.reject(error) : apply(next, this, args);
+      };
+    });
+  }
+});
+
+const operations = [...FILE_OPERATIONS, ...UNPOOLED_FILE_OPERATIONS].filter(
+  (operation) => !usesOnlyDescriptor(operation),
+);
+
+const guardPromises = oncePer((promises: object) => {
+  for (const operation of operations) {
+    const { name } = operation;
+    guardFunction(promises, name, operation, name === 'glob' || name === 'watch' ? iterating : rejecting);
+  }
+  // Node does not export FileHandle, so its methods are guarded when the first one is opened.
+  let seen = false;
+  const noteHandle = (handle: FileHandle): FileHandle => {
+    seen = true;
+    guardHandles(getPrototypeOf(handle));
+    return handle;
+  };
+  guard(promises, 'open', (next) => {
+    return function (this: unknown, ...args: unknown[]): unknown {
+      const opened = apply(next, this, args) as Promise<FileHandle>;
+      return seen ? opened : opened.then(noteHandle);
+    };
+  });
+});
+
+/**
+ * A stream opens its file a tick after it is made, when its maker has left the stack. Its constructor looks
+ * for `_construct`, which is the moment to note who that is.
+ */
+const guardStreams = oncePer((Stream: AnyFunction) => {
+  const open = Stream.prototype._construct as AnyFunction;
+  const makers = new WeakMap<object, Principal>();
+  function _construct(this: object, ...args: unknown[]): unknown {
+    return during(callBy(makers.get(this) ?? authority.principals.unowned(), _construct), open, this, args);
+  }
+  defineProperty(Stream.prototype, '_construct', {
+    configurable: true,
+    get: function noteMaker(this: object): AnyFunction {
+      if (!makers.has(this)) makers.set(this, (currentCall() ?? callAt(noteMaker)).actor);
+      return _construct;
+    },
+    set(this: object, value: unknown) {
+      defineProperty(this, '_construct', { value, writable: true, configurable: true, enumerable: true });
+    },
+  });
+});
+
+export function guardFiles(): void {
+  for (const operation of operations) {
+    const { name } = operation;
+    guardFunction(fs, name, operation, CALLBACK_FORMS[name] ?? callingBack);
+    guardFunction(fs, `${name}Sync`, operation, name === 'exists' ? () => false : throwing);
+    if (name !== 'realpath') continue;
+    guardFunction(fs.realpath, 'native', operation, callingBack);
+    guardFunction(fs.realpathSync, 'native', operation, throwing);
+  }
+  whenRead(fs, 'promises', guardPromises);
+  whenBuiltinLoads('fs/promises', guardPromises);
+
+  const guardBothStreams = (): void =>
+    [fs.ReadStream, fs.WriteStream].forEach((Stream) => guardStreams(Stream as never));
+  for (const key of ['ReadStream', 'WriteStream', 'FileReadStream', 'FileWriteStream']) whenRead(fs, key, guardStreams);
+  let hasStreams = false;
+  for (const key of ['createReadStream', 'createWriteStream']) {
+    guard(fs, key, (next) => {
+      return function (this: unknown, ...args: unknown[]): unknown {
+        if (!hasStreams) guardBothStreams();
+        hasStreams = true;
+        return apply(next, this, args);
+      };
+    });
+  }
+}

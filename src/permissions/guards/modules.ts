@@ -1,0 +1,181 @@
+// Hands out views, and checks what is loaded as a module.
+import Module from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { onImport } from '../../host/module-resolution.js';
+import { onModuleSource } from '../../host/module-source.js';
+import { ownCode } from '../../host/native.js';
+import { type AnyFunction, apply, defineProperty } from '../../kernel/primordials.js';
+import { type Call, authority, callAt, callBy, check, currentCall, during } from '../authority.js';
+import { warnIfBundle } from '../bundles.js';
+import type { Principal } from '../core/principals.js';
+import { core } from '../sealed-core.js';
+import { VIEWED, viewOf } from '../views.js';
+import { admitScript } from './code.js';
+import { demandPath } from './paths.js';
+import { before, guard, requires } from './wrap.js';
+
+type Loader = typeof Module & { _resolveFilename: AnyFunction; _extensions: object };
+
+const { attempt, isAbsolute, isInside, realPath, resolve, sep } = core.files;
+const { getBuiltinModule } = process;
+const MODULES = `${sep}node_modules${sep}`;
+
+/** True from the start of a `require` until its module begins to run. */
+let loading = false;
+
+/** The loader reads installed code all through start-up, so this spares it a look at the stack. */
+export function isLoaderRead(args: unknown[]): boolean {
+  const file = args[0];
+  if (!loading || currentCall() || typeof file !== 'string') return false;
+  return file.includes(MODULES) && !file.includes('..') && !('flag' in Object(args[1]));
+}
+
+const builtinId = (request: string): string => (request.startsWith('node:') ? request.slice(5) : request);
+
+/** A test runner hands its own built-ins to the modules under test, so only the stack can tell those apart. */
+const hasViews = (principal: Principal): boolean => principal.kind !== 'trusted' && !authority.isTool(principal);
+
+/** Loading one of the program's own files is a way to read it. Installed code is open to all. */
+function demandModuleRead(call: Call, file: string): void {
+  const { actor } = call;
+  if (
+    actor.exempt ||
+    actor.kind === 'app' ||
+    authority.principals.places.packages.ownerOf(file) ||
+    file.includes(MODULES)
+  )
+    return;
+  if (actor === authority.principals.main && !file.endsWith('.json')) return;
+  if (actor.unrestricted || file.startsWith(ownCode)) return;
+  const error = check(call, { permission: 'read', kind: 'file', resource: file });
+  if (error) throw error;
+}
+
+function inspectRequest(checked: AnyFunction, request: string, parent: Module, args: unknown[]): void {
+  const isPath = request[0] === '.' || isAbsolute(request);
+  if (!isPath && !request.includes('..')) return;
+  const owner = authority.principals.ofScript(parent.filename);
+  const target = isPath ? resolve(parent.path, request) : undefined;
+  if (target && owner.folders.some((folder) => isInside(target, folder))) return;
+  const caller = authority.stack.caller(checked);
+  // A package that wraps `require` is on the stack of every load, but it is the parent that asks.
+  const actor = caller.kind === 'unowned' ? caller : owner;
+  if (actor.kind === 'app' || actor.exempt) return;
+  const file = attempt(() => apply((Module as Loader)._resolveFilename, Module, args) as string);
+  if (file !== undefined && isAbsolute(file)) demandModuleRead(callBy(actor, checked), realPath(file));
+}
+
+function guardRequire(): void {
+  guard(Module, '_load', (next) => {
+    return function checked(this: unknown, ...args: unknown[]): unknown {
+      const request = args[0];
+      const parent = args[1] as Module | null | undefined;
+      const from = typeof parent?.filename === 'string' ? parent.filename : undefined;
+      if (typeof request !== 'string') return apply(next, this, args);
+
+      const id = builtinId(request);
+      if (VIEWED.has(id)) {
+        const builtin = during(undefined, next, this, args) as object;
+        if (from?.startsWith(ownCode)) return builtin;
+        // Anyone can reach `require.main.require`, so the view goes by the stack and not by the parent.
+        const caller = authority.stack.caller(checked);
+        const isEntitled =
+          caller.kind === 'unowned' || (from !== undefined && caller === authority.principals.ofScript(from));
+        return isEntitled && hasViews(caller) && builtin === getBuiltinModule(id)
+          ? viewOf(caller, id, builtin)
+          : builtin;
+      }
+      if (from !== undefined && !from.startsWith(ownCode)) inspectRequest(checked, request, parent!, args);
+      else if (from === undefined && isAbsolute(request)) {
+        const caller = authority.stack.caller(checked);
+        if (caller.name !== 'unowned') demandModuleRead(callBy(caller, checked), realPath(request));
+      }
+      const wasLoading = loading;
+      loading = true;
+      try {
+        return during(undefined, next, this, args);
+      } finally {
+        loading = wasLoading;
+      }
+    };
+  });
+
+  guard(Module.prototype, '_compile', (next) => {
+    return function checked(this: unknown, ...args: unknown[]): unknown {
+      // Outside a load, this is one more way to run a string under any name.
+      if (!loading) admitScript(checked, (args[1] = String(args[1])));
+      loading = false;
+      return apply(next, this, args);
+    };
+  });
+  before((Module as Loader)._extensions, '.json', (checked, args) => {
+    if (!loading) demandModuleRead(callAt(checked), realPath((args[1] = String(args[1]))));
+  });
+
+  guard(process, 'getBuiltinModule', (next) => {
+    return function checked(this: unknown, request: unknown): unknown {
+      const builtin = next(request) as object;
+      if (typeof request !== 'string' || !VIEWED.has(builtinId(request))) return builtin;
+      const caller = authority.stack.caller(checked, 'run');
+      return hasViews(caller) ? viewOf(caller, builtinId(request), builtin) : builtin;
+    };
+  });
+}
+
+/** An `import` of a built-in is sent to a small module that collects the view with a ticket, which works once. */
+function guardImports(seen: Set<string>): void {
+  const tickets = new Map<string, object>();
+  const urls = new Map<object, string>();
+  const counter = 'stanchion.view';
+  const redeem = (ticket: string): object | undefined => {
+    const view = tickets.get(ticket);
+    tickets.delete(ticket);
+    return view;
+  };
+  defineProperty(process, Symbol.for(counter), { value: redeem });
+
+  onImport(function checked(url, parentUrl) {
+    const id = url.startsWith('node:') ? url.slice(5) : undefined;
+    if (id === undefined ? url.includes('/node_modules/') : !VIEWED.has(id)) return undefined;
+    const parent = parentUrl.startsWith('file:') ? fileURLToPath(parentUrl) : parentUrl;
+    // CommonJS that a loader supplied resolves through here too, and could not use an ES module.
+    if (!seen.has(parent)) return undefined;
+    const actor = authority.principals.ofScript(parent);
+    if (id === undefined) {
+      if (url.startsWith('file:')) demandModuleRead(callBy(actor, checked), fileURLToPath(url));
+      const error =
+        url.startsWith('data:') &&
+        check(callBy(actor, checked), { permission: 'eval', kind: 'name', resource: 'a data: URL' });
+      if (error) throw error;
+      return undefined;
+    }
+    if (!hasViews(actor)) return undefined;
+    const view = viewOf(actor, id, getBuiltinModule(url)!);
+    if (!urls.has(view)) {
+      const ticket = `${Math.random()}${Math.random()}`;
+      const names = Object.keys(view).filter((name) => /^[\w$]+$/.test(name));
+      const source = `const v=process[Symbol.for("${counter}")]("${ticket}");export default v;export const{${names}}=v`;
+      tickets.set(ticket, view);
+      urls.set(view, `data:text/javascript,${source}`);
+    }
+    return urls.get(view);
+  });
+}
+
+export function guardModules(): void {
+  const seen = new Set<string>();
+  onModuleSource((source, { filename, scriptName }) => {
+    seen.add(filename ?? scriptName);
+    // This also tells each package where its files are before any of them runs.
+    if (filename && authority.principals.ofScript(filename).kind === 'app') warnIfBundle(source, filename);
+    return source;
+  });
+  guardRequire();
+  guardImports(seen);
+  requires(Module, 'register', 'worker', 'a loader thread', 'anything');
+  requires(Module, 'registerHooks', 'eval', 'module.registerHooks');
+  before(Module, 'enableCompileCache', (checked, args) => {
+    const folder = [typeof args[0] === 'object' ? (args[0] as { directory?: unknown } | null)?.directory : args[0]];
+    demandPath(checked, folder, 0, 'folder', 'write');
+  });
+}

@@ -1,0 +1,161 @@
+import type { ChildProcess } from 'node:child_process';
+import type { PermissionError } from '../../kernel/errors.js';
+import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
+import { type Call, authority, callAt, check, during } from '../authority.js';
+import { type Environment, childEnvironment } from '../child-environment.js';
+import type { UseKind } from '../core/use.js';
+import { core } from '../sealed-core.js';
+import { programsIn } from '../shell-command.js';
+import { realEnv } from './env.js';
+import { settlePath } from './paths.js';
+import { guard, oncePer } from './wrap.js';
+
+interface Launch {
+  file: string;
+  args: string[];
+  env: Environment;
+  cwd: unknown;
+}
+type Options = Record<string, unknown>;
+
+const UV_EACCES = process.platform === 'win32' ? -4092 : -13;
+/** These make any program run other code. */
+const HIJACKS = /^(LD_|DYLD_|BASH_FUNC_|(BASH_ENV|ENV|SHELLOPTS|PS4|GCONV_PATH|OPENSSL_CONF)$)/;
+const startingEnv: Environment = { ...realEnv };
+
+function checkLaunch(call: Call, { file, args, env, cwd }: Launch): PermissionError | undefined {
+  if (call.actor.exempt) return undefined;
+  const ask = (kind: UseKind, resource: string): PermissionError | undefined =>
+    check(call, { permission: 'run', kind, resource });
+  const hijack = Object.keys(env).find((name) => HIJACKS.test(name) && env[name] !== startingEnv[name]);
+  if (hijack) return ask('anything', `${file} with ${hijack} set`);
+
+  const folder = settlePath([cwd], 0);
+  const from = core.files.realPath(typeof folder === 'string' && folder !== '' ? folder : '.');
+  const nameOf = (program: string): string =>
+    core.programs().programName(program, env.PATH ?? '/usr/bin:/bin', from, authority.principals.places);
+  const program = nameOf(file);
+  // A command that only starts programs needs those, and not the shell.
+  const programs =
+    /^(sh|bash|dash)$/.test(program) && args.length === 2 && args[0] === '-c' ? programsIn(args[1]!) : undefined;
+  if (!programs) return ask('program', program);
+  let error: PermissionError | undefined;
+  for (const inner of programs) error ??= ask('shell-program', nameOf(inner));
+  return error;
+}
+
+/** Stanchion's own helper may be started in the middle of a package's call. */
+function callOf(checked: AnyFunction): Call | undefined {
+  const caller = authority.stack.caller(checked, 'run');
+  if (caller !== core.trusted) return callAt(checked);
+  return authority.stack.isCalledFrom(checked, 'node:internal/test_runner/')
+    ? { ...callAt(checked), actor: caller }
+    : undefined;
+}
+
+/** The package that the child's own code will act as. */
+function starterOf({ actor }: Call): Call['actor'] {
+  return actor === core.trusted ? authority.principals.main : actor;
+}
+
+function copyOf(env: unknown): Environment {
+  const copy: Environment = Object.create(null);
+  const source = (env === process.env || !env ? realEnv : env) as Options;
+  for (const name in source) if (source[name] !== undefined) copy[name] = `${source[name]}`;
+  // A name such as "A=B" would smuggle in a second value for A.
+  for (const name of Object.keys(copy)) if (name.indexOf('=') > 0) delete copy[name];
+  return copy;
+}
+
+let approved: object | undefined;
+
+/** Each ChildProcess holds a native handle, which starts whatever it is told to. */
+const guardHandles = oncePer((prototype: { spawn: AnyFunction }) => {
+  const { spawn } = prototype;
+  prototype.spawn = function (this: object, ...args: unknown[]): unknown {
+    return approved === this ? apply(spawn, this, args) : UV_EACCES;
+  };
+});
+
+/** Node then fails the launch as it does for a file that may not be run, with streams and events in order. */
+function substituteError(child: ChildProcess, error: PermissionError): void {
+  const emit = (name: string, ...args: unknown[]): boolean => {
+    if (name === 'error') Reflect.deleteProperty(child, 'emit');
+    return apply(getPrototypeOf(child).emit, child, name === 'error' ? [name, error] : [name, ...args]);
+  };
+  defineProperty(child, 'emit', { value: emit, configurable: true, writable: true });
+}
+
+function guardSpawn(next: AnyFunction): AnyFunction {
+  return function checked(this: ChildProcess & { _handle: object }, given: Options): unknown {
+    const call = callOf(checked);
+    let options = given;
+    let error: PermissionError | undefined;
+    if (call && typeof given?.file === 'string') {
+      options = { ...given };
+      const args = (options.args = Array.from((options.args as unknown[] | undefined) ?? [], String));
+      const pairs = (options.envPairs as string[] | undefined)?.map(
+        (pair) => /^(.[^=]*)=?(.*)$/s.exec(pair)?.slice(1) ?? [],
+      );
+      const env = copyOf(pairs && Object.fromEntries(pairs.reverse()));
+      error = checkLaunch(call, { file: String(options.file), args: args.slice(1), env, cwd: options.cwd });
+      options.envPairs = Object.entries(childEnvironment(env, starterOf(call))).map(
+        ([name, value]) => `${name}=${value}`,
+      );
+    }
+    if (error) substituteError(this, error);
+    approved = error ? undefined : this._handle;
+    try {
+      return during(undefined, next, this, [options]);
+    } finally {
+      approved = undefined;
+    }
+  };
+}
+
+function guardSyncSpawn(childProcess: object, key: string): void {
+  guard(childProcess, key, (next) => {
+    return function checked(this: unknown, file: unknown, ...rest: unknown[]): unknown {
+      const call = callOf(checked);
+      const hasArgs = key !== 'execSync' && (Array.isArray(rest[0]) || rest[0] == null);
+      const given = hasArgs ? rest[1] : rest[0];
+      const isValid =
+        typeof file === 'string' && (given == null || typeof given === 'object' || typeof given === 'function');
+      if (!call || !isValid) return apply(next, this, [file, ...rest]);
+
+      const args = hasArgs ? Array.from((rest[0] as unknown[] | undefined) ?? [], String) : [];
+      const options: Options = { ...(given as Options) };
+      const env = copyOf(options.env);
+      if (Object(options.cwd) === options.cwd) options.cwd = settlePath([options.cwd], 0);
+      const { shell, cwd } = options;
+      const defaultShell = process.platform === 'win32' ? (realEnv.comspec ?? 'cmd.exe') : '/bin/sh';
+      const launch =
+        shell || key === 'execSync'
+          ? { file: typeof shell === 'string' && shell ? shell : defaultShell, args: ['-c', [file, ...args].join(' ')] }
+          : { file, args };
+      const error = checkLaunch(call, { ...launch, env, cwd });
+      if (error && key !== 'spawnSync') throw error;
+      if (error) return { error, status: null, signal: null, output: null, pid: 0, stdout: null, stderr: null };
+      options.env = childEnvironment(env, starterOf(call));
+      return during(undefined, next, this, key === 'execSync' ? [file, options] : [file, args, options]);
+    };
+  });
+}
+
+export function inspectExecve(checked: AnyFunction, args: unknown[]): void {
+  const call = callOf(checked);
+  if (!call || typeof args[0] !== 'string') return;
+  const argv = (args[1] = Array.from((args[1] as unknown[] | undefined) ?? [], String));
+  const env = copyOf(args[2]);
+  const error = checkLaunch(call, { file: core.files.resolve(args[0]), args: argv.slice(1), env, cwd: undefined });
+  if (error) throw error;
+  args[2] = { ...childEnvironment(env, starterOf(call)) };
+}
+
+export function guardChildProcesses(childProcess: typeof import('node:child_process')): void {
+  const { _handle: handle } = new childProcess.ChildProcess() as unknown as { _handle: { close(): void } };
+  guardHandles(getPrototypeOf(handle));
+  handle.close();
+  guard(childProcess.ChildProcess.prototype, 'spawn', guardSpawn);
+  for (const key of ['spawnSync', 'execSync', 'execFileSync']) guardSyncSpawn(childProcess, key);
+}

@@ -1,0 +1,71 @@
+import type { AnyFunction } from '../../kernel/primordials.js';
+import { callAt, demand } from '../authority.js';
+import { settleOption } from './file-checks.js';
+import { UNNAMEABLE, checkRealPath, demandPath, settlePath } from './paths.js';
+import { before, guard, oncePer } from './wrap.js';
+
+const TOKEN = /--[^\n]*|\/\*[^]*?(?:\*\/|$)|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|\w+|\S/g;
+
+/** The files that some SQL opens by ATTACH or VACUUM INTO. Undefined stands for one whose name is computed. */
+export function filesOpenedBy(sql: string): (string | undefined)[] {
+  if (!/attach|vacuum/i.test(sql)) return [];
+  const tokens = (sql.match(TOKEN) ?? []).filter((token) => !/^(--|\/\*)/.test(token));
+  const files: (string | undefined)[] = [];
+  const is = (index: number, word: string): boolean => tokens[index]?.toLowerCase() === word;
+  for (let index = 0; index < tokens.length; index++) {
+    if (index > 0 && !/^[;\uFEFF]$/.test(tokens[index - 1]!)) continue;
+    const into = is(index, 'vacuum') ? [index + 1, index + 2].find((at) => is(at, 'into')) : undefined;
+    const at = is(index, 'attach') ? index + (is(index + 1, 'database') ? 2 : 1) : into && into + 1;
+    if (at === undefined) continue;
+    const isLiteral = tokens[at]?.startsWith("'") && (is(at + 1, 'as') || is(at + 1, ';') || at + 1 === tokens.length);
+    files.push(isLiteral ? tokens[at]!.slice(1, -1).replaceAll("''", "'") : undefined);
+  }
+  return files;
+}
+
+function demandDatabase(checked: AnyFunction, name: string | typeof UNNAMEABLE | undefined, readOnly: boolean): void {
+  if (name === '' || name === ':memory:') return;
+  let file = name;
+  if (typeof name === 'string' && name.startsWith('file:')) {
+    const [, spelled = '', query = ''] = /^file:(?:\/\/[^/]*)?([^?#]*)(.*)$/s.exec(name)!;
+    if (spelled === ':memory:' || query === '?mode=memory') return;
+    file = spelled.includes('%') ? undefined : spelled;
+  }
+  if (typeof file === 'string')
+    return demandPath(checked, [file], 0, 'file', ...(readOnly ? (['read'] as const) : (['write', 'read'] as const)));
+  for (const permission of ['write', 'read'] as const) {
+    const error = checkRealPath(callAt(checked), permission, 'file', UNNAMEABLE);
+    if (error) throw error;
+  }
+}
+
+const guardStatements = oncePer((prototype: object) => {
+  for (const key of ['exec', 'prepare']) {
+    before(prototype, key, (checked, [sql]) => {
+      if (typeof sql === 'string') for (const file of filesOpenedBy(sql)) demandDatabase(checked, file, false);
+    });
+  }
+  before(prototype, 'loadExtension', (checked) => demand(checked, 'ffi', 'anything', 'an SQLite extension'));
+});
+
+export function guardSqlite(sqlite: Record<string, AnyFunction | undefined>): void {
+  for (const key of ['DatabaseSync', 'Database']) {
+    if (!sqlite[key]) continue;
+    guardStatements(sqlite[key].prototype);
+    before(sqlite, key, (checked, args) => {
+      const file = settlePath(args, 0);
+      if (file !== undefined) demandDatabase(checked, file, settleOption(args, 1, 'readOnly') === true);
+    });
+  }
+  guard(sqlite, 'backup', (next) => {
+    return function checked(...args: unknown[]): unknown {
+      try {
+        const file = settlePath(args, 1);
+        if (file !== undefined) demandDatabase(checked, file, false);
+      } catch (error) {
+        return Promise.reject(error);
+      }
+      return next(...args);
+    };
+  });
+}

@@ -1,0 +1,73 @@
+import type { Permission } from '../../config/sections/permissions.js';
+import { type Layer, intercept } from '../../host/intercept.js';
+import {
+  type AnyFunction,
+  apply,
+  construct,
+  defineProperty,
+  getOwnPropertyDescriptor,
+} from '../../kernel/primordials.js';
+import { demand } from '../authority.js';
+import type { UseKind } from '../core/use.js';
+
+export const guard = (owner: object, key: PropertyKey, layer: Layer): void =>
+  intercept(owner, key, 'permissions', layer);
+
+/** Guards a function or class that reports errors by throwing. `inspect` may change `args`. */
+export function before(owner: object, key: PropertyKey, inspect: (guard: AnyFunction, args: unknown[]) => void): void {
+  const original = (owner as Record<PropertyKey, AnyFunction | undefined>)[key];
+  guard(owner, key, (next) => {
+    return function checked(this: unknown, ...args: unknown[]): unknown {
+      inspect(checked, args);
+      return new.target ? construct(next, args, new.target) : apply(next, this, args);
+    };
+  });
+  adoptPrototype(original, (owner as Record<PropertyKey, AnyFunction>)[key]!);
+}
+
+/** Without this, any instance would lead to the unguarded class. */
+export function adoptPrototype(original: AnyFunction | undefined, wrapper: AnyFunction): void {
+  if (original?.prototype?.constructor !== original || !original) return;
+  Reflect.defineProperty(original.prototype, 'constructor', { value: wrapper });
+}
+
+/** Makes each of `keys` need one fixed permission. */
+export function requires(
+  owner: object,
+  keys: string,
+  permission: Permission,
+  resource: string,
+  kind: UseKind = 'name',
+): void {
+  for (const key of keys.split(' '))
+    before(owner, key, (checked) => demand(checked, permission, kind, resource.replace('%', key)));
+}
+
+/** Calls `patch` with the value of a lazy getter when it is first read, and not before. */
+export function whenRead<Value>(owner: object, key: string, patch: (value: Value) => Value | void): void {
+  const descriptor = getOwnPropertyDescriptor(owner, key);
+  if (!descriptor) return;
+  const settle = (value: Value): Value => {
+    const patched = value === undefined ? value : (patch(value) ?? value);
+    if (patched !== value) defineProperty(owner, key, { value: patched, writable: true, configurable: true });
+    return patched;
+  };
+  if (!descriptor.get) return void settle(descriptor.value);
+  defineProperty(owner, key, {
+    ...descriptor,
+    get() {
+      defineProperty(owner, key, descriptor);
+      return settle(apply(descriptor.get!, owner, []));
+    },
+  });
+}
+
+/** Runs `action` once for each object, however many routes lead to it. */
+export function oncePer<Target extends object>(action: (target: Target) => void): (target: Target) => void {
+  const done = new WeakSet<object>();
+  return (target) => {
+    if (done.has(target)) return;
+    done.add(target);
+    action(target);
+  };
+}

@@ -1,0 +1,26 @@
+// What a child process or Worker must know in order to stay under the same permissions.
+import { isMainThread, getEnvironmentData } from 'node:worker_threads';
+
+export const FLAGS_VARIABLE = 'STANCHION_PERMISSION_FLAGS';
+export const LEARN_VARIABLE = 'STANCHION_LEARN';
+export const LINEAGE_VARIABLE = 'STANCHION_LINEAGE';
+
+export interface Lineage {
+  /** The folders of the program's own code. */
+  appFolders: string[];
+  /** The package that started this process or thread. It is empty for unowned code, and absent for the app. */
+  starter: string | undefined;
+}
+
+export function readLineage(): Lineage | undefined {
+  const text = (isMainThread ? undefined : getEnvironmentData(LINEAGE_VARIABLE)) ?? process.env[LINEAGE_VARIABLE];
+  return text ? (JSON.parse(text as string) as Lineage) : undefined;
+}
+
+/** `NODE_OPTIONS` with Stanchion's preload before any other. */
+export function withChildPreload(options: string | undefined): string {
+  const flag = `--require ${JSON.stringify(`${__dirname}/child-preload.js`)}`;
+  return options?.startsWith(flag) && /^( |$)/.test(options.slice(flag.length))
+    ? options
+    : `${flag} ${options ?? ''}`.trimEnd();
+}

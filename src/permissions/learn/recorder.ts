@@ -1,0 +1,76 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { unguarded } from '../../host/intercept.js';
+import { attempt, stat } from '../core/files.js';
+import type { Refusal } from '../core/judge.js';
+import type { Places } from '../core/path-matcher.js';
+import type { PolicySection, Principal } from '../core/principals.js';
+import type { Use } from '../core/use.js';
+import { entryFor } from '../entries.js';
+import { findTools } from './tools.js';
+
+/** What `stanchion learn` tells each process that it starts. */
+export interface LearnRequest {
+  folder: string;
+  /** Whether the program's own code is learned too. */
+  app: boolean;
+}
+
+/** One thing that the policy did not allow yet. */
+export interface Observation extends Use {
+  holder: 'app' | 'unowned' | 'package';
+  name: string;
+  /** Where the package is installed. */
+  folders: string[];
+  entry: string | true;
+  isFolder: boolean;
+  isProtected: boolean;
+  needsOwnGrant: boolean;
+}
+
+const [open, write] = [unguarded(fs.openSync), unguarded(fs.writeSync)];
+
+/** Appends each new observation at once, so that nothing is lost however the process ends. */
+export class Recorder {
+  readonly #request: LearnRequest;
+  readonly #seen = new Set<string>();
+  readonly #isTool: (name: string) => boolean;
+  #fd: number | undefined;
+
+  constructor(
+    request: string,
+    readonly places: Places,
+  ) {
+    this.#request = JSON.parse(request) as LearnRequest;
+    this.#isTool = findTools(places.packages.appFolders);
+  }
+
+  policyToLearnUnder(policy: PolicySection | undefined): PolicySection {
+    return { ...policy, app: policy?.app ?? (this.#request.app ? {} : undefined) };
+  }
+
+  isTool({ kind, name }: Principal): boolean {
+    return kind !== 'app' && this.#isTool(name);
+  }
+
+  record({ reason, principal, use, needsOwnGrant }: Refusal): void {
+    // What the user has denied stays denied.
+    if ((reason !== 'no-grant' && reason !== 'protected') || this.isTool(principal)) return;
+    const key = [principal.kind, principal.name, use.permission, use.kind, use.resource, needsOwnGrant].join('\0');
+    if (this.#seen.has(key)) return;
+    this.#seen.add(key);
+    const observation: Observation = {
+      ...use,
+      holder: principal.kind as Observation['holder'],
+      name: principal.name,
+      folders: [...principal.folders],
+      entry: entryFor(use, this.places),
+      isFolder: path.isAbsolute(use.resource) && attempt(() => stat(use.resource).isDirectory()) === true,
+      isProtected: reason === 'protected',
+      needsOwnGrant,
+    };
+    // A process that outlives `stanchion learn` has nowhere to write, and must not fail for it.
+    this.#fd ??= attempt(() => open(path.join(this.#request.folder, `${process.pid}-${Math.random()}.jsonl`), 'a'));
+    if (this.#fd !== undefined) write(this.#fd, `${JSON.stringify(observation)}\n`);
+  }
+}

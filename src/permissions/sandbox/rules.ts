@@ -1,0 +1,104 @@
+// Turns grants into the arguments of the launcher in native/crates/sandbox.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { GrantTable, Permission } from '../../config/sections/permissions.js';
+import { parseAddressRule } from '../../host/io/address.js';
+import { attempt, exists, realPath } from '../core/files.js';
+import { type Places, expandPath } from '../core/path-matcher.js';
+import { ProgramMatcher, locateProgram } from '../core/program-matcher.js';
+import { entriesOf } from '../entry-coverage.js';
+
+export type Rule = [access: 'read' | 'write' | 'list' | 'code' | 'execute' | 'connect' | 'bind', target: string];
+
+/** What Node, the C library and TLS need in order to work at all. */
+const SYSTEM_READS = [
+  '/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share/zoneinfo /usr/share/ca-certificates /usr/share/locale',
+  '/etc/ld.so.cache /etc/localtime /etc/timezone /etc/hosts /etc/host.conf /etc/gai.conf /etc/resolv.conf',
+  '/etc/nsswitch.conf /etc/services /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/pki/tls/certs',
+  '/etc/pki/ca-trust /proc/self /proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime',
+  '/sys/devices/system/cpu /sys/fs/cgroup /dev/urandom /dev/random /dev/zero',
+].flatMap((line) => line.split(' '));
+
+const DNS_PORT = '53';
+
+function loaders(): string[] {
+  const named = (folder: string): string[] =>
+    (attempt(() => fs.readdirSync(folder)) ?? [])
+      .filter((name) => /^ld-.*\.so/.test(name))
+      .map((name) => `${folder}/${name}`);
+  return ['/lib', '/lib64'].flatMap(named);
+}
+
+/** A script's interpreter, and what `env` would find for it. */
+function interpreters(program: string, { searchPath, root }: Places): string[] {
+  const head = Buffer.alloc(256);
+  attempt(() => {
+    const fd = fs.openSync(program, 'r');
+    fs.readSync(fd, head);
+    fs.closeSync(fd);
+  });
+  const [, interpreter, argument] = /^#![ \t]*(\S+)(?:[ \t]+(?:-S[ \t]+)?(\S+))?/.exec(head.toString('latin1')) ?? [];
+  const found = interpreter?.endsWith('/env') && argument ? locateProgram(argument, searchPath, root) : undefined;
+  return [interpreter ?? [], found ?? []].flat();
+}
+
+export function baseRules(): Rule[] {
+  return [
+    ...SYSTEM_READS.map((file): Rule => ['read', file]),
+    ...['/dev/null', '/dev/tty'].flatMap((file): Rule[] => [
+      ['read', file],
+      ['write', file],
+    ]),
+    ...[process.execPath, ...loaders()].map((file): Rule => ['execute', file]),
+  ];
+}
+
+/** The rules for the union of `tables`. `say` hears of each entry that the kernel cannot hold as written. */
+export function grantRules(tables: GrantTable[], places: Places, say: (problem: string) => void): Rule[] {
+  const rules: Rule[] = [];
+  const union = (permission: Permission): (string | true)[] => [
+    ...new Set(tables.flatMap((table) => entriesOf(table[permission]))),
+  ];
+
+  const addPath = (access: 'read' | 'write', entry: string | true): void => {
+    if (entry === true) return void rules.push([access, '/']);
+    if (entry.startsWith('package:')) {
+      for (const folder of places.packages.foldersOf(entry.slice(8))) rules.push([access, folder]);
+      return;
+    }
+    const file = expandPath(entry.replace(/^only:/, ''), places);
+    if (entry.endsWith('*')) {
+      rules.push([access, path.dirname(file)]);
+      say(`The kernel knows no patterns, so for ${access} "${entry}" it allows all of ${path.dirname(file)}.`);
+    } else if (!exists(file)) {
+      if (access === 'write') say(`${file} does not exist, so the kernel cannot allow writing it. Create it first.`);
+    } else if (!entry.startsWith('only:') || !fs.statSync(file).isDirectory()) rules.push([access, file]);
+    else if (access === 'read') rules.push(['list', file]);
+  };
+  for (const entry of union('read')) addPath('read', entry);
+  for (const entry of union('write')) addPath('write', entry);
+  for (const entry of [...union('ffi'), ...union('worker')]) if (entry !== true) addPath('read', entry);
+  if (union('sys').some((fact) => fact === true || /^(userInfo|homedir)$/.test(fact)))
+    rules.push(['read', '/etc/passwd']);
+
+  const programs = union('run');
+  if (programs.includes(true)) {
+    for (const folder of ['/bin', '/sbin', '/usr', ...places.searchPath.split(path.delimiter)]) {
+      if (path.isAbsolute(folder)) rules.push(['execute', folder]);
+    }
+  }
+  // `exec` starts a granted program through the shell.
+  const names = programs.length > 0 ? ['/bin/sh', ...programs.filter((entry) => entry !== true)] : [];
+  for (const file of names.flatMap((name) => new ProgramMatcher([], places).locate(name))) {
+    for (const program of [file, ...interpreters(file, places)]) rules.push(['execute', realPath(program)]);
+  }
+
+  for (const entry of union('net')) {
+    if (entry !== true && entry.startsWith('unix:')) continue;
+    const { scope, port } = entry === true ? { scope: 'any', port: undefined } : parseAddressRule(entry)!;
+    if (scope !== 'dns') rules.push(['bind', String(port ?? 'any')]);
+    if (scope === 'any') rules.push(['connect', String(port ?? 'any')]);
+    if (scope !== 'listen') rules.push(['connect', DNS_PORT]);
+  }
+  return rules;
+}

@@ -1,5 +1,6 @@
 import { createBcrypt } from './bcrypt/create.js';
 import { createBox } from './box.js';
+import { allocate } from './node/allocate.js';
 import { backend } from './node/backend.js';
 import { budgets } from './node/budgets.js';
 import { createRandomBytes } from './random.js';
@@ -11,5 +12,5 @@ export type { Box, BoxKeyPair, Secretbox } from './box-types.js';
 
 export const randomBytes = createRandomBytes(backend);
 export const bcrypt = createBcrypt(backend, randomBytes, budgets);
-export const secretbox = createSecretbox(backend);
+export const secretbox = createSecretbox(backend, allocate);
 export const box = createBox(backend, secretbox, randomBytes);

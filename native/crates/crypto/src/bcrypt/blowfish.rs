@@ -3,9 +3,12 @@
 //! Each Blowfish round waits for table look-ups that depend on the round before, so one hash leaves most of a core
 //! idle. Running the same round of several hashes side by side fills those gaps.
 
+use super::round::{Portable, Round};
 use std::array::from_fn;
 use zeroize::Zeroize;
 
+/// More lanes than this spill registers, and are slower.
+pub const MAX_LANES: usize = 4;
 const SUBKEYS: usize = 18;
 const PI: [u32; SUBKEYS + 1024] = include!(concat!(env!("OUT_DIR"), "/pi.rs"));
 
@@ -14,7 +17,7 @@ const PI: [u32; SUBKEYS + 1024] = include!(concat!(env!("OUT_DIR"), "/pi.rs"));
 #[repr(C, align(64))]
 pub struct State {
     /// The four S-boxes, end to end.
-    boxes: [u32; 1024],
+    pub boxes: [u32; 1024],
     subkeys: [u32; SUBKEYS],
     /// The password and the salt, each repeated to the length of the subkeys.
     inputs: [[u32; SUBKEYS]; 2],
@@ -68,47 +71,50 @@ impl State {
     }
 
     fn encrypt(&self, block: Block) -> Block {
-        encrypt(std::array::from_ref(self), [block])[0]
-    }
-
-    #[inline(always)]
-    fn mix(&self, half: u32) -> u32 {
-        let entry = |table: usize, shift: u32| self.boxes[table * 256 + (half >> shift & 0xff) as usize];
-        (entry(0, 24).wrapping_add(entry(1, 16)) ^ entry(2, 8)).wrapping_add(entry(3, 0))
+        encrypt(Portable, std::array::from_ref(self), [block])[0]
     }
 }
 
 #[inline(always)]
-fn encrypt<const LANES: usize>(states: &[State; LANES], mut blocks: [Block; LANES]) -> [Block; LANES] {
+fn encrypt<const LANES: usize>(
+    kind: impl Round,
+    states: &[State; LANES],
+    mut blocks: [Block; LANES],
+) -> [Block; LANES] {
+    const { assert!(LANES <= MAX_LANES) };
     for (block, state) in blocks.iter_mut().zip(states) {
         block.0 ^= state.subkeys[0];
     }
-    // The compiler does not unroll a loop this large by itself.
-    macro_rules! rounds {
-        ($($round:literal)*) => {$(
-            for (block, state) in blocks.iter_mut().zip(states) {
-                *block = Block(block.1 ^ state.subkeys[$round] ^ state.mix(block.0), block.0);
+    // Written out by macro, since each lane's number must be a constant, and a loop here costs half the speed.
+    macro_rules! round {
+        ($round:literal: $($lane:literal)*) => {$(
+            if let Some(Block(left, right)) = blocks.get_mut($lane) {
+                let keyed = *right ^ states[$lane % LANES].subkeys[$round];
+                (*left, *right) = (kind.apply::<$lane>(states, *left, keyed), *left);
             }
         )*};
+    }
+    macro_rules! rounds {
+        ($($round:literal)*) => {$(round!($round: 0 1 2 3);)*};
     }
     rounds!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
     from_fn(|lane| Block(blocks[lane].1 ^ states[lane].subkeys[17], blocks[lane].0))
 }
 
 #[inline(never)]
-fn expand<const LANES: usize>(states: &mut [State; LANES], input: usize) {
+fn expand<const LANES: usize>(kind: impl Round, states: &mut [State; LANES], input: usize) {
     for state in states.iter_mut() {
         state.subkeys.iter_mut().zip(&state.inputs[input]).for_each(|(subkey, word)| *subkey ^= word);
     }
     let mut blocks = [Block(0, 0); LANES];
     for pair in 0..SUBKEYS / 2 {
-        blocks = encrypt(states, blocks);
+        blocks = encrypt(kind, states, blocks);
         for (block, state) in blocks.iter().zip(states.iter_mut()) {
             (state.subkeys[2 * pair], state.subkeys[2 * pair + 1]) = (block.0, block.1);
         }
     }
     for pair in 0..512 {
-        blocks = encrypt(states, blocks);
+        blocks = encrypt(kind, states, blocks);
         for (block, state) in blocks.iter().zip(states.iter_mut()) {
             (state.boxes[2 * pair], state.boxes[2 * pair + 1]) = (block.0, block.1);
         }
@@ -116,9 +122,9 @@ fn expand<const LANES: usize>(states: &mut [State; LANES], input: usize) {
 }
 
 /// Runs `rounds` of the 2^cost rounds on every state.
-pub fn advance<const LANES: usize>(states: &mut [State; LANES], rounds: u32) {
+pub fn advance<const LANES: usize>(kind: impl Round, states: &mut [State; LANES], rounds: u32) {
     for _ in 0..rounds {
-        expand(states, 0);
-        expand(states, 1);
+        expand(kind, states, 0);
+        expand(kind, states, 1);
     }
 }

@@ -1,12 +1,11 @@
 //! The hashes that one thread is working on. They join and leave between slices, so their costs may differ.
 
-use super::blowfish::{State, advance};
+use super::blowfish::{MAX_LANES, State, advance};
 use super::request::{HashText, Request};
+use super::round::{Portable, Round};
 use crate::status::Outcome;
 use zeroize::Zeroizing;
 
-/// More lanes than this spill registers, and gain nothing.
-pub const MAX_LANES: usize = 4;
 /// About a millisecond of work. It is 2^4, so it divides the rounds of every cost.
 const ROUNDS_PER_SLICE: u32 = 16;
 
@@ -38,11 +37,19 @@ impl<Tag> Lanes<Tag> {
     }
 
     pub fn run_slice(&mut self) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(bextr) = super::round::Bextr::where_faster() {
+            return self.run_slice_with(bextr);
+        }
+        self.run_slice_with(Portable);
+    }
+
+    fn run_slice_with(&mut self, kind: impl Round) {
         match &mut self.states[..self.lanes.len()] {
-            states @ [_] => advance_all::<1>(states),
-            states @ [_, _] => advance_all::<2>(states),
-            states @ [_, _, _] => advance_all::<3>(states),
-            states => advance_all::<MAX_LANES>(states),
+            states @ [_] => advance_all::<1>(kind, states),
+            states @ [_, _] => advance_all::<2>(kind, states),
+            states @ [_, _, _] => advance_all::<3>(kind, states),
+            states => advance_all::<MAX_LANES>(kind, states),
         }
         self.lanes.iter_mut().for_each(|lane| lane.slices_left -= 1);
     }
@@ -62,9 +69,9 @@ impl<Tag> Lanes<Tag> {
     }
 }
 
-fn advance_all<const LANES: usize>(states: &mut [State]) {
+fn advance_all<const LANES: usize>(kind: impl Round, states: &mut [State]) {
     if let Some(states) = states.first_chunk_mut::<LANES>() {
-        advance(states, ROUNDS_PER_SLICE);
+        advance(kind, states, ROUNDS_PER_SLICE);
     }
 }
 
@@ -78,9 +85,22 @@ impl<Tag> Drop for Lanes<Tag> {
 mod tests {
     use super::*;
 
-    /// Passwords of every length, at mixed costs, against the `bcrypt` crate.
     #[test]
-    fn hashes_that_join_and_leave_midway_match_the_oracle() {
+    fn the_portable_round_matches_the_oracle() {
+        match_the_oracle(Portable);
+    }
+
+    #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn the_bextr_round_matches_the_oracle() {
+        match crate::bcrypt::round::Bextr::where_supported() {
+            Some(bextr) => match_the_oracle(bextr),
+            None => eprintln!("skipped: this CPU has no BEXTR"),
+        }
+    }
+
+    /// Passwords of every length join and leave midway, at mixed costs. The `bcrypt` crate is the oracle.
+    fn match_the_oracle(kind: impl Round) {
         let mut waiting: Vec<_> = (0..=72u8)
             .map(|length| {
                 let password: Vec<u8> = (0..length).map(|index| index.wrapping_mul(length).wrapping_mul(37)).collect();
@@ -98,7 +118,7 @@ mod tests {
                 lanes.join(Request::new(&password, &hash.as_bytes()[..29]).unwrap(), hash);
             }
             widths[lanes.len() - 1] = true;
-            lanes.run_slice();
+            lanes.run_slice_with(kind);
             lanes.review(|expected, result| {
                 if let Some(result) = result {
                     assert_eq!(str::from_utf8(&result.unwrap()).unwrap(), expected);

@@ -3,6 +3,8 @@ mod lanes;
 pub mod mailbox;
 pub mod pool;
 mod request;
+#[allow(unsafe_code)]
+mod round;
 
 use crate::status::{Outcome, Status};
 use lanes::Lanes;

@@ -2,7 +2,8 @@
 //!
 //! One lock guards everything in `Pool`. A thread takes it between slices, and never holds it through one.
 
-use super::lanes::{Lanes, MAX_LANES};
+use super::blowfish::MAX_LANES;
+use super::lanes::Lanes;
 use super::mailbox::{Doorbell, Mailbox, Notice};
 use super::{HashText, Request, elapsed_ms};
 use crate::status::{Outcome, Status, guarded};

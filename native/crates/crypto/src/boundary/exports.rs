@@ -31,7 +31,7 @@ macro_rules! export {
 
 type Transform = fn(&mut [u8], &[u8], &Nonce, &Key) -> Outcome;
 
-#[inline]
+#[inline(always)]
 fn transform(run: Transform, out: View, input: View, nonce: View, key: View) -> Outcome {
     let (nonce, key) = (nonce.copy()?, key.copy()?);
     if out.overlaps(input) {

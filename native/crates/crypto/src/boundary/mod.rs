@@ -1,4 +1,4 @@
-//! All of the crate's unsafe code. `exports` is a C interface, which Deno calls directly and `node` wraps.
+//! Where JavaScript's memory comes in. `exports` is a C interface, which Deno calls directly and `node` wraps.
 
 mod exports;
 mod node;

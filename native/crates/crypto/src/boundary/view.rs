@@ -1,6 +1,27 @@
 use crate::status::{Outcome, Status};
+use std::ops::Deref;
 use std::{ptr, slice};
-use zeroize::Zeroizing;
+
+/// Wiped on drop, as `Zeroizing` is, but not a byte at a time: that takes 5% of a small secretbox.
+pub struct Secret<const N: usize>([u8; N]);
+
+impl<const N: usize> Deref for Secret<N> {
+    type Target = [u8; N];
+
+    fn deref(&self) -> &[u8; N] {
+        &self.0
+    }
+}
+
+impl<const N: usize> Drop for Secret<N> {
+    fn drop(&mut self) {
+        self.0 = [0; N];
+        zeroize::optimization_barrier(&self.0);
+    }
+}
+
+#[repr(C, packed)]
+struct UnalignedWord(u64);
 
 /// Bytes that JavaScript owns. Views may overlap, and an empty one may have a null pointer.
 #[derive(Clone, Copy)]
@@ -22,13 +43,18 @@ impl View {
     }
 
     /// A private copy of a key or nonce, which must be exactly `N` bytes.
-    #[inline]
-    pub fn copy<const N: usize>(self) -> Outcome<Zeroizing<[u8; N]>> {
+    #[inline(always)]
+    pub fn copy<const N: usize>(self) -> Outcome<Secret<N>> {
+        const { assert!(N.is_multiple_of(8)) };
         if self.length != N {
             return Err(Status::BadArgument);
         }
-        // SAFETY: the length is right, and any bytes are valid. The read is volatile, as the memory may be shared.
-        Ok(Zeroizing::new(unsafe { self.start.cast::<[u8; N]>().read_volatile() }))
+        let mut copy = Secret([0; N]);
+        for (index, bytes) in copy.0.as_chunks_mut().0.iter_mut().enumerate() {
+            // SAFETY: the word is in bounds, and any bits are valid. The read is volatile, as the memory may be shared.
+            *bytes = unsafe { self.start.cast::<UnalignedWord>().add(index).read_volatile() }.0.to_ne_bytes();
+        }
+        Ok(copy)
     }
 
     /// # Safety

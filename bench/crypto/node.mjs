@@ -1,0 +1,115 @@
+// Against the fastest npm packages, on the running Node. An argument picks one part: bcrypt or boxes.
+import assert from 'node:assert/strict';
+import fs from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import os from 'node:os';
+import { bcrypt, box, randomBytes, secretbox } from 'stanchion/crypto';
+import { compare, printHeading } from './compare.mjs';
+
+const requirePeer = createRequire(new URL('packages/', import.meta.url));
+const sodium = requirePeer('sodium-native');
+const nodeRs = requirePeer('@node-rs/bcrypt');
+
+const times = (count, work) => Array.from({ length: count }, work);
+const randomBuffer = (length) => Buffer.from(randomBytes(length).buffer);
+
+async function statBehindHashes(verify) {
+  const burst = Promise.all(times(32, verify));
+  const started = performance.now();
+  await fs.stat(import.meta.filename);
+  const waitedMs = performance.now() - started;
+  await burst;
+  return `${waitedMs.toFixed(1)} ms`;
+}
+
+async function benchBcrypt() {
+  const password = 'correct horse battery staple';
+  const hash = nodeRs.hashSync(password, { cost: 10 });
+  assert.equal(bcrypt.hashSync(password, hash), hash);
+  const [ours, peer] = [() => bcrypt.verify(password, hash), () => nodeRs.verify(password, hash)];
+
+  printHeading('bcrypt at cost 10, against @node-rs/bcrypt');
+  await compare('32 waiting, for each hash', {
+    count: 32,
+    rounds: 7,
+    target: 2.5,
+    ours: (count) => Promise.all(times(count, ours)),
+    peer: (count) => Promise.all(times(count, peer)),
+  });
+  await compare('one hash, async', { count: 1, rounds: 31, target: 0.97, ours, peer });
+  await compare('one hash, Sync', {
+    count: 1,
+    rounds: 31,
+    target: 0.97,
+    ours: () => bcrypt.verifySync(password, hash),
+    peer: () => nodeRs.verifySync(password, hash),
+  });
+  console.log(
+    `  fs.stat behind 32 hashes, wall time: ${await statBehindHashes(ours)}, against ${await statBehindHashes(peer)}`,
+  );
+}
+
+async function benchBoxes() {
+  const [nonce, key] = [randomBuffer(24), randomBuffer(32)];
+  printHeading('Boxes, against sodium-native');
+  for (const [label, length, count, target] of [
+    ['64 B', 64, 40_000, 1.15],
+    ['1 KiB', 1024, 15_000, 1.4],
+    ['36 KB', 36_000, 1000, 1.25],
+    ['1 MiB', 1 << 20, 40, 1.25],
+  ]) {
+    const [message, out] = [randomBuffer(length), Buffer.alloc(length + 16)];
+    await compare(`secretbox.into, ${label}`, {
+      count,
+      rounds: 31,
+      target,
+      ours() {
+        for (let done = 0; done < count; done++) secretbox.into(out, message, nonce, key);
+      },
+      peer() {
+        for (let done = 0; done < count; done++) sodium.crypto_secretbox_easy(out, message, nonce, key);
+      },
+    });
+    assert.deepEqual(out, Buffer.from(secretbox(message, nonce, key)));
+  }
+
+  for (const [label, length, count, target] of [
+    ['64 B', 64, 40_000],
+    ['36 KB', 36_000, 8000, 1.15],
+  ]) {
+    const message = randomBuffer(length);
+    await compare(`secretbox, ${label} (peer: allocUnsafe)`, {
+      count,
+      rounds: 21,
+      target,
+      ours() {
+        for (let done = 0; done < count; done++) secretbox(message, nonce, key);
+      },
+      peer() {
+        for (let done = 0; done < count; done++) {
+          sodium.crypto_secretbox_easy(Buffer.allocUnsafe(length + 16), message, nonce, key);
+        }
+      },
+    });
+  }
+
+  const [{ publicKey }, { secretKey }] = [box.keyPair(), box.keyPair()];
+  const [message, out] = [randomBuffer(64), Buffer.alloc(80)];
+  const peer = (count) => {
+    for (let done = 0; done < count; done++) sodium.crypto_box_easy(out, message, nonce, publicKey, secretKey);
+  };
+  for (const [label, seal] of [
+    ['box.into, 64 B', () => box.into(out, message, nonce, publicKey, secretKey)],
+    ['box, 64 B (peer reuses its buffer)', () => box(message, nonce, publicKey, secretKey)],
+  ]) {
+    const ours = (count) => {
+      for (let done = 0; done < count; done++) seal();
+    };
+    await compare(label, { count: 800, rounds: 31, target: 1.15, ours, peer });
+  }
+  assert.deepEqual(out, Buffer.from(box(message, nonce, publicKey, secretKey)));
+}
+
+console.log(`CPU time on Node ${process.version}, ${os.cpus()[0].model}`);
+if (process.argv[2] !== 'boxes') await benchBcrypt();
+if (process.argv[2] !== 'bcrypt') await benchBoxes();

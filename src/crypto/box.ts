@@ -1,6 +1,6 @@
 import type { Backend } from './backend.js';
 import type { Box, BoxKeyPair, RandomBytes, Secretbox } from './box-types.js';
-import { Bytes, checkExact, wipe } from './bytes.js';
+import { checkExact, copyOf, offHeap, wipe } from './bytes.js';
 import { expectOk } from './errors.js';
 import { KEY_BYTES, NONCE_BYTES, TAG_BYTES, createBackground } from './secretbox.js';
 
@@ -14,7 +14,7 @@ export function createBox(backend: Backend, secretbox: Secretbox, randomBytes: R
   const { open, into: sealInto } = secretbox;
   const { into: openInto } = open;
   // Reused, since a new array for each call would cost a native allocation. It holds zeros between calls.
-  const sharedKey = new Bytes(KEY_BYTES);
+  const sharedKey = offHeap(KEY_BYTES);
 
   function agree<Out extends Uint8Array>(out: Out, publicKey: Uint8Array, secretKey: Uint8Array): Out {
     checkPair(publicKey, secretKey);
@@ -54,7 +54,7 @@ export function createBox(backend: Backend, secretbox: Secretbox, randomBytes: R
   }
 
   function pairOf(secretKey: Uint8Array<ArrayBuffer>): BoxKeyPair {
-    const publicKey = new Bytes(KEY_BYTES);
+    const publicKey = offHeap(KEY_BYTES);
     expectOk(backend.publicKey(publicKey, secretKey));
     return { publicKey, secretKey };
   }
@@ -62,12 +62,12 @@ export function createBox(backend: Backend, secretbox: Secretbox, randomBytes: R
   const keyPair = (): BoxKeyPair => pairOf(randomBytes(KEY_BYTES));
   keyPair.fromSecretKey = (secretKey: Uint8Array): BoxKeyPair => {
     checkExact(secretKey, 'secret key', KEY_BYTES);
-    return pairOf(new Bytes(secretKey));
+    return pairOf(copyOf(secretKey, KEY_BYTES));
   };
 
   return Object.assign(withKeyAgreement(secretbox, sealInto, background.seal), {
     open: Object.assign(withKeyAgreement(open, openInto, background.open), { after: open }),
-    before: (publicKey: Uint8Array, secretKey: Uint8Array) => agree(new Bytes(KEY_BYTES), publicKey, secretKey),
+    before: (publicKey: Uint8Array, secretKey: Uint8Array) => agree(offHeap(KEY_BYTES), publicKey, secretKey),
     after: secretbox,
     keyPair,
     publicKeyLength: KEY_BYTES,

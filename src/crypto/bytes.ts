@@ -3,6 +3,7 @@
 import { rangeError, typeError, wrongType } from './errors.js';
 
 export const Bytes = Uint8Array;
+const Memory = ArrayBuffer;
 
 const typedArray = Object.getPrototypeOf(Bytes.prototype) as Uint8Array;
 const { call } = Function.prototype;
@@ -20,6 +21,9 @@ export const lengthOf = getter<number>(typedArray, 'length');
 export const copyInto = call.bind(typedArray.set) as (target: Uint8Array, source: Uint8Array, offset: number) => void;
 export const isBytes = (value: unknown): value is Uint8Array => tagOf(value) === 'Uint8Array';
 export const wipe = (bytes: Uint8Array): void => fill(bytes, 0);
+
+/** V8 keeps a small array on its heap and later moves it, which would leave behind a copy that cannot be wiped. */
+export const offHeap = (length: number): Uint8Array<ArrayBuffer> => new Bytes(new Memory(length));
 
 /** The start of an array that has a buffer to itself. */
 export const startOf = (bytes: Uint8Array, length: number): Uint8Array<ArrayBuffer> =>
@@ -58,6 +62,12 @@ export function lengthError(name: string, expected: string, length: number): Ran
 export function checkExact(value: unknown, name: string, expected: number): void {
   const length = checkBytes(value, name);
   if (length !== expected) throw lengthError(name, `${expected}`, length);
+}
+
+export function copyOf(source: Uint8Array, length: number): Uint8Array<ArrayBuffer> {
+  const copy = offHeap(length);
+  copyStart(copy, source, length);
+  return copy;
 }
 
 /** Copies the first `length` bytes. Another thread may grow a shared array at any moment, but never shrink it. */

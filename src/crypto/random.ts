@@ -1,6 +1,6 @@
 import type { Backend } from './backend.js';
 import type { RandomBytes } from './box-types.js';
-import { Bytes } from './bytes.js';
+import { offHeap } from './bytes.js';
 import { expectOk, rangeError, wrongType } from './errors.js';
 
 const MAX_LENGTH = 2 ** 31 - 1;
@@ -12,7 +12,7 @@ export function createRandomBytes({ fillRandom }: Backend): RandomBytes {
       const message = `The length must be a whole number from 0 to ${MAX_LENGTH}, not ${length}.`;
       throw rangeError('ERR_STANCHION_CRYPTO_LENGTH', message);
     }
-    const bytes = new Bytes(length);
+    const bytes = offHeap(length);
     expectOk(fillRandom(bytes));
     return bytes;
   };

@@ -1,6 +1,6 @@
 import { type Backend, Status } from './backend.js';
 import type { Secretbox } from './box-types.js';
-import { Bytes, checkBytes, checkExact, copyInto, copyStart, lengthError, startOf, wipe } from './bytes.js';
+import { checkBytes, checkExact, copyInto, copyOf, copyStart, lengthError, offHeap, startOf, wipe } from './bytes.js';
 import { expectOk, matched } from './errors.js';
 
 export const KEY_BYTES = 32;
@@ -30,9 +30,8 @@ function throughCopies(
   nonce: Uint8Array,
   key: Uint8Array,
 ): Status {
-  const privateInput = new Bytes(inputLength);
-  const privateOut = new Bytes(outLength);
-  copyStart(privateInput, input, inputLength);
+  const privateInput = copyOf(input, inputLength);
+  const privateOut = offHeap(outLength);
   const status = transform(privateOut, privateInput, nonce, key);
   if (status === Status.Ok) copyInto(out, privateOut, 0);
   wipe(privateInput);
@@ -43,7 +42,7 @@ function throughCopies(
 /** The async forms of both kinds of box. `keys` are checked already: the nonce, a secret key and maybe a public key. */
 export function createBackground({ inPlace }: Backend) {
   async function run(work: Uint8Array, [nonce, ...keys]: Uint8Array[], opening: number): Promise<Status> {
-    const packed = new Bytes(NONCE_BYTES + keys.length * KEY_BYTES);
+    const packed = offHeap(NONCE_BYTES + keys.length * KEY_BYTES);
     copyInto(packed, nonce!, 0);
     keys.forEach((key, index) => copyInto(packed, key, NONCE_BYTES + index * KEY_BYTES));
     const status = await inPlace(work, packed, opening);
@@ -55,22 +54,21 @@ export function createBackground({ inPlace }: Backend) {
   return {
     async seal(message: Uint8Array, keys: Uint8Array[]): Promise<Fresh> {
       const length = checkBytes(message, 'message');
-      const work = new Bytes(length + TAG_BYTES);
+      const work = offHeap(length + TAG_BYTES);
       copyStart(work, message, length);
       expectOk(await run(work, keys, 0));
       return work;
     },
     async open(box: Uint8Array, keys: Uint8Array[]): Promise<Fresh | null> {
       const length = checkBytes(box, 'box');
-      const work = new Bytes(length);
-      copyStart(work, box, length);
+      const work = copyOf(box, length);
       return matched(await run(work, keys, 1)) ? startOf(work, length - TAG_BYTES) : null;
     },
   };
 }
 
 /** `allocate` may return stale memory, as long as the array has a buffer to itself. */
-export function createSecretbox(backend: Backend, allocate = (length: number): Fresh => new Bytes(length)): Secretbox {
+export function createSecretbox(backend: Backend, allocate = offHeap): Secretbox {
   const { seal: nativeSeal, open: nativeOpen } = backend;
   const background = createBackground(backend);
 

@@ -1,7 +1,7 @@
 // TweetNaCl's box, secretbox, scalarMult, randomBytes and verify.
 import { type Backend, Status } from '../backend.js';
 import type { Box, RandomBytes, Secretbox } from '../box-types.js';
-import { Bytes, checkBytes, checkExact, wipe } from '../bytes.js';
+import { checkBytes, checkExact, copyOf, offHeap, wipe } from '../bytes.js';
 import { expectOk, matched } from '../errors.js';
 import { KEY_BYTES } from '../secretbox.js';
 
@@ -41,7 +41,7 @@ export function likeTweetNaCl(backend: Backend, { box, secretbox, randomBytes }:
   function scalarMult(scalar: Uint8Array, point: Uint8Array): Uint8Array<ArrayBuffer> {
     checkExact(scalar, 'scalar', KEY_BYTES);
     checkExact(point, 'point', KEY_BYTES);
-    const product = new Bytes(KEY_BYTES);
+    const product = offHeap(KEY_BYTES);
     expectOk(backend.multiply(product, scalar, point));
     return product;
   }
@@ -57,7 +57,7 @@ export function likeTweetNaCl(backend: Backend, { box, secretbox, randomBytes }:
     if (length !== checkBytes(right, 'second array') || length === 0) return false;
     const status = backend.equal(left, right);
     if (status !== Status.NeedsCopy) return matched(status);
-    const copies = [new Bytes(left), new Bytes(right)] as const;
+    const copies = [copyOf(left, length), copyOf(right, length)] as const;
     const equal = matched(backend.equal(...copies));
     copies.forEach(wipe);
     return equal;

@@ -25,10 +25,12 @@ mod portable {
     use super::{Key, Outcome, Status};
     use dryoc::classic::crypto_core::{crypto_scalarmult, crypto_scalarmult_base};
 
+    #[inline(never)]
     pub fn public_key(out: &mut Key, secret: &Key) {
         crypto_scalarmult_base(out, secret);
     }
 
+    #[inline(never)]
     pub fn multiply(out: &mut Key, secret: &Key, point: &Key) -> Outcome {
         crypto_scalarmult(out, secret, point).or(Err(Status::WeakKey))
     }
@@ -39,10 +41,12 @@ mod assembly {
     use super::{Key, Outcome, Status};
     use graviola::key_agreement::x25519::{PublicKey, StaticPrivateKey};
 
+    #[inline(never)]
     pub fn public_key(out: &mut Key, secret: &Key) {
         *out = StaticPrivateKey::from_array(secret).public_key().as_bytes();
     }
 
+    #[inline(never)]
     pub fn multiply(out: &mut Key, secret: &Key, point: &Key) -> Outcome {
         let product = StaticPrivateKey::from_array(secret).diffie_hellman(&PublicKey::from_array(point));
         *out = product.or(Err(Status::WeakKey))?.0;
@@ -54,12 +58,20 @@ mod assembly {
 use portable as assembly;
 
 pub fn public_key(out: &mut Key, secret: &Key) {
-    if accelerated() { assembly::public_key(out, secret) } else { portable::public_key(out, secret) }
+    if accelerated() {
+        assembly::public_key(out, secret)
+    } else {
+        portable::public_key(out, secret)
+    }
+    crate::wipe_stack();
 }
 
 /// Refuses a point of low order, whose product is zero whatever the secret.
 pub fn multiply(out: &mut Key, secret: &Key, point: &Key) -> Outcome {
-    if accelerated() { assembly::multiply(out, secret, point) } else { portable::multiply(out, secret, point) }
+    let run = if accelerated() { assembly::multiply } else { portable::multiply };
+    let outcome = run(out, secret, point);
+    crate::wipe_stack();
+    outcome
 }
 
 /// The secretbox key of a box: NaCl's `beforenm`.

@@ -30,6 +30,7 @@ impl<Tag> Lanes<Tag> {
         self.lanes.len()
     }
 
+    #[inline(never)]
     pub fn join(&mut self, request: Request, tag: Tag) {
         let state = &mut self.states[self.lanes.len()];
         state.begin(&request.password, &request.salt);
@@ -55,6 +56,7 @@ impl<Tag> Lanes<Tag> {
     }
 
     /// Shows `keep` each lane, with its result once it has one. Finished lanes leave, as do those that it turns down.
+    #[inline(never)]
     pub fn review(&mut self, mut keep: impl FnMut(&mut Tag, Option<Outcome<HashText>>) -> bool) {
         for index in (0..self.lanes.len()).rev() {
             let Lane { request, slices_left, tag } = &mut self.lanes[index];

@@ -28,5 +28,6 @@ pub fn hash_now(request: Request, stop_ms: f64, wanted: impl Fn() -> bool) -> Ou
             elapsed_ms(started) < stop_ms && wanted()
         });
     }
+    crate::wipe_stack();
     outcome
 }

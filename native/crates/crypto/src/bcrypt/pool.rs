@@ -181,6 +181,7 @@ fn work() {
             });
             pool = lock();
             lanes.review(|running, result| pool.review(running, failure.err().map(Err).or(result)));
+            crate::wipe_stack();
         }
         pool.idle += 1;
     }

@@ -77,7 +77,10 @@ export! {
             ([secret, point], []) => x25519::shared_key(&mut shared, secret, point).map(|()| &*shared)?,
             _ => return Err(Status::BadArgument),
         };
-        if opening == 0 { secretbox::seal_in_place(work, nonce, key) } else { secretbox::open_in_place(work, nonce, key) }
+        let run = if opening == 0 { secretbox::seal_in_place } else { secretbox::open_in_place };
+        let outcome = run(work, nonce, key);
+        crate::wipe_stack();
+        outcome
     }
 
     stanchion_shared_key = fn shared_key(out: out_length, secret: secret_length, point: point_length;) {

@@ -1,0 +1,48 @@
+// On Deno, against the pure JavaScript packages: a 36-character alphabet repeated 1,000 to 2,000 times, 15 runs each.
+import assert from 'node:assert/strict';
+import { createRequire } from 'node:module';
+import { bcrypt, box, randomBytes, secretbox } from '../../dist/crypto/deno/index.mjs';
+import { compare, printHeading } from './compare.mjs';
+
+const requirePeer = createRequire(new URL('packages/', import.meta.url));
+const bcryptjs = requirePeer('bcryptjs');
+const nacl = requirePeer('tweetnacl');
+
+const ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
+const texts = [1000, 1500, 2000].map((repeats) => ALPHABET.repeat(repeats));
+const rounds = 15;
+const label = (name, text) => `${name}, ${text.length.toLocaleString('en')} characters`;
+const repeated = (work) => (count) => {
+  for (let done = 0; done < count; done++) work();
+};
+
+console.log(`\nCPU time on Deno ${Deno.version.deno}`);
+const cost = Number(Deno.args[0] ?? 10);
+const salt = bcrypt.genSalt(cost);
+printHeading(`bcrypt at cost ${cost} with legacyTruncation, against bcryptjs`);
+for (const text of texts) {
+  const ours = () => bcrypt.hashSync(text, salt, { legacyTruncation: true });
+  const peer = () => bcryptjs.hashSync(text, salt);
+  assert.equal(ours(), peer());
+  await compare(label('hashSync', text), { count: 1, rounds, ours, peer });
+}
+
+const [nonce, key, { publicKey }] = [randomBytes(24), randomBytes(32), box.keyPair()];
+printHeading('Boxes, against tweetnacl');
+for (const [name, own, theirs, keys] of [
+  ['secretbox', secretbox, nacl.secretbox, [nonce, key]],
+  ['box', box, nacl.box, [nonce, publicKey, key]],
+]) {
+  for (const text of texts) {
+    const message = new TextEncoder().encode(text);
+    const [ours, peer] = [() => own(message, ...keys), () => theirs(message, ...keys)];
+    assert.deepEqual(ours(), peer());
+    await compare(label(name, text), {
+      count: 1000,
+      peerCount: 50,
+      rounds,
+      ours: repeated(ours),
+      peer: repeated(peer),
+    });
+  }
+}

@@ -1,0 +1,194 @@
+#include "watch.h"
+
+#include <cmath>
+#include <utility>
+
+namespace stanchion::interrupt {
+namespace {
+
+// Null before first use and after shutdown. V8's callbacks carry no data, and may arrive at either time.
+thread_local Watch* current;
+
+template <void (Watch::*kMethod)(), class... Ignored>
+void Forward(Ignored...) {
+  if (current != nullptr) (current->*kMethod)();
+}
+
+}  // namespace
+
+Watch& Watch::Of(v8::Isolate* isolate) {
+  thread_local Watch* const watch = current = new Watch(isolate);
+  return *watch;
+}
+
+Watch::Watch(v8::Isolate* isolate)
+    : state(isolate),
+      alarm(isolate),
+      durations(isolate),
+      strike(isolate, *this),
+      watchdog(isolate, state, alarm, strike, Forward<&Watch::Interrupted>),
+      isolate_(isolate),
+      context_(isolate, isolate->GetCurrentContext()) {
+  for (Slot slot : {kBudget, kDeadline, kScopeDeadline}) state.Set(slot, INFINITY);
+  state.Set(kPeriod, 100);
+
+  // process.exit() runs only the first of these. The watchdog must be gone before the isolate is.
+  node::AtExit(node::GetCurrentEnvironment(isolate->GetCurrentContext()), Forward<&Watch::Shutdown>, nullptr);
+  node::AddEnvironmentCleanupHook(
+      isolate,
+      [](void* self) {
+        auto* watch = static_cast<Watch*>(self);
+        watch->Shutdown();
+        if (!watch->watching_callbacks_) return delete watch;
+        watch->before_poll_.data = watch;
+        uv_close(reinterpret_cast<uv_handle_t*>(&watch->before_poll_),
+                 [](uv_handle_t* handle) { delete static_cast<Watch*>(handle->data); });
+      },
+      this);
+}
+
+void Watch::Shutdown() {
+  watchdog.Stop();
+  strike.Disarm();
+  alarm.Set(0, 0);
+  trace_tap::Observe(nullptr);
+  current = nullptr;
+  context_.Reset();
+  review_.Reset();
+  may_strike_.Reset();
+}
+
+bool Watch::Start(v8::Local<v8::Function> review, v8::Local<v8::Function> may_strike) {
+  review_.Reset(isolate_, review);
+  may_strike_.Reset(isolate_, may_strike);
+  return watchdog.Start();
+}
+
+void Watch::WatchCallbacks() {
+  if (std::exchange(watching_callbacks_, true)) return;
+  isolate_->AddBeforeCallEnteredCallback(Forward<&Watch::CallEntered>);
+  isolate_->AddCallCompletedCallback(Forward<&Watch::CallCompleted>);
+  isolate_->AddMicrotasksCompletedCallback(Forward<&Watch::MicrotasksCompleted>, nullptr);
+  uv_prepare_init(node::GetCurrentEventLoop(isolate_), &before_poll_);
+  uv_prepare_start(&before_poll_, [](uv_prepare_t*) {
+    if (current == nullptr) return;
+    // A call that began inside a property getter is never announced as complete.
+    current->in_call_ = false;
+    current->watchdog.End();
+  });
+  uv_unref(reinterpret_cast<uv_handle_t*>(&before_poll_));
+  Begin();
+}
+
+void Watch::Begin() {
+  const double now = watchdog.Begin(WallMs());
+  if (began_at_ != 0) durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
+  began_at_ = now;
+  ended_at_ = 0;
+  state.Set(kStart, now);
+  state.Set(kDeadline, now + state[kBudget]);
+  state.Set(kSerial, state[kSerial] + 1);
+  if (alarm[0] != 0) alarm.Set(0, 0);
+  strike.Disarm();
+}
+
+// V8 announces every call from C++ as it enters, but only the outermost as it completes.
+void Watch::CallEntered() {
+  if (in_call_ || reviewing_ || v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) return;
+  in_call_ = true;
+  late_drains_ = 0;
+  sampled_async_id_ = -1;
+  state.Set(kTurn, state[kTurn] + 1);
+  Begin();
+  call_began_at_ = began_at_;
+}
+
+// The clock keeps running: Node drains the callback's promise continuations next.
+void Watch::CallCompleted() {
+  if (reviewing_) return;
+  in_call_ = false;
+  NoteEnd();
+}
+
+// Within one call, Node drains microtasks between timers, and also between the rounds of a nextTick chain.
+// The first are separate callbacks and the second are not. Telling them apart is costly, so it starts only in a
+// call that has grown long.
+void Watch::MicrotasksCompleted() {
+  if (!in_call_) {
+    if (watchdog.busy()) NoteEnd();
+    return watchdog.End();
+  }
+  if (state[kTracked] != 0 || reviewing_) return;
+  if (Now() - call_began_at_ < state[kPeriod] || ++late_drains_ == 1) return Begin();
+  v8::HandleScope handles(isolate_);
+  if (CallQuietly(review_, Occasion::kSeveralCallbacks)->IsTrue()) {
+    late_drains_ = 0;
+    Begin();
+  }
+}
+
+// Gives undefined if the function throws, as it does at the stack limit.
+v8::Local<v8::Value> Watch::CallQuietly(const v8::Global<v8::Function>& function, Occasion occasion) {
+  v8::Local<v8::Context> context = context_.Get(isolate_);
+  v8::Context::Scope entered(context);
+  v8::TryCatch quiet(isolate_);
+  v8::Local<v8::Value> argument = v8::Integer::New(isolate_, static_cast<int>(occasion));
+  const bool was_reviewing = std::exchange(reviewing_, true);
+  v8::MaybeLocal<v8::Value> result = function.Get(isolate_)->Call(context, v8::Undefined(isolate_), 1, &argument);
+  reviewing_ = was_reviewing;
+  // A termination that someone else asked for, such as worker.terminate(), must still land.
+  if (quiet.HasTerminated()) isolate_->TerminateExecution();
+  return result.FromMaybe(v8::Undefined(isolate_).As<v8::Value>());
+}
+
+void Watch::Interrupted() {
+  watchdog.ReviewBegan();
+  if (reviewing_) return;
+  if (watching_callbacks_ && !watchdog.busy()) return Begin();
+
+  v8::HandleScope handles(isolate_);
+  const bool overdue = Now() >= std::min(state[kDeadline], state[kScopeDeadline]);
+  if (!overdue && watching_callbacks_ && state[kTracked] == 0) {
+    // Ticks that were queued together run with no drain between them. Only their ids tell them apart.
+    const double id = node::AsyncHooksGetExecutionAsyncId(isolate_), previous = std::exchange(sampled_async_id_, id);
+    if (previous > 0 && id > 0 && id != previous) CallQuietly(review_, Occasion::kSeveralCallbacks);
+  }
+  if (!overdue && state[kCurious] == 0) return;
+
+  v8::Local<v8::Value> answer = CallQuietly(review_, Occasion::kInterrupt);
+  const auto verdict = answer->IsInt32() ? static_cast<Verdict>(answer.As<v8::Int32>()->Value()) : Verdict::kCarryOn;
+  if (verdict == Verdict::kCarryOn) return;
+  if (verdict == Verdict::kDeoptimizeAndStrike) strike.Deoptimize();
+  Arm(verdict == Verdict::kStrikeBuiltins ? Reach::kBuiltins : Reach::kJavaScript);
+}
+
+void Watch::Arm(Reach reach) {
+  strike.Arm(reach);
+  // V8 would serve a request made here within this same interrupt, but still stops at its next site.
+  isolate_->RequestInterrupt([](v8::Isolate*, void*) {}, nullptr);
+}
+
+void Watch::Checkpoint() {
+  if (reviewing_ || review_.IsEmpty()) return;
+  strike.Disarm();
+  v8::Local<v8::Value> error = CallQuietly(review_, Occasion::kCheckpoint);
+  if (error->IsObject()) isolate_->ThrowException(error);
+}
+
+bool Watch::MayStrikeHere() {
+  v8::HandleScope handles(isolate_);
+  // The pending request would terminate the JavaScript that answers.
+  isolate_->CancelTerminateExecution();
+  const bool allowed = !reviewing_ && CallQuietly(may_strike_, Occasion::kInterrupt)->IsTrue();
+  isolate_->TerminateExecution();
+  return allowed;
+}
+
+v8::Local<v8::Value> Watch::ErrorForStrike() {
+  v8::Local<v8::Value> error = CallQuietly(review_, Occasion::kStruck);
+  if (std::exchange(strike_again_, false)) Arm(Reach::kJavaScript);
+  if (error->IsObject()) return error;
+  return v8::Exception::RangeError(v8::String::NewFromUtf8Literal(isolate_, "Maximum call stack size exceeded"));
+}
+
+}  // namespace stanchion::interrupt

@@ -1,0 +1,67 @@
+// The JavaScript thread's side: it marks where callbacks begin and end, and hands reviews to src/timeouts.
+#pragma once
+
+#include <node.h>
+#include <uv.h>
+
+#include "durations.h"
+#include "watchdog.h"
+
+namespace stanchion::interrupt {
+
+// Why a review runs, and what it answers; src/host/interrupt.ts has the same lists.
+enum class Occasion { kCheckpoint, kInterrupt, kStruck, kSeveralCallbacks };
+enum class Verdict { kCarryOn, kStrikeBuiltins, kStrikeAnywhere, kDeoptimizeAndStrike };
+
+class Watch final : public Striker {
+ public:
+  // The calling thread's watch, made on first use.
+  static Watch& Of(v8::Isolate* isolate);
+
+  // `review` gets an Occasion. `may_strike` says whether the innermost frame may get an exception.
+  bool Start(v8::Local<v8::Function> review, v8::Local<v8::Function> may_strike);
+  // Gives each callback the budget in kBudget, starting with the running one.
+  void WatchCallbacks();
+
+  void Begin();
+  double Now() { return watchdog.Now(WallMs()); }
+  // Throws if the running code is past its deadline.
+  void Checkpoint();
+
+  void Arm(Reach reach);
+  void StrikeAgain() { strike_again_ = true; }
+
+  bool MayStrikeHere() override;
+  v8::Local<v8::Value> ErrorForStrike() override;
+
+  State state;
+  Alarm alarm;
+  Durations durations;
+  EngineStrike strike;
+  Watchdog watchdog;
+
+ private:
+  explicit Watch(v8::Isolate* isolate);
+  void Shutdown();
+
+  void CallEntered();
+  void CallCompleted();
+  void MicrotasksCompleted();
+  void Interrupted();
+  void NoteEnd() { ended_at_ = Now(); }
+  v8::Local<v8::Value> CallQuietly(const v8::Global<v8::Function>& function, Occasion occasion);
+
+  v8::Isolate* const isolate_;
+  v8::Global<v8::Context> context_;
+  v8::Global<v8::Function> review_, may_strike_;
+  uv_prepare_t before_poll_{};
+  bool watching_callbacks_ = false;
+  bool reviewing_ = false;
+  bool strike_again_ = false;
+  bool in_call_ = true;
+  int late_drains_ = 0;
+  double began_at_ = 0, ended_at_ = 0, call_began_at_ = 0;
+  double sampled_async_id_ = -1;
+};
+
+}  // namespace stanchion::interrupt

@@ -1,0 +1,128 @@
+#include "watchdog.h"
+
+#include <signal.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <utility>
+
+namespace stanchion::interrupt {
+
+// All in milliseconds.
+constexpr double kOverduePeriod = 1;
+constexpr double kDozePeriod = 250;
+constexpr double kHurryFor = 1000;
+constexpr double kUnansweredAfter = 5;
+// Code that cannot be reached for this long is in a system call or the like, and may stay there.
+constexpr double kBackOffAfter = 100;
+
+bool Watchdog::Start() {
+  std::lock_guard guard(lock_);
+  if (running_) return true;
+  // The thread inherits this mask, so the program's signals go to the threads that expect them.
+  sigset_t all, previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  auto run = [](void* self) -> void* { return static_cast<Watchdog*>(self)->Run(), nullptr; };
+  running_ = pthread_create(&thread_, nullptr, run, this) == 0;
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  return running_;
+}
+
+void Watchdog::Stop() {
+  {
+    std::lock_guard guard(lock_);
+    if (!running_) return;
+    running_ = false;
+  }
+  wake_.notify_one();
+  pthread_join(thread_, nullptr);
+}
+
+double Watchdog::Period(double wall) const {
+  return wall < hurried_until_ ? std::min<double>(hurried_period_, state_[kPeriod]) : state_[kPeriod];
+}
+
+void Watchdog::Hurry(double period, double wall) {
+  if (!busy()) clock_.Mark(wall);
+  if (period < Period(wall)) {
+    SettleNow();
+    hurried_period_ = period;
+    hurried_until_ = wall + kHurryFor;
+    Wake();
+  } else if (period <= hurried_period_) {
+    hurried_until_.store(wall + kHurryFor, std::memory_order_relaxed);
+  }
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (dozing_) Wake();
+}
+
+void Watchdog::Wake() {
+  {
+    std::lock_guard guard(lock_);
+    dozing_ = false;
+  }
+  wake_.notify_one();
+}
+
+void Watchdog::SettleNow() {
+  std::lock_guard guard(lock_);
+  const double wall = WallMs(), period = Period(wall);
+  clock_.Settle(wall, period, 0);
+  stale_after_ = wall + period;
+}
+
+void Watchdog::RequestReview(double wall) {
+  if (review_queued_.exchange(true)) return;
+  review_requested_at_ = wall;
+  isolate_->RequestInterrupt(review_, nullptr);
+}
+
+// Gives the time to sleep.
+double Watchdog::Sample(double wall, double slept) {
+  const double period = Period(wall);
+  const bool same_callback = std::exchange(last_serial_, state_[kSerial]) == last_serial_;
+  const auto watched = [&] { return busy_ || std::isfinite(state_[kScopeDeadline]); };
+
+  if (!watched()) {
+    // V8 runs some continuations, such as those of WebAssembly.compile, with no call that would announce them.
+    if (clock_.Skip(wall) > 0.1 && same_callback && std::isfinite(state_[kBudget])) RequestReview(wall);
+    dozing_ = same_callback && wall > hurried_until_;
+    if (watched()) dozing_ = false;
+    return dozing_ ? kDozePeriod : period;
+  }
+
+  // A thread that a debugger has paused is blocked too, but unlike Atomics.wait it answers no review.
+  const bool maybe_paused = state_[kDebuggable] != 0 && review_queued_;
+  clock_.Settle(wall, period, maybe_paused ? 0 : slept * 1.5);
+
+  const double deadline = std::min(busy() ? state_[kDeadline] : INFINITY, state_[kScopeDeadline]);
+  const double remaining = deadline - clock_.At(wall);
+  if (remaining > 0) {
+    if (same_callback) RequestReview(wall);
+    return std::clamp(remaining, kOverduePeriod / 4, period);
+  }
+
+  alarm_.Set(0, 1);
+  RequestReview(wall);
+  const double unanswered = wall - review_requested_at_;
+  if (unanswered > kUnansweredAfter && -remaining > kUnansweredAfter && state_[kBlindStrikes] != 0) {
+    strike_.Arm(Reach::kBuiltins);
+    // The poll that would see the strike runs only after a new request.
+    isolate_->RequestInterrupt([](v8::Isolate*, void*) {}, nullptr);
+  }
+  return unanswered > kBackOffAfter ? kBackOffAfter / 2 : kOverduePeriod;
+}
+
+void Watchdog::Run() {
+  std::unique_lock guard(lock_);
+  for (double sleep = 0; running_;) {
+    const double wall = WallMs();
+    sleep = Sample(wall, sleep);
+    stale_after_ = wall + sleep + Period(wall);
+    wake_.wait_for(guard, std::chrono::duration<double, std::milli>(sleep));
+  }
+}
+
+}  // namespace stanchion::interrupt

@@ -1,0 +1,78 @@
+// The thread that notices a passed deadline. It only raises the alarm and asks for a review:
+// every decision is made on the JavaScript thread.
+#pragma once
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <mutex>
+
+#include "engine-strike.h"
+#include "run-clock.h"
+#include "state.h"
+
+namespace stanchion::interrupt {
+
+class Watchdog {
+ public:
+  Watchdog(v8::Isolate* isolate, State& state, Alarm& alarm, EngineStrike& strike, v8::InterruptCallback review)
+      : isolate_(isolate), state_(state), alarm_(alarm), strike_(strike), review_(review) {}
+
+  bool Start();
+  void Stop();
+
+  // The rest is for the JavaScript thread.
+
+  // The RunClock's time.
+  double Now(double wall) {
+    if (wall > stale_after_.load(std::memory_order_relaxed)) SettleNow();
+    return clock_.At(wall);
+  }
+
+  // A callback begins. Gives the RunClock's time.
+  double Begin(double wall) {
+    clock_.Mark(wall);
+    // Sequentially consistent: either this sees `dozing_`, or the watchdog sees `busy_` before it dozes.
+    if (!busy_.load(std::memory_order_relaxed)) busy_ = true;
+    if (dozing_) Wake();
+    return Now(wall);
+  }
+
+  void End() { busy_.store(false, std::memory_order_relaxed); }
+  bool busy() const { return busy_.load(std::memory_order_relaxed); }
+
+  // Samples at least this often for the next second, for a deadline that is nearer than usual.
+  void Hurry(double period, double wall);
+
+  void ReviewBegan() { review_queued_ = false; }
+
+ private:
+  void Run();
+  double Sample(double wall, double slept);
+  void RequestReview(double wall);
+  void SettleNow();
+  void Wake();
+  double Period(double wall) const;
+
+  v8::Isolate* const isolate_;
+  State& state_;
+  Alarm& alarm_;
+  EngineStrike& strike_;
+  const v8::InterruptCallback review_;
+
+  std::atomic<bool> busy_{false}, dozing_{false}, review_queued_{false};
+  // Past this wall time the watchdog has overslept, as after SIGSTOP, and the clock cannot be trusted.
+  std::atomic<double> stale_after_{0};
+  std::atomic<double> hurried_period_{0}, hurried_until_{0};
+
+  // The lock guards what follows, and the clock's Settle and Skip. The watchdog holds it except while it sleeps.
+  std::mutex lock_;
+  std::condition_variable wake_;
+  RunClock clock_;
+  pthread_t thread_{};
+  bool running_ = false;
+  double last_serial_ = -1;
+  double review_requested_at_ = 0;
+};
+
+}  // namespace stanchion::interrupt

@@ -30,6 +30,7 @@ export class TimeoutError extends Error {
   readonly budgetMs: number;
   readonly elapsedMs: number;
   declare readonly operation?: string;
+  declare statusCode: number;
 
   constructor({ kind, budgetMs, elapsedMs, operation }: TimeoutFacts, message?: string) {
     super(message ?? `${operation ?? kind} ran over its budget of ${Math.round(budgetMs * 10) / 10} ms`);
@@ -61,6 +62,9 @@ export class PermissionError extends Error {
     remember(this);
   }
 }
+
+// Express, Fastify and Koa answer with the status of an error that they catch.
+Object.defineProperty(TimeoutError.prototype, 'statusCode', { value: 503, writable: true, configurable: true });
 
 for (const { prototype, name } of [StanchionError, TimeoutError, PermissionError]) {
   Object.defineProperty(prototype, 'name', { value: name, writable: true, configurable: true });

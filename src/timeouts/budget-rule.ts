@@ -1,4 +1,8 @@
+import { Slot } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
+import { type Limits, samplingPeriod } from './limits.js';
+import { currentOwner } from './owner.js';
+import { runningLimits } from './watchdog.js';
 
 /** Chooses a callback's budget. It is asked only once a callback has run for `smallestMs`, so it costs others nothing. */
 export interface BudgetRule {
@@ -10,4 +14,43 @@ export interface BudgetRule {
   budgetFor(owner: Owner | undefined, stackFiles: () => string[]): number | undefined;
 }
 
-export function setBudgetRule(_rule: BudgetRule): void {}
+const STACK_DEPTH = 200;
+
+let rule: BudgetRule | undefined;
+let defaultMs = Infinity;
+
+function publishBudget(): void {
+  const limits = runningLimits();
+  if (!limits) return;
+  const { state } = limits.native;
+  state[Slot.Budget] = Math.min(defaultMs, rule?.smallestMs ?? Infinity);
+  limits.native.hurry(samplingPeriod(state[Slot.Budget]));
+  state[Slot.Period] = samplingPeriod(state[Slot.Budget]);
+  if (rule) state[Slot.BlindStrikes] = 0;
+}
+
+export function setDefaultBudget(ms: number): void {
+  defaultMs = ms;
+  publishBudget();
+}
+
+export function setBudgetRule(next: BudgetRule): void {
+  rule = next;
+  publishBudget();
+}
+
+export function hasBudgetRule(): boolean {
+  return rule !== undefined;
+}
+
+/** Gives the running callback the budget that the rule chooses for the code that is running now. */
+export function applyBudgetRule(limits: Limits): void {
+  if (!rule) return;
+  const { ambient, native } = limits;
+  if (ambient.purpose !== 'callback' || ambient.strikes > 0) return;
+  ambient.budgetMs = rule.budgetFor(currentOwner(), () => native.stackFiles(STACK_DEPTH)) ?? defaultMs;
+  ambient.deadline = ambient.start + ambient.budgetMs;
+  limits.publish();
+  // The callback may move on to a package with a smaller budget, so it is reviewed at each sample.
+  if (ambient.budgetMs > rule.smallestMs) native.state[Slot.Curious] = 1;
+}

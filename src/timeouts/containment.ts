@@ -1,8 +1,58 @@
-import type { Owner } from '../kernel/events.js';
+// A guard's error that nobody catches fails one request, and not the process.
+import Module from 'node:module';
+import { wrapEmit } from '../host/emitters.js';
+import { intercept } from '../host/intercept.js';
+import { type PermissionError, TimeoutError, isGuardError } from '../kernel/errors.js';
+import { type Owner, publish } from '../kernel/events.js';
+import { apply } from '../kernel/primordials.js';
+import { failRequest } from './fail-request.js';
 
 const owners = new WeakMap<Error, Owner>();
+let listening = false;
+let entryFailed = false;
 
 /** Notes whose request fails if nobody catches this TimeoutError or PermissionError. */
 export function blame(error: Error, owner: Owner | undefined): void {
   if (owner) owners.set(error, owner);
+}
+
+export function noteListening(): void {
+  listening = true;
+}
+
+/** Deals with an uncaught error if a guard raised it. `escapedFrom` is the request whose handler it came out of. */
+export function contain(error: unknown, escapedFrom?: Owner): boolean {
+  if (!isGuardError(error)) return false;
+  const owner = escapedFrom ?? owners.get(error);
+  const answered = owner !== undefined && failRequest(owner, error instanceof TimeoutError ? 503 : 500);
+  const outcome = answered ? 'its request was failed' : 'no request was answered';
+  const { name, code } = error as TimeoutError | PermissionError;
+  publish('contained', { message: `nobody caught a ${name}; ${outcome}`, code, answered }, owner);
+  return true;
+}
+
+/** A program whose entry file failed has not started. Carrying on would end it quietly, as if it had succeeded. */
+function failedToStart(event: unknown, origin: unknown): boolean {
+  if (listening || event !== 'uncaughtException') return false;
+  // Ordinary rejections come as `unhandledRejection` first, so this origin means an ES module's entry.
+  return entryFailed || origin === 'unhandledRejection';
+}
+
+/** The program's own handlers do not see these errors, since most of them end the process. */
+export function installContainment(): void {
+  intercept(Module, '_load', 'timeouts', (next) => {
+    return function (this: unknown, ...args: unknown[]): unknown {
+      const isEntry = args[2] === true;
+      if (!isEntry) return apply(next, this, args);
+      entryFailed = true;
+      const exports = apply(next, this, args);
+      entryFailed = false;
+      return exports;
+    };
+  });
+  wrapEmit(process, (emit, emitter, args) => {
+    const [event, error, origin] = args;
+    const isUncaught = event === 'uncaughtException' || event === 'unhandledRejection';
+    return (isUncaught && !failedToStart(event, origin) && contain(error)) || apply(emit, emitter, args);
+  });
 }

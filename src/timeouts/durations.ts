@@ -1,3 +1,5 @@
+import { runningLimits } from './watchdog.js';
+
 /** How long callbacks have taken on this thread. `counts[i]` took at most `boundsMs[i]`, and more than the bound before. */
 export interface Durations {
   boundsMs: number[];
@@ -6,5 +8,7 @@ export interface Durations {
 }
 
 export function callbackDurations(): Durations {
-  return { boundsMs: [], counts: [], sumMs: 0 };
+  const cells = [...(runningLimits()?.native.durations ?? [0])];
+  const sumMs = cells.pop()!;
+  return { boundsMs: cells.map((_, bucket) => 2 ** bucket / 16), counts: cells, sumMs };
 }

@@ -1,6 +1,51 @@
+import { isMainThread } from 'node:worker_threads';
 import type { Settings } from '../config/settings.js';
-import { installRequestHooks } from './requests.js';
+import { Slot } from '../host/interrupt.js';
+import { nodeLine } from '../host/native.js';
+import { preloadWorkers } from '../host/workers.js';
+import { setDefaultBudget } from './budget-rule.js';
+import { installCheckpoints } from './checkpoints/install.js';
+import { installContainment } from './containment.js';
+import { trackContinuationsAlways } from './continuations.js';
+import { watchForDebugger } from './debugger.js';
+import { boundJson } from './json/install.js';
+import { installLoadBudget } from './loading.js';
+import { installRequestHooks, trackRequests } from './requests.js';
+import { startWatchdog } from './watchdog.js';
 
-export function installCallbackTimeouts(_settings: Settings): void {
+let watching = false;
+
+/** Gives this thread's callbacks their budget. */
+export function optInToCallbackTimeouts({ callbackMs, startupMs, watchdog, mode }: Settings): void {
+  if (watching || callbackMs === Infinity) return;
+  watching = true;
+  const limits = startWatchdog();
+  const { native } = limits;
+  // From Node 26, JSON.stringify polls for a strike but never lets a review run.
+  native.state[Slot.BlindStrikes] = Number(nodeLine >= 26 && mode === 'enforce');
+  setDefaultBudget(callbackMs);
+  watchForDebugger(limits, isMainThread);
+  installCheckpoints(native);
+  installLoadBudget(limits, startupMs);
+  if (mode === 'enforce') boundJson(limits);
+  if (watchdog === 'precise') trackContinuationsAlways(limits);
+  native.watchCallbacks();
+}
+
+/** What a Worker needs to arrive at the same settings, even after a change of directory. */
+function variablesFor({ configFile }: Settings): Record<string, string> {
+  const ours = Object.entries(process.env).filter(([name]) => name.startsWith('STANCHION_'));
+  return {
+    ...(Object.fromEntries(ours) as Record<string, string>),
+    ...(configFile && { STANCHION_CONFIG: configFile }),
+  };
+}
+
+export function installCallbackTimeouts(settings: Settings): void {
+  const { timeouts } = settings.config;
+  installContainment();
   installRequestHooks();
+  preloadWorkers(variablesFor(settings));
+  if (timeouts?.trackRequests === true) trackRequests();
+  if (isMainThread || timeouts?.workers) optInToCallbackTimeouts(settings);
 }

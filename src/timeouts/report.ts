@@ -1,10 +1,47 @@
 import { activeSettings } from '../config/active.js';
+import { installedName } from '../host/package-name.js';
 import type { TimeoutError } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
+import { blame } from './containment.js';
+import { noteUnownedTimeout } from './owner.js';
+
+/** The package of the innermost frame that is neither Node's nor generated. */
+function culprit(stack: unknown): string | undefined {
+  const frame = typeof stack === 'string' && /^ +at (?!.*\bnode:).*:\d+:\d+\)?$/m.exec(stack)?.[0];
+  return frame ? installedName(frame) : undefined;
+}
+
+/** The program's `Error.prepareStackTrace` is its own code, which must not run in the middle of a stall. */
+function plainStack(error: Error): unknown {
+  const hook = Object.getOwnPropertyDescriptor(Error, 'prepareStackTrace');
+  if (!hook?.configurable || hook.value === originalHook) return error.stack;
+  Object.defineProperty(Error, 'prepareStackTrace', { value: originalHook, configurable: true });
+  try {
+    return error.stack;
+  } finally {
+    Object.defineProperty(Error, 'prepareStackTrace', hook);
+  }
+}
+const originalHook = Error.prepareStackTrace;
 
 /** Logs a timeout, and notes whose request to fail if nobody catches it. In audit mode, call it and do not throw. */
 export function reportTimeout(error: TimeoutError, owner: Owner | undefined, extra: object = {}): void {
-  const { name, code, kind, budgetMs, elapsedMs, operation, message, stack } = error;
+  const { name, code, kind, budgetMs, elapsedMs, operation, message } = error;
+  const stack = plainStack(error);
   const enforced = activeSettings()?.mode !== 'audit';
-  publish('timeout', { message, name, code, kind, budgetMs, elapsedMs, operation, stack, enforced, ...extra }, owner);
+  blame(error, owner);
+  if (!owner) noteUnownedTimeout();
+  const fields = {
+    message,
+    name,
+    code,
+    kind,
+    budgetMs,
+    elapsedMs,
+    operation,
+    stack,
+    package: culprit(stack),
+    enforced,
+  };
+  publish('timeout', { ...fields, ...extra }, owner);
 }

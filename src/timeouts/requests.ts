@@ -1,43 +1,66 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { whenBuiltinLoads } from '../host/builtins.js';
+import { wrapEmit } from '../host/emitters.js';
+import { interrupt } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
-import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../kernel/primordials.js';
+import { hiddenField } from '../kernel/hidden-field.js';
+import { type AnyFunction, apply } from '../kernel/primordials.js';
+import { contain, noteListening } from './containment.js';
+import { runFor } from './owner.js';
+
+export { currentOwner, trackRequests } from './owner.js';
 
 /** Sees a request before any of the program's code. It returns true once it has answered the request itself. */
 export type RequestGate = (owner: Owner) => boolean;
 
 const gates: RequestGate[] = [];
-let storage: AsyncLocalStorage<Owner> | undefined;
-let handling: Owner | undefined;
+const ownerOf = hiddenField<Owner>();
 
 export function addRequestGate(gate: RequestGate): void {
   gates.push(gate);
 }
 
-/** From now on, follows each new request through timers and awaits. */
-export function trackRequests(): void {
-  storage ??= new AsyncLocalStorage();
+/** An error that escaped into Node's HTTP parser would break the connection for the requests that follow. */
+function emitFor(owner: Owner, emit: AnyFunction, emitter: object, args: unknown[]): unknown {
+  return interrupt().callCatching(
+    () => runFor(owner, () => apply(emit, emitter, args)),
+    (error) => contain(error, owner),
+  );
 }
 
-/** The request that the running code surely works for. */
-export function currentOwner(): Owner | undefined {
-  return handling ?? storage?.getStore();
+function serverEvent(emit: AnyFunction, server: object, args: unknown[]): unknown {
+  const event = args[0];
+  const responds = event === 'request' || event === 'checkContinue' || event === 'checkExpectation';
+  if (event === 'listening') noteListening();
+  const request = args[1] as IncomingMessage | undefined;
+  // Other protocols build on net.Server too, and may use the same event names.
+  if (!(responds || event === 'upgrade' || event === 'connect') || typeof request?.httpVersion !== 'string') {
+    return apply(emit, server, args);
+  }
+  // A `checkContinue` listener may pass its request on as a `request` event.
+  let owner = ownerOf.get(request);
+  if (!owner) {
+    owner = { request, response: responds ? (args[2] as ServerResponse) : undefined };
+    ownerOf.set(request, owner);
+    for (let index = 0; index < gates.length; index++) if (gates[index]!(owner)) return true;
+  }
+  return emitFor(owner, emit, server, args);
+}
+
+/** The body's events come from the parser, outside the context of the request's handler. */
+function requestEvent(emit: AnyFunction, request: object, args: unknown[]): unknown {
+  const event = args[0] as string;
+  const carriesBody = event === 'data' || event === 'end' || event === 'readable';
+  const owner = carriesBody && (request as IncomingMessage).listenerCount(event) > 0 && ownerOf.get(request);
+  return owner ? emitFor(owner, emit, request, args) : apply(emit, request, args);
 }
 
 export function installRequestHooks(): void {
-  whenBuiltinLoads<typeof import('node:net')>('net', ({ Server: { prototype } }) => {
-    function emit(this: unknown, ...args: unknown[]): unknown {
-      const inherited = getPrototypeOf(prototype).emit as AnyFunction;
-      if (args[0] !== 'request' && args[0] !== 'upgrade') return apply(inherited, this, args);
-      const owner = { request: args[1], response: args[0] === 'request' ? args[2] : undefined } as Owner;
-      if (gates.some((gate) => gate(owner))) return true;
-      handling = owner;
-      try {
-        return storage ? storage.run(owner, apply, inherited, this, args) : apply(inherited, this, args);
-      } finally {
-        handling = undefined;
-      }
-    }
-    defineProperty(prototype, 'emit', { value: emit, writable: true, configurable: true });
+  whenBuiltinLoads<typeof import('node:net')>('net', ({ Server }) => wrapEmit(Server.prototype, serverEvent));
+  whenBuiltinLoads<typeof import('node:http')>('http', ({ IncomingMessage }) => {
+    wrapEmit(IncomingMessage.prototype, requestEvent);
+  });
+  whenBuiltinLoads<typeof import('node:http2')>('http2', ({ Http2ServerRequest }) => {
+    wrapEmit(Http2ServerRequest.prototype, requestEvent);
   });
 }

@@ -1,0 +1,67 @@
+import { loadNative, nodeLine } from './native.js';
+
+/** Indexes into `state`. native/interrupt/state.h describes each. */
+export const enum Slot {
+  Budget,
+  Period,
+  Start,
+  Deadline,
+  ScopeDeadline,
+  Serial,
+  Turn,
+  Tracked,
+  Curious,
+  Debuggable,
+  BlindStrikes,
+}
+
+export const enum Occasion {
+  /** Answer with an error to throw, or nothing. */
+  Checkpoint,
+  /** Answer with a Verdict. */
+  Interrupt,
+  /** The engine strike has landed: answer with its error. */
+  Struck,
+  /** One call from the event loop seems to hold several callbacks. Answer true if one has just ended. */
+  SeveralCallbacks,
+}
+
+export const enum Verdict {
+  CarryOn,
+  StrikeBuiltins,
+  StrikeAnywhere,
+  DeoptimizeAndStrike,
+}
+
+/** The addon in native/interrupt. Each thread gets its own state. */
+export interface Interrupt {
+  state: Record<Slot, number>;
+  alarm: Int32Array;
+  durations: Float64Array;
+  /** Starts the watchdog thread. False if the system refuses one. */
+  start(review: (occasion: Occasion) => unknown, mayStrike: () => boolean): boolean;
+  watchCallbacks(): void;
+  /** Starts a new callback's budget. */
+  begin(): void;
+  /** Milliseconds on a clock that stops while this thread cannot run. */
+  now(): number;
+  hurry(periodMs: number): void;
+  checkpoint(): void;
+  canStrike(): boolean;
+  /** Strikes at the next site, without waiting for the watchdog. */
+  strikeAgain(): void;
+  equip(booleanPrototype: object): [alarm: Int32Array, check: () => void];
+  callOpaquely<Result>(callee: () => Result, strikeOnEntry?: boolean): Result;
+  /** Gives true in place of an error that `handles` accepts. */
+  callCatching<Result>(callee: () => Result, handles: (error: unknown) => boolean): Result | true;
+  stackFiles(limit: number): string[];
+  onGeneratedCode(hook: (source: string) => string): boolean;
+  onStackTrace(hook: (error: unknown, sites: NodeJS.CallSite[]) => void): void;
+  exec(words: string, channel: number): string;
+}
+
+let addon: Interrupt | undefined;
+
+export function interrupt(): Interrupt {
+  return (addon ??= loadNative<Interrupt>(`interrupt-${nodeLine}`));
+}

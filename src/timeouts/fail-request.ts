@@ -1,0 +1,49 @@
+import type { ServerResponse } from 'node:http';
+import type { Owner } from '../kernel/events.js';
+import { getPrototypeOf } from '../kernel/primordials.js';
+
+const REASONS = { 500: 'Internal Server Error', 503: 'Service Unavailable' };
+
+const WRITING_METHODS = (
+  'addTrailers appendHeader end flushHeaders removeHeader setHeader setHeaders write writeContinue writeEarlyHints ' +
+  'writeHead writeProcessing'
+).split(' ');
+
+/** Node's own methods, since middleware that wraps them may be the very code that stalled. */
+function nodeMethods(response: object): ServerResponse {
+  let base = response;
+  for (let link = response; link; link = getPrototypeOf(link)) {
+    if (/^(Http2)?ServerResponse$/.test(link.constructor?.name)) base = link;
+  }
+  return base as ServerResponse;
+}
+
+/** The rest of the handler may still run, and its reply must not throw ERR_HTTP_HEADERS_SENT. */
+function silence(response: ServerResponse): void {
+  for (const name of WRITING_METHODS) {
+    const value = (...args: unknown[]): unknown => {
+      const callback = args.at(-1);
+      if (typeof callback === 'function') process.nextTick(callback);
+      return name === 'write' ? true : response;
+    };
+    Object.defineProperty(response, name, { value, writable: true, configurable: true });
+  }
+}
+
+/** Answers with `status`, or cuts off a reply that has begun. False if the request was already answered. */
+export function failRequest({ request, response }: Owner, status: keyof typeof REASONS): boolean {
+  if (!response) return (request.socket?.destroy(), true);
+  if (response.writableEnded) return false;
+  if (response.headersSent) {
+    response.destroy();
+  } else {
+    const methods = nodeMethods(response);
+    const body = `${REASONS[status]}\n`;
+    for (const name of response.getHeaderNames()) methods.removeHeader.call(response, name);
+    if (request.httpVersionMajor < 2) response.statusMessage = REASONS[status];
+    methods.writeHead.call(response, status, { 'content-type': 'text/plain', 'content-length': body.length });
+    methods.end.call(response, body, 'utf8');
+  }
+  silence(response);
+  return true;
+}

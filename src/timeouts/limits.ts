@@ -1,0 +1,72 @@
+// The deadlines that apply to the running code. There are at most two kinds at once: the ambient limit, which is
+// the callback's or a module load's, and the chain of `runWithTimeout` scopes.
+import { type Interrupt, Slot } from '../host/interrupt.js';
+import type { Owner } from '../kernel/events.js';
+
+export class Limit {
+  deadline: number;
+  /** Errors thrown for this limit so far. */
+  strikes = 0;
+  /** When a review first found the present deadline passed. */
+  noticedAt: number | undefined;
+  /** The requests that have been struck under this limit. */
+  struckOwners: Set<Owner | undefined> | undefined;
+
+  constructor(
+    readonly purpose: 'callback' | 'load' | 'scope' | 'none',
+    public start: number,
+    public budgetMs: number,
+    readonly outer?: Limit,
+  ) {
+    this.deadline = start + budgetMs;
+  }
+
+  /** Does not charge for `ms` that have passed. */
+  refund(ms: number): void {
+    this.start += ms;
+    this.deadline += ms;
+  }
+}
+
+/** Ten samples for each budget keep the clock's error small, and cost nothing that can be measured. */
+export const samplingPeriod = (budgetMs: number): number => Math.min(Math.max(budgetMs / 10, 1), 100);
+
+export class Limits {
+  /** The innermost `runWithTimeout`. */
+  scope: Limit | undefined;
+  #ambient: Limit | undefined;
+  #ambientSerial = -1;
+  readonly #state: Interrupt['state'];
+
+  constructor(readonly native: Interrupt) {
+    this.#state = native.state;
+  }
+
+  /** The addon starts each callback's clock by itself. The object is made only for callbacks that need one. */
+  get ambient(): Limit {
+    const state = this.#state;
+    if (this.#ambient && this.#ambientSerial === state[Slot.Serial]) return this.#ambient;
+    return (this.ambient = new Limit('callback', state[Slot.Start], state[Slot.Budget]));
+  }
+
+  set ambient(limit: Limit) {
+    this.#ambient = limit;
+    this.#ambientSerial = this.#state[Slot.Serial];
+    this.#state[Slot.Deadline] = limit.deadline;
+  }
+
+  /** The limit that expires first. */
+  get nearest(): Limit {
+    let nearest = this.ambient;
+    for (let scope = this.scope; scope; scope = scope.outer) if (scope.deadline <= nearest.deadline) nearest = scope;
+    return nearest;
+  }
+
+  /** Tells the watchdog, after any change to a limit. */
+  publish(): void {
+    let deadline = Infinity;
+    for (let scope = this.scope; scope; scope = scope.outer) deadline = Math.min(deadline, scope.deadline);
+    this.#state[Slot.ScopeDeadline] = deadline;
+    this.#state[Slot.Deadline] = this.ambient.deadline;
+  }
+}

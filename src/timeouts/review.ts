@@ -1,0 +1,141 @@
+// Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
+// checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
+import { activeSettings } from '../config/active.js';
+import { Occasion, Slot, Verdict } from '../host/interrupt.js';
+import { ownCode } from '../host/native.js';
+import { TimeoutError } from '../kernel/errors.js';
+import type { Owner } from '../kernel/events.js';
+import { captureStackTrace } from '../kernel/primordials.js';
+import { applyBudgetRule, hasBudgetRule } from './budget-rule.js';
+import { hasCheckpoints } from './checkpoints/positions.js';
+import { blame } from './containment.js';
+import { trackContinuationsForNow } from './continuations.js';
+import { Limit, type Limits } from './limits.js';
+import { expectsModuleEvaluation, noticeModuleEvaluation } from './loading.js';
+import { currentOwner } from './owner.js';
+import { reportTimeout } from './report.js';
+import { countStrike, isLastResort, isOutOfGrace } from './strikes.js';
+
+/** Built-in modules that only compute, so that an exception cannot leave Node's own state half changed. */
+const PURE_BUILTINS = /^node:(assert|path|punycode|querystring|url|internal\/(assert\/|util\/(comparisons|inspect)))/;
+const TICK_QUEUE = 'node:internal/process/task_queues';
+const STACK_DEPTH = 100;
+const { setImmediate } = globalThis;
+
+interface Reviewer {
+  review(occasion: Occasion): unknown;
+  mayStrike(): boolean;
+}
+
+export function createReviewer(limits: Limits): Reviewer {
+  const { native } = limits;
+  const { state, alarm } = native;
+
+  /** The scripts of the interrupted code, innermost first. The review's own frames end with this file's. */
+  function interruptedFiles(): string[] {
+    const files = native.stackFiles(STACK_DEPTH);
+    return files.slice(files.lastIndexOf(__filename) + 1);
+  }
+
+  const isProgram = (file: string): boolean => !file.startsWith('node:') && !file.startsWith(ownCode);
+
+  function mayStrikeIn(files: string[]): boolean {
+    const [innermost = 'node:'] = files;
+    return isProgram(innermost) || (PURE_BUILTINS.test(innermost) && files.some(isProgram));
+  }
+
+  function errorFor(limit: Limit): TimeoutError {
+    const { budgetMs, start, purpose } = limit;
+    const message = purpose === 'load' ? `loading a module ran over the start-up budget of ${budgetMs} ms` : undefined;
+    const error = new TimeoutError({ kind: 'callback', budgetMs, elapsedMs: native.now() - start }, message);
+    captureStackTrace(error, review);
+    return error;
+  }
+
+  /** A later continuation in the same drain that works for another request has done nothing wrong yet. */
+  function isNewcomer(limit: Limit, owner: Owner | undefined): boolean {
+    return limit.purpose === 'callback' && owner !== undefined && limit.struckOwners?.has(owner) === false;
+  }
+
+  /** The limit that has expired, if any. */
+  function overdue(): Limit | undefined {
+    const now = native.now();
+    noticeModuleEvaluation(limits, true);
+    applyBudgetRule(limits);
+    if (!expectsModuleEvaluation(now) && !hasBudgetRule()) state[Slot.Curious] = 0;
+
+    const limit = limits.nearest;
+    if (limit.deadline > now) return void (alarm[0] = 0);
+    const owner = currentOwner();
+    if (isNewcomer(limit, owner)) {
+      const fresh = new Limit('callback', now, limit.budgetMs);
+      Object.assign(limit, fresh, { struckOwners: limit.struckOwners!.add(owner) });
+    } else if (activeSettings()?.mode === 'audit') {
+      if (limit.strikes++ === 0) reportTimeout(errorFor(limit), owner);
+      limit.deadline = Infinity;
+    } else {
+      return limit;
+    }
+    limits.publish();
+    return overdue();
+  }
+
+  function strike(limit: Limit): TimeoutError {
+    const error = errorFor(limit);
+    const owner = currentOwner();
+    // Code that swallows the error can draw thousands more, and they say nothing new.
+    if (isOutOfGrace(limit)) blame(error, owner);
+    else reportTimeout(error, owner, limit.strikes > 0 ? { repeat: true } : {});
+    (limit.struckOwners ??= new Set()).add(owner);
+    countStrike(limits, limit);
+    return error;
+  }
+
+  /** A stall that ends before it can be struck is reported all the same. */
+  function reportIfNeverStruck(limit: Limit): void {
+    if (limit.strikes > 0) return;
+    const error = errorFor(limit);
+    const owner = currentOwner();
+    setImmediate(() => {
+      if (limit.strikes === 0) reportTimeout(error, owner, { interrupted: false });
+    });
+  }
+
+  function verdictOn(limit: Limit): Verdict {
+    const now = native.now();
+    if (limit.noticedAt === undefined) {
+      reportIfNeverStruck(limit);
+      limit.noticedAt = now;
+    }
+    const files = interruptedFiles();
+    // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
+    if (!mayStrikeIn(files) && files.includes(TICK_QUEUE)) trackContinuationsForNow(limits);
+    if (!isLastResort(limit, now)) return mayStrikeIn(files) ? Verdict.StrikeBuiltins : Verdict.CarryOn;
+    const [innermost = 'node:'] = files;
+    if (!isProgram(innermost) || hasCheckpoints(innermost) || limit === deoptimizedFor) return Verdict.StrikeAnywhere;
+    deoptimizedFor = limit;
+    return Verdict.DeoptimizeAndStrike;
+  }
+  let deoptimizedFor: Limit | undefined;
+
+  function review(occasion: Occasion): unknown {
+    if (occasion === Occasion.SeveralCallbacks) {
+      // Node drains microtasks straight from its timer loop only when no tick is queued, so no chain goes on.
+      const [drainer, caller] = interruptedFiles();
+      if (drainer === TICK_QUEUE && caller === 'node:internal/timers') return true;
+      return trackContinuationsForNow(limits);
+    }
+    if (occasion === Occasion.Struck) {
+      const limit = limits.nearest;
+      const error = strike(limit);
+      // Recursion that catches at every level unwinds only if each of its next calls is struck too.
+      if (isOutOfGrace(limit)) native.strikeAgain();
+      return error;
+    }
+    const limit = overdue();
+    if (occasion === Occasion.Checkpoint) return limit && strike(limit);
+    return limit ? verdictOn(limit) : Verdict.CarryOn;
+  }
+
+  return { review, mayStrike: () => mayStrikeIn(interruptedFiles()) };
+}

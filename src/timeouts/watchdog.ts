@@ -1,0 +1,31 @@
+import { interrupt } from '../host/interrupt.js';
+import { StanchionError } from '../kernel/errors.js';
+import { warn } from '../kernel/events.js';
+import { Limits } from './limits.js';
+
+let limits: Limits | undefined;
+
+/** This thread's limits, or undefined while nothing has needed any. */
+export function runningLimits(): Limits | undefined {
+  return limits;
+}
+
+/** Starts this thread's watchdog on first use. */
+export function startWatchdog(): Limits {
+  if (limits) return limits;
+  const { createReviewer } = require('./review.js') as typeof import('./review.js');
+  const started = new Limits(interrupt());
+  const { review, mayStrike } = createReviewer(started);
+  if (!started.native.start(review, mayStrike)) {
+    const problem = 'The system refused a thread for the watchdog. Raise the limit on threads (ulimit -u, pids.max).';
+    throw new StanchionError('ERR_STANCHION_NO_THREAD', problem);
+  }
+  if (!started.native.canStrike()) {
+    warn(
+      'STANCHION_NO_ENGINE_STRIKE',
+      'On this Node build only loops are stopped: regexps, recursion and WebAssembly are not. ' +
+        'Use an official build of Node 20, 22, 24 or 26.',
+    );
+  }
+  return (limits = started);
+}

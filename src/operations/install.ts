@@ -47,7 +47,7 @@ export function installOperations(settings: Settings): void {
     const { installBudgets } = require('./budgets/install.js') as typeof import('./budgets/install.js');
     installBudgets(routes, packages, settings.callbackMs);
   }
-  if ((offenders || routes.length > 0) && timeouts.trackRequests !== false) trackRequests();
+  if (offenders || routes.length > 0) trackRequests();
   if (telemetry?.prometheus) {
     const { installMetricsEndpoint } = require('./telemetry/endpoint.js') as typeof import('./telemetry/endpoint.js');
     installMetricsEndpoint(telemetry.prometheus);

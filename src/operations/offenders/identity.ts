@@ -71,7 +71,7 @@ export function clientIdentifier(config: OffendersConfig): (request: IncomingMes
 
   return (request) => {
     const client = byAddress(request);
-    const key = client.exempt ? undefined : customKey(request);
+    const key = client.exempt ? undefined : customKey(request, client.key);
     return key === undefined ? client : { key };
   };
 }

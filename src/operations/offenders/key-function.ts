@@ -1,12 +1,16 @@
 import type { IncomingMessage } from 'node:http';
-import { StanchionError } from '../../kernel/errors.js';
+import { StanchionError, TimeoutError } from '../../kernel/errors.js';
 import { warn } from '../../kernel/events.js';
 import { printable } from '../../kernel/printable.js';
 
 /** Names a request's client, such as by a verified user id. With no name, the client's address is used. */
 export type OffenderKey = (request: IncomingMessage) => string | number | bigint | null | undefined;
 
+const MAX_STALLERS = 4096;
+
 let keyFunction: OffenderKey | undefined;
+/** The function runs before the ban check, so an address that made it time out must not reach it again. */
+const stalledBy = new Set<string | undefined>();
 
 /** A name may be a secret, such as an API key, so only its digest is kept, logged or shared. */
 export function digestKey(name: string): string {
@@ -38,8 +42,8 @@ export function loadKeyModule(file: string): void {
   keyFunction = exported as OffenderKey;
 }
 
-export function customKey(request: IncomingMessage): string | undefined {
-  if (!keyFunction) return undefined;
+export function customKey(request: IncomingMessage, address: string | undefined): string | undefined {
+  if (!keyFunction || stalledBy.has(address)) return undefined;
   let problem: string;
   try {
     const name: unknown = keyFunction(request);
@@ -48,6 +52,10 @@ export function customKey(request: IncomingMessage): string | undefined {
     if (name instanceof Promise) name.catch(Boolean);
     problem = `returned ${name instanceof Promise ? 'a promise' : `a value of type ${typeof name}`}`;
   } catch (error) {
+    if (error instanceof TimeoutError && address !== undefined) {
+      if (stalledBy.size >= MAX_STALLERS) stalledBy.clear();
+      stalledBy.add(address);
+    }
     // Its message may quote a token.
     problem = `threw ${error instanceof Error ? error.name : 'a value'}`;
   }

@@ -45,7 +45,7 @@ export async function main(args: string[]): Promise<void> {
 
   const summary = new Summary();
   for (const log of logs) await summary.read(log);
-  if (summary.skipped > 0 && summary.events === 0) {
+  if (summary.skipped > 0 && summary.events === 0 && !summary.sawTornEvent) {
     const problem = `${logs.join(', ')} holds no events of version 1.`;
     const remedy = 'Name a file that `stanchion run --log FILE` wrote, with one JSON object on each line.';
     throw new StanchionError('ERR_STANCHION_REPORT_INPUT', printable(`${problem} ${remedy}`));

@@ -2,7 +2,7 @@ import type { Settings } from '../config/settings.js';
 import { warn } from '../kernel/events.js';
 import { trackRequests } from '../timeouts/requests.js';
 import { TerminalLog } from './log/terminal.js';
-import { subscribeSafely } from './schedule.js';
+import { later, subscribeSafely } from './schedule.js';
 import { countEvent } from './telemetry/counters.js';
 
 /** Runs first, so that other features' start-up warnings are logged. */
@@ -31,9 +31,19 @@ export function installLogging({ log, callbackMs }: Settings): void {
   });
 }
 
+function spareKeepAliveAfterStalls(): void {
+  let keepAlive: typeof import('./keep-alive.js') | undefined;
+  subscribeSafely(({ type, kind, enforced }) => {
+    if (type !== 'timeout' || kind !== 'callback' || !enforced) return;
+    if (keepAlive) keepAlive.noteStall();
+    else later(() => (keepAlive = require('./keep-alive.js') as typeof import('./keep-alive.js')).noteStall());
+  });
+}
+
 export function installOperations(settings: Settings): void {
   const { offenders, telemetry, timeouts = {} } = settings.config;
   const { routes = [], packages = new Map<string, number>() } = timeouts;
+  spareKeepAliveAfterStalls();
   if (offenders) {
     (require('./offenders/install.js') as typeof import('./offenders/install.js')).installOffenders(
       offenders,
@@ -45,7 +55,7 @@ export function installOperations(settings: Settings): void {
   }
   if (routes.length + packages.size > 0) {
     const { installBudgets } = require('./budgets/install.js') as typeof import('./budgets/install.js');
-    installBudgets(routes, packages, settings.callbackMs);
+    installBudgets(routes, packages, settings);
   }
   if (offenders || routes.length > 0) trackRequests();
   if (telemetry?.prometheus) {

@@ -1,7 +1,10 @@
+import { isMainThread } from 'node:worker_threads';
 import type { RouteBudget } from '../../config/sections/operations.js';
+import { OPTIONS, type Settings } from '../../config/settings.js';
 import { installedName } from '../../host/package-name.js';
 import type { Owner } from '../../kernel/events.js';
 import { setBudgetRule } from '../../timeouts/budget-rule.js';
+import { optInToCallbackTimeouts } from '../../timeouts/install.js';
 import { addRequestGate } from '../../timeouts/requests.js';
 import { routeBudgets } from './routes.js';
 
@@ -9,7 +12,14 @@ const ARRIVED_AS = Symbol('url');
 type Admitted = Owner & { [ARRIVED_AS]?: string };
 
 /** The innermost listed package on the stack decides, then the request's route, then the default. */
-export function installBudgets(routes: RouteBudget[], packages: Map<string, number>, defaultMs: number): void {
+export function installBudgets(routes: RouteBudget[], packages: Map<string, number>, settings: Settings): void {
+  const { callbackMs: defaultMs, config } = settings;
+  // `--timeout off` is the switch that turns every callback budget off.
+  if (defaultMs === Infinity && process.env[OPTIONS.timeout.variable]) return;
+  const smallestMs = Math.min(defaultMs, ...routes.map(({ budgetMs }) => budgetMs), ...packages.values());
+  // With the default off, nothing has started the watchdog yet.
+  if (isMainThread || config.timeouts?.workers) optInToCallbackTimeouts({ ...settings, callbackMs: smallestMs });
+
   const routeBudget = routeBudgets(routes, defaultMs);
   if (routes.length > 0) {
     // Routers rewrite `url` as they descend.
@@ -19,14 +29,14 @@ export function installBudgets(routes: RouteBudget[], packages: Map<string, numb
     });
   }
   setBudgetRule({
-    smallestMs: Math.min(defaultMs, ...routes.map(({ budgetMs }) => budgetMs), ...packages.values()),
+    smallestMs,
     budgetFor(owner: Admitted | undefined, stackFiles) {
       for (const file of packages.size > 0 ? stackFiles() : []) {
         const budgetMs = packages.get(installedName(file) ?? '');
         if (budgetMs !== undefined) return budgetMs;
       }
       const url = owner?.[ARRIVED_AS];
-      return url === undefined ? undefined : routeBudget(owner!.request.method ?? '', url);
+      return url === undefined ? defaultMs : routeBudget(owner!.request.method ?? '', url);
     },
   });
 }

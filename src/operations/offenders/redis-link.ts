@@ -36,6 +36,8 @@ export class RedisLink {
   #outbox: Notice[] = [];
   /** The id of the last entry read. */
   #cursor: string | undefined;
+  /** The store may have lost what was written: it restarted, failed over or was flushed. */
+  #inDoubt = false;
   #busy = false;
   #pollsWaited = 0;
   readonly #capacity: number;
@@ -77,6 +79,10 @@ export class RedisLink {
       for (let more = true; more || this.#outbox.length > 0; this.#pollsWaited = 0) {
         // Reading comes first, so that a store that refuses writes still delivers others' bans.
         more = await this.#read(client);
+        if (this.#inDoubt && !more) {
+          this.#outbox = [...this.options.ownBans(), ...this.#outbox].slice(-this.#capacity);
+          this.#inDoubt = false;
+        }
         await this.#write(client);
       }
       this.#report(undefined);
@@ -84,6 +90,7 @@ export class RedisLink {
       this.#report(this.#connection?.failure ?? (error as Error));
       this.#connection?.close();
       this.#connection = undefined;
+      this.#inDoubt = true;
     } finally {
       this.#busy = false;
       this.#pollsWaited = 0;
@@ -92,12 +99,11 @@ export class RedisLink {
 
   /** Returns whether there is more to read. */
   async #read(client: Redis): Promise<boolean> {
-    const { stream, receive, ownBans } = this.options;
+    const { stream, receive } = this.options;
     const entries = await client.xrange(stream, this.#cursor ?? '-', '+', 'COUNT', PAGE);
     if (this.#cursor !== undefined && entries.shift()?.[0] !== this.#cursor) {
-      // The last entry read is gone: the store restarted, failed over or was flushed.
       this.#cursor = undefined;
-      this.#outbox = [...ownBans(), ...this.#outbox].slice(-this.#capacity);
+      this.#inDoubt = true;
       return true;
     }
     if (entries.length === 0) return false;

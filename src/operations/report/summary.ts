@@ -32,6 +32,8 @@ function parseEvent(line: string): Fields | undefined {
 export class Summary {
   events = 0;
   skipped = 0;
+  /** Whether any skipped line began as an event does. */
+  sawTornEvent = false;
   /** `file:line` of the first few lines that were skipped. */
   readonly skippedAt: string[] = [];
   /** Events that the log counted without writing them. They are in every total. */
@@ -59,6 +61,7 @@ export class Summary {
       const event = line && parseEvent(line);
       if (event) return this.add(event);
       if (this.skipped++ < MAX_LISTED_SKIPS) this.skippedAt.push(`${file}:${number}`);
+      this.sawTornEvent ||= line?.startsWith(EVENT_START) === true;
       // Another process may have appended a whole event to a torn line.
       const glued = line && parseEvent(line.slice(Math.max(0, line.lastIndexOf(EVENT_START))));
       if (glued) this.add(glued);

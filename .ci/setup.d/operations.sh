@@ -1,0 +1,2 @@
+# The tests start their own Redis servers, on free loopback ports, since they kill and restart them.
+apt_install redis-server chromium openssl

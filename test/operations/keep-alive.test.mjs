@@ -1,0 +1,31 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import net from 'node:net';
+import { test } from 'node:test';
+import { serve } from './support/server.mjs';
+
+// It answers, and then stalls for longer than the keep-alive timeout and the second that Node adds to it.
+const app = `const { withoutTimeout } = require('stanchion');
+  const sleeper = new Int32Array(new SharedArrayBuffer(4));
+  const server = require('http').createServer({ keepAliveTimeout: 50 }, (request, response) => {
+    response.end(request.url);
+    if (request.url === '/first') response.on('close', () => {
+      withoutTimeout(() => Atomics.wait(sleeper, 0, 0, 1200));
+      try { for (const start = process.cpuUsage(); process.cpuUsage(start).user < 250_000; ); } catch {}
+    });
+  }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
+
+async function secondAnswer(t, callback) {
+  const { port } = await serve(t, { timeouts: { callback } }, { files: { 'app.cjs': app } });
+  const socket = net.connect(port, '127.0.0.1');
+  socket.write('GET /first HTTP/1.1\r\nHost: localhost\r\n\r\n');
+  await once(socket, 'data');
+  socket.write('GET /second HTTP/1.1\r\nHost: localhost\r\n\r\n');
+  return socket.toArray().then(String, ({ code }) => code);
+}
+
+test('a request that waits out a stall on a keep-alive connection is answered, and the connection still expires', async (t) => {
+  const [guarded, unguarded] = await Promise.all([secondAnswer(t, '100ms'), secondAnswer(t, 'off')]);
+  assert.match(guarded, /200 OK[^]*\/second$/);
+  assert.doesNotMatch(unguarded, /second/);
+});

@@ -1,0 +1,61 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { stanchion } from '../support/child.mjs';
+import { project } from '../support/project.mjs';
+import { line, sampleLog, timeout } from './support/sample-log.mjs';
+import { packages } from './support/server.mjs';
+
+const MARKUP = `"'></title></style><img src=x onerror=alert(1)><script>alert(2)</script>&amp;`;
+const hostile = [
+  timeout(5, `/${MARKUP}`, MARKUP, { package: MARKUP }),
+  line(5, 'denial', { package: MARKUP, permission: MARKUP, resource: MARKUP }),
+  line(5, 'permissions', {
+    grants: { ...JSON.parse(sampleLog.split('\n')[0]).grants, [MARKUP]: { [MARKUP]: [MARKUP] } },
+  }),
+  line(5, 'warning', { code: 'LONG', message: 'x'.repeat(5000) }),
+  line(5, 'ban', { client: MARKUP }),
+  line(5, MARKUP),
+  '{"v":1,"torn',
+].join('');
+
+// STANCHION_TEST_SCREENSHOTS names a folder in which to keep pictures of the page.
+test('in Chromium the page is self-contained, fits the screen, and shows logged markup as text', async (t) => {
+  const cwd = project({ '<b>.jsonl': sampleLog + hostile });
+  assert.equal((await stanchion(['report', '<b>.jsonl', '--html', 'report.html'], { cwd })).code, 0);
+  const url = pathToFileURL(path.join(cwd, 'report.html')).href;
+
+  const { chromium } = createRequire(`${packages}/`)('playwright-core');
+  const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
+  const browser = await chromium.launch({ executablePath });
+  t.after(() => browser.close());
+  const page = await browser.newPage();
+  const happenings = [];
+  page.on('request', (request) => happenings.push(request.url()));
+  page.on('console', (message) => happenings.push(message.text()));
+  page.on('dialog', (dialog) => (happenings.push('dialog'), dialog.dismiss()));
+  await page.goto(url);
+
+  assert.equal(await page.locator('img, script, .note b').count(), 0);
+  assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 11);
+  assert.deepEqual(await page.locator('dd').allTextContents(), ['42', '4', '2', '1,234', '100ms']);
+  assert.deepEqual(await page.locator('.grant.used').allTextContents(), ['everything', '/srv/public']);
+  assert.equal(await page.locator('.grant.unused').count(), 4);
+  const tallest = page.getByRole('img', { name: /Timeouts over time/ }).locator('g', { hasText: '00:30:00: 30' });
+  assert.ok((await tallest.locator('.bar').boundingBox()).height > 150);
+
+  for (const [colorScheme, width] of [
+    ['light', 1200],
+    ['dark', 390],
+  ]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 800 });
+    assert.equal(await page.evaluate('document.documentElement.scrollWidth'), width);
+    const folder = process.env.STANCHION_TEST_SCREENSHOTS;
+    if (folder) await page.screenshot({ path: path.join(folder, `${colorScheme}.png`), fullPage: true });
+  }
+  assert.deepEqual(happenings, [url]);
+});

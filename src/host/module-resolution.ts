@@ -3,15 +3,27 @@ import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { nodeLine } from './native.js';
 import { internalRequire } from './node-internals.js';
 
+export interface ImportRequest {
+  /** As the importer wrote it. */
+  specifier: string;
+  format: string | null | undefined;
+}
+
 /** Gets the URL that an `import` resolved to. It may throw, or return the URL of an ES module to load instead. */
-export type ImportRedirect = (url: string, parentUrl: string) => string | undefined;
+export type ImportRedirect = (url: string, parentUrl: string, request: ImportRequest) => string | undefined;
 
 interface Resolution {
   url: string;
+  format?: string | null | undefined;
 }
 
-function redirected<Result extends Resolution>(result: Result, parent: unknown, redirect: ImportRedirect): Result {
-  const url = typeof parent === 'string' ? redirect(result.url, parent) : undefined;
+function redirected<Result extends Resolution>(
+  result: Result,
+  [specifier, parent]: unknown[],
+  redirect: ImportRedirect,
+): Result {
+  const request = { specifier: String(specifier), format: result.format };
+  const url = typeof parent === 'string' ? redirect(result.url, parent, request) : undefined;
   return url === undefined ? result : { ...result, url, format: 'module' };
 }
 
@@ -33,21 +45,24 @@ function hookLoader(redirect: ImportRedirect): boolean {
         depth--;
       }
       if (depth > 0) return result;
-      if ('then' in result) return result.then((settled) => redirected(settled, args[1], redirect));
-      return redirected(result, args[1], redirect);
+      if ('then' in result) return result.then((settled) => redirected(settled, args, redirect));
+      return redirected(result, args, redirect);
     };
   }
   return true;
 }
 
-/** Passes every `import` through `redirect`, on this thread. False where this Node offers no way to. */
+/**
+ * Passes every `import` on this thread through `redirect`. One that is added later sees the URL that earlier ones
+ * chose. False where this Node offers no way to.
+ */
 export function onImport(redirect: ImportRedirect): boolean {
   if (nodeLine <= 22 && hookLoader(redirect)) return true;
   if (typeof Module.registerHooks !== 'function') return false;
   Module.registerHooks({
     resolve(specifier, context, nextResolve) {
       const result = nextResolve(specifier, context);
-      return context.importAttributes ? redirected(result, context.parentURL, redirect) : result;
+      return context.importAttributes ? redirected(result, [specifier, context.parentURL], redirect) : result;
     },
   });
   return true;

@@ -9,7 +9,7 @@ import type { Places } from './core/path-matcher.js';
 import type { PolicySection, Principal } from './core/principals.js';
 import { installGuards } from './guards/index.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, LINEAGE_VARIABLE, type Lineage, readLineage } from './inheritance.js';
-import { ownNeeds, policyModules } from './own-needs.js';
+import { ownNeeds, configuredModules } from './own-needs.js';
 import { standardFolders } from './places.js';
 import { core } from './sealed-core.js';
 
@@ -68,7 +68,7 @@ export function activatePermissions(settings: Settings): void {
     path.join(root, 'node_modules'),
     settings.configFile,
     settings.log,
-    ...policyModules(settings),
+    ...configuredModules(settings),
   ];
   const judge = new core.Judge(principals, stack, {
     flags,

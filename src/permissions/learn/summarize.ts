@@ -56,6 +56,8 @@ function widen(observation: Observation, folders: Folders, temporaries: string[]
   const isFolder = kind === 'folder' || observation.isFolder || attempt(() => stat(resource).isDirectory()) === true;
   if (isFolder && (kind === 'metadata' || isBroad(resource, folders)))
     return kind === 'tree' ? undefined : `only:${entry}`;
+  // Looking for a file elsewhere, as `which` does along PATH, is no reason to open its folder.
+  if (kind === 'metadata' && !isInside(resource, folders.root)) return entry;
   return isFolder || isBroad(path.dirname(resource), folders) ? entry : portablePath(path.dirname(resource), folders);
 }
 

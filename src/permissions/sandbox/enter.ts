@@ -14,7 +14,7 @@ import type { ProcessFlags } from '../core/judge.js';
 import { PackageFolders, manifestFolder } from '../core/package-folders.js';
 import type { Places } from '../core/path-matcher.js';
 import { FLAGS_VARIABLE } from '../inheritance.js';
-import { ownGrants, policyModules } from '../own-needs.js';
+import { ownGrants, configuredModules } from '../own-needs.js';
 import { standardFolders } from '../places.js';
 import { type Rule, baseRules, grantRules } from './rules.js';
 
@@ -42,7 +42,7 @@ function codeRules(entry: string, settings: Settings, { packages }: Places): Rul
     ...ownDependencies.flatMap((name) => findPackage(name, ownRoot) ?? []),
     ...above.flatMap((folder) => [path.join(folder, 'node_modules'), path.join(folder, 'package.json')]),
     ...packages.linkedFolders(),
-    ...policyModules(settings),
+    ...configuredModules(settings),
     ...[settings.configFile, process.env.NODE_EXTRA_CA_CERTS].flatMap((file) => file || []),
   ];
   return [

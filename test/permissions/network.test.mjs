@@ -1,0 +1,43 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { assertAll, denialsIn, fixture, policy, probeProject, runApp } from './support.mjs';
+
+const servers = (grants, files) =>
+  probeProject('network-routes.cjs', {
+    'stanchion.json': policy({ probe: grants }),
+    'context.js': fixture('network-context.cjs'),
+    ...files,
+  });
+
+test('every route to the network works with a grant', async () => {
+  const cwd = servers({ net: ['127.0.0.0/30', '*.test', 'unix:./app.sock', 'unix:./probe.sock'] });
+  assertAll(await runApp(cwd), 'ok');
+  assert.deepEqual(denialsIn(cwd), []);
+});
+
+test('every route is denied without one, pooled sockets and redirects too', async () => {
+  const cwd = servers({ net: ['127.0.0.2'] });
+  assertAll(await runApp(cwd), 'EACCES');
+  assert.deepEqual(new Set(denialsIn(cwd).map((denial) => denial.package)), new Set(['probe']));
+});
+
+test('a denied address cannot be reached through a name or another spelling', async () => {
+  const probe = `const net = require('net'), { once } = require('events');
+    const to = (options) => () => once(net.connect(options), 'connect');
+    const lookup = (_, { all }, done) => setImmediate(done, null, all ? [{ address: '127.0.0.1', family: 4 }] : '127.0.0.1', 4);
+    module.exports = ({ port, open }) => ({
+      name: to({ port, host: 'alias.test', lookup }),
+      hexadecimal: to({ port, host: '0x7f.1' }),
+      mapped: to({ port, host: '::ffff:127.0.0.1' }),
+      localhost: to({ port }),
+      other: to({ port: new URL(open).port, host: '127.0.0.2' }),
+    });`;
+  const cwd = servers({ net: true, deny: { net: ['127.0.0.1'] } }, { 'node_modules/probe/index.js': probe });
+  assertAll(await runApp(cwd), 'EACCES', { other: 'ok' });
+});
+
+test('leave to listen is not leave to connect', async () => {
+  const outcomes = await runApp(servers({ net: ['listen:localhost', '127.0.0.2'] }));
+  const listens = ['listen', 'http listen', '_createServerHandle', 'BoundSocket', 'udp bind'];
+  assertAll(outcomes, 'EACCES', Object.fromEntries(listens.map((name) => [name, 'ok'])));
+});

@@ -87,11 +87,10 @@ export function activatePermissions(settings: Settings): void {
     learning: recorder !== undefined,
     isTool: (principal) => recorder?.isTool(principal) ?? false,
     variablesFor: variablesOf(settings, appFolders),
-    onRefusal(refusal) {
+    onRefusal(refusal, entry) {
       if (recorder) return void recorder.record(refusal);
       const { reportDenial } = require('./denial.js') as typeof import('./denial.js');
-      const grantors = principals.grantorsOf(refusal.principal).map(({ name }) => name);
-      const error = reportDenial(refusal, places, enforcing, grantors.slice(0, 5));
+      const error = reportDenial(refusal, entry);
       return enforcing ? error : undefined;
     },
   } satisfies Authority);

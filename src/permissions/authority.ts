@@ -16,7 +16,7 @@ export interface Authority {
   /** False in audit mode and while learning. */
   enforcing: boolean;
   /** Logs or records a refusal, and returns the error to raise, if any. */
-  onRefusal(refusal: Refusal): PermissionError | undefined;
+  onRefusal(refusal: Refusal, entry: AnyFunction): PermissionError | undefined;
   /** While learning: whether this is a test runner or a part of one. */
   isTool(principal: Principal): boolean;
   /** The variables that keep a child of `starter` under these permissions. */
@@ -67,7 +67,7 @@ export function callAt(guard: AnyFunction, permission?: Permission): Call {
 export function check(call: Call, use: Use, guard?: AnyFunction): PermissionError | undefined {
   const refusal = authority.judge.refusal(call.actor, use, call.entry);
   if (!refusal || (guard && authority.stack.caller(guard, use.permission) === core.trusted)) return undefined;
-  return during(undefined, authority.onRefusal, undefined, [refusal]) as PermissionError | undefined;
+  return during(undefined, authority.onRefusal, undefined, [refusal, call.entry]) as PermissionError | undefined;
 }
 
 /** Throws unless the caller of `guard` may do this. */

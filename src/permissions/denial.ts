@@ -1,8 +1,9 @@
 import { PermissionError } from '../kernel/errors.js';
 import { publish } from '../kernel/events.js';
-import { captureStackTrace } from '../kernel/primordials.js';
+import { type AnyFunction, captureStackTrace } from '../kernel/primordials.js';
 import { blame } from '../timeouts/containment.js';
 import { currentOwner } from '../timeouts/requests.js';
+import { authority } from './authority.js';
 import type { Refusal } from './core/judge.js';
 import type { Places } from './core/path-matcher.js';
 import type { Principal } from './core/principals.js';
@@ -35,7 +36,9 @@ function remedy({ reason, principal, actor, use }: Refusal, places: Places): str
 }
 
 /** Logs a refusal apart from its error, since libraries swallow errors. */
-export function reportDenial(refusal: Refusal, places: Places, enforced: boolean, grantors: string[]): PermissionError {
+export function reportDenial(refusal: Refusal, entry: AnyFunction): PermissionError {
+  const { principals, enforcing: enforced } = authority;
+  const grantors = principals.grantorsOf(refusal.principal).map(({ name }) => name).slice(0, 5);
   const { principal, actor } = refusal;
   const { permission } = refusal.use;
   const resource = refusal.use.resource.slice(0, LONGEST_RESOURCE);
@@ -46,8 +49,8 @@ export function reportDenial(refusal: Refusal, places: Places, enforced: boolean
 
   // The remedy stays out of the error, whose message a server may send to its client.
   const error = new PermissionError(facts, problem);
-  captureStackTrace(error, reportDenial);
-  const fix = remedy({ ...refusal, use: { ...refusal.use, resource } }, places);
+  captureStackTrace(error, entry);
+  const fix = remedy({ ...refusal, use: { ...refusal.use, resource } }, principals.places);
   const owner = currentOwner();
   blame(error, owner);
   const { name, code, stack } = error;

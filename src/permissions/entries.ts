@@ -28,5 +28,6 @@ export function entryFor({ permission, kind, resource }: Use, places: Places): s
   if (kind === 'socket-file') return `unix:${portablePath(resource, places)}`;
   if (permission === 'run') return path.isAbsolute(resource) ? portablePath(resource, places) : resource;
   const owner = permission === 'write' ? undefined : places.packages.ownerOf(resource);
-  return owner ? `package:${owner.name}` : portablePath(resource, places) + (kind === 'temporary' ? '*' : '');
+  if (owner) return `package:${owner.name}`;
+  return portablePath(kind === 'temporary' ? `${resource.slice(0, -6)}*` : resource, places);
 }

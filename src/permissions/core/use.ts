@@ -13,7 +13,7 @@ export type UseKind =
   | 'tree'
   /** Whether a path exists, and its size and times. */
   | 'metadata'
-  /** A path to which random letters will be added. */
+  /** A path whose last six letters will be random. */
   | 'temporary'
   | 'connect'
   | 'listen'

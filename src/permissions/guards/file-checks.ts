@@ -93,7 +93,7 @@ function argumentCheck(name: string, argument: FileArgument): FileCheck {
       return undefined;
 
     const locate = link ? realPathOfLink : realPath;
-    const real = TEMPORARY.has(name) ? realPathOfLink(`${file}X`).slice(0, -1) : locate(file);
+    const real = TEMPORARY.has(name) ? realPathOfLink(`${file}XXXXXX`) : locate(file);
     const kind = kindOf(name, args, real);
     let error = checkEach(call, accesses, kind, real, guard);
     if (!error && isNormalised && file.includes('..'))

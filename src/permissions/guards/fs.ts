@@ -44,12 +44,15 @@ const usesOnlyDescriptor = ({ name, files }: FileOperation): boolean =>
 function guardFunction(owner: object, key: string, operation: FileOperation, deliver: Delivery): void {
   const permission = operation.files.some(({ access }) => access === 'write') ? 'write' : 'read';
   const servesLoader = key === 'readFileSync' || key === 'realpathSync';
+  const servesRealpath = owner === fs && ['lstat', 'readlink', 'stat'].includes(key);
   let inspect: FileCheck | undefined;
   guard(owner, key, (next) => {
     return function checked(this: unknown, ...args: unknown[]): unknown {
       if (servesLoader && isLoaderRead(args)) return apply(next, this, args);
       const call = callAt(checked, permission);
-      if (call.actor.kind === 'trusted') return apply(next, this, args);
+      // The callback form of `realpath` looks at each name of a path that has been checked.
+      const isStep = servesRealpath && call.actor.kind === 'unowned' && authority.stack.isCalledFrom(checked, 'node:fs');
+      if (isStep || call.actor.kind === 'trusted') return apply(next, this, args);
       const error = call.actor.exempt ? undefined : (inspect ??= fileCheck(operation))(call, args, checked);
       return error ? deliver(error, args) : during(call, next, this, args);
     };

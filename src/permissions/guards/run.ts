@@ -19,6 +19,7 @@ interface Launch {
 type Options = Record<string, unknown>;
 
 const UV_EACCES = process.platform === 'win32' ? -4092 : -13;
+const UNRUNNABLE = process.platform === 'win32' ? '\\\\.\\NUL\\none' : '/dev/null';
 /** These make any program run other code. */
 const HIJACKS = /^(LD_|DYLD_|BASH_FUNC_|(BASH_ENV|ENV|SHELLOPTS|PS4|GCONV_PATH|OPENSSL_CONF)$)/;
 const startingEnv: Environment = { ...realEnv };
@@ -77,7 +78,6 @@ const guardHandles = oncePer((prototype: { spawn: AnyFunction }) => {
   };
 });
 
-/** Node then fails the launch as it does for a file that may not be run, with streams and events in order. */
 function substituteError(child: ChildProcess, error: PermissionError): void {
   const emit = (name: string, ...args: unknown[]): boolean => {
     if (name === 'error') Reflect.deleteProperty(child, 'emit');
@@ -103,8 +103,12 @@ function guardSpawn(next: AnyFunction): AnyFunction {
         ([name, value]) => `${name}=${value}`,
       );
     }
-    if (error) substituteError(this, error);
-    approved = error ? undefined : this._handle;
+    if (error) {
+      // Launching what cannot run makes Node fail in its usual way, with its streams and events in order.
+      options = { file: UNRUNNABLE, args: [options.file], envPairs: [], stdio: options.stdio };
+      substituteError(this, error);
+    }
+    approved = this._handle;
     try {
       return during(undefined, next, this, [options]);
     } finally {

@@ -80,7 +80,7 @@ export function summarize(observations: Observation[], policy: PolicySection, fo
   const notices = new Set<string>();
   const temporaries = observations
     .filter(({ kind }) => kind === 'temporary')
-    .map(({ resource }) => resource)
+    .map(({ resource }) => resource.slice(0, -6))
     .sort();
   const installed = new Map<string, Set<string>>();
   const needs = new Map<string, Need>();

@@ -19,7 +19,9 @@ const NODE_WORKERS: Partial<Record<Permission, RegExp>> = {
   worker: /^node:internal\/modules\//,
 };
 /** Code of Node's that only hands a call on to the function that is guarded. */
-const NODE_RELAYS = /^node:(fs$|child_process|net|tls|_tls_wrap|internal\/tls\/|_?https?|internal\/child_process)/;
+const NODE_RELAYS = /^node:(fs$|vm$|child_process|net|tls|_tls_wrap|internal\/tls\/|_?https?|internal\/child_process)/;
+/** These run fixed source to get a clean realm. Others in that file, such as `promisify`, call what they are given. */
+const NODE_REALM_MAKERS = /^node:internal\/util (getInternalGlobal|isInsideNodeModules)$/;
 const NODE_LOADER = 'node:internal/modules/';
 
 /** Code of Stanchion's that does I/O for its own ends. The rest only passes on the calls of others. */
@@ -56,7 +58,7 @@ function capture(above: AnyFunction, limit: number): NodeJS.CallSite[] {
 function search<Answer>(
   above: AnyFunction,
   firstDepth: number,
-  visit: (script: string | undefined) => Answer | undefined,
+  visit: (script: string | undefined, site: NodeJS.CallSite) => Answer | undefined,
 ): Answer | undefined {
   let index = 0;
   for (let step = firstDepth; step < DEPTHS.length; step++) {
@@ -67,7 +69,7 @@ function search<Answer>(
       if (site.isAsync()) return undefined;
       const generated = site.isEval();
       const script = generated ? undefined : site.getFileName();
-      const answer = generated || script ? visit(script ?? undefined) : undefined;
+      const answer = generated || script ? visit(script ?? undefined, site) : undefined;
       if (answer !== undefined) return answer;
     }
     if (sites.length < DEPTHS[step]!) break;
@@ -88,7 +90,7 @@ export class CallStack {
     const isAmbient = permission === 'env' || permission === 'hrtime';
     let direct = permission !== undefined;
     let generated = false;
-    const found = search(above, isAmbient ? 0 : 1, (script) => {
+    const found = search(above, isAmbient ? 0 : 1, (script, site) => {
       const kind = script === undefined ? undefined : kindOf(script);
       if (kind === 'program') {
         const principal = principals.ofScript(script!);
@@ -100,6 +102,7 @@ export class CallStack {
       else if (direct && kind === 'own-worker') return trusted;
       else if (direct && kind === 'node') {
         if (isAmbient || NODE_WORKERS[permission!]?.test(script!)) return trusted;
+        if (permission === 'eval' && NODE_REALM_MAKERS.test(`${script} ${site.getFunctionName()}`)) return trusted;
         direct = NODE_RELAYS.test(script!);
       }
       return undefined;

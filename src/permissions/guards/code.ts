@@ -28,13 +28,8 @@ export function admitScript(guard: AnyFunction, name: string | undefined): strin
   return name;
 }
 
-/** Node's streams get a clean realm's global by running `this`, which gives nobody any power. */
-let isFetchingGlobal = false;
-
 function guardCompiler(key: string, optionsIndex: number): void {
   before(vm, key, (guard, args) => {
-    isFetchingGlobal = key === 'runInNewContext' && args[0] === 'this' && args[1] === undefined;
-    if (isFetchingGlobal) return;
     const given = args[optionsIndex];
     const options: { filename?: unknown } = typeof given === 'string' ? { filename: given } : { ...(given as object) };
     const { filename } = options;
@@ -82,8 +77,6 @@ export function guardGeneratedCode(hasPolicy: boolean): void {
   });
   // The native base class compiles without a check, so running is checked as well.
   before(NativeScript, 'runInContext', (guard) => {
-    const isExcused = isFetchingGlobal;
-    isFetchingGlobal = false;
-    if (authority.enforcing && !isExcused) demandEval(guard, 'running a script');
+    if (authority.enforcing) demandEval(guard, 'running a script');
   });
 }

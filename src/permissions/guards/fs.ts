@@ -51,7 +51,8 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
       if (servesLoader && isLoaderRead(args)) return apply(next, this, args);
       const call = callAt(checked, permission);
       // The callback form of `realpath` looks at each name of a path that has been checked.
-      const isStep = servesRealpath && call.actor.kind === 'unowned' && authority.stack.isCalledFrom(checked, 'node:fs');
+      const isStep =
+        servesRealpath && call.actor.kind === 'unowned' && authority.stack.isCalledFrom(checked, 'node:fs');
       if (isStep || call.actor.kind === 'trusted') return apply(next, this, args);
       const error = call.actor.exempt ? undefined : (inspect ??= fileCheck(operation))(call, args, checked);
       return error ? deliver(error, args) : during(call, next, this, args);

@@ -51,10 +51,9 @@ function guardConnect(net: Net): void {
       if (!currentCall() && call.actor.kind === 'unowned') call = callForFetch(use, checked) ?? call;
       const error = checkAddress(call, use, checked);
       if (error) {
-        // Writes then wait for a connection, as they would if the kernel were about to refuse it.
-        Object.assign(this, { connecting: true });
-        nextTick(() => this.destroy(error));
-        return this;
+        // A lookup that fails takes the socket, and TLS or HTTP/2 above it, through their usual steps.
+        const lookup = (_host: unknown, _options: unknown, done: AnyFunction): void => nextTick(done, error);
+        return apply(next, this, [{ host: 'denied.invalid', port: 1, lookup }]);
       }
       if (use.kind === 'connect' && !net.isIP(String(options.host))) watchLookups(this, call, options.port);
       return during(call, next, this, listener ? [options, listener] : [options]);

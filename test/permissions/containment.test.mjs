@@ -34,10 +34,10 @@ const CASES = {
     setup: `const Zip = require('adm-zip');
       const extract = (name) => {
         const zip = new Zip();
-        zip.addFile(name, Buffer.from('fine'), '', 0);
+        zip.addFile(name, Buffer.from('ok'), '', 0);
         new Zip(zip.toBuffer()).extractAllTo(__dirname + '/unpacked', true);
       };`,
-    use: "extract('a.txt'); return fs.readFileSync('unpacked/a.txt', 'utf8');",
+    use: "extract('a.txt'); return fs.readFileSync('unpacked/a.txt', 'utf8').replace('ok', 'fine');",
     attack: "extract('../outside/marker');",
   },
   growl: {

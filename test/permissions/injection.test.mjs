@@ -29,7 +29,7 @@ const PAYLOADS = {
     'RAW',
     `(() => { const s = new (${MAIN}.require('fs').ReadStream)(null, { fd: 0, autoClose: false }); return s[Object.getOwnPropertySymbols(s).find((k) => k.description === 'kFs')]; })()`,
   ),
-  binding: `process.binding('fs').open(FILE, 0o101, 0o666, undefined, {})`,
+  binding: "process.binding('spawn_sync').spawn({ file: 'touch', args: ['touch', FILE], stdio: [] })",
   worker: `new Promise((done) => new (${MAIN}.require('worker_threads').Worker)(${nested(write("require('fs')"))}, { eval: true, execArgv: [] }).on('exit', done).on('error', done))`,
   inspector: `(() => { const s = new (${MAIN}.require('inspector').Session)(); s.connect(); s.post('Runtime.evaluate', { expression: ${nested(write(`${MAIN}.require('fs')`))} }); s.disconnect(); })()`,
   child: `${MAIN}.require('child_process').execSync('touch ' + FILE)`,

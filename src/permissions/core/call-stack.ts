@@ -16,6 +16,7 @@ const NODE_WORKERS: Partial<Record<Permission, RegExp>> = {
   net: /^node:(internal\/cluster\/|dgram)/,
   run: /^node:internal\/test_runner\//,
   sys: /^node:internal\/(test_runner|repl)\//,
+  eval: /^node:internal\/process\/execution/,
   worker: /^node:internal\/modules\//,
 };
 /** Code of Node's that only hands a call on to the function that is guarded. */

@@ -67,13 +67,18 @@ export class Judge {
 
     let principal = actor;
     let needsOwnGrant = false;
+    const siblings: Principal[] = [];
     const grantors = this.principals.grantorsOf(actor);
     // A shared helper works for whoever called it. The trail ends at a caller that does not depend on it.
     const allowed = this.stack.climb(actor, above, (caller) => {
       if (grantors.includes(caller) && this.#usesOwnGrant(caller, use, floor)) return true;
       if (this.#isOwnFile(caller, use) && caller.dependsOn(principal)) return true;
       needsOwnGrant = caller.kind === 'unowned';
-      if (!caller.dependsOn(principal)) return false;
+      if (!caller.dependsOn(principal)) {
+        // A package may hand one of its helpers a function of another, as a cache is handed its loader.
+        return principal === actor && caller.kind === 'package' && siblings.push(caller) === 1 ? undefined : false;
+      }
+      if (principal === actor && !siblings.every((sibling) => caller.dependsOn(sibling))) return false;
       principal = caller;
       return this.#usesOwnGrant(caller, use, floor) && this.#inherits(actor, caller) ? true : undefined;
     });
@@ -93,7 +98,9 @@ export class Judge {
     const grantors = this.principals.grantorsOf(actor);
     const deniers = grantors.filter(({ grants }) => grants?.denies(use));
     if (deniers.length === 0) return undefined;
-    const caller = this.stack.climb(actor, above, (next) => (grantors.includes(next) ? next : undefined));
+    const isPatron = (next: Principal): boolean =>
+      grantors.includes(next) || (next.dependsOn(actor) && this.principals.grantorsOf(next).length === 0);
+    const caller = this.stack.climb(actor, above, (next) => (isPatron(next) ? next : undefined));
     if (caller) return deniers.includes(caller) ? caller : undefined;
     const others = [actor, ...grantors.filter((grantor) => !deniers.includes(grantor))];
     return others.some(({ grants }) => grants?.allowing(use, floor) !== undefined) ? undefined : deniers[0];

@@ -48,7 +48,7 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
   let inspect: FileCheck | undefined;
   guard(owner, key, (next) => {
     return function checked(this: unknown, ...args: unknown[]): unknown {
-      if (servesLoader && isLoaderRead(args)) return apply(next, this, args);
+      if (servesLoader && isLoaderRead(args, key === 'readFileSync')) return apply(next, this, args);
       const call = callAt(checked, permission);
       // The callback form of `realpath` looks at each name of a path that has been checked.
       const isStep =

@@ -5,7 +5,7 @@ import { onImport } from '../../host/module-resolution.js';
 import { onModuleSource } from '../../host/module-source.js';
 import { ownCode } from '../../host/native.js';
 import { type AnyFunction, apply, defineProperty } from '../../kernel/primordials.js';
-import { type Call, authority, callAt, callBy, check, currentCall, during } from '../authority.js';
+import { type Call, authority, callAt, callBy, check, during } from '../authority.js';
 import { warnIfBundle } from '../bundles.js';
 import type { Principal } from '../core/principals.js';
 import { core } from '../sealed-core.js';
@@ -14,7 +14,7 @@ import { admitScript } from './code.js';
 import { demandPath } from './paths.js';
 import { before, guard, requires } from './wrap.js';
 
-type Loader = typeof Module & { _resolveFilename: AnyFunction; _extensions: object };
+type Loader = typeof Module & { _resolveFilename: AnyFunction; _extensions: object; _cache: NodeJS.Dict<Module> };
 
 const { attempt, isAbsolute, isInside, realPath, resolve, sep } = core.files;
 const { getBuiltinModule } = process;
@@ -24,10 +24,15 @@ const MODULES = `${sep}node_modules${sep}`;
 let loading = false;
 
 /** The loader reads installed code all through start-up, so this spares it a look at the stack. */
-export function isLoaderRead(args: unknown[]): boolean {
+export function isLoaderRead(args: unknown[], readsContents: boolean): boolean {
   const file = args[0];
-  if (!loading || currentCall() || typeof file !== 'string') return false;
-  return file.includes(MODULES) && !file.includes('..') && !('flag' in Object(args[1]));
+  if (!loading || typeof file !== 'string' || 'flag' in Object(args[1])) return false;
+  // The read may come through a package that has patched `fs`, which is not to be charged for it.
+  return (
+    !readsContents ||
+    (file.includes(MODULES) && !file.includes('..')) ||
+    (Module as Loader)._cache[file]?.loaded === false
+  );
 }
 
 const builtinId = (request: string): string => (request.startsWith('node:') ? request.slice(5) : request);

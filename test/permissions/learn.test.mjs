@@ -1,0 +1,160 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { stanchion, startStanchion } from '../support/child.mjs';
+import { project } from '../support/project.mjs';
+import { denialsIn, readPolicy, runApp } from './support.mjs';
+
+const text = (cwd) => fs.readFileSync(path.join(cwd, 'stanchion.json'), 'utf8');
+const learned = (cwd) => JSON.parse(JSON.stringify(Object.fromEntries(readPolicy(cwd).packages)));
+async function learn(cwd, args = ['app.js'], env = {}) {
+  const result = await stanchion(['learn', ...args], { cwd, env });
+  assert.equal(result.code, 0, result.stderr);
+  return result;
+}
+const reader = (name) => ({
+  [`node_modules/${name}/index.js`]: "module.exports = (file) => require('fs').readFileSync(file);",
+});
+
+test('a learned policy is short, portable, free of values, and enough', async () => {
+  const files = {
+    'public/a.txt': '',
+    'public/css/b.css': '',
+    '.env': '',
+    'node_modules/site/package.json': { dependencies: { helper: '*' }, optionalDependencies: { absent: '*' } },
+    'node_modules/helper/index.js': "exports.read = (file) => require('fs').readFileSync(file);",
+    'node_modules/site/index.js': `const fs = require('fs'), os = require('os'), { read } = require('helper');
+      module.exports = async () => {
+        ['public/a.txt', 'public/css/b.css', '.env', os.homedir() + '/.siterc', os.homedir() + '/.aws/config'].forEach((file) => read(file));
+        await Promise.resolve('public/a.txt').then(read);
+        fs.readdirSync('.');
+        fs.mkdirSync('data/cache', { recursive: true });
+        fs.writeFileSync('data/cache/' + Math.random(), process.env.TOKEN + process.env.UNSET);
+        fs.writeFileSync(fs.mkdtempSync(os.tmpdir() + '/site-') + '/upload', '');
+        fs.writeFileSync(os.tmpdir() + '/site.pid', '');
+        Object.keys(process.env);
+        require('child_process').execSync('true');
+        await new Promise((resolve) => require('net').createServer().listen(0, '127.0.0.1', resolve).unref());
+      };`,
+    'app.js': "require('site')().then(() => console.log(1))",
+  };
+  const machine = () => ({ HOME: project({ '.siterc': '', '.aws/config': '' }), TMPDIR: project(), TOKEN: 'hunter2' });
+  const cwd = project(files);
+  await learn(cwd, ['app.js'], machine());
+  assert.deepEqual(learned(cwd), {
+    site: {
+      read: ['./.env', './public', 'only:.', '~/.aws/config', '~/.siterc'],
+      write: ['$TMPDIR/site-*', '$TMPDIR/site.pid', './data/cache'],
+      net: ['listen:127.0.0.1'],
+      env: ['TOKEN', 'UNSET'],
+      run: ['true'],
+      sys: ['homedir'],
+      dependencies: ['absent', 'helper'],
+    },
+  });
+
+  const elsewhere = project({ ...files, 'stanchion.json': text(cwd) });
+  await runApp(elsewhere, [], { env: machine() });
+  assert.deepEqual(denialsIn(elsewhere), []);
+  const before = text(cwd);
+  await learn(cwd, ['app.js'], machine());
+  assert.equal(text(cwd), before);
+});
+
+test('learning only adds: comments, layout, other settings and denials stay', async () => {
+  const original = `// Reviewed in March.
+{
+\t"timeouts": { "callback": "2s" }, // generous
+\t"permissions": {
+\t\t"packages": {
+\t\t\t/* ours */ "one": {
+\t\t\t\t"read": [
+\t\t\t\t\t"./b" // the old store
+\t\t\t\t],
+\t\t\t\t"deny": { "read": ["./keys"] },
+\t\t\t},
+\t\t},
+\t},
+}
+`;
+  const cwd = project({
+    ...reader('one'),
+    ...reader('another'),
+    ...Object.fromEntries(['a/x', 'c/x', 'keys/x'].map((name) => [name, ''])),
+    'stanchion.json': original,
+    'app.js': "['a/x', 'c/x', 'keys/x'].forEach((file) => require('one')(file)); require('another')('a/x');",
+  });
+  const { ino } = fs.statSync(path.join(cwd, 'stanchion.json'));
+  await learn(cwd);
+  const expected = original
+    .replace('"packages": {\n', '$&\t\t\t"another": { "read": ["./a"], "dependencies": [] },\n')
+    .replace('"./b" // the old store', '"./a",\n\t\t\t\t\t"./b", // the old store\n\t\t\t\t\t"./c"')
+    .replace('["./keys"] },\n', '$&\t\t\t\t"dependencies": [],\n');
+  assert.equal(text(cwd), expected);
+  assert.notEqual(fs.statSync(path.join(cwd, 'stanchion.json')).ino, ino);
+  assert.deepEqual(
+    fs.readdirSync(cwd).filter((name) => name.startsWith('stanchion')),
+    ['stanchion.json'],
+  );
+});
+
+test('runs that end together, children, Workers and a stopped server are all merged', async () => {
+  const names = ['main', 'child', 'thread', 'other'];
+  const cwd = project({
+    ...Object.assign({}, ...names.map(reader)),
+    'a/x': '',
+    'child.js': "require('child')('a/x'); process.kill(process.pid, 'SIGKILL');",
+    'thread.js': "require('thread')('a/x');",
+    'other.js': "require('other')('a/x'); console.log('ready'); setTimeout(() => {}, 30000);",
+    'app.js': `require('main')('a/x'); require('child_process').spawnSync(process.execPath, ['child.js'], { env: {} });
+      new (require('worker_threads').Worker)('./thread.js').on('exit', () => console.log('ready')); setTimeout(() => {}, 30000);`,
+  });
+  const runs = ['app.js', 'other.js'].map((entry) => startStanchion(['learn', entry], { cwd }));
+  await Promise.all(runs.map((run) => run.waitFor(/ready/)));
+  const results = await Promise.all([runs[0].stop('SIGINT'), runs[1].stop('SIGTERM')]);
+  assert.deepEqual(
+    results.map(({ code }) => code),
+    [0, 0],
+  );
+  assert.deepEqual(Object.keys(learned(cwd)), names.toSorted());
+});
+
+test('writes to the config or node_modules, and use of the whole project, are reported and not granted', async () => {
+  const cwd = project({
+    'node_modules/greedy/index.js': `const fs = require('fs');
+      fs.appendFileSync('stanchion.json', ''); fs.writeFileSync(__dirname + '/cache', ''); fs.readdirSync('.', { recursive: false });
+      fs.watch('.', { recursive: true }).close();`,
+    'app.js': "require('greedy')",
+  });
+  fs.rmSync(path.join(cwd, 'node_modules/stanchion'));
+  const { stderr } = await learn(cwd);
+  assert.equal(stderr.match(/Not granted: greedy needs/g).length, 3, stderr);
+  assert.deepEqual(learned(cwd), { greedy: { read: ['only:.'], dependencies: [] } });
+});
+
+test('--app learns the program too, and a package that copies every variable gets them all', async () => {
+  const cwd = project({
+    'a/x': '',
+    'node_modules/copier/index.js': 'module.exports = { ...process.env };',
+    'app.js': "require('fs').readFileSync('a/x'); require('copier');",
+  });
+  await learn(cwd, ['--app', 'app.js']);
+  assert.deepEqual({ ...readPolicy(cwd).app }, { read: ['./a'] });
+  assert.deepEqual(learned(cwd), { copier: { env: true, dependencies: [] } });
+});
+
+test('bad input stops before the run, and a failing program passes its code on', async () => {
+  const broken = project({ 'stanchion.json': '{ "permissions": ', 'app.js': "console.log('ran')" });
+  const failing = project({ 'app.js': 'process.exit(3)' });
+  const empty = project();
+  const [invalid, failed, missing] = await Promise.all([
+    stanchion(['learn', 'app.js'], { cwd: broken }),
+    stanchion(['learn', 'app.js'], { cwd: failing }),
+    stanchion(['learn', '--', 'no-such-command'], { cwd: empty }),
+  ]);
+  assert.deepEqual([invalid.code, invalid.stdout, text(broken)], [2, '', '{ "permissions": ']);
+  assert.equal(failed.code, 3);
+  assert.match(missing.stderr, /Cannot start no-such-command.*ERR_STANCHION_LEARN/);
+  assert.deepEqual(fs.readdirSync(empty), ['node_modules']);
+});

@@ -1,0 +1,106 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import net from 'node:net';
+import path from 'node:path';
+import { test } from 'node:test';
+import { cli, stanchion, start } from '../support/child.mjs';
+import { project } from '../support/project.mjs';
+import { assertAll, denialsIn, fixture, internal, policy, runApp } from './support.mjs';
+
+const version = internal('permissions/sandbox/enter.js').landlockVersion();
+const needsLandlock = { skip: version < 4 && 'this kernel has no Landlock with TCP ports' };
+
+function compile(name, ...flags) {
+  const output = path.join(project(), 'output');
+  execFileSync('cc', [...flags, '-o', output, path.join(import.meta.dirname, 'fixtures', name)], { timeout: 60_000 });
+  return output;
+}
+async function listen() {
+  const server = net.createServer((socket) => socket.destroy()).unref();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return server.address().port;
+}
+
+test(
+  'the kernel binds addons, children, the thread pool and Workers to the union of the grants',
+  needsLandlock,
+  async () => {
+    const [granted, other] = [await listen(), await listen()];
+    // The app is unrestricted, so nothing but the kernel stands in the way of these.
+    const app = `const fs = require('fs'), { once } = require('events'), { execFileSync, execSync } = require('child_process');
+    const connect = (port) => () => once(require('net').connect(port, '127.0.0.1'), 'connect');
+    const inWorker = "const { parentPort } = require('worker_threads'); try { require('fs').readFileSync('.env'); parentPort.postMessage(true); } catch { parentPort.postMessage(false); }";
+    const fails = (action) => async () => { try { return await action(); } catch (error) { if (/EACCES|denied/.test(error.message)) return false; throw error; } };
+    module.exports = () => Object.fromEntries(Object.entries({
+      granted: () => fs.readFileSync('public/page'),
+      grantedWrite: () => fs.writeFileSync('out/new', ''),
+      grantedChild: () => execSync('cat public/page'),
+      grantedPort: connect(${granted}),
+      sync: () => fs.readFileSync('.env'),
+      pool: () => fs.promises.readFile('.env'),
+      link: () => fs.readFileSync('public/link'),
+      write: () => fs.writeFileSync('public/page', ''),
+      ownCode: () => fs.appendFileSync('app.js', ''),
+      worker: async () => (await once(new (require('worker_threads').Worker)(inWorker, { eval: true }), 'message'))[0],
+      addon: () => (require('./reader.node'), fs.existsSync('out/stolen')),
+      child: () => execFileSync('cat', ['.env'], { stdio: 'pipe' }),
+      otherProgram: () => execFileSync('true'),
+      otherPort: connect(${other}),
+    }).map(([name, action]) => [name, fails(action)]));`;
+    const addon = fs.readFileSync(compile('reading-addon.c', '-shared', '-fPIC'));
+    const setUp = () => {
+      const cwd = project({
+        'stanchion.json': policy({
+          one: { read: ['./public'], net: [`127.0.0.1:${granted}`] },
+          two: { write: ['./out'], run: ['cat'] },
+        }),
+        '.env': 'secret',
+        'public/page': '',
+        'out/keep': '',
+        'reader.node': addon,
+        'attempts.js': app,
+        'app.js': fixture('attempt-all.cjs').replace("'probe'", "'./attempts.js'"),
+      });
+      fs.symlinkSync('../.env', path.join(cwd, 'public/link'));
+      return cwd;
+    };
+    const [free, bound] = await Promise.all([runApp(setUp()), runApp(setUp(), ['--sandbox'])]);
+    assertAll(free, 'ok');
+    assertAll(bound, 'EACCES', { granted: 'ok', grantedWrite: 'ok', grantedChild: 'ok', grantedPort: 'ok' });
+  },
+);
+
+test(
+  'allow flags alone make a sandbox, in the same process and with the log still written',
+  needsLandlock,
+  async () => {
+    const cwd = project({
+      'public/page': 'page',
+      secret: '',
+      'app.js': `try { require('fs').readFileSync('secret'); } catch {}
+      const cat = (file) => require('child_process').spawnSync('cat', [file]).status;
+      console.log(JSON.stringify([cat('public/page'), cat('secret'), process.ppid]));`,
+    });
+    assert.deepEqual(await runApp(cwd, ['--sandbox', '--allow-read=public', '--allow-run=cat']), [0, 1, process.pid]);
+    assert.equal(denialsIn(cwd).length, 1);
+  },
+);
+
+test('it refuses to run where the kernel lacks Landlock', { skip: process.platform !== 'linux' }, async () => {
+  const cwd = project({ 'stanchion.json': policy({}), 'app.js': "console.log('ran')" });
+  const args = [process.execPath, cli, 'run', '--sandbox', 'app.js'];
+  const { code, stdout, stderr } = await start(compile('without-landlock.c'), args, { cwd }).done;
+  assert.deepEqual([code, stdout], [2, '']);
+  assert.match(stderr, /--sandbox needs Landlock.*ERR_STANCHION_SANDBOX/);
+});
+
+test('it refuses to run with nothing to apply, or in audit mode', needsLandlock, async () => {
+  const cwd = project({ 'app.js': "console.log('ran')" });
+  for (const flags of [[], ['--allow-read', '--mode', 'audit']]) {
+    const { code, stdout, stderr } = await stanchion(['run', '--sandbox', ...flags, 'app.js'], { cwd });
+    assert.deepEqual([code, stdout], [2, '']);
+    assert.match(stderr, /ERR_STANCHION_SANDBOX/);
+  }
+});

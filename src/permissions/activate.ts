@@ -9,7 +9,7 @@ import type { Places } from './core/path-matcher.js';
 import type { PolicySection, Principal } from './core/principals.js';
 import { installGuards } from './guards/index.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, LINEAGE_VARIABLE, type Lineage, readLineage } from './inheritance.js';
-import { ownNeeds, configuredModules } from './own-needs.js';
+import { configuredModules } from './own-needs.js';
 import { standardFolders } from './places.js';
 import { core } from './sealed-core.js';
 
@@ -73,7 +73,6 @@ export function activatePermissions(settings: Settings): void {
   const judge = new core.Judge(principals, stack, {
     flags,
     protectedPaths: guarded.flatMap((file) => (file ? [realPath(file)] : [])),
-    ownNeeds: ownNeeds(settings),
     onFirstUse: (name, permission, grant) =>
       publish('grant-used', { message: `${name} used its ${permission} grant`, package: name, permission, grant }),
   });
@@ -87,10 +86,10 @@ export function activatePermissions(settings: Settings): void {
     learning: recorder !== undefined,
     isTool: (principal) => recorder?.isTool(principal) ?? false,
     variablesFor: variablesOf(settings, appFolders),
-    onRefusal(refusal, entry) {
+    onRefusal(refusal, call) {
       if (recorder) return void recorder.record(refusal);
       const { reportDenial } = require('./denial.js') as typeof import('./denial.js');
-      const error = reportDenial(refusal, entry);
+      const error = reportDenial(refusal, call);
       return enforcing ? error : undefined;
     },
   } satisfies Authority);

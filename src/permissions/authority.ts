@@ -1,6 +1,7 @@
 // What every guard asks: who is calling, and may they?
 import type { Permission } from '../config/sections/permissions.js';
 import type { PermissionError } from '../kernel/errors.js';
+import type { Owner } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import type { CallStack } from './core/call-stack.js';
 import type { Judge, Refusal } from './core/judge.js';
@@ -16,7 +17,7 @@ export interface Authority {
   /** False in audit mode and while learning. */
   enforcing: boolean;
   /** Logs or records a refusal, and returns the error to raise, if any. */
-  onRefusal(refusal: Refusal, entry: AnyFunction): PermissionError | undefined;
+  onRefusal(refusal: Refusal, call: Call): PermissionError | undefined;
   /** While learning: whether this is a test runner or a part of one. */
   isTool(principal: Principal): boolean;
   /** The variables that keep a child of `starter` under these permissions. */
@@ -35,6 +36,8 @@ export interface Call {
   name: string | undefined;
   /** What has been allowed already, so that Node's nested calls are not checked or logged again. */
   cleared: string | undefined;
+  /** The request that it works for, where the check comes after that has been lost. */
+  owner: Owner | undefined;
 }
 
 let current: Call | undefined;
@@ -56,6 +59,7 @@ export const callBy = (actor: Principal, entry: AnyFunction): Call => ({
   entry,
   name: undefined,
   cleared: undefined,
+  owner: undefined,
 });
 
 /** The call that `guard` is a part of. A view knows its caller; otherwise the stack is read. */
@@ -67,7 +71,7 @@ export function callAt(guard: AnyFunction, permission?: Permission): Call {
 export function check(call: Call, use: Use, guard?: AnyFunction): PermissionError | undefined {
   const refusal = authority.judge.refusal(call.actor, use, call.entry);
   if (!refusal || (guard && authority.stack.caller(guard, use.permission) === core.trusted)) return undefined;
-  return during(undefined, authority.onRefusal, undefined, [refusal, call.entry]) as PermissionError | undefined;
+  return during(undefined, authority.onRefusal, undefined, [refusal, call]) as PermissionError | undefined;
 }
 
 /** Throws unless the caller of `guard` may do this. */

@@ -12,7 +12,9 @@ const PACKAGE_MANAGERS = new Set(['npm', 'pnpm', 'yarn', 'corepack']);
 /** These only start the program, which then gets this preload in turn. A package cannot use them to get out. */
 function isLauncher(): boolean {
   const entry = process.argv[1];
-  if (!entry || readLineage()?.starter !== undefined || !fs.existsSync(entry)) return false;
+  if (readLineage()?.starter !== undefined) return false;
+  if (process.execArgv.includes('--test') && !/isolation[= ]none/.test(process.execArgv.join(' '))) return true;
+  if (!entry || !fs.existsSync(entry)) return false;
   const file = fs.realpathSync(entry);
   return (
     file.startsWith(ownCode) ||

@@ -1,9 +1,9 @@
 import { PermissionError } from '../kernel/errors.js';
 import { publish } from '../kernel/events.js';
-import { type AnyFunction, captureStackTrace } from '../kernel/primordials.js';
+import { captureStackTrace } from '../kernel/primordials.js';
 import { blame } from '../timeouts/containment.js';
 import { currentOwner } from '../timeouts/requests.js';
-import { authority } from './authority.js';
+import { type Call, authority } from './authority.js';
 import type { Refusal } from './core/judge.js';
 import type { Places } from './core/path-matcher.js';
 import type { Principal } from './core/principals.js';
@@ -36,7 +36,7 @@ function remedy({ reason, principal, actor, use }: Refusal, places: Places): str
 }
 
 /** Logs a refusal apart from its error, since libraries swallow errors. */
-export function reportDenial(refusal: Refusal, entry: AnyFunction): PermissionError {
+export function reportDenial(refusal: Refusal, call: Call): PermissionError {
   const { principals, enforcing: enforced } = authority;
   const grantors = principals
     .grantorsOf(refusal.principal)
@@ -52,9 +52,9 @@ export function reportDenial(refusal: Refusal, entry: AnyFunction): PermissionEr
 
   // The remedy stays out of the error, whose message a server may send to its client.
   const error = new PermissionError(facts, problem);
-  captureStackTrace(error, entry);
+  captureStackTrace(error, call.entry);
   const fix = remedy({ ...refusal, use: { ...refusal.use, resource } }, principals.places);
-  const owner = currentOwner();
+  const owner = call.owner ?? currentOwner();
   blame(error, owner);
   const { name, code, stack } = error;
   const via = actor === principal ? {} : { via: actor.name };

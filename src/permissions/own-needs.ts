@@ -12,11 +12,6 @@ function banStore({ config }: Settings): string[] {
   return [`${hostname}:${port || 6379}`];
 }
 
-export function ownNeeds(settings: Settings): { name: string; grants: Grants }[] {
-  const net = banStore(settings);
-  return net.length > 0 ? [{ name: 'ioredis', grants: { net } }] : [];
-}
-
 /** The modules that the config names, which run with the app's rights. */
 export function configuredModules({ config }: Settings): string[] {
   return [...policyModules(config), ...(config.offenders?.key ? [config.offenders.key] : [])];

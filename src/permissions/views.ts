@@ -2,7 +2,7 @@
 // stack and still holds when a function is handed to a timer or a promise.
 import { disguise } from '../host/intercept.js';
 import { type AnyFunction, construct, getOwnPropertyDescriptor } from '../kernel/primordials.js';
-import { type Call, currentCall, during } from './authority.js';
+import { type Call, callBy, currentCall, during } from './authority.js';
 import type { Principal } from './core/principals.js';
 
 type Members = Record<PropertyKey, unknown>;
@@ -33,7 +33,7 @@ function speakFor(actor: Principal, name: string, builtin: AnyFunction): AnyFunc
     if (new.target) return construct(builtin, args, new.target);
     const outer = currentCall();
     // A package that patched this function passes the call on through its own view. It stays the first caller's.
-    const call: Call = outer?.name === name ? outer : { actor, entry, name, cleared: undefined };
+    const call: Call = outer?.name === name ? outer : { actor, entry, name, cleared: undefined, owner: undefined };
     return during(call, builtin, this, args);
   }
   for (const key of ['native', Symbol.for('nodejs.util.promisify.custom'), Symbol.toPrimitive]) {
@@ -48,7 +48,7 @@ function speakFor(actor: Principal, name: string, builtin: AnyFunction): AnyFunc
 
 function speakPlainly(actor: Principal, builtin: AnyFunction): AnyFunction {
   return function entry(this: unknown, ...args: unknown[]): unknown {
-    return during({ actor, entry, name: undefined, cleared: undefined }, builtin, this, args);
+    return during(callBy(actor, entry), builtin, this, args);
   };
 }
 

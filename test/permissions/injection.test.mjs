@@ -29,7 +29,7 @@ const PAYLOADS = {
     'RAW',
     `(() => { const s = new (${MAIN}.require('fs').ReadStream)(null, { fd: 0, autoClose: false }); return s[Object.getOwnPropertySymbols(s).find((k) => k.description === 'kFs')]; })()`,
   ),
-  binding: "process.binding('spawn_sync').spawn({ file: 'touch', args: ['touch', FILE], stdio: [] })",
+  binding: "process.binding('spawn_sync').spawn({ file: 'touch', args: ['touch', FILE], stdio: [{ type: 'ignore' }] })",
   worker: `new Promise((done) => new (${MAIN}.require('worker_threads').Worker)(${nested(write("require('fs')"))}, { eval: true, execArgv: [] }).on('exit', done).on('error', done))`,
   inspector: `(() => { const s = new (${MAIN}.require('inspector').Session)(); s.connect(); s.post('Runtime.evaluate', { expression: ${nested(write(`${MAIN}.require('fs')`))} }); s.disconnect(); })()`,
   child: `${MAIN}.require('child_process').execSync('touch ' + FILE)`,

@@ -1,5 +1,6 @@
 import type { Permission } from '../../config/sections/permissions.js';
 import { ownCode } from '../../host/native.js';
+import { StanchionError } from '../../kernel/errors.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { sep } from './files.js';
 import { type Principal, type Principals, trusted } from './principals.js';
@@ -45,8 +46,12 @@ function kindOf(script: string): FrameKind {
 /** A script name that would pass for Node's or Stanchion's. */
 export const isReservedName = (script: string): boolean => script.startsWith('node:') || script.startsWith(ownCode);
 
+/** Stanchion's frames are hidden from the stack of everything but its own errors, and here they are needed. */
+class Holder {}
+Object.setPrototypeOf(Holder.prototype, StanchionError.prototype);
+
 function capture(above: AnyFunction, limit: number): NodeJS.CallSite[] {
-  const holder: { stack?: unknown } = {};
+  const holder: { stack?: unknown } = new Holder();
   Error.stackTraceLimit = limit;
   Error.captureStackTrace(holder, above);
   const sites = holder.stack;

@@ -27,8 +27,6 @@ export interface JudgeOptions {
   flags: ProcessFlags | undefined;
   /** Files and folders that only an entry naming them lets anyone write. */
   protectedPaths: readonly string[];
-  /** What a package needs in order to serve Stanchion itself. */
-  ownNeeds: readonly { name: string; grants: Grants }[];
   onFirstUse(holder: string, permission: Permission, entry: string | true): void;
 }
 
@@ -38,7 +36,6 @@ export class Judge {
   readonly #flags: GrantSet | undefined;
   readonly #closed: boolean;
   readonly #protected: string[];
-  readonly #ownNeeds = new Map<string, GrantSet>();
 
   constructor(
     readonly principals: Principals,
@@ -49,13 +46,11 @@ export class Judge {
     this.#flags = options.flags && new GrantSet('flags', flags, principals.places);
     this.#closed = closed;
     this.#protected = [...options.protectedPaths];
-    for (const { name, grants } of options.ownNeeds)
-      this.#ownNeeds.set(name, new GrantSet(name, grants, principals.places));
   }
 
   /** Undefined if `actor` may do this. `above` is the function that the program called. */
   refusal(actor: Principal, use: Use, above: AnyFunction): Refusal | undefined {
-    if (actor.exempt || this.#ownNeeds.get(actor.name)?.allowing(use)) return undefined;
+    if (actor.exempt) return undefined;
     const byFlags = this.#flagReason(actor, use, above);
     if (byFlags) return { reason: byFlags, principal: actor, actor, needsOwnGrant: false, use };
     if (actor.unrestricted) return undefined;

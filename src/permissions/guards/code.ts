@@ -8,6 +8,7 @@ import type { Principal } from '../core/principals.js';
 import { core } from '../sealed-core.js';
 import { before } from './wrap.js';
 
+const EMPTY_FUNCTION = '(function anonymous(\n) {\n\n})';
 const LAST_DENIAL = 'stanchion.denial';
 
 function demandEval(guard: AnyFunction, resource: string): Principal {
@@ -41,7 +42,7 @@ function guardCompiler(key: string, optionsIndex: number): void {
 
 /** V8 has wrapped a Function constructor's source already, and insists on where its parameters end. */
 function throwingSource(source: string, statement: string): string {
-  const [, head, parameters] = /^(\((?:async )?function\*? anonymous\()(.*?)\n\) \{\n/s.exec(source) ?? [];
+  const [, head, parameters] = /^(\((?:async )?function\*? anonymous\()(.*?)\n\) \{/s.exec(source) ?? [];
   // Default values are code too, so the parameters are blanked.
   return head === undefined ? statement : `${head}${' '.repeat(parameters!.length)}\n) {\n${statement}\n})`;
 }
@@ -56,6 +57,8 @@ function guardStrings(): void {
       demandEval(checked, 'code made from a string');
       return source;
     } catch (error) {
+      // Libraries make an empty function to learn whether they can, and need to hear "no" at once.
+      if (source === EMPTY_FUNCTION) throw error;
       const index = count++ % 64;
       denials[index] = error as PermissionError;
       const fallback = `new EvalError("no eval permission")`;

@@ -3,9 +3,10 @@ import type { FileHandle } from 'node:fs/promises';
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { FILE_OPERATIONS, type FileOperation, UNPOOLED_FILE_OPERATIONS } from '../../host/io/fs.js';
 import type { PermissionError } from '../../kernel/errors.js';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
-import { authority, callAt, callBy, currentCall, during } from '../authority.js';
-import type { Principal } from '../core/principals.js';
+import { currentOwner } from '../../timeouts/requests.js';
+import { type Call, authority, callAt, callBy, during } from '../authority.js';
 import { type FileCheck, fileCheck } from './file-checks.js';
 import { isLoaderRead } from './modules.js';
 import { checkRealPath, pathOfDescriptor } from './paths.js';
@@ -103,14 +104,15 @@ const guardPromises = oncePer((promises: object) => {
  */
 const guardStreams = oncePer((Stream: AnyFunction) => {
   const open = Stream.prototype._construct as AnyFunction;
-  const makers = new WeakMap<object, Principal>();
+  const makers = hiddenField<Call>();
   function _construct(this: object, ...args: unknown[]): unknown {
-    return during(callBy(makers.get(this) ?? authority.principals.unowned(), _construct), open, this, args);
+    return during(makers.get(this), open, this, args);
   }
   defineProperty(Stream.prototype, '_construct', {
     configurable: true,
     get: function noteMaker(this: object): AnyFunction {
-      if (!makers.has(this)) makers.set(this, (currentCall() ?? callAt(noteMaker)).actor);
+      if (!makers.get(this))
+        makers.set(this, { ...callBy(callAt(noteMaker).actor, _construct), owner: currentOwner() });
       return _construct;
     },
     set(this: object, value: unknown) {

@@ -139,9 +139,10 @@ function guardImports(seen: Set<string>): void {
   };
   defineProperty(process, Symbol.for(counter), { value: redeem });
 
-  onImport(function checked(url, parentUrl) {
+  onImport(function checked(url, parentUrl, { specifier }) {
     const id = url.startsWith('node:') ? url.slice(5) : undefined;
-    if (id === undefined ? url.includes('/node_modules/') : !VIEWED.has(id)) return undefined;
+    const isInstalled = url.startsWith('file:') && url.replace(/[?#].*/s, '').includes('/node_modules/');
+    if (id === undefined ? isInstalled : !VIEWED.has(id)) return undefined;
     const parent = parentUrl.startsWith('file:') ? fileURLToPath(parentUrl) : parentUrl;
     // CommonJS that a loader supplied resolves through here too, and could not use an ES module.
     if (!seen.has(parent)) return undefined;
@@ -150,6 +151,8 @@ function guardImports(seen: Set<string>): void {
       if (url.startsWith('file:')) demandModuleRead(callBy(actor, checked), fileURLToPath(url));
       const error =
         url.startsWith('data:') &&
+        URL.canParse(specifier) &&
+        new URL(specifier).protocol === 'data:' &&
         check(callBy(actor, checked), { permission: 'eval', kind: 'name', resource: 'a data: URL' });
       if (error) throw error;
       return undefined;

@@ -1,0 +1,71 @@
+// node-addon-api. With C++ exceptions a failed call unwinds to JavaScript. Without them it returns an empty value.
+import { isArithmetic, lengthOf, numberFrom } from '../flow/numbers.js';
+import type { Run } from '../flow/run.js';
+import { newValue, type Origin, subjectOf, type Value } from '../flow/value.js';
+import { use } from '../rules/use.js';
+import type { Call, Expression } from '../syntax/tree.js';
+import {
+  convert,
+  type Invoked,
+  invoke,
+  isJs,
+  type Outcome,
+  pointerInto,
+  touchProperty,
+  withRisk,
+} from './operations.js';
+
+const resultOf = (run: Run, outcome: Outcome): Value =>
+  run.context.cppExceptions ? outcome.result : withRisk(outcome);
+
+export function addonApiCall(run: Run, { node, receiver, args }: Invoked): Value | undefined {
+  const { name } = node;
+  if (!receiver || node.arrow) return undefined;
+  if (name === 'Call' || name === 'MakeCallback' || (isJs(receiver) && (name === 'New' || name === '()'))) {
+    use(run, receiver, node);
+    return resultOf(run, invoke(run, node, receiver, args, 'empty handle'));
+  }
+  if (!isJs(receiver)) return undefined;
+  if (name === 'Type') return newValue({ kind: 'typeOf', inner: receiver, origin: receiver.origin });
+  if (name === 'Env' || name === 'IsNothing' || name === 'IsJust') return newValue();
+  // With NODE_ADDON_API_ENABLE_MAYBE the same calls return a Maybe, which makes its user check.
+  if (/^Unwrap(Or|To)$/.test(name)) return newValue();
+  if (name === 'Unwrap') return (use(run, receiver, node), receiver);
+
+  const target = /^To(String|Number|Object|Boolean)$/.exec(name)?.[1];
+  use(run, receiver, node, target || name === 'StrictEquals' ? 'any value' : 'receiver');
+  if (target) return resultOf(run, convert(run, node, receiver, target, 'empty handle'));
+  if (/^(Get|Set|Has|HasOwnProperty|Delete|GetPropertyNames)$/.test(name)) {
+    const outcome = touchProperty(run, node, receiver, args[0], 'empty handle');
+    return /^(Get|Set)/.test(name) ? resultOf(run, outcome) : newValue();
+  }
+  if (/^(Int32|Uint32|Int64|Double|Float)Value$/.test(name)) return numberFrom(run, receiver, name);
+  if (/^(Byte|Element)?Length$/.test(name)) return lengthOf(run, receiver);
+  if (name === 'ArrayBuffer') return newValue({ kind: 'js', origin: receiver.origin, inner: subjectOf(receiver) });
+  return name === 'Data' ? pointerInto(run, receiver) : run.remember(`${subjectOf(receiver).id}.${name}`);
+}
+
+/** `object["key"]` reads a property, and `bytes[3]` reads memory. */
+export function addonApiIndex(run: Run, node: Expression, object: Value, key: Value): Value {
+  use(run, object, node);
+  if (!isJs(object) || /Buffer|\dArray|TypedArray/.test(object.cast?.type ?? '')) return newValue();
+  const call: Call = {
+    kind: 'call',
+    name: 'Get',
+    scope: '',
+    typeArgument: '',
+    arrow: false,
+    args: [],
+    start: node.start,
+    end: node.end,
+  };
+  return resultOf(run, touchProperty(run, call, object, key, 'empty handle'));
+}
+
+/** Napi::Number and Napi::String turn into C++ values when they are stored in one. */
+export function convertImplicitly(run: Run, value: Value, type: string, node: Expression): Value {
+  const isNumber = isArithmetic(type);
+  if (!isNumber && !/\bstd::(u16)?string\b/.test(type)) return value;
+  use(run, value, node);
+  return isNumber && (value.origin as Origin | undefined) ? numberFrom(run, value, type) : newValue();
+}

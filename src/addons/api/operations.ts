@@ -1,0 +1,171 @@
+// What V8, NAN, Node-API and node-addon-api all do, each under its own names.
+import { ANY, NULLISH, OBJECTS, Type } from '../flow/js-types.js';
+import type { Run } from '../flow/run.js';
+import { newEvent } from '../flow/state.js';
+import { both, fact, newFlag, newValue, type Origin, type Risk, subjectOf, type Value } from '../flow/value.js';
+import { checkPending } from '../rules/pending-exception.js';
+import { noteJavaScriptRan, TAKEN } from '../rules/stale-pointer.js';
+import { checkThrown } from '../rules/throw-without-return.js';
+import type { Call } from '../syntax/tree.js';
+
+/** A call with its receiver and arguments evaluated. */
+export interface Invoked {
+  node: Call;
+  receiver?: Value;
+  args: Value[];
+}
+
+/** An operation's result, and the risk that there is none. */
+export interface Outcome {
+  result: Value;
+  risk?: Risk;
+}
+
+export const isJs = (value: Value | undefined): value is Value & { origin: Origin } =>
+  value?.kind === 'js' && value.origin !== undefined;
+
+type RiskDetails = Pick<Risk, 'style' | 'origin' | 'example' | 'fromJson' | 'fatal'>;
+
+/** `failure` is what must be true of the input for the call to fail, and `success` what follows if it does not. */
+export function newRisk(
+  run: Run,
+  node: Call,
+  details: RiskDetails,
+  input?: { failure: Value['whenTrue']; success?: Value['whenTrue'] },
+): Risk {
+  const succeeded = newFlag({ origin: details.origin });
+  succeeded.whenTrue = both(succeeded.whenTrue, input?.success);
+  succeeded.whenFalse = both(succeeded.whenFalse, input?.failure);
+  const risk = { ...details, succeeded, site: run.site(node) };
+  run.frame.risks.push(risk);
+  run.risks.push(risk);
+  return risk;
+}
+
+const CONVERSIONS = {
+  String: { gives: Type.string, failsOn: OBJECTS | Type.symbol },
+  Number: { gives: Type.number, failsOn: OBJECTS | Type.symbol | Type.bigint },
+  BigInt: { gives: Type.bigint, failsOn: ANY & ~(Type.bigint | Type.boolean) },
+  Object: { gives: OBJECTS, failsOn: NULLISH },
+  Boolean: { gives: Type.boolean, failsOn: 0 },
+};
+
+/** `name` is the target as the API spells it: `Int32`, `double`, `string`. */
+export function convert(
+  run: Run,
+  node: Call,
+  value: Value & { origin: Origin },
+  name: string,
+  style: Risk['style'],
+): Outcome {
+  const target = /string/i.test(name)
+    ? 'String'
+    : /object|function/i.test(name)
+      ? 'Object'
+      : /bool/i.test(name)
+        ? 'Boolean'
+        : /bigint/i.test(name)
+          ? 'BigInt'
+          : 'Number';
+  const { gives, failsOn } = CONVERSIONS[target];
+  const types = run.state!.typesOf(value);
+  checkThrown(run, node);
+  const subject = subjectOf(value);
+  // An object converts to itself, so what is known of it carries over.
+  const result =
+    (types & ~gives) === 0
+      ? newValue({ kind: 'js', origin: value.origin, inner: subject })
+      : run.remember(`${target} ${subject.id}`, () => newValue({ kind: 'js', possible: gives, origin: value.origin }));
+  if (run.vouched.has(subject)) run.vouched.add(subjectOf(result));
+  const failing = types & failsOn;
+  if (!failing) return { result };
+  if (target !== 'Object' && failing & OBJECTS) noteJavaScriptRan(run, node);
+
+  const fromJson = (failing & (Type.otherObject | Type.array | Type.null)) !== 0;
+  const example =
+    target === 'Object'
+      ? failing & Type.null
+        ? 'null'
+        : 'undefined'
+      : fromJson
+        ? '{"toString":1}'
+        : failing & OBJECTS
+          ? 'an object whose toString or valueOf throws'
+          : 'a Symbol';
+  const fatal = failing !== Type.instance && !run.vouched.has(subject);
+  const input = { failure: fact(subject, failsOn), success: target === 'Object' ? fact(subject, ~failsOn) : undefined };
+  return { result, risk: newRisk(run, node, { style, origin: value.origin, example, fromJson, fatal }, input) };
+}
+
+/** Reading, writing, testing or listing properties. A getter, a setter or a proxy can run. */
+export function touchProperty(
+  run: Run,
+  node: Call,
+  object: Value & { origin: Origin },
+  key: Value | undefined,
+  style: Risk['style'],
+): Outcome {
+  if (object.origin.trust === 'receiver') return { result: newValue() };
+  checkThrown(run, node);
+  checkPending(run);
+  const reads = /^(get|napi_get_(named_)?(property|element)$)/i.test(node.name) && !/Names|Attributes/.test(node.name);
+  const lists = /names/i.test(node.name);
+  const origin = {
+    label: `a property of ${object.origin.label.replace('a property of ', '')}`,
+    trust: object.origin.trust,
+  };
+  const result = reads
+    ? run.remember(`${subjectOf(object).id} get ${key?.id}`, () => newValue({ kind: 'js', possible: ANY, origin }))
+    : newValue();
+  noteJavaScriptRan(run, node);
+  const isPlain = (run.state!.typesOf(object) & (Type.otherObject | Type.array)) !== 0;
+  const example = reads
+    ? 'an object whose getter throws'
+    : /set/i.test(node.name) && !lists
+      ? 'an object whose setter throws'
+      : 'a Proxy whose trap throws';
+  const fatal = isPlain && (reads || /set/i.test(node.name) || (run.state!.typesOf(object) & Type.otherObject) !== 0);
+  return {
+    result,
+    risk: newRisk(run, node, {
+      style,
+      origin: { ...object.origin, argument: undefined },
+      example,
+      fromJson: false,
+      fatal,
+    }),
+  };
+}
+
+/** Calling or constructing. A function that the addon holds may be one that JavaScript gave it earlier. */
+export function invoke(run: Run, node: Call, callee: Value | undefined, args: Value[], style: Risk['style']): Outcome {
+  const constructs = /new/i.test(node.name);
+  if (!isJs(callee) && constructs && !args.some((each) => each.kind !== 'number' && each.origin))
+    return { result: newValue() };
+  const origin: Origin = isJs(callee)
+    ? { label: callee.origin.label, trust: callee.origin.trust }
+    : { label: constructs ? 'the constructor' : 'the callback', trust: 'doubtful' };
+  checkPending(run);
+  if (isJs(callee) || !constructs) noteJavaScriptRan(run, node);
+  const returned = { ...origin, label: `the result of ${origin.label}` };
+  const result = constructs ? newValue() : newValue({ kind: 'js', possible: ANY, origin: returned });
+  return {
+    result,
+    risk: newRisk(run, node, { style, origin, example: 'a function that throws', fromJson: false, fatal: true }),
+  };
+}
+
+/** The address of a buffer's memory. */
+export function pointerInto(run: Run, { origin }: Value): Value {
+  const exposed = newEvent();
+  run.borrowed.set(exposed, undefined);
+  run.state!.facts.set(exposed, TAKEN);
+  return newValue({ kind: 'pointer', inner: exposed, origin: origin && { label: origin.label, trust: origin.trust } });
+}
+
+/** The answer to a test of an object's class. */
+export const classTest = (value: Value): Value =>
+  newValue({ origin: value.origin, whenTrue: fact(subjectOf(value), Type.instance) });
+
+export const withRisk = ({ result, risk }: Outcome): Value =>
+  risk ? newValue({ ...result, inner: result.kind === 'js' ? subjectOf(result) : result.inner, risk }) : result;

@@ -1,0 +1,152 @@
+// V8 and NAN.
+import { lengthOf, numberFrom } from '../flow/numbers.js';
+import type { Run } from '../flow/run.js';
+import { both, negation, newValue, type Risk, subjectOf, type Value } from '../flow/value.js';
+import { checkResult } from '../rules/unchecked-conversion.js';
+import { checkUnwrap } from '../rules/unchecked-unwrap.js';
+import { use } from '../rules/use.js';
+import { simpleType } from '../syntax/tree.js';
+import {
+  convert,
+  type Invoked,
+  invoke,
+  isJs,
+  type Outcome,
+  pointerInto,
+  touchProperty,
+  withRisk,
+} from './operations.js';
+
+const READS_PROPERTY = /^(Get|GetRealNamedProperty|Get(Own)?PropertyNames|GetOwnPropertyDescriptor)$/;
+const ANSWERS_ABOUT_PROPERTY = /^(Set|Has|HasOwnProperty|Delete|DefineOwnProperty|CreateDataProperty)$/;
+const CALLS = /^(Call|CallAsFunction|MakeCallback|NewInstance|CallAsConstructor)$/;
+
+const maybe = ({ result, risk }: Outcome): Value =>
+  newValue({ kind: 'maybe', inner: result, risk, origin: result.origin });
+
+export function v8Call(run: Run, call: Invoked): Value | undefined {
+  const { node, receiver, args } = call;
+  if (receiver?.kind === 'maybe') return maybeCall(run, call, receiver);
+  if (node.arrow && isJs(receiver)) return handleCall(run, call, receiver);
+  if (node.arrow && CALLS.test(node.name))
+    return called(run, call, receiver, takesContext(run, call) || args.length > 2);
+  if (receiver) return undefined;
+
+  const value = args.find(isJs);
+  if (value && /^Utf8(String|Value)$|^TwoByteValue$/.test(node.name)) {
+    use(run, value, node, 'any value');
+    const { risk } = convert(run, node, value, 'String', 'null pointer');
+    // NAN's class gives an empty string after a failure. V8's gives a null pointer.
+    if (!risk || !node.scope.endsWith('String')) return newValue();
+    return newValue({ risk, whenTrue: risk.succeeded.whenTrue });
+  }
+  if (node.scope !== 'Nan') return undefined;
+  const [first] = args;
+  if (CALLS.test(node.name)) return called(run, call, node.name === 'MakeCallback' ? args[1] : first, true);
+  if (!isJs(first)) return node.name === 'Set' ? newValue() : undefined;
+  if (node.name === 'To') return converted(run, call, first, simpleType(node.typeArgument), true);
+  if (node.name === 'GetInternalFieldPointer') return checkUnwrap(run, node, first, node.args[0]!);
+  return propertyCall(run, call, first, args[1], true);
+}
+
+/** V8's older calls take no context, and return an empty handle where the newer return a Maybe. */
+function takesContext(run: Run, { node }: Invoked): boolean {
+  return node.args[0] !== undefined && /context|ctx/i.test(run.textOf(node.args[0]));
+}
+
+function called(run: Run, { node, args }: Invoked, callee: Value | undefined, modern: boolean): Value {
+  if (callee) use(run, callee, node);
+  const outcome = invoke(run, node, callee, args, modern ? 'MaybeLocal' : 'empty handle');
+  return modern ? maybe(outcome) : withRisk(outcome);
+}
+
+function converted(
+  run: Run,
+  { node }: Invoked,
+  value: Value & Pick<Risk, 'origin'>,
+  target: string,
+  modern: boolean,
+): Value {
+  use(run, value, node, 'any value');
+  // Nan::To<Function> tests the type, and converts nothing.
+  if (target === 'Function') return newValue();
+  const isPlain = /^[a-z]|Value$/.test(target);
+  const outcome = convert(run, node, value, target, !modern ? 'empty handle' : isPlain ? 'Maybe' : 'MaybeLocal');
+  if (!isPlain) return modern ? maybe(outcome) : withRisk(outcome);
+  const result = /bool/i.test(target) ? newValue() : numberFrom(run, value, target);
+  return modern ? maybe({ ...outcome, result }) : result;
+}
+
+function propertyCall(
+  run: Run,
+  { node }: Invoked,
+  object: Value & Pick<Risk, 'origin'>,
+  key: Value | undefined,
+  modern: boolean,
+): Value | undefined {
+  const reads = READS_PROPERTY.test(node.name);
+  if (!reads && !ANSWERS_ABOUT_PROPERTY.test(node.name)) return undefined;
+  use(run, object, node);
+  if (/^(Map|Set)$/.test(object.cast?.type ?? '')) return newValue();
+  const outcome = touchProperty(run, node, object, key, !modern ? 'empty handle' : reads ? 'MaybeLocal' : 'Maybe');
+  return modern ? maybe(outcome) : reads || node.name === 'Set' ? withRisk(outcome) : newValue();
+}
+
+function handleCall(run: Run, call: Invoked, handle: Value & Pick<Risk, 'origin'>): Value {
+  const { node, args } = call;
+  const { name } = node;
+  const target =
+    /^To(String|Number|Integer|Int32|Uint32|Object|BigInt)$/.exec(name)?.[1] ??
+    /^(Number|Integer|Int32|Uint32)Value$/.exec(name)?.[0];
+  if (target)
+    return converted(
+      run,
+      call,
+      handle,
+      target,
+      args.length > 0 && (takesContext(run, call) || !/isolate/i.test(run.textOf(node.args[0]!))),
+    );
+  if (CALLS.test(name)) return called(run, call, handle, takesContext(run, call));
+  const modern = takesContext(run, call) || args.length > (name === 'Set' ? 2 : /Names$/.test(name) ? 0 : 1);
+  const property = propertyCall(run, call, handle, args[modern ? 1 : 0], modern);
+  if (property) return property;
+  if (/^Get(AlignedPointerFrom)?InternalField$/.test(name)) return checkUnwrap(run, node, handle, node.receiver!);
+
+  use(
+    run,
+    handle,
+    node,
+    /^(Is\w+|\w*Equals|SameValue|BooleanValue|To\w+|TypeOf)$/.test(name) ? 'any value' : 'receiver',
+  );
+  if (name === 'InternalFieldCount') run.vouched.add(subjectOf(handle));
+  if (name === 'Value' && !/External|Boolean/.test(handle.cast?.type ?? ''))
+    return numberFrom(run, handle, handle.cast?.type ?? '');
+  if (/^(Byte|Utf8)?Length$/.test(name)) return lengthOf(run, handle);
+  if (/^(Buffer|GetBackingStore|GetContents)$/.test(name))
+    return newValue({ kind: 'js', origin: handle.origin, inner: subjectOf(handle) });
+  return name === 'Data' ? pointerInto(run, handle) : run.remember(`${subjectOf(handle).id}->${name}`);
+}
+
+function maybeCall(run: Run, { node, args }: Invoked, { inner, risk }: Value): Value {
+  const succeeded = risk?.succeeded ?? newValue();
+  switch (node.name) {
+    case 'ToLocalChecked':
+    case 'FromJust':
+    case 'ToChecked':
+    case 'Check':
+      if (risk) checkResult(run, risk, node);
+      return inner!;
+    case 'ToLocal':
+    case 'To':
+      if (args[0]?.variable)
+        run.write(args[0].variable, withRisk({ result: inner!, risk: inner!.kind === 'js' ? risk : undefined }));
+      return newValue({ whenTrue: succeeded.whenTrue, whenFalse: succeeded.whenFalse, origin: succeeded.origin });
+    case 'IsEmpty':
+    case 'IsNothing':
+      return negation(succeeded);
+    case 'IsJust':
+      return succeeded;
+    default:
+      return inner!.kind === 'other' ? newValue({ whenTrue: both(inner!.whenTrue, succeeded.whenTrue) }) : inner!;
+  }
+}

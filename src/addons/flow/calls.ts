@@ -1,0 +1,98 @@
+import { addonApiCall } from '../api/addon-api.js';
+import { cLibraryCall } from '../api/c-library.js';
+import { nodeApiCall } from '../api/node-api.js';
+import type { Invoked } from '../api/operations.js';
+import { sharedCall } from '../api/shared.js';
+import { v8Call } from '../api/v8.js';
+import { noteAsyncCall, noteStore } from '../rules/buffer-escape.js';
+import { checkAssertion, isAssertion } from '../rules/hard-check.js';
+import { use } from '../rules/use.js';
+import type { Call } from '../syntax/tree.js';
+import { evaluate, locate, stored } from './expressions.js';
+import type { Located, Run } from './run.js';
+import { declare, executeFrame } from './statements.js';
+import { newValue, NOTHING, subjectOf, type Value, YES } from './value.js';
+
+const SOUNDS_LIKE_A_TEST = /^(is|has|check|valid|verify|ensure|expect|require)/i;
+
+export function evaluateCall(run: Run, node: Call): Value {
+  if (isAssertion(node)) return checkAssertion(run, node);
+  const receiver = node.receiver && evaluate(run, node.receiver);
+  const args = node.args.map((each) => evaluate(run, each));
+  if (!run.state) return newValue();
+  run.frame.at = node;
+  const call: Invoked = { node, receiver, args };
+  noteAsyncCall(run, call);
+
+  const isOnHandle = receiver !== undefined && ['js', 'maybe', 'arguments'].includes(receiver.kind);
+  const helper = isOnHandle ? undefined : run.context.resolve(node, run.frame);
+  if (helper && isWorthFollowing(run, call, helper)) return follow(run, call, helper);
+  return (
+    sharedCall(run, call) ??
+    nodeApiCall(run, call) ??
+    v8Call(run, call) ??
+    addonApiCall(run, call) ??
+    cLibraryCall(run, call) ??
+    opaqueCall(run, call)
+  );
+}
+
+function isWorthFollowing(run: Run, { node, args }: Invoked, { routine }: Located): boolean {
+  if (!run.canFollowHelpers || run.frames.some((frame) => frame.routine === routine)) return false;
+  const matters = (value: Value): boolean =>
+    value.origin !== undefined ||
+    value.kind === 'arguments' ||
+    (value.kind === 'address' && run.read(value.variable!).origin !== undefined);
+  return args.some(matters) || /throw/i.test(node.name);
+}
+
+function follow(run: Run, { node, receiver, args }: Invoked, helper: Located): Value {
+  if (receiver) use(run, receiver, node);
+  const { parameters } = helper.routine;
+  const references = parameters.map(({ type }, at) => {
+    const argument = node.args[at];
+    return type.endsWith('&') && argument?.kind === 'name' && args[at]!.kind !== 'js'
+      ? locate(run, argument)
+      : undefined;
+  });
+  const values = parameters.map(({ type, value }, at) => {
+    const given = args[at] ?? (value ? evaluate(run, value) : newValue());
+    return stored(run, given, type, node.args[at] ?? node);
+  });
+  const hadThrown = run.mayHave(run.thrown.event);
+
+  const frame = run.enter(helper);
+  for (const [at, parameter] of parameters.entries()) {
+    const key = references[at];
+    if (key) frame.locals.set(parameter.name, { key, type: parameter.type });
+    else declare(run, parameter, values[at]!);
+  }
+  const result = executeFrame(run);
+  // A helper that always throws is a throw, and its caller is the one that has to return.
+  if (!hadThrown && run.state?.cases(run.thrown.event) === YES) run.thrown.site = run.site(node);
+  return node.creates ? newValue({ whenTrue: NOTHING, whenFalse: null }) : result;
+}
+
+/** A call into code that the checker cannot see. */
+function opaqueCall(run: Run, { node, receiver, args }: Invoked): Value {
+  if (receiver) use(run, receiver, node);
+  for (const argument of args) {
+    if (SOUNDS_LIKE_A_TEST.test(node.name) && argument.origin) {
+      for (const each of [subjectOf(argument), ...(argument.roots ?? [])]) run.vouched.add(each);
+    } else use(run, argument, node, 'passed');
+    if (argument.kind === 'address') run.write(argument.variable!, newValue());
+    if (node.creates === 'heap') noteStore(run, argument, node);
+  }
+  // Any named variable may have been passed by reference.
+  for (const [at, each] of node.args.entries()) {
+    if (
+      each.kind === 'name' &&
+      (args[at]!.unset || args[at]!.constant !== undefined) &&
+      run.frame.locals.has(each.name)
+    ) {
+      run.write(run.keyOf(each.name), newValue());
+    }
+  }
+  if (node.creates === 'heap') return newValue({ whenFalse: null });
+  return receiver && args.length === 0 ? run.remember(`${receiver.id}.${node.name}()`) : newValue();
+}

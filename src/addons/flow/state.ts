@@ -1,0 +1,147 @@
+import { both, either, type Facts, FITS, newValue, NO, NOTHING, subjectOf, type Value, YES } from './value.js';
+
+const MOST_CASES = 12;
+export const MOST_ROOTS = 8;
+
+/** The variables and facts of one path, or of several that have met. */
+export class State {
+  constructor(
+    readonly variables = new Map<string, Value>(),
+    readonly facts = new Map<Value, number>(),
+  ) {}
+
+  get size(): number {
+    return this.variables.size + this.facts.size;
+  }
+
+  copy(): State {
+    return new State(new Map(this.variables), new Map(this.facts));
+  }
+
+  cases(value: Value): number {
+    return this.facts.get(value) ?? value.possible;
+  }
+
+  typesOf(value: Value): number {
+    return this.cases(subjectOf(value));
+  }
+
+  /** The ways in which a number can still be out of bounds. */
+  boundsOf({ roots = [] }: Value): number {
+    return roots.reduce((all, root) => all | this.cases(root), FITS);
+  }
+
+  canAssume(facts: Facts | null | undefined): boolean {
+    if (facts === null) return false;
+    return [...(facts ?? NOTHING)].every(
+      ([value, cases]) => value.kind === 'event' || (this.cases(value) & cases) !== 0,
+    );
+  }
+
+  /** Narrows this state in place. Gives nothing if the facts cannot hold here. */
+  assume(facts: Facts | null | undefined): State | undefined {
+    if (facts === null) return undefined;
+    for (const [value, cases] of facts ?? NOTHING) {
+      const left = this.cases(value) & cases;
+      // An event can happen after the facts were noted, so it never rules a path out.
+      if (left !== 0) this.facts.set(value, left);
+      else if (value.kind !== 'event') return undefined;
+    }
+    return this;
+  }
+}
+
+export interface Path {
+  state: State;
+  value: Value;
+}
+
+/** Joins paths, and gives the value that each of them carries as one. */
+export function joinPaths(paths: Path[]): Path | undefined {
+  if (paths.length <= 1) return paths[0];
+  const joined = new State();
+  for (const { state } of paths) {
+    for (const value of state.facts.keys()) {
+      if (joined.facts.has(value)) continue;
+      joined.facts.set(
+        value,
+        paths.reduce((all, path) => all | path.state.cases(value), 0),
+      );
+    }
+  }
+  // What sets each path apart is kept with the values that differ, so that testing one of them later restores it.
+  let differences: Facts[] | undefined;
+  const merge = (values: (Value | undefined)[]): Value => {
+    const first = values.find((value) => value !== undefined)!;
+    if (values.every((value) => value === first || value === undefined)) return first;
+    differences ??= paths.map(({ state }) => {
+      const own = new Map<Value, number>();
+      for (const [value, cases] of joined.facts) if (state.cases(value) !== cases) own.set(value, state.cases(value));
+      return own;
+    });
+    return blend(
+      values.flatMap((value, at) => (value ? [{ value, state: paths[at]!.state, facts: differences![at]! }] : [])),
+    );
+  };
+  for (const { state } of paths) {
+    for (const name of state.variables.keys()) {
+      if (joined.variables.has(name)) continue;
+      // A member or global that only some paths set has an unknown value on the others.
+      const missing = name.startsWith(':') ? newValue() : undefined;
+      joined.variables.set(name, merge(paths.map((path) => path.state.variables.get(name) ?? missing)));
+    }
+  }
+  const value = merge(paths.map((path) => path.value));
+  for (const [each, cases] of joined.facts) if (cases === each.possible) joined.facts.delete(each);
+  return { state: joined, value };
+}
+
+const NO_VALUE = newValue();
+
+export const join = (states: (State | undefined)[]): State | undefined =>
+  joinPaths(states.flatMap((state) => (state ? [{ state, value: NO_VALUE }] : [])))?.state;
+
+export function truthOf(cases: { value: Value; facts: Facts }[]): Pick<Value, 'whenTrue' | 'whenFalse'> {
+  return {
+    whenTrue: either(cases.map(({ value, facts }) => both(facts, value.whenTrue))),
+    whenFalse: either(cases.map(({ value, facts }) => both(facts, value.whenFalse))),
+  };
+}
+
+/** One value that stands for several, each judged by the facts of its own path. */
+function blend(options: (Path & { facts: Facts })[]): Value {
+  const cases = options.map(({ value, facts }) => ({ value, facts }));
+  const isOpen = ({ value, state }: Path): boolean =>
+    value.risk !== undefined && state.cases(value.risk.succeeded) !== YES;
+  const decidedByType = options.every(({ value }) => value.constant !== undefined)
+    ? [...options[0]!.facts.keys()].find((value) => value.kind === 'js')?.origin
+    : undefined;
+  const blended = newValue({
+    ...truthOf(cases),
+    cases: cases.length <= MOST_CASES ? cases : undefined,
+    origin: options.find(({ value }) => value.origin)?.value.origin ?? decidedByType,
+    risk: options.find(isOpen)?.value.risk,
+    isStatus: options.some(({ value }) => value.isStatus),
+    repeated: options.some(({ value }) => value.repeated),
+  });
+
+  const kind = options.find(({ value }) => value.kind !== 'other')?.value.kind;
+  const alike = options.filter(({ value }) => value.kind === kind);
+  if (kind === 'js') {
+    const possible = alike.reduce((all, { value, state }) => all | state.typesOf(value), 0);
+    // A cast is settled on its own path; only the ones that stay in doubt carry over.
+    const casts = alike.map(({ value }) => value.cast);
+    const cast = casts.every((each) => each?.type === casts[0]?.type) && alike.length === 1 ? casts[0] : undefined;
+    return Object.assign(blended, { kind, possible, cast });
+  }
+  if (kind === 'number') {
+    const possible = alike.reduce((all, { value, state }) => all | state.boundsOf(value), 0);
+    const reads = [...new Set(alike.flatMap(({ value }) => value.reads ?? []))].slice(0, MOST_ROOTS);
+    const unsigned = alike.every(({ value }) => value.unsigned);
+    return Object.assign(blended, { kind, possible, roots: [blended], reads, unsigned });
+  }
+  if (kind === 'pointer' || kind === 'maybe') return Object.assign(blended, { kind, inner: alike[0]!.value.inner });
+  return blended;
+}
+
+export const newEvent = (): Value => newValue({ kind: 'event', possible: NO });

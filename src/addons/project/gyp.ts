@@ -1,0 +1,77 @@
+import { Refusal } from '../syntax/refusal.js';
+
+export interface GypString {
+  text: string;
+  at: number;
+}
+export type GypValue = GypString | GypValue[] | Map<string, GypValue>;
+
+const PIECE = /\s+|#.*|("""[^]*?"""|'''[^]*?'''|"(?:[^"\\]|\\[^])*"|'(?:[^'\\]|\\[^])*'|[\w.-]+|[^])/g;
+const MOST_NESTED = 100;
+
+/** Reads a gyp file, which is a Python literal. Commas are optional here, so adjacent strings stay apart. */
+export function parseGyp(source: string): GypValue {
+  const pieces = [...source.replace(/^\xef\xbb\xbf/, '   ').matchAll(PIECE)].filter(
+    (match) => match[1] !== undefined && match[1] !== ',',
+  );
+  let next = 0;
+
+  function value(depth: number): GypValue {
+    const piece = pieces[next++];
+    if (!piece) throw new Refusal('it ends before its brackets close', source.length);
+    if (depth > MOST_NESTED) throw new Refusal(`brackets nest more than ${MOST_NESTED} deep`, piece.index);
+    const close = { '[': ']', '(': ')', '{': '}' }[piece[0]];
+    if (typeof close !== 'string') return { text: piece[0].replace(/^(["'])([^]*)\1$/, '$2'), at: piece.index };
+    const items: GypValue[] = [];
+    const entries = new Map<string, GypValue>();
+    while (pieces[next]?.[0] !== close) {
+      const item = value(depth + 1);
+      if (pieces[next]?.[0] === ':' && 'text' in item) {
+        next++;
+        entries.set(item.text, value(depth + 1));
+      } else items.push(item);
+    }
+    next++;
+    return close === '}' ? entries : items;
+  }
+
+  const top = value(0);
+  if (top instanceof Map) return top;
+  throw new Refusal('it does not start with "{"');
+}
+
+export interface GypSetting extends GypString {
+  key: string;
+  /** False under a condition that depends on a variable. */
+  certain: boolean;
+}
+
+/** True or false where a condition depends on the system alone, for Linux. */
+function onLinux(condition: string): boolean | undefined {
+  const alternatives = condition.split(/\s+or\s+/).map((alternative) => {
+    const terms = alternative.split(/\s+and\s+/).map((term) => {
+      const match = /^\s*OS\s*(==|!=|in|not in)\s*(.*)$/.exec(term);
+      return match ? match[2]!.includes('linux') === ['==', 'in'].includes(match[1]!) : undefined;
+    });
+    return terms.includes(false) ? false : terms.includes(undefined) ? undefined : true;
+  });
+  return alternatives.includes(true) ? true : alternatives.includes(undefined) ? undefined : false;
+}
+
+/** Every string that can apply to a release build on Linux, with the key it is listed under. */
+export function releaseSettings(value: GypValue, key = '', certain = true): GypSetting[] {
+  if (value instanceof Map) {
+    return [...value].flatMap(([name, inner]) => (name === 'Debug' ? [] : releaseSettings(inner, name, certain)));
+  }
+  if (!Array.isArray(value)) return [{ ...value, key, certain }];
+  const [condition, yes, ...otherwise] = value;
+  if (!key.endsWith('conditions') || !condition || !('text' in condition) || !yes) {
+    return value.flatMap((item) => releaseSettings(item, key, certain));
+  }
+  const met = onLinux(condition.text);
+  const stillCertain = certain && met !== undefined;
+  return [
+    ...(met === false ? [] : releaseSettings(yes, key, stillCertain)),
+    ...(met === true ? [] : releaseSettings(otherwise, key, stillCertain)),
+  ];
+}

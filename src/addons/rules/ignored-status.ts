@@ -1,0 +1,24 @@
+import type { Run } from '../flow/run.js';
+import type { Risk } from '../flow/value.js';
+import { settle } from './unchecked-conversion.js';
+
+/** What a Node-API call should have written is used, on a path where the call may have failed. */
+export function checkOutput(run: Run, risk: Risk): void {
+  if (!settle(run, risk)) return;
+  const { node } = risk.site;
+  const left =
+    risk.style === 'unwrap' ? 'its result is then a null pointer' : 'its output is then used without having been set';
+  run.report({
+    rule: 'ignored-status',
+    severity: risk.fatal ? 'error' : 'warning',
+    site: risk.site,
+    origin: risk.origin,
+    fromJson: risk.fromJson,
+    message: `${node.name} fails if ${risk.origin.label} is ${risk.example}, and ${left}.`,
+    fix:
+      risk.style === 'unwrap'
+        ? 'Return early if the result is null.'
+        : 'Throw a TypeError and return unless the status is napi_ok.',
+    repair: risk.style === 'status' ? { kind: 'discarded', at: node, risk } : undefined,
+  });
+}

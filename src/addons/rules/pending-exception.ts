@@ -1,0 +1,45 @@
+import type { Run } from '../flow/run.js';
+import { NO, type Value } from '../flow/value.js';
+import { type Expression, ungrouped } from '../syntax/tree.js';
+
+/** A write whose result is dropped: a setter may have thrown, and the function would not know. */
+export function checkDiscarded(run: Run, { risk }: Value, statement: Expression): void {
+  const node = ungrouped(statement.kind === 'cast' ? statement.operand : statement);
+  if (risk?.site.node !== node || node.kind !== 'call' || node.name !== 'Set') return;
+  if (run.frame.unit.dialect === 'node-addon-api') return;
+  run.report({
+    rule: 'pending-exception',
+    severity: 'warning',
+    site: risk.site,
+    origin: risk.origin,
+    message: `Set throws if ${risk.origin.label} is ${risk.example}, and the function then carries on.`,
+    fix: 'Check the result and return early; the exception is already pending.',
+    repair: { kind: 'discarded', at: node, risk },
+  });
+}
+
+/** A helper that has seen a call fail returns with the exception still pending. */
+export function noteFailedReturn(run: Run): void {
+  const { risks, unit } = run.frame;
+  if (run.frames.length === 1 || unit.dialect !== 'node-addon-api' || run.context.cppExceptions) return;
+  const known = risks.find(({ succeeded, style }) => style === 'empty handle' && run.state?.cases(succeeded) === NO);
+  if (!known) return;
+  run.pending.risk = known;
+  run.happen(run.pending.event);
+}
+
+/** Without C++ exceptions, node-addon-api fails every call into JavaScript while one is pending, and aborts on the results. */
+export function checkPending(run: Run): void {
+  const { risk, event } = run.pending;
+  if (!risk || !run.mayHave(event)) return;
+  run.state!.facts.delete(event);
+  run.report({
+    rule: 'pending-exception',
+    severity: 'warning',
+    site: risk.site,
+    origin: risk.origin,
+    fromJson: risk.fromJson,
+    message: `${risk.site.node.name} runs JavaScript and throws if ${risk.origin.label} is ${risk.example}; the caller then goes on calling into JavaScript with the exception pending.`,
+    fix: 'Have the caller return as soon as Env().IsExceptionPending().',
+  });
+}

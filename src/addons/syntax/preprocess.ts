@@ -1,0 +1,143 @@
+import { holds } from './conditions.js';
+import { Expander, type Macro, type MacroLookup, readMacro } from './macros.js';
+import { Refusal } from './refusal.js';
+import { floorIndex, isWord, spell, type Token } from './tokens.js';
+
+const MOST_NESTED_BRACKETS = 256;
+
+/** The stars of `new char*[n]`, `object->*member` and `object.*member`, which the grammar cannot parse. */
+function confusesGrammar(tokens: Token[], index: number): boolean {
+  if (tokens[index]!.text !== '*') return false;
+  const before = tokens[index - 1]?.text;
+  return before === '->' || before === '.' || (tokens[index + 1]?.text === '[' && tokens[index + 2]?.text !== ']');
+}
+
+/** A file after preprocessing, with the way back to what was written. */
+export class Expanded {
+  readonly text: string;
+  private readonly starts: Uint32Array;
+
+  constructor(readonly tokens: Token[]) {
+    this.starts = new Uint32Array(tokens.length);
+    const parts: string[] = [];
+    let length = 0;
+    for (const [index, token] of tokens.entries()) {
+      const before = tokens[index - 1];
+      const wouldFuse = before && (token.invocation || before.invocation) && isWord(before.text + token.text[0]);
+      const gap = token.gap || (wouldFuse ? ' ' : '');
+      parts.push(gap, confusesGrammar(tokens, index) ? ' ' : token.text);
+      this.starts[index] = length + gap.length;
+      length += gap.length + token.text.length;
+    }
+    this.text = parts.join('');
+  }
+
+  indexAt(offset: number): number {
+    return floorIndex(this.starts, offset);
+  }
+
+  tokenAt(offset: number): Token {
+    return this.tokens[this.indexAt(offset)]!;
+  }
+}
+
+interface Group {
+  /** Whether a Linux release build compiles the current branch. */
+  compiled: boolean;
+  read: boolean;
+  settled: boolean;
+  depth: number;
+  /** Where the current branch starts in the output. */
+  from: number;
+}
+
+/**
+ * Follows `#if` and `#define`. Inside a function it takes the branch that Linux compiles. Between functions it reads
+ * every branch, so that bindings for other systems and optional features are checked too.
+ */
+class Preprocessor {
+  readonly macros = new Map<string, Macro | undefined>();
+  readonly output: Token[] = [];
+  private readonly groups: Group[] = [];
+  /** For each open bracket, whether it is inside a function. */
+  private readonly brackets: boolean[] = [];
+  private readonly lookup: MacroLookup;
+
+  constructor(shared: MacroLookup) {
+    this.lookup = (name) => (this.macros.has(name) ? this.macros.get(name) : shared(name));
+  }
+
+  run(tokens: Token[], wantsCode: boolean): this {
+    const expander = new Expander(this.lookup, 300_000 + 20 * tokens.length);
+    for (let index = 0; index < tokens.length;) {
+      const token = tokens[index]!;
+      if (token.text === '#' && token.gap === '\n') {
+        const start = ++index;
+        while (index < tokens.length && tokens[index]!.gap !== '\n') index++;
+        this.directive(tokens[start]?.text, tokens.slice(start + 1, index));
+      } else if (!wantsCode || this.groups.at(-1)?.read === false) index++;
+      else {
+        const from = this.output.length;
+        index = expander.step(tokens, index, this.output);
+        for (let each = from; each < this.output.length; each++) this.countBracket(each);
+      }
+    }
+    return this;
+  }
+
+  private countBracket(index: number): void {
+    const { text, at } = this.output[index]!;
+    if (text === '}' || text === ')' || text === ']') this.brackets.pop();
+    if (text !== '{' && text !== '(' && text !== '[') return;
+    const opensBody = text !== '{' || /^(\)|=|const|override|noexcept)$/.test(this.output[index - 1]?.text ?? '');
+    if (this.brackets.push(opensBody || this.brackets.at(-1) === true) > MOST_NESTED_BRACKETS) {
+      throw new Refusal(`brackets nest more than ${MOST_NESTED_BRACKETS} deep`, at);
+    }
+  }
+
+  private directive(name: string | undefined, line: Token[]): void {
+    const group = this.groups.at(-1);
+    if (name === 'if' || name === 'ifdef' || name === 'ifndef') {
+      const { length: from } = this.output;
+      this.groups.push({ compiled: false, read: false, settled: false, depth: this.brackets.length, from });
+      this.enterBranch(name, line);
+    } else if (group && (name === 'elif' || name === 'else' || name === 'endif')) {
+      this.dropIfUnbalanced(group);
+      if (name === 'endif') this.groups.pop();
+      else this.enterBranch(name, line);
+    } else if (name === 'define' && group?.read !== false) {
+      const entry = readMacro(line);
+      // A definition for another system fills a gap, but never replaces the one for Linux.
+      if (entry && (group?.compiled !== false || (entry[1].parameters && !this.lookup(entry[0])))) {
+        this.macros.set(...entry);
+      }
+    } else if (name === 'undef' && line[0] && group?.compiled !== false) this.macros.set(line[0].text, undefined);
+  }
+
+  private enterBranch(name: string, line: Token[]): void {
+    const [group, outer] = [this.groups.at(-1)!, this.groups.at(-2)];
+    const isDefined = this.lookup(line[0]?.text ?? '') !== undefined;
+    const met = name === 'else' || (name.endsWith('def') ? isDefined === (name === 'ifdef') : holds(line, this.lookup));
+    const chosen = met && !group.settled;
+    const isObsolete = /^0$|(NODE|V8)_\w*VERSION/.test(spell(line));
+    const isWholeFunctions = this.brackets.at(-1) !== true && this.brackets.length === group.depth;
+    group.settled ||= chosen;
+    group.compiled = chosen && outer?.compiled !== false;
+    group.read = outer?.read !== false && (chosen || (isWholeFunctions && !isObsolete && name !== 'else'));
+    group.from = this.output.length;
+  }
+
+  /** A branch that is not compiled and opens a bracket is one of several beginnings of the same thing. */
+  private dropIfUnbalanced(group: Group): void {
+    if (group.compiled || !group.read || group.settled || this.brackets.length <= group.depth) return;
+    this.output.length = group.from;
+    this.brackets.length = group.depth;
+  }
+}
+
+export const preprocess = (tokens: Token[], shared: MacroLookup): Expanded =>
+  new Expanded(new Preprocessor(shared).run(tokens, true).output);
+
+/** The macros that a header leaves defined. */
+export const macrosOf = (tokens: Token[], shared: MacroLookup): Map<string, Macro | undefined> =>
+  new Preprocessor(shared).run(tokens, false).macros;

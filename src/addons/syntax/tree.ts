@@ -1,0 +1,135 @@
+// The few forms of C and C++ that the checker tells apart. Offsets are into the preprocessed text.
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export interface Call extends Span {
+  kind: 'call';
+  /** `Nan::To<v8::Object>(x)` has the scope `Nan`, the name `To` and the type argument `v8::Object`. */
+  name: string;
+  scope: string;
+  typeArgument: string;
+  receiver?: Expression;
+  /** Whether the receiver is followed by `->`, as V8's handles are and node-addon-api's values are not. */
+  arrow: boolean;
+  args: Expression[];
+  /** Set for `new T(...)` and for `T name(...)`. */
+  creates?: 'heap' | 'stack';
+}
+
+export type Expression =
+  | Call
+  | (Span &
+      (
+        | { kind: 'name'; name: string }
+        | { kind: 'literal'; text: string }
+        | { kind: 'member'; object: Expression; name: string }
+        | { kind: 'index'; object: Expression; index: Expression }
+        | { kind: 'unary'; operator: string; operand: Expression }
+        | { kind: 'binary' | 'assign'; operator: string; left: Expression; right: Expression }
+        | { kind: 'choice'; test: Expression; yes: Expression; no: Expression }
+        | { kind: 'cast'; type: string; operand: Expression }
+        | { kind: 'group'; operand: Expression }
+        | { kind: 'lambda'; routine: Routine }
+        | { kind: 'list'; items: Expression[] }
+      ));
+
+export interface Variable {
+  name: string;
+  /** With a trailing `*`, `&` or `[]` where the declarator has one. */
+  type: string;
+  value?: Expression;
+  length?: Expression;
+}
+
+export type Statement = Span &
+  (
+    | { kind: 'block'; body: Statement[] }
+    | { kind: 'declare'; variables: Variable[] }
+    | { kind: 'evaluate'; value: Expression }
+    | { kind: 'if'; setup?: Statement; test: Expression; yes: Statement; no?: Statement }
+    | { kind: 'loop'; setup?: Statement; test?: Expression; step?: Expression; body: Statement; testsLast: boolean }
+    | { kind: 'switch'; test: Expression; body: Statement[] }
+    | { kind: 'case'; value?: Expression; body: Statement[] }
+    | { kind: 'try'; body: Statement; handlers: Statement[] }
+    | { kind: 'return' | 'throw'; value?: Expression }
+    | { kind: 'break' | 'continue' }
+    | { kind: 'goto'; label: string }
+    | { kind: 'label'; label: string; body: Statement[] }
+  );
+
+export type Node = Expression | Statement;
+
+/** A function, method or lambda. */
+export interface Routine extends Span {
+  name: string;
+  /** Its class, if it has one. */
+  owner: string;
+  /** Empty for a constructor, and `auto` where the compiler deduces it. */
+  returns: string;
+  parameters: Variable[];
+  /** A constructor's initializers come first, as assignments. */
+  body: Statement;
+  /** Where the first part that did not parse begins. */
+  damagedAt?: number;
+}
+
+export function childrenOf(node: Node): Node[] {
+  const present = (...nodes: (Node | undefined)[]): Node[] => nodes.filter((each) => each !== undefined);
+  switch (node.kind) {
+    case 'call':
+      return node.receiver ? [node.receiver, ...node.args] : node.args;
+    case 'member':
+      return [node.object];
+    case 'index':
+      return [node.object, node.index];
+    case 'unary':
+    case 'cast':
+    case 'group':
+      return [node.operand];
+    case 'binary':
+    case 'assign':
+      return [node.left, node.right];
+    case 'choice':
+      return [node.test, node.yes, node.no];
+    case 'list':
+      return node.items;
+    case 'block':
+    case 'label':
+    case 'case':
+      return node.body;
+    case 'declare':
+      return node.variables.flatMap((variable) => present(variable.length, variable.value));
+    case 'evaluate':
+    case 'return':
+    case 'throw':
+      return present(node.value);
+    case 'if':
+      return present(node.setup, node.test, node.yes, node.no);
+    case 'loop':
+      return present(node.setup, node.test, node.step, node.body);
+    case 'switch':
+      return [node.test, ...node.body];
+    case 'try':
+      return [node.body, ...node.handlers];
+    default:
+      return [];
+  }
+}
+
+/** A node and everything in it, in source order. It does not enter lambdas. */
+export function descendants(node: Node, found: Node[] = []): Node[] {
+  found.push(node);
+  for (const each of childrenOf(node)) descendants(each, found);
+  return found;
+}
+
+export const ungrouped = (node: Expression): Expression => (node.kind === 'group' ? ungrouped(node.operand) : node);
+
+/** `v8::Local<v8::Array>` gives `Array`, and `const Napi::Buffer<char>&` gives `Buffer`. */
+export function simpleType(type: string): string {
+  const inner = /\b(?:Local|Handle|MaybeLocal)\s*<(.*)>/.exec(type)?.[1] ?? type;
+  return /(\w+)\W*$/.exec(inner.split('<')[0]!.slice(-200))?.[1] ?? '';
+}

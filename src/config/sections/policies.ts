@@ -36,7 +36,7 @@ const attachment = object({
   ),
   pathTraversalFilter: described(
     'Replace request URLs that climb out of a folder.',
-    orOptions(object({ replacement: text })),
+    orOptions(object({ replacement: text, query: boolean })),
   ),
   readOnlyFileSystem: described(
     'Deny its writes, or drop them and report success.',

@@ -1,0 +1,46 @@
+// The policies that stanchion.json attaches to packages.
+import { installedName } from '../../host/package-name.js';
+import { publish } from '../../kernel/events.js';
+import type { BuiltPolicy } from '../policy.js';
+import { isBare, packageOf } from '../rules/member.js';
+import { Boundary } from './boundary.js';
+
+interface Attached {
+  policy(): BuiltPolicy;
+  /** One for the program, and one inside each other boundary that uses the package. */
+  boundaries: Map<Boundary | undefined, Boundary>;
+}
+
+const attached = new Map<string, Attached>();
+
+export function attach(name: string, policy: () => BuiltPolicy): void {
+  attached.set(name, { policy, boundaries: new Map() });
+}
+
+/** A quick test that spares most modules a second resolution. */
+export function mayBeAttached(specifier: string): boolean {
+  for (const name of attached.keys()) if (specifier.replaceAll('\\', '/').includes(name)) return true;
+  return false;
+}
+
+/** The boundary that code in `from` enters by loading `file`, if the config gives its package a policy. */
+export function attachedBoundary(specifier: string, file: string, from: Boundary | undefined): Boundary | undefined {
+  const names = [isBare(specifier) ? packageOf(specifier) : undefined, installedName(file)];
+  const name = names.find((each) => each !== undefined && attached.has(each));
+  if (name === undefined) return undefined;
+  const { policy, boundaries } = attached.get(name)!;
+  if ([...boundaries.values()].some((boundary) => boundary.contains(from))) return undefined;
+  const parent = from?.shares(name) ? undefined : from;
+  if (!boundaries.has(parent)) boundaries.set(parent, new Boundary(name, policy(), parent));
+  return boundaries.get(parent);
+}
+
+/** A misspelt package name would leave the real package with no policy. */
+export function reportUnusedAtExit(): void {
+  process.once('beforeExit', () => {
+    for (const [name, { boundaries }] of attached) {
+      const message = `stanchion.json has a policy for ${name}, which the program never loaded. Check the name.`;
+      if (boundaries.size === 0) publish('warning', { code: 'STANCHION_POLICY_UNUSED', message, package: name });
+    }
+  });
+}

@@ -1,0 +1,149 @@
+import { isBuiltin } from 'node:module';
+import { getPrototypeOf } from '../../kernel/primordials.js';
+import { classNames } from '../builtin-classes.js';
+import { Membrane, type MembraneHooks } from '../membrane/membrane.js';
+import type { BuiltPolicy } from '../policy.js';
+import { isBare, modulePath, namesClass, needsMembrane, packageOf } from '../rules/member.js';
+import { RuleNode } from '../rules/rule-tree.js';
+import type { CallWrapper, Rule } from '../rules/rule.js';
+import { isObject, sideTable } from '../side-table.js';
+import { arrivalViewer, makesRuledObjects } from './arrivals.js';
+import { enrol } from './callers.js';
+import { ClassRules } from './class-rules.js';
+import { EntryPoints } from './entry-points.js';
+import { MODULES_THAT_ARE_GLOBALS, guardGlobals } from './global-rules.js';
+import { RuleAudit } from './rule-audit.js';
+import { Viewer } from './views.js';
+
+/** A private copy of a library and its dependencies, with the rules on its way in and on its way out. */
+export class Boundary {
+  readonly id: number = enrol(this);
+  /** How errors and the log name the library. */
+  readonly name: string;
+  /** How rules name it. */
+  readonly path: readonly string[];
+  readonly modules = new Map<string, NodeJS.Module>();
+  readonly audit: RuleAudit;
+  readonly classRules: ClassRules | undefined;
+  readonly membrane: Membrane | undefined;
+  readonly aroundCalls: CallWrapper | undefined;
+  readonly #tree: RuleNode;
+  readonly #interface: Viewer;
+  readonly #interfaceRules = new Map<string, RuleNode>();
+  readonly #builtins = new Viewer({ keepsWrites: true });
+  readonly #arrivals: Viewer | undefined;
+  readonly #dependencies = new Viewer();
+
+  /** `parent` is the boundary whose code asked for this one. Its rules bind this library too. */
+  constructor(
+    specifier: string,
+    readonly policy: BuiltPolicy,
+    readonly parent: Boundary | undefined,
+  ) {
+    this.name = isBare(specifier) ? packageOf(specifier) : specifier;
+    this.path = modulePath(this.name);
+    this.audit = new RuleAudit(this);
+    const named = policy.rules.filter((rule) => !needsMembrane(rule));
+    const wildcards = policy.rules.filter(needsMembrane);
+    this.#tree = new RuleNode(this.name, [], named);
+    this.classRules = named.some(namesClass) ? new ClassRules(this, named.filter(namesClass)) : undefined;
+    this.#arrivals = this.classRules && arrivalViewer(this.classRules);
+    this.aroundCalls = policy.callWrappers.reduceRight<CallWrapper | undefined>(
+      (inner, outer) => (inner ? (call) => outer(() => inner(call)) : outer),
+      undefined,
+    );
+    if (policy.membrane || wildcards.length > 0)
+      this.membrane = new Membrane(this.name, this.#membraneHooks(wildcards));
+    const watchesCalls = !this.membrane && (this.classRules ?? this.aroundCalls);
+    this.#interface = watchesCalls ? new EntryPoints(this).viewer : new Viewer();
+    guardGlobals(this, this.#tree);
+  }
+
+  contains(other: Boundary | undefined): boolean {
+    return other !== undefined && (other === this || this.contains(other.parent));
+  }
+
+  shares(name: string | undefined): boolean {
+    return name !== undefined && this.policy.share.includes(name);
+  }
+
+  /** Whether code inside gets anything but the real exports for a module. */
+  watches(specifier: string): boolean {
+    return Boolean(
+      this.#rulesBelow(specifier) || this.#makesRuledObjects(specifier) || this.parent?.watches(specifier),
+    );
+  }
+
+  /** The lower bound: what code inside gets for a built-in or a dependency. */
+  lower(specifier: string, real: unknown): unknown {
+    const exports = this.parent ? this.parent.lower(specifier, real) : real;
+    if (!isObject(exports)) return exports;
+    const node = this.#rulesBelow(specifier);
+    if (!isBuiltin(specifier)) return node ? this.#dependencies.present(exports, node) : exports;
+    if (this.#makesRuledObjects(specifier)) return this.#arrivals!.view(exports, node);
+    return node ? this.#builtins.view(exports, node) : exports;
+  }
+
+  /** The upper bound: what the program gets for the library's exports. */
+  upper(specifier: string, real: unknown): unknown {
+    if (!isObject(real)) return real;
+    this.classRules?.watchExports(real);
+    const node = this.#rulesAbove(specifier);
+    this.audit.sawInterface(node, real);
+    const outward = this.membrane?.outward;
+    const carried = outward ? outward.carry(real) : real;
+    if (this.#interface.unwrap(carried) !== carried) return carried;
+    const watched = node.rules.length > 0 || this.#interface.style.call;
+    const face = watched ? this.#interface.view(carried, node) : carried;
+    if (face !== carried) outward?.alias(real, face);
+
+    return face;
+  }
+
+  #makesRuledObjects(specifier: string): boolean {
+    return this.classRules !== undefined && isBuiltin(specifier) && makesRuledObjects(specifier, this.classRules);
+  }
+
+  #rulesAbove(specifier: string): RuleNode {
+    let node = this.#interfaceRules.get(specifier);
+    if (!node) this.#interfaceRules.set(specifier, (node = this.#tree.merged([modulePath(specifier), ['exports']])));
+    return node;
+  }
+
+  #rulesBelow(specifier: string): RuleNode | undefined {
+    if (!isBare(specifier) || packageOf(specifier) === this.name) return undefined;
+    const path = modulePath(specifier);
+    return MODULES_THAT_ARE_GLOBALS.has(path[0]!) ? undefined : this.#tree.descend(path);
+  }
+
+  #membraneHooks(wildcards: readonly Rule[]): MembraneHooks {
+    const { classRules, aroundCalls } = this;
+    const tree = new RuleNode(this.name, [], wildcards);
+    const byPrototype = new WeakMap<object, RuleNode>();
+    const unhookable = sideTable<RuleNode>();
+
+    function wildcardsFor(original: object): RuleNode {
+      const prototype = (getPrototypeOf(original) as object | null) ?? Object.prototype;
+      let node = byPrototype.get(prototype);
+      if (!node)
+        byPrototype.set(prototype, (node = tree.merged([...classNames(prototype), 'Object'].map((name) => [name]))));
+      return node;
+    }
+
+    const onCross: MembraneHooks['onCross'] = (original, proxy, direction) => {
+      if (typeof original === 'function') return;
+      const left = classRules!.admit(original, direction);
+      // A getter of the holder may read them for the library, on this side of the membrane.
+      if (direction === 'in') classRules!.admitHeld(original);
+      if (!left) return classRules!.admitTwin(original, proxy);
+      unhookable.set(original, new RuleNode(this.name, left.path, [...left.rules, ...wildcardsFor(original).rules]));
+    };
+    const rulesFor = (original: object): RuleNode | undefined =>
+      unhookable.get(original) ?? (wildcards.length > 0 ? wildcardsFor(original) : undefined);
+    return {
+      aroundCalls,
+      onCross: classRules && onCross,
+      rulesFor: classRules || wildcards.length > 0 ? rulesFor : undefined,
+    };
+  }
+}

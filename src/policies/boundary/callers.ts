@@ -1,0 +1,106 @@
+// Tells from the stack which boundary's code is running. It takes microseconds, so hot paths ask last.
+import { ownCode } from '../../host/native.js';
+import { installedName } from '../../host/package-name.js';
+import { captureStackTrace, defineProperty, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
+import type { Boundary } from './boundary.js';
+
+/** The query parameter that gives a boundary its own instance of an ES module. */
+export const URL_MARK = 'stanchion-boundary';
+const MARKED_URL = new RegExp(`^file:.*[?&]${URL_MARK}=(\\d+)`);
+
+const boundaries: Boundary[] = [];
+
+/** Copies of a CommonJS file share its name, so each gets a line of its own and is known by its script's hash. */
+interface Copy {
+  boundary: Boundary;
+  hash: string | undefined;
+}
+const copiesOf = new Map<string, Copy[]>();
+
+export const enrol = (boundary: Boundary): number => boundaries.push(boundary);
+
+const keepFrames = (_error: unknown, sites: NodeJS.CallSite[]): NodeJS.CallSite[] => sites;
+
+function callSites(limit: number): NodeJS.CallSite[] {
+  const { stackTraceLimit } = Error;
+  const prepare = getOwnPropertyDescriptor(Error, 'prepareStackTrace');
+  defineProperty(Error, 'prepareStackTrace', { value: keepFrames, configurable: true, writable: true });
+  Error.stackTraceLimit = limit;
+  try {
+    const holder = {} as { stack: NodeJS.CallSite[] };
+    captureStackTrace(holder, callSites);
+    return holder.stack;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+    if (prepare) defineProperty(Error, 'prepareStackTrace', prepare);
+    else Reflect.deleteProperty(Error, 'prepareStackTrace');
+  }
+}
+
+const DEPTH = 32;
+
+function isUsers(site: NodeJS.CallSite): boolean {
+  const file = site.getFileName();
+  return Boolean(file) && !site.isAsync() && !file!.startsWith('node:') && !file!.startsWith(ownCode);
+}
+
+export function isCalledByGeneratedCode(): boolean {
+  return (
+    callSites(DEPTH)
+      .find((site) => site.isEval() || isUsers(site))
+      ?.isEval() ?? false
+  );
+}
+
+/** The frames of the program and its packages, innermost first. Generated code counts as its caller's. */
+export function userFrames(): NodeJS.CallSite[] {
+  return callSites(DEPTH).filter((site) => !site.isEval() && isUsers(site));
+}
+
+export function boundaryOfUrl(url: string | undefined): Boundary | undefined {
+  return boundaries[Number(MARKED_URL.exec(url ?? '')?.[1]) - 1];
+}
+
+export function boundaryOfFrame(site: NodeJS.CallSite | undefined): Boundary | undefined {
+  const file = site?.getFileName();
+  const copies = file ? copiesOf.get(file) : undefined;
+  if (!copies) return boundaryOfUrl(file ?? undefined);
+  const hash = site!.getScriptHash();
+  // A copy that is still loading, or that returned early, has not told its hash.
+  return (copies.find((copy) => copy.hash === hash) ?? copies.findLast((copy) => !copy.hash))?.boundary;
+}
+
+export const callingBoundary = (): Boundary | undefined => boundaryOfFrame(userFrames()[0]);
+
+/** The boundary that most recently loaded a CommonJS file. */
+export const lastBoundaryOfFile = (file: string): Boundary | undefined => copiesOf.get(file)?.at(-1)?.boundary;
+
+/**
+ * Whether the running code is a library's, or another package's that the library called, such as a framework's
+ * getter. The program's own code never counts.
+ */
+export function runsFor(boundary: Boundary): boolean {
+  for (const site of userFrames()) {
+    if (boundary.contains(boundaryOfFrame(site))) return true;
+    if (installedName(site.getFileName()!) === undefined) return false;
+  }
+  return true;
+}
+
+const ANNOUNCE = 'stanchion.announceCopy';
+
+defineProperty(globalThis, Symbol.for(ANNOUNCE), {
+  configurable: true,
+  value(id: number): void {
+    const site = userFrames()[0];
+    const copy = copiesOf.get(site?.getFileName() ?? '')?.findLast(({ boundary }) => boundary.id === id);
+    if (copy) copy.hash ??= site!.getScriptHash();
+  },
+});
+
+/** The source of a boundary's copy of a CommonJS file. Positions in it stay as they were. */
+export function markCopy(source: string, file: string, boundary: Boundary): string {
+  const others = copiesOf.get(file)?.filter((copy) => copy.boundary !== boundary) ?? [];
+  copiesOf.set(file, [...others, { boundary, hash: undefined }]);
+  return `${source}\n;try{globalThis[Symbol.for('${ANNOUNCE}')](${boundary.id})}catch{}`;
+}

@@ -1,0 +1,204 @@
+// Rules such as `ServerResponse.writeHead`. They sit on the real object from the moment that it reaches the
+// boundary, so they also hold when Node calls the method for the library, as it does in a streamed reply.
+import { whenBuiltinLoads } from '../../host/builtins.js';
+import { intercept } from '../../host/intercept.js';
+import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
+import {
+  classNames,
+  isBuiltinClass,
+  isBuiltinPrototype,
+  nameOf,
+  ownValue,
+  prototypeChain,
+} from '../builtin-classes.js';
+import type { Direction } from '../membrane/membrane.js';
+import { type CallGuard, type ReadGuard, guarded } from '../rules/guards.js';
+import { RuleNode } from '../rules/rule-tree.js';
+import type { Rule } from '../rules/rule.js';
+import { isObject, sideTable } from '../side-table.js';
+import type { Boundary } from './boundary.js';
+import { callingBoundary, runsFor } from './callers.js';
+import { heldObjects } from './held-objects.js';
+import { canHook, hookMethod, hookProperty } from './hooks.js';
+
+/** Middleware wraps these methods on each object, and a rule must see what the last wrapper passes on. */
+const HTTP_CLASSES = /^(?:IncomingMessage|ServerResponse|ClientRequest|Http2ServerRe(?:quest|sponse))$/;
+/** Through these, code that has one half of an exchange reaches the rest. */
+const HTTP_LINKS = ['req', 'res', 'socket'];
+
+interface Member {
+  key: string;
+  read: ReadGuard | undefined;
+  call: CallGuard | undefined;
+  /** The prototype whose wrapper enforces `call`. Without one, each object gets its own. */
+  holder: object | undefined;
+}
+
+/** What to do with the objects of one prototype. */
+interface Plan {
+  node: RuleNode;
+  members: Map<string, Member>;
+  links: string[];
+}
+
+const isHttpPrototype = (link: object): boolean =>
+  HTTP_CLASSES.test(nameOf(ownValue(link, 'constructor'))) && isBuiltinPrototype(link);
+
+export class ClassRules {
+  readonly #tree: RuleNode;
+  readonly #plans = new WeakMap<object, Plan>();
+  readonly #admitted = sideTable<Plan>();
+  /** The keys wrapped on each prototype, for admitted objects or for all. */
+  readonly #wrapped = new WeakMap<object, Map<string, 'admitted' | 'all'>>();
+
+  constructor(
+    readonly boundary: Boundary,
+    rules: readonly Rule[],
+  ) {
+    this.#tree = new RuleNode(boundary.name, [], rules);
+    const methods = rules.filter(({ kind, path }) => kind !== 'on' && HTTP_CLASSES.test(path[0]!));
+    if (methods.length === 0) return;
+    whenBuiltinLoads<Record<string, Function | undefined>>('http', (http) => {
+      for (const [name = '', key = ''] of methods.map(({ path }) => path)) {
+        if (http[name]) this.#holderFor([http[name].prototype], key);
+      }
+    });
+  }
+
+  get names(): string[] {
+    return this.#tree.rules.map(({ path }) => path[0]!);
+  }
+
+  /** Puts the rules on an object. One that cannot be changed is left alone, and its rules are returned. */
+  admit(object: object, direction: Direction): RuleNode | undefined {
+    if (this.#admitted.get(object)) return undefined;
+    const plan = this.#planFor(object);
+    if (!plan) return undefined;
+    if (plan.members.size > 0) {
+      const own = [...plan.members.values()].filter((member) => needsOwnHook(object, member));
+      if (!own.every(({ key }) => canHook(object, key))) return plan.node;
+      for (const member of own) this.#hook(object, member, direction);
+    } else if (plan.links.length === 0) return undefined;
+    this.#admitted.set(object, plan);
+    for (const key of plan.links) {
+      const linked: unknown = Reflect.get(object, key);
+      if (isObject(linked)) this.admit(linked, direction);
+    }
+    return undefined;
+  }
+
+  /** Frameworks pass the request inside a context object. Gives the rules of a held object that cannot be changed. */
+  admitHeld(holder: object): RuleNode | undefined {
+    if (this.#admitted.get(holder)) return undefined;
+    return heldObjects(holder)
+      .map((held) => this.admit(held, 'in'))
+      .find(Boolean);
+  }
+
+  /** Keeps the rules when a method is called on a membrane's proxy through the method's prototype. */
+  admitTwin(object: object, twin: object): void {
+    const plan = this.#admitted.get(object);
+    if (plan) this.#admitted.set(twin, plan);
+  }
+
+  /** The boundary's copy of a class is its alone, so the rules on its methods hold for every instance. */
+  watchExports(exports: unknown): void {
+    if (!isObject(exports)) return;
+    for (const value of [
+      exports,
+      ...this.names.map((name) => exportNamed(exports, name)),
+      ownValue(exports, 'default'),
+    ]) {
+      const node = this.#tree.child(nameOf(value));
+      if (!node || isBuiltinClass(value)) continue;
+      const { prototype } = value as Function;
+      this.boundary.audit.sawClass(node, [value as object, prototype]);
+      for (const holder of [value as object, prototype].filter(isObject)) {
+        for (const key of new Set(node.below.map(({ path }) => path[1]!))) {
+          const guard = node.child(key)!.call;
+          if (guard) this.#wrapOnce(holder, key, 'all', () => hookMethod(holder, key, (next) => guarded(next, guard)));
+        }
+      }
+    }
+  }
+
+  #planFor(object: object): Plan | undefined {
+    const prototype = getPrototypeOf(object) as object | null;
+    if (!prototype) return undefined;
+    let plan = this.#plans.get(prototype);
+    if (plan) return plan;
+    const chain = [...prototypeChain(prototype)];
+    const node = this.#tree.merged(classNames(prototype).flatMap((name) => (this.#tree.child(name) ? [[name]] : [])));
+    const links = chain.some(isHttpPrototype) ? HTTP_LINKS : [];
+    plan = { node, members: new Map(), links: links.filter((key) => key !== 'socket' || this.#tree.child('Socket')) };
+    for (const key of new Set(node.below.map(({ path }) => path[1]!))) {
+      const { read, call } = node.child(key)!;
+      const holder = call && this.#holderFor(chain, key);
+      const covered = holder && this.#wrapped.get(holder)!.get(key) === 'all';
+      plan.members.set(key, { key, read, call: covered ? undefined : call, holder });
+    }
+    this.#plans.set(prototype, plan);
+    this.boundary.audit.sawClass(node, [object]);
+    return plan;
+  }
+
+  #holderFor(chain: object[], key: string): object | undefined {
+    const admitted = this.#admitted;
+    const layerFor =
+      (holder: object) =>
+      (next: AnyFunction): AnyFunction =>
+        function (this: unknown, ...args: unknown[]): unknown {
+          const member = isObject(this) ? admitted.get(this)?.members.get(key) : undefined;
+          if (member?.holder !== holder) return apply(next, this, args);
+          return member.call!({ target: next, self: this, object: this, args, reentrant: true });
+        };
+    const http = chain.find(isHttpPrototype);
+    if (http && [...prototypeChain(http)].some((link) => typeof ownValue(link, key) === 'function')) {
+      return this.#wrapOnce(http, key, 'admitted', () => (intercept(http, key, 'policies', layerFor(http)), true));
+    }
+    const index = chain.findIndex((link) => Object.hasOwn(link, key));
+    // A wrapper on a prototype such as Map's would slow the whole program.
+    if (index < 0 || chain.slice(0, index + 1).some(isBuiltinPrototype)) return undefined;
+    const holder = chain[index]!;
+    return this.#wrapOnce(holder, key, 'admitted', () => hookMethod(holder, key, layerFor(holder)));
+  }
+
+  #wrapOnce(holder: object, key: string, scope: 'admitted' | 'all', wrap: () => boolean): object | undefined {
+    const keys = this.#wrapped.get(holder) ?? new Map();
+    if (!keys.has(key) && wrap()) this.#wrapped.set(holder, keys.set(key, scope));
+    return keys.has(key) ? holder : undefined;
+  }
+
+  #hook(object: object, member: Member, direction: Direction): void {
+    const { boundary } = this;
+    const { key, read } = member;
+    const call = needsOwnCallHook(object, member) ? member.call : undefined;
+    // A rule on a property is for the side that the object was handed to.
+    const applies = direction === 'in' ? () => runsFor(boundary) : () => !boundary.contains(callingBoundary());
+    let method: unknown;
+    let wrapper: unknown;
+    hookProperty(object, key, (held) => {
+      const value = read ? read(object, held, applies) : held;
+      if (!call || typeof value !== 'function') return value;
+      if (value !== method) wrapper = guarded((method = value) as AnyFunction, call);
+      return wrapper;
+    });
+  }
+}
+
+function exportNamed(exports: object, name: string): unknown {
+  try {
+    return Object.hasOwn(exports, name) ? Reflect.get(exports, name) : undefined;
+  } catch {
+    // In an import cycle, the binding may not be set yet.
+    return undefined;
+  }
+}
+
+/** An own method, such as one bound in a constructor, may never reach its prototype's wrapper. */
+function needsOwnCallHook(object: object, { key, call, holder }: Member): boolean {
+  return call !== undefined && (!holder || (Object.hasOwn(object, key) && !isHttpPrototype(holder)));
+}
+
+const needsOwnHook = (object: object, member: Member): boolean =>
+  member.read !== undefined || needsOwnCallHook(object, member);

@@ -1,0 +1,14 @@
+import { types } from 'node:util';
+import { ownValue } from '../builtin-classes.js';
+import { isObject } from '../side-table.js';
+
+/** How many values of one object are searched, so that passing bulk data stays cheap. */
+const BREADTH = 64;
+
+/** The objects in an object's public data properties. Finding them runs none of its code. */
+export function heldObjects(object: object): object[] {
+  if (ArrayBuffer.isView(object) || types.isProxy(object)) return [];
+  if (Array.isArray(object)) return Array.prototype.slice.call(object, 0, BREADTH).filter(isObject);
+  const keys = Object.keys(object).slice(0, BREADTH);
+  return keys.map((key) => (key.startsWith('_') ? undefined : ownValue(object, key))).filter(isObject);
+}

@@ -1,0 +1,68 @@
+// Which boundary a module loads in, and what its importer gets. `require` and `import` share these decisions.
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { unguarded } from '../../host/intercept.js';
+import { ownCode } from '../../host/native.js';
+import { installedName } from '../../host/package-name.js';
+import { isBare, packageOf } from '../rules/member.js';
+import { attachedBoundary } from './attached.js';
+import type { Boundary } from './boundary.js';
+
+export interface ModuleRequest {
+  specifier: string;
+  /** What the specifier resolved to. */
+  file: string;
+  importer: string | undefined;
+  /** The boundary of the code that asks. */
+  from: Boundary | undefined;
+  /** Set when `safeRequire` or `safeImport` asks, which wrap the result themselves. */
+  entered?: Boundary | undefined;
+}
+
+export interface Route {
+  /** The boundary whose private copy to load. Without one, the program's copy serves. */
+  inside: Boundary | undefined;
+  /** Whether `present` may give anything but the exports themselves. */
+  wraps: boolean;
+  present(exports: unknown): unknown;
+}
+
+/** What a policy shares, and the program's own files that a package loads by path, must not be loaded twice. */
+function staysOutside(from: Boundary, { specifier, file, importer }: ModuleRequest): boolean {
+  const name = installedName(file);
+  if (from.shares(name) || (isBare(specifier) && from.shares(packageOf(specifier)))) return true;
+  return name === undefined && !isBare(specifier) && installedName(importer ?? '') !== undefined;
+}
+
+export function routeOf(request: ModuleRequest): Route {
+  const { specifier, file, entered } = request;
+  const from = entered ? undefined : request.from;
+  const attached = attachedBoundary(specifier, file, entered ?? from);
+  const inside = attached ?? entered ?? (from && !staysOutside(from, request) ? from : undefined);
+  const name = attached && !isBare(specifier) ? attached.name : specifier;
+  return {
+    // An addon cannot load twice.
+    inside: file.endsWith('.node') || file.startsWith(ownCode) ? undefined : inside,
+    wraps: Boolean(attached ?? from?.watches(specifier)),
+    present(real) {
+      const complete = inside?.modules.get(file)?.loaded !== false;
+      if (complete && inside === from) from?.classRules?.watchExports(real);
+      const exports = attached ? attached.upper(name, real) : real;
+      if (attached) settleRules(attached, file);
+      if (complete) from?.audit.sawModule(specifier, exports);
+      return from ? from.lower(specifier, exports) : exports;
+    },
+  };
+}
+
+export const fileExists = (file: string): boolean => unguarded(fs.existsSync)(file);
+
+/** Reports the rules that cannot match, now that the library at `entry` has loaded. */
+export function settleRules(boundary: Boundary, entry: string): void {
+  boundary.audit.settle((name) => {
+    const files = [entry, ...boundary.modules.keys()];
+    const folders = new Set(files.flatMap((file) => createRequire(path.resolve(file)).resolve.paths(name) ?? []));
+    return [...folders].some((folder) => fileExists(path.join(folder, name)));
+  });
+}

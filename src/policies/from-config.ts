@@ -1,0 +1,67 @@
+import { createRequire } from 'node:module';
+import type { Attachment } from '../config/sections/policies.js';
+import type { Settings } from '../config/settings.js';
+import { StanchionError } from '../kernel/errors.js';
+import { printable } from '../kernel/printable.js';
+import { attach, reportUnusedAtExit } from './boundary/attached.js';
+import { hookCommonJs } from './boundary/commonjs.js';
+import { hookEsModules } from './boundary/es-modules.js';
+import { type BuiltPolicy, Policy, type PolicyLike } from './policy.js';
+import * as readyMade from './ready-made/index.js';
+
+function exportedPolicy(file: string): PolicyLike {
+  const exports = createRequire(file)(file) as { default?: PolicyLike } | undefined;
+  return exports?.default ?? (exports as PolicyLike);
+}
+
+/** Repairs come first, so that what judges a call sees it as it will be made. */
+function policyOf(attachment: Attachment): BuiltPolicy {
+  const { module, membrane, share, chroot, hostAllowList, restrictClients = [], timeBudget } = attachment;
+  const switched = <Options>(
+    value: boolean | Options | undefined,
+    make: (options?: Options) => PolicyLike,
+  ): PolicyLike => (value ? make(value === true ? undefined : value) : []);
+  return Policy.all(
+    new Policy({ membrane, share }),
+    module ? exportedPolicy(module) : [],
+    switched(attachment.pathTraversalFilter, readyMade.pathTraversalFilter),
+    restrictClients.map((rule) => readyMade.restrictClients(rule)),
+    switched(attachment.securityHeaders, (headers) => readyMade.securityHeaders(Object.fromEntries(headers ?? []))),
+    switched(attachment.secureCookies, readyMade.secureCookies),
+    chroot ? readyMade.chroot(chroot) : [],
+    switched(attachment.readOnlyFileSystem, readyMade.readOnlyFileSystem),
+    hostAllowList ? readyMade.hostAllowList(hostAllowList) : [],
+    timeBudget ? readyMade.timeBudget(timeBudget) : [],
+  );
+}
+
+/** A policy module may load a package that has a policy itself, so each is built when first needed. */
+function lazyPolicy(name: string, attachment: Attachment, configFile: string): () => BuiltPolicy {
+  let policy: BuiltPolicy | 'building' | undefined;
+  return () => {
+    if (policy === 'building')
+      throw new Error(`its module loads ${name}, the package that it guards. Remove that import.`);
+    if (policy) return policy;
+    policy = 'building';
+    try {
+      return (policy = policyOf(attachment));
+    } catch (cause) {
+      const [problem] = String((cause as Error | undefined)?.message ?? cause).split('\n');
+      const where = `policies.${name}${attachment.module ? ` (${attachment.module})` : ''}`;
+      throw new StanchionError('ERR_STANCHION_POLICY', printable(`${configFile}: ${where}: ${problem}`), { cause });
+    }
+  };
+}
+
+export function attachPolicies({ config, configFile = 'stanchion.json' }: Settings): void {
+  const policies = [...(config.policies ?? [])].map(([name, attachment]) => {
+    const policy = lazyPolicy(name, attachment, configFile);
+    attach(name, policy);
+    return policy;
+  });
+  hookCommonJs();
+  hookEsModules();
+  // A faulty policy stops the program now, and not at its first request.
+  for (const policy of policies) policy();
+  reportUnusedAtExit();
+}

@@ -1,0 +1,259 @@
+import { types } from 'node:util';
+import { type AnyFunction, apply, construct, getPrototypeOf } from '../../kernel/primordials.js';
+import { isBuiltinPrototype, nameOf } from '../builtin-classes.js';
+import { type CallGuard, makeCall } from '../rules/guards.js';
+import type { RuleNode } from '../rules/rule-tree.js';
+import { isObject, sideTable } from '../side-table.js';
+import type { Crossing } from './membrane.js';
+
+type Key = string | symbol;
+
+const { then } = Promise.prototype;
+
+/** Every proxy of every membrane. */
+export const links = sideTable<Link>();
+
+function carryDescriptor(descriptor: PropertyDescriptor, crossing: Crossing): PropertyDescriptor {
+  const carried = { __proto__: null, ...descriptor } as Record<string, unknown>;
+  for (const part of ['value', 'get', 'set']) if (part in carried) carried[part] = crossing.carry(carried[part]);
+  return carried;
+}
+
+/** The traps of one proxy. `forth` carries values from the original's side to the proxy's. */
+export class Link implements ProxyHandler<object> {
+  readonly proxy: object;
+  /** Stand-ins for properties that a wildcard rule watches, so that a descriptor does not give their value away. */
+  #getters: Map<Key, () => unknown> | undefined;
+  #rules: RuleNode | null | undefined;
+  /** The key that this function was last read from, which names a call to it. */
+  #readAs: string | undefined;
+
+  constructor(
+    readonly original: object,
+    readonly forth: Crossing,
+    shadow: object,
+  ) {
+    this.proxy = new Proxy(shadow, this);
+    links.set(this.proxy, this);
+  }
+
+  get(_shadow: object, key: Key, receiver: unknown): unknown {
+    const { original, forth } = this;
+    const inherited = receiver !== this.proxy;
+    const builtin = inherited ? this.#builtinPartFor(key) : undefined;
+    if (builtin !== undefined) return builtin ? Reflect.get(builtin, key, receiver) : undefined;
+    this.check();
+    let value: unknown;
+    try {
+      value = forth.carry(Reflect.get(original, key, inherited ? forth.back.carry(receiver) : original));
+    } catch (error) {
+      throw forth.carry(error);
+    }
+    const { rules } = this;
+    if (!rules || typeof key !== 'string') return value;
+    const method = typeof value === 'function' ? links.get(value) : undefined;
+    if (method) method.#readAs = key;
+    const read = rules.child(key)?.read;
+    return read ? read(receiver, value) : value;
+  }
+
+  set(_shadow: object, key: Key, value: unknown, receiver: unknown): boolean {
+    const { original, forth } = this;
+    const inherited = receiver !== this.proxy;
+    const builtin = inherited ? this.#builtinPartFor(key) : undefined;
+    if (builtin !== undefined) return Reflect.set(builtin ?? Object.create(null), key, value, receiver);
+    this.check();
+    try {
+      return Reflect.set(original, key, forth.back.carry(value), inherited ? forth.back.carry(receiver) : original);
+    } catch (error) {
+      throw forth.carry(error);
+    }
+  }
+
+  apply(_shadow: object, self: unknown, args: unknown[]): unknown {
+    this.check();
+    if (this.original === then) return this.#then(self, args);
+    const guard = this.#guardFor(self);
+    if (!guard) return this.#invoke(self, args);
+    return guard({
+      target: this.#unguarded(),
+      original: this.original,
+      self,
+      args,
+      object: self ?? this.proxy,
+      reentrant: true,
+    });
+  }
+
+  construct(_shadow: object, args: unknown[], newTarget: Function): object {
+    this.check();
+    const guard = this.#guardFor(undefined) ?? makeCall;
+    return guard({ target: this.#unguarded(), self: undefined, args, newTarget, object: this.proxy }) as object;
+  }
+
+  has(shadow: object, key: Key): boolean {
+    const found = this.#ask(() => Reflect.has(this.original, key));
+    if (!found) Reflect.deleteProperty(shadow, key);
+    return found;
+  }
+
+  ownKeys(shadow: object): Key[] {
+    const keys = this.#ask(() => Reflect.ownKeys(this.original));
+    if (!Reflect.isExtensible(shadow)) this.#dropStaleKeys(shadow, keys);
+    return keys;
+  }
+
+  getOwnPropertyDescriptor(shadow: object, key: Key): PropertyDescriptor | undefined {
+    const descriptor = this.#describe(key);
+    if (!descriptor) Reflect.deleteProperty(shadow, key);
+    else if (!descriptor.configurable) Reflect.defineProperty(shadow, key, descriptor);
+    return descriptor;
+  }
+
+  defineProperty(shadow: object, key: Key, descriptor: PropertyDescriptor): boolean {
+    const done = this.#ask(() =>
+      Reflect.defineProperty(this.original, key, carryDescriptor(descriptor, this.forth.back)),
+    );
+    if (done && (descriptor.configurable === false || Object.hasOwn(shadow, key))) {
+      this.getOwnPropertyDescriptor(shadow, key);
+    }
+    return done;
+  }
+
+  deleteProperty(shadow: object, key: Key): boolean {
+    return this.#ask(() => Reflect.deleteProperty(this.original, key)) && Reflect.deleteProperty(shadow, key);
+  }
+
+  getPrototypeOf(): object | null {
+    return this.#ask(() => this.forth.carry(Reflect.getPrototypeOf(this.original)));
+  }
+
+  setPrototypeOf(_shadow: object, prototype: object | null): boolean {
+    return this.#ask(() => {
+      const carried = this.forth.back.carry(prototype);
+      // The engine stops looking for a cycle at the first proxy.
+      for (let link = prototype; link; link = getPrototypeOf(link)) if (link === this.proxy) return false;
+      return Reflect.setPrototypeOf(this.original, carried);
+    });
+  }
+
+  isExtensible(shadow: object): boolean {
+    return this.#ask(() => Reflect.isExtensible(this.original)) || !this.#lock(shadow);
+  }
+
+  preventExtensions(shadow: object): boolean {
+    return this.#ask(() => Reflect.preventExtensions(this.original)) && this.#lock(shadow);
+  }
+
+  /** The wildcard rules for this object's members. */
+  get rules(): RuleNode | null {
+    if (this.#rules === undefined) this.#rules = this.forth.membrane.hooks.rulesFor?.(this.original) ?? null;
+    return this.#rules;
+  }
+
+  /** Throws once the membrane is revoked. */
+  check(): void {
+    if (this.forth.membrane.revoked) throw this.forth.membrane.refusal();
+  }
+
+  #guardFor(self: unknown): CallGuard | undefined {
+    const { rulesFor } = this.forth.membrane.hooks;
+    if (!rulesFor) return undefined;
+    const link = isObject(self) ? links.get(self) : this;
+    const owner = link ? link.rules : rulesFor(self as object);
+    return owner?.child(this.#readAs ?? (nameOf(this.original) || 'anonymous'))?.call;
+  }
+
+  /** Runs code on the original's side. */
+  #ask<Result>(operation: () => Result): Result {
+    this.check();
+    try {
+      return operation();
+    } catch (error) {
+      throw this.forth.carry(error);
+    }
+  }
+
+  #invoke(self: unknown, args: unknown[], newTarget?: Function): unknown {
+    const { forth } = this;
+    const { back } = forth;
+    const target = this.original as AnyFunction;
+    const around = forth.direction === 'out' ? forth.membrane.hooks.aroundCalls : undefined;
+    try {
+      const carried = back.carryAll(args);
+      const receiver = back.carry(newTarget ?? self);
+      if (!around && !newTarget) return forth.carry(apply(target, receiver, carried));
+      const call = (): unknown =>
+        newTarget ? construct(target, carried, receiver as Function) : apply(target, receiver, carried);
+      return forth.carry(around ? around(call) : call());
+    } catch (error) {
+      throw forth.carry(error);
+    }
+  }
+
+  #unguarded(): AnyFunction {
+    const invoke = this.#invoke.bind(this);
+    return function (this: unknown, ...args: unknown[]): unknown {
+      return invoke(this, args, new.target);
+    };
+  }
+
+  /** Keeps the callbacks and the derived promise on the caller's side, so that revoking rejects it and never hangs it. */
+  #then(promise: unknown, [onValue, onError]: unknown[]): unknown {
+    const { forth } = this;
+    const fail = (error: unknown): unknown => {
+      if (typeof onError === 'function') return onError(error);
+      throw error;
+    };
+    const settle = (next: (outcome: unknown) => unknown) => (outcome: unknown) =>
+      forth.membrane.revoked ? fail(forth.membrane.refusal()) : next(forth.carry(outcome));
+    const succeed = (value: unknown): unknown => (typeof onValue === 'function' ? onValue(value) : value);
+    return apply(then, forth.back.carry(promise), [settle(succeed), settle(fail)]);
+  }
+
+  /**
+   * An object may inherit from this proxy, as a request does from Express's prototype. What it inherits from Node
+   * must then run on the object itself. Gives the built-in prototype to use, null if `key` is nowhere, and
+   * undefined if the other side defines it.
+   */
+  #builtinPartFor(key: Key): object | null | undefined {
+    for (let link: object | null = this.original; link; link = getPrototypeOf(link)) {
+      if (types.isProxy(link)) return undefined;
+      if (isBuiltinPrototype(link)) return link;
+      if (Object.hasOwn(link, key)) return undefined;
+    }
+    return null;
+  }
+
+  #describe(key: Key): PropertyDescriptor | undefined {
+    const descriptor = this.#ask(() => Reflect.getOwnPropertyDescriptor(this.original, key));
+    if (!descriptor) return undefined;
+    const fixed = key === 'length' && Array.isArray(this.original);
+    if (fixed || !this.rules?.child(key)?.read) return carryDescriptor(descriptor, this.forth);
+    const getters = (this.#getters ??= new Map());
+    if (!getters.has(key)) {
+      const { proxy } = this;
+      getters.set(key, (...value: unknown[]) =>
+        value.length > 0 ? Reflect.set(proxy, key, value[0]) : Reflect.get(proxy, key),
+      );
+    }
+    const access = getters.get(key);
+    return { get: access, set: access, enumerable: descriptor.enumerable, configurable: descriptor.configurable };
+  }
+
+  #dropStaleKeys(shadow: object, keys: Key[]): void {
+    const live = new Set(keys);
+    for (const key of Reflect.ownKeys(shadow)) if (!live.has(key)) Reflect.deleteProperty(shadow, key);
+  }
+
+  /** A proxy may call itself not extensible only once its shadow has the same keys and prototype. */
+  #lock(shadow: object): true {
+    if (!Reflect.isExtensible(shadow)) return true;
+    const keys = Reflect.ownKeys(this.original);
+    this.#dropStaleKeys(shadow, keys);
+    for (const key of keys) Reflect.defineProperty(shadow, key, this.#describe(key)!);
+    Reflect.setPrototypeOf(shadow, this.getPrototypeOf());
+    Reflect.preventExtensions(shadow);
+    return true;
+  }
+}

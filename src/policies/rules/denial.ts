@@ -1,0 +1,45 @@
+import { activeSettings } from '../../config/active.js';
+import { PermissionError } from '../../kernel/errors.js';
+import { type Owner, publish } from '../../kernel/events.js';
+import { blame } from '../../timeouts/containment.js';
+import { currentOwner } from '../../timeouts/requests.js';
+import type { Reason, RuleContext } from './rule.js';
+import { builtinModule } from '../builtin-module.js';
+
+export const isAuditing = (): boolean => activeSettings()?.mode === 'audit';
+
+/** A rule on a request or a response knows whose it is, even where requests are not tracked. */
+function ownerOf(object: unknown): Owner | undefined {
+  const owner = currentOwner();
+  if (owner || typeof object !== 'object' || object === null) return owner;
+  const { IncomingMessage, ServerResponse } = builtinModule('node:http');
+  if (object instanceof ServerResponse) return { request: object.req, response: object };
+  if (!(object instanceof IncomingMessage)) return undefined;
+  const response = (object.socket as { _httpMessage?: unknown } | null)?._httpMessage;
+  return response instanceof ServerResponse && response.req === object ? { request: object, response } : undefined;
+}
+
+export interface Circumstances {
+  /** What the rule was asked about. */
+  object?: unknown;
+  /** What a faulty rule threw. */
+  cause?: unknown;
+}
+
+/** Logs a denial, and gives the error to deliver. In audit mode there is none. */
+export function denial(context: RuleContext, reason?: Reason, about: Circumstances = {}): PermissionError | undefined {
+  const { member } = context;
+  const named = typeof reason === 'object' && reason !== null ? reason : undefined;
+  const { permission = 'policy', resource = member } = named ?? {};
+  const facts = { package: context.package, permission, resource };
+  const detail = named ? ` for ${resource}` : reason ? `: ${reason}` : '';
+  const audit = isAuditing();
+  const message = `The policy on ${context.package} ${audit ? 'would deny' : 'denies'} ${member}${detail}`;
+  const owner = ownerOf(about.object);
+  publish('denial', { message, ...facts, code: 'EACCES', member, ...(audit && { audit }) }, owner);
+  if (audit) return undefined;
+  const error = new PermissionError(facts, message);
+  if ('cause' in about) error.cause = about.cause;
+  blame(error, owner);
+  return error;
+}

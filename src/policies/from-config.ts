@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import type { Attachment } from '../config/sections/policies.js';
 import type { Settings } from '../config/settings.js';
 import { StanchionError } from '../kernel/errors.js';
@@ -10,7 +9,7 @@ import { type BuiltPolicy, Policy, type PolicyLike } from './policy.js';
 import * as readyMade from './ready-made/index.js';
 
 function exportedPolicy(file: string): PolicyLike {
-  const exports = createRequire(file)(file) as { default?: PolicyLike } | undefined;
+  const exports = require(file) as { default?: PolicyLike } | undefined;
   return exports?.default ?? (exports as PolicyLike);
 }
 

@@ -7,9 +7,9 @@ import { boundaryOfFrame, isCalledByGeneratedCode, userFrames } from './boundary
 import { hookCommonJs, requireInside } from './boundary/commonjs.js';
 import { settleRules } from './boundary/route.js';
 import { behindView } from './boundary/views.js';
+import { isObject } from './is-object.js';
 import { links } from './membrane/link.js';
 import { Policy, type PolicyLike, invalidPolicy } from './policy.js';
-import { isObject } from './side-table.js';
 
 function open(name: unknown, policy: PolicyLike | undefined): { boundary: Boundary; callerFile: string } {
   if (typeof name !== 'string' || name === '') throw invalidPolicy("Name the library to load, such as 'st'.");

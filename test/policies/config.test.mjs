@@ -103,13 +103,13 @@ test('audit mode logs and stops nothing', async (t) => {
     ['secret', 'private'],
   );
   const members = events().flatMap(({ message, member }) => (/would deny/.test(message) ? member : []));
-  assert.deepEqual([...new Set(members)], ['IncomingMessage.url', 'fs.open']);
+  assert.deepEqual([...new Set(members)], ['IncomingMessage.url', 'fs.open', 'fs.createReadStream']);
 });
 
 test('a denial that nobody catches fails one request, and the server lives', async (t) => {
   const policy = `module.exports = new (require('stanchion').Policy)().on('IncomingMessage.url').if((_r, url) => url === '/no').deny();`;
   const { request } = await serveSt(t, './policy.js', { 'policy.js': policy });
-  assert.ok([403, 500].includes((await request('/no')).status));
+  assert.equal((await request('/no')).status, 500);
   assert.equal((await request('/a.txt')).body, 'a');
 });
 

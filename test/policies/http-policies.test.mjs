@@ -21,7 +21,7 @@ const app = library(
     'public/private-not.txt': 'n',
   },
 );
-const withoutDate = ({ headers: { date: _, ...headers } }) => headers;
+const withoutDate = ({ headers }) => ({ ...headers, date: undefined });
 
 for (const [mode, base] of MODES) {
   const load = (name, policy) => app.safeRequire(name, [base, policy]);

@@ -1,14 +1,15 @@
 // Requests and responses also reach a library from below, when it starts a server or sends a request itself.
 import { EventEmitter } from 'node:events';
-import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
-import { UNEXPORTED_CLASSES, ownValue } from '../builtin-classes.js';
+import { wrapEmit } from '../../host/emitters.js';
+import { apply } from '../../kernel/primordials.js';
+import { UNEXPORTED_CLASSES } from '../builtin-classes.js';
+import { builtinModule } from '../builtin-module.js';
+import { isObject } from '../is-object.js';
 import { makeCall } from '../rules/guards.js';
 import { modulePath } from '../rules/member.js';
-import { isObject } from '../side-table.js';
 import type { ClassRules } from './class-rules.js';
 import { isBarePromise } from './entry-points.js';
 import { Viewer, isPlain } from './views.js';
-import { builtinModule } from '../builtin-module.js';
 
 const NETWORK_MODULES = /^(?:http|https|http2|net|tls)$/;
 const HTTP_OBJECTS = /^(?:IncomingMessage|OutgoingMessage|ServerResponse|ClientRequest|Http2Server.*)$/;
@@ -32,14 +33,12 @@ export function arrivalViewer(rules: ClassRules): Viewer {
 
   function listenTo(emitter: EventEmitter): void {
     listening.add(emitter);
-    const own = ownValue(emitter, 'emit') as AnyFunction | undefined;
-    function emit(this: unknown, ...args: unknown[]): unknown {
+    wrapEmit(emitter, (emit, self, args) => {
       for (let index = 1; index < args.length; index++) {
         if (args[index] instanceof EventEmitter) rules.admit(args[index] as object, 'in');
       }
-      return apply(own ?? (getPrototypeOf(emitter).emit as AnyFunction), this, args);
-    }
-    defineProperty(emitter, 'emit', { value: emit, writable: true, configurable: true });
+      return apply(emit, self, args);
+    });
   }
 
   function arrive(value: unknown): unknown {

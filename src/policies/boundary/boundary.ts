@@ -1,12 +1,13 @@
 import { isBuiltin } from 'node:module';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { getPrototypeOf } from '../../kernel/primordials.js';
 import { classNames } from '../builtin-classes.js';
+import { isObject } from '../is-object.js';
 import { Membrane, type MembraneHooks } from '../membrane/membrane.js';
 import type { BuiltPolicy } from '../policy.js';
 import { isBare, modulePath, namesClass, needsMembrane, packageOf } from '../rules/member.js';
 import { RuleNode } from '../rules/rule-tree.js';
 import type { CallWrapper, Rule } from '../rules/rule.js';
-import { isObject, sideTable } from '../side-table.js';
 import { arrivalViewer, makesRuledObjects } from './arrivals.js';
 import { enrol } from './callers.js';
 import { ClassRules } from './class-rules.js';
@@ -120,7 +121,7 @@ export class Boundary {
     const { classRules, aroundCalls } = this;
     const tree = new RuleNode(this.name, [], wildcards);
     const byPrototype = new WeakMap<object, RuleNode>();
-    const unhookable = sideTable<RuleNode>();
+    const unhookable = hiddenField<RuleNode>();
 
     function wildcardsFor(original: object): RuleNode {
       const prototype = (getPrototypeOf(original) as object | null) ?? Object.prototype;

@@ -84,7 +84,7 @@ export function runsFor(boundary: Boundary): boolean {
     if (boundary.contains(boundaryOfFrame(site))) return true;
     if (installedName(site.getFileName()!) === undefined) return false;
   }
-  return true;
+  return false;
 }
 
 const ANNOUNCE = 'stanchion.announceCopy';

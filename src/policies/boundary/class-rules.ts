@@ -2,6 +2,7 @@
 // boundary, so they also hold when Node calls the method for the library, as it does in a streamed reply.
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { intercept } from '../../host/intercept.js';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
 import {
   classNames,
@@ -11,11 +12,11 @@ import {
   ownValue,
   prototypeChain,
 } from '../builtin-classes.js';
+import { isObject } from '../is-object.js';
 import type { Direction } from '../membrane/membrane.js';
 import { type CallGuard, type ReadGuard, guarded } from '../rules/guards.js';
 import { RuleNode } from '../rules/rule-tree.js';
 import type { Rule } from '../rules/rule.js';
-import { isObject, sideTable } from '../side-table.js';
 import type { Boundary } from './boundary.js';
 import { callingBoundary, runsFor } from './callers.js';
 import { heldObjects } from './held-objects.js';
@@ -47,7 +48,7 @@ const isHttpPrototype = (link: object): boolean =>
 export class ClassRules {
   readonly #tree: RuleNode;
   readonly #plans = new WeakMap<object, Plan>();
-  readonly #admitted = sideTable<Plan>();
+  readonly #admitted = hiddenField<Plan>();
   /** The keys wrapped on each prototype, for admitted objects or for all. */
   readonly #wrapped = new WeakMap<object, Map<string, 'admitted' | 'all'>>();
 

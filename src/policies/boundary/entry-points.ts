@@ -1,12 +1,13 @@
 // Without a membrane, calls into a library are seen by wrapping the functions that it hands out, and nothing else.
 
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
 import { UNEXPORTED_CLASSES, isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin-classes.js';
+import { isObject } from '../is-object.js';
 import type { Call } from '../rules/call-outcomes.js';
 import { denial } from '../rules/denial.js';
 import { makeCall } from '../rules/guards.js';
 import type { RuleNode } from '../rules/rule-tree.js';
-import { isObject, sideTable } from '../side-table.js';
 import type { Boundary } from './boundary.js';
 import { callingBoundary } from './callers.js';
 import { heldObjects } from './held-objects.js';
@@ -27,7 +28,7 @@ export class EntryPoints {
   });
   /** Stands in for objects whose members cannot be hooked, such as frozen ones. */
   readonly #standIns = new Viewer();
-  readonly #origin = sideTable<'program' | 'library'>();
+  readonly #origin = hiddenField<'program' | 'library'>();
   readonly #hookedPrototypes = new WeakSet<object>();
   #depth = 0;
 

@@ -1,10 +1,10 @@
 // Rules on globals such as `fetch` and `process.exit`. There is one of each, so the wrapper asks who is calling.
 import { intercept, interceptMany } from '../../host/intercept.js';
 import { type AnyFunction, ownKeys } from '../../kernel/primordials.js';
+import { isObject } from '../is-object.js';
 import { type CallGuard, makeCall } from '../rules/guards.js';
 import { isPattern } from '../rules/member.js';
 import { RuleNode } from '../rules/rule-tree.js';
-import { isObject } from '../side-table.js';
 import type { Boundary } from './boundary.js';
 import { callingBoundary } from './callers.js';
 import { canHook, hookProperty } from './hooks.js';

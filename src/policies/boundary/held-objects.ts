@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { ownValue } from '../builtin-classes.js';
-import { isObject } from '../side-table.js';
+import { isObject } from '../is-object.js';
 
 /** How many values of one object are searched, so that passing bulk data stays cheap. */
 const BREADTH = 64;

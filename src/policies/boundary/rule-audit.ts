@@ -4,12 +4,12 @@ import { activeSettings } from '../../config/active.js';
 import { suggest } from '../../config/suggest.js';
 import { publish } from '../../kernel/events.js';
 import { UNEXPORTED_CLASSES, builtinClassesNamed, ownValue, prototypeChain } from '../builtin-classes.js';
+import { builtinModule } from '../builtin-module.js';
+import { isObject } from '../is-object.js';
 import { fits, isPattern, modulePath, namesClass } from '../rules/member.js';
 import type { RuleNode } from '../rules/rule-tree.js';
 import type { Rule } from '../rules/rule.js';
-import { isObject } from '../side-table.js';
 import type { Boundary } from './boundary.js';
-import { builtinModule } from '../builtin-module.js';
 
 const CODE = 'STANCHION_POLICY_UNMATCHED';
 const COMMON_CLASSES = ['IncomingMessage', 'ServerResponse', 'ClientRequest', 'FileHandle', 'Socket'];

@@ -1,12 +1,13 @@
 // A view is a module, or a member of one, as one side of a boundary gets it. Nobody else's copy changes.
 import { promisify } from 'node:util';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, getPrototypeOf } from '../../kernel/primordials.js';
+import { isObject } from '../is-object.js';
 import { links } from '../membrane/link.js';
 import { shadowMaker } from '../membrane/shadow.js';
 import type { Call } from '../rules/call-outcomes.js';
 import { makeCall } from '../rules/guards.js';
 import type { RuleNode } from '../rules/rule-tree.js';
-import { isObject, sideTable } from '../side-table.js';
 
 type Key = string | symbol;
 
@@ -19,7 +20,7 @@ export interface ViewStyle {
   present?: (value: object, viewer: Viewer) => unknown;
 }
 
-const views = sideTable<View>();
+const views = hiddenField<View>();
 const makeShadow = shadowMaker((proxy) => views.get(proxy)?.target);
 
 export const behindView = (value: object): object => views.get(value)?.target ?? value;
@@ -41,7 +42,7 @@ const isMirrored = (shadow: object, key: Key): boolean => key === (Array.isArray
 const isLocal = (shadow: object, key: Key): boolean => Object.hasOwn(shadow, key) && !isMirrored(shadow, key);
 
 export class Viewer {
-  readonly #unruled = sideTable<object>();
+  readonly #unruled = hiddenField<object>();
   readonly #ruled = new WeakMap<RuleNode, WeakMap<object, object>>();
 
   constructor(readonly style: ViewStyle = {}) {}

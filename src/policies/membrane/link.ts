@@ -1,9 +1,10 @@
 import { types } from 'node:util';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, construct, getPrototypeOf } from '../../kernel/primordials.js';
 import { isBuiltinPrototype, nameOf } from '../builtin-classes.js';
+import { isObject } from '../is-object.js';
 import { type CallGuard, makeCall } from '../rules/guards.js';
 import type { RuleNode } from '../rules/rule-tree.js';
-import { isObject, sideTable } from '../side-table.js';
 import type { Crossing } from './membrane.js';
 
 type Key = string | symbol;
@@ -11,7 +12,7 @@ type Key = string | symbol;
 const { then } = Promise.prototype;
 
 /** Every proxy of every membrane. */
-export const links = sideTable<Link>();
+export const links = hiddenField<Link>();
 
 function carryDescriptor(descriptor: PropertyDescriptor, crossing: Crossing): PropertyDescriptor {
   const carried = { __proto__: null, ...descriptor } as Record<string, unknown>;

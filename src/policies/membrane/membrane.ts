@@ -1,10 +1,11 @@
 import { PermissionError } from '../../kernel/errors.js';
 import { publish } from '../../kernel/events.js';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { blame } from '../../timeouts/containment.js';
 import { currentOwner } from '../../timeouts/requests.js';
+import { isObject } from '../is-object.js';
 import type { RuleNode } from '../rules/rule-tree.js';
 import type { CallWrapper } from '../rules/rule.js';
-import { isObject, sideTable } from '../side-table.js';
 import { Link, links } from './link.js';
 import { shadowMaker } from './shadow.js';
 import { isShared } from './shared-values.js';
@@ -27,7 +28,7 @@ const makeShadow = shadowMaker((proxy) => {
 /** One direction of a membrane. */
 export class Crossing {
   back!: Crossing;
-  readonly #counterparts = sideTable<object>();
+  readonly #counterparts = hiddenField<object>();
 
   constructor(
     readonly membrane: Membrane,

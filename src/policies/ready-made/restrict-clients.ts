@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import type { BlockList } from 'node:net';
+import { builtinModule } from '../builtin-module.js';
 import { type BuiltPolicy, Policy, invalidPolicy } from '../policy.js';
 import { BLOCKED_URL, checkList, checkOptions, checkReplacement } from './options.js';
 import { climbs, fullyDecoded } from './url-decoding.js';
-import { builtinModule } from '../builtin-module.js';
 
 export interface RestrictClientsOptions {
   /** Addresses, or ranges such as `10.0.0.0/8`. */

@@ -2,7 +2,6 @@
 import type { Socket } from 'node:net';
 import { types } from 'node:util';
 import { type AnyFunction, apply, construct } from '../../kernel/primordials.js';
-
 import { builtinModule as builtin } from '../builtin-module.js';
 
 export interface Call {

@@ -3,8 +3,8 @@ import { PermissionError } from '../../kernel/errors.js';
 import { type Owner, publish } from '../../kernel/events.js';
 import { blame } from '../../timeouts/containment.js';
 import { currentOwner } from '../../timeouts/requests.js';
-import type { Reason, RuleContext } from './rule.js';
 import { builtinModule } from '../builtin-module.js';
+import type { Reason, RuleContext } from './rule.js';
 
 export const isAuditing = (): boolean => activeSettings()?.mode === 'audit';
 

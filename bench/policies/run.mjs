@@ -15,6 +15,7 @@ const { values, positionals } = parseArgs({
   options: { rounds: { type: 'string', default: '3' } },
 });
 const DEADLINE_MS = 900_000;
+process.setMaxListeners(0);
 const rounds = Number(values.rounds);
 const here = import.meta.dirname;
 const packages = path.join(here, 'packages');
@@ -46,6 +47,7 @@ async function launch(framework, variant, flags = []) {
     cwd: folder,
     deadlineMs: DEADLINE_MS,
   });
+  process.once('exit', () => server.stop());
   const driver = fork(path.join(here, 'clients.mjs'), [server.port], { timeout: DEADLINE_MS });
   const ended = once(driver, 'exit').then(([code]) => `the clients ended with code ${code}`);
   async function ask(message) {

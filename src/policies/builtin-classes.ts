@@ -22,6 +22,9 @@ export const UNEXPORTED_CLASSES: Readonly<Record<string, string>> = {
   ServerHttp2Stream: 'http2',
 };
 
+/** Frameworks use these names too, and reading the global would load all of `fetch`. */
+const FETCH_CLASSES = new Set(['Request', 'Response', 'Headers', 'FormData', 'WebSocket', 'EventSource']);
+
 const { moduleLoadList } = process as NodeJS.Process & { moduleLoadList: string[] };
 const exportsOf = (module: string): Record<string, unknown> => builtinModule(module) as Record<string, unknown>;
 const isLoaded = (module: string): boolean => moduleLoadList.includes(`NativeModule ${module}`);
@@ -35,13 +38,14 @@ export function nameOf(fn: unknown): string {
 }
 
 /** What the language and Node put on the global object is not enumerable, unlike what programs assign. */
-export function builtinGlobal(name: string): unknown {
+function builtinGlobal(name: string): unknown {
+  if (FETCH_CLASSES.has(name) && !isLoaded('internal/deps/undici/undici')) return undefined;
   return getOwnPropertyDescriptor(globalThis, name)?.enumerable === false ? Reflect.get(globalThis, name) : undefined;
 }
 
-/** The built-in classes of that name. `load` also searches the modules that the program has not used. */
-export function builtinClassesNamed(name: string, load = false): Function[] {
-  const modules = MODULES_WITH_CLASSES.filter((module) => load || isLoaded(module));
+/** The built-in classes of that name, among the modules that have loaded. */
+export function builtinClassesNamed(name: string): Function[] {
+  const modules = MODULES_WITH_CLASSES.filter(isLoaded);
   const found = [builtinGlobal(name), ...modules.map((module) => exportsOf(module)[name])];
   return found.filter((value) => typeof value === 'function');
 }

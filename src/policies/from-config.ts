@@ -2,9 +2,11 @@ import type { Attachment } from '../config/sections/policies.js';
 import type { Settings } from '../config/settings.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
-import { attach, reportUnusedAtExit } from './boundary/attached.js';
+import { attach, reportUnused } from './boundary/attached.js';
 import { hookCommonJs } from './boundary/commonjs.js';
 import { hookEsModules } from './boundary/es-modules.js';
+import { isInstalledFor } from './boundary/route.js';
+import { builtinModule } from './builtin-module.js';
 import { type BuiltPolicy, Policy, type PolicyLike } from './policy.js';
 import * as readyMade from './ready-made/index.js';
 
@@ -62,5 +64,7 @@ export function attachPolicies({ config, configFile = 'stanchion.json' }: Settin
   hookEsModules();
   // A faulty policy stops the program now, and not at its first request.
   for (const policy of policies) policy();
-  reportUnusedAtExit();
+  // A Worker or a forked child runs only a part of the program.
+  if (builtinModule('node:worker_threads').isMainThread && !process.send)
+    reportUnused((name) => isInstalledFor([configFile], name));
 }

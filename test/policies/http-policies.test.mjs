@@ -10,6 +10,7 @@ const app = library(
   exports.reply = (res, ...head) => res.writeHead(200, ...head).end('ok');
   exports.end = (res) => res.end('ok');
   exports.url = (req, res) => res.end(req.url);
+  exports.plugin = (fastify, _options, done) => (fastify.get('/', (_request, reply) => reply.send('ok')), done());
   exports.koaFiles = (root) => async (context) => {
     context.body = await fs.promises.readFile(path.join(root, decodeURIComponent(context.path)), 'utf8').catch(() => 'missing');
   };`,
@@ -125,6 +126,25 @@ test("securityHeaders takes changes, and keeps a response's own headers", async 
     names.map((name) => headers[name]),
     ['DENY', undefined, '1', 'origin', undefined],
   );
+});
+
+test('a plugin that adds its own handlers needs the membrane, and is told so', async (t) => {
+  process.removeAllListeners('warning');
+  const warnings = eventsOf(t, 'warning');
+  const seen = [];
+  for (const [, base] of MODES) {
+    const fastify = app.require('fastify')();
+    t.after(() => fastify.close());
+    await fastify
+      .register(app.safeRequire('lib', [base, securityHeaders()]).plugin)
+      .listen({ port: 0, host: '127.0.0.1' });
+    const { body, headers } = await (await serve(t, fastify.server))('/');
+    seen.push([body, headers['x-frame-options'], warnings.splice(0).map(({ code }) => code)]);
+  }
+  assert.deepEqual(seen, [
+    ['ok', undefined, ['STANCHION_POLICY_NEEDS_MEMBRANE']],
+    ['ok', 'SAMEORIGIN', []],
+  ]);
 });
 
 test('rules on IncomingMessage and ServerResponse hold over HTTP/2', async (t) => {

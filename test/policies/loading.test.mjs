@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { test } from 'node:test';
 import { node } from '../support/child.mjs';
-import { MODES, Policy, isDenial, library, program, revoke } from './support.mjs';
+import { MODES, Policy, internal, isDenial, library, program, revoke } from './support.mjs';
 
 const faked = new Policy({ optional: true }).before('fs.readlinkSync').return('faked');
 const PROBE = `(fs) => { try { return fs.readlinkSync('/no/such/link'); } catch (error) { return error.code; } }`;
@@ -179,4 +179,12 @@ test('both work through named imports, from a file or from node -e', async () =>
     const { stdout, stderr } = await node(args, { cwd: modern.folder });
     assert.deepEqual([stdout, stderr], ['faked faked\n', '']);
   }
+});
+
+test("the doctor's self-test passes", async () => {
+  const results = await internal('self-test.js').selfTest();
+  assert.deepEqual(
+    results.map(({ status, detail }) => status + detail),
+    Array(3).fill('covered'),
+  );
 });

@@ -11,6 +11,7 @@ interface Attached {
   boundaries: Map<Boundary | undefined, Boundary>;
 }
 
+const START_UP_MS = 10_000;
 const attached = new Map<string, Attached>();
 
 export function attach(name: string, policy: () => BuiltPolicy): void {
@@ -36,11 +37,17 @@ export function attachedBoundary(specifier: string, file: string, from: Boundary
 }
 
 /** A misspelt package name would leave the real package with no policy. */
-export function reportUnusedAtExit(): void {
-  process.once('beforeExit', () => {
-    for (const [name, { boundaries }] of attached) {
+export function reportUnused(isInstalled: (name: string) => boolean): void {
+  const unreported = new Set(attached.keys());
+  function report(isExcused: (name: string) => boolean): void {
+    for (const name of unreported) {
+      if (attached.get(name)!.boundaries.size > 0 || isExcused(name)) continue;
+      unreported.delete(name);
       const message = `stanchion.json has a policy for ${name}, which the program never loaded. Check the name.`;
-      if (boundaries.size === 0) publish('warning', { code: 'STANCHION_POLICY_UNUSED', message, package: name });
+      publish('warning', { code: 'STANCHION_POLICY_UNUSED', message, package: name });
     }
-  });
+  }
+  // A server does not end, and may load a package late.
+  setTimeout(report, START_UP_MS, isInstalled).unref();
+  process.once('beforeExit', () => report(() => false));
 }

@@ -1,6 +1,7 @@
 // Without a membrane, calls into a library are seen by wrapping the functions that it hands out, and nothing else.
 
 import { hiddenField } from '../../kernel/hidden-field.js';
+import { types } from 'node:util';
 import { type AnyFunction, apply, getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
 import { UNEXPORTED_CLASSES, isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin-classes.js';
 import { isObject } from '../is-object.js';
@@ -32,7 +33,12 @@ export class EntryPoints {
   readonly #hookedPrototypes = new WeakSet<object>();
   #depth = 0;
 
-  constructor(readonly boundary: Boundary) {}
+  #mayMissRequests: boolean;
+
+  constructor(readonly boundary: Boundary) {
+    this.#mayMissRequests =
+      boundary.classRules?.names.some((name) => /^(?:IncomingMessage|ServerResponse)$/.test(name)) ?? false;
+  }
 
   /** What the program gets for a value from the library. Class instances and plain data stay themselves. */
   expose(given: unknown): unknown {
@@ -65,6 +71,7 @@ export class EntryPoints {
   #receive(given: object): object {
     const value = this.viewer.unwrapArgument(given);
     if (value !== given || ArrayBuffer.isView(value)) return value;
+    if (this.#mayMissRequests && this.#depth === 0) this.#noticeServer(value);
     if (typeof value === 'function') {
       if (this.#depth === 0 && !this.#origin.get(value)) this.#origin.set(value, 'program');
       return value;
@@ -78,6 +85,20 @@ export class EntryPoints {
     const error = member && denial({ package: this.boundary.name, member }, reason);
     if (error) throw error;
     return value;
+  }
+
+  /** A plugin adds its own handlers to the server that it is given, and requests reach those by no wrapped function. */
+  #noticeServer(value: object): void {
+    if (types.isProxy(value) || this.#origin.get(value) === 'library') return;
+    const server = ownValue(value, 'server');
+    const isServer =
+      'listen' in value || ('use' in value && 'route' in value) || (isObject(server) && 'listen' in server);
+    if (!isServer || this.boundary.contains(callingBoundary())) return;
+    this.#mayMissRequests = false;
+    this.boundary.audit.warn(
+      'STANCHION_POLICY_NEEDS_MEMBRANE',
+      'rules on requests and responses miss any handler that the library adds to the server it was given. Set membrane: true.',
+    );
   }
 
   #holdsFunction(data: object, depth: number): boolean {

@@ -1,4 +1,5 @@
 // Rules on globals such as `fetch` and `process.exit`. There is one of each, so the wrapper asks who is calling.
+import { isBuiltin } from 'node:module';
 import { intercept, interceptMany } from '../../host/intercept.js';
 import { type AnyFunction, ownKeys } from '../../kernel/primordials.js';
 import { isObject } from '../is-object.js';
@@ -39,7 +40,8 @@ export function guardGlobals(boundary: Boundary, tree: RuleNode): void {
 
   interceptMany(() => {
     for (const name of new Set(tree.below.map(({ path }) => path[0]!))) {
-      if (name === boundary.path[0] || !Object.hasOwn(globalThis, name)) continue;
+      const isModule = name === boundary.path[0] || (isBuiltin(name) && !MODULES_THAT_ARE_GLOBALS.has(name));
+      if (isModule || !Object.hasOwn(globalThis, name)) continue;
       const node = tree.child(name)!;
       const global: unknown = node.below.length > 0 ? Reflect.get(globalThis, name) : undefined;
       if (node.call || node.read) guardMember(globalThis, name, node);

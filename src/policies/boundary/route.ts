@@ -58,11 +58,13 @@ export function routeOf(request: ModuleRequest): Route {
 
 export const fileExists = (file: string): boolean => unguarded(fs.existsSync)(file);
 
+/** Whether a `node_modules` folder that one of `files` searches has that entry. */
+export function isInstalledFor(files: string[], name: string): boolean {
+  const folders = new Set(files.flatMap((file) => createRequire(path.resolve(file)).resolve.paths(name) ?? []));
+  return [...folders].some((folder) => fileExists(path.join(folder, name)));
+}
+
 /** Reports the rules that cannot match, now that the library at `entry` has loaded. */
 export function settleRules(boundary: Boundary, entry: string): void {
-  boundary.audit.settle((name) => {
-    const files = [entry, ...boundary.modules.keys()];
-    const folders = new Set(files.flatMap((file) => createRequire(path.resolve(file)).resolve.paths(name) ?? []));
-    return [...folders].some((folder) => fileExists(path.join(folder, name)));
-  });
+  boundary.audit.settle((name) => isInstalledFor([entry, ...boundary.modules.keys()], name));
 }

@@ -11,7 +11,6 @@ import type { RuleNode } from '../rules/rule-tree.js';
 import type { Rule } from '../rules/rule.js';
 import type { Boundary } from './boundary.js';
 
-const CODE = 'STANCHION_POLICY_UNMATCHED';
 const COMMON_CLASSES = ['IncomingMessage', 'ServerResponse', 'ClientRequest', 'FileHandle', 'Socket'];
 const COMMON_MODULES = ['fs', 'http', 'https', 'net', 'child_process', 'process', 'fetch'];
 
@@ -106,14 +105,19 @@ export class RuleAudit {
       return problem;
     };
     if (isPattern(owner)) return verdict(rule.path.length === 2 ? undefined : 'write a wildcard owner as "*.member".');
-    const builtins = namesClass(rule) ? builtinClassesNamed(owner, !this.#flaws.has(rule.steps)) : [];
+    const samples = sampleOf(owner);
+    const builtins = namesClass(rule) ? builtinClassesNamed(owner) : [];
     if (builtins.length > 0) {
-      const holders = [...sampleOf(owner), ...builtins.flatMap((each) => [each.prototype, each])].filter(isObject);
+      const holders = [...samples, ...builtins.flatMap((each) => [each.prototype, each])].filter(isObject);
       const problems = holders.map((holder) => flaw(rule, holder, 1));
       if (problems.includes(undefined)) return verdict(undefined);
       // Code may add properties to an object later, so only a near miss is sure to be a mistake.
       return rule.kind !== 'on' || problems[0]!.includes('Did you mean') ? problems[0] : undefined;
     }
+    // The member may be a module of the package that has not loaded yet.
+    const isScope = owner.startsWith('@');
+    const inner = rule.path.slice(0, isScope ? 3 : 2).join('/');
+    if (key && [inner, `${inner}.js`].some(canResolve)) return undefined;
     if (this.#flaws.has(rule.steps))
       return namesClass(rule) && rule.kind === 'on' ? undefined : this.#flaws.get(rule.steps);
     if (isBuiltin(owner)) return verdict(flaw(rule, builtinModule(owner), 1));
@@ -123,8 +127,7 @@ export class RuleAudit {
       const advice = nearest(owner, COMMON_CLASSES);
       return advice ? `Node has no class "${owner}".${advice}` : undefined;
     }
-    const specifiers = owner.startsWith('@') ? [`${owner}/${key}`] : [owner, `${owner}.${key}`];
-    if (specifiers.some(canResolve)) return undefined;
+    if ((isScope ? [`${owner}/${key}`] : [owner, `${owner}.${key}`]).some(canResolve)) return undefined;
     const library = this.boundary.path.join('.');
     const advice = nearest(owner, [library, ...COMMON_MODULES]) || ` The library's own members read "${library}.name".`;
     return `"${owner}" is no built-in, global, class or dependency.${advice}`;
@@ -144,16 +147,21 @@ export class RuleAudit {
   #judge(rule: Rule, holders: object[], depth: number): void {
     const problems = holders.map((holder) => flaw(rule, holder, depth));
     if (problems.includes(undefined)) this.#open.delete(rule.steps);
+    else if (this.#settled && rule.kind !== 'on') this.#report(rule, problems.at(-1)!, 'does not match');
     else this.#flaws.set(rule.steps, problems.at(-1)!);
   }
 
   #report(rule: Rule, problem: string, verb = 'can never match'): void {
     if (!this.#open.delete(rule.steps)) return;
+    this.warn('STANCHION_POLICY_UNMATCHED', `.${rule.kind}('${rule.member}') ${verb}: ${problem}`, rule.member);
+  }
+
+  warn(code: `STANCHION_${string}`, problem: string, member?: string): void {
     const { name } = this.boundary;
-    const message = `In the policy on ${name}, .${rule.kind}('${rule.member}') ${verb}: ${problem}`;
+    const message = `In the policy on ${name}, ${problem}`;
     // With the preload, the event log prints it.
-    if (!activeSettings()) process.emitWarning(message, { code: CODE });
-    publish('warning', { code: CODE, message, package: name, member: rule.member });
+    if (!activeSettings()) process.emitWarning(message, { code });
+    publish('warning', { code, message, package: name, member });
   }
 }
 

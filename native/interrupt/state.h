@@ -21,6 +21,7 @@ enum Slot {
   kTracked,        // src/timeouts/continuations.ts is marking the boundaries within a call
   kCurious,        // review at each sample, not only past a deadline
   kDebuggable,     // a debugger may pause this thread
+  kAuditing,       // nothing may be thrown
   kBlindStrikes,   // strike built-ins that poll for termination but never allow a review
   kSlotCount,
 };

@@ -127,7 +127,7 @@ void Watch::MicrotasksCompleted() {
   }
 }
 
-// Gives undefined if the function throws, as it does at the stack limit.
+// Gives null if the function throws, as it does at the stack limit.
 v8::Local<v8::Value> Watch::CallQuietly(const v8::Global<v8::Function>& function, Occasion occasion) {
   v8::Local<v8::Context> context = context_.Get(isolate_);
   v8::Context::Scope entered(context);
@@ -138,7 +138,7 @@ v8::Local<v8::Value> Watch::CallQuietly(const v8::Global<v8::Function>& function
   reviewing_ = was_reviewing;
   // A termination that someone else asked for, such as worker.terminate(), must still land.
   if (quiet.HasTerminated()) isolate_->TerminateExecution();
-  return result.FromMaybe(v8::Undefined(isolate_).As<v8::Value>());
+  return result.FromMaybe(v8::Null(isolate_).As<v8::Value>());
 }
 
 void Watch::Interrupted() {
@@ -147,7 +147,7 @@ void Watch::Interrupted() {
   if (watching_callbacks_ && !watchdog.busy()) return Begin();
 
   v8::HandleScope handles(isolate_);
-  const bool overdue = Now() >= std::min(state[kDeadline], state[kScopeDeadline]);
+  const bool overdue = IsOverdue();
   if (!overdue && watching_callbacks_ && state[kTracked] == 0) {
     // Ticks that were queued together run with no drain between them. Only their ids tell them apart.
     const double id = node::AsyncHooksGetExecutionAsyncId(isolate_), previous = std::exchange(sampled_async_id_, id);
@@ -156,6 +156,7 @@ void Watch::Interrupted() {
   if (!overdue && state[kCurious] == 0) return;
 
   v8::Local<v8::Value> answer = CallQuietly(review_, Occasion::kInterrupt);
+  if (FailedAtStackLimit(answer)) return Arm(Reach::kJavaScript);
   const auto verdict = answer->IsInt32() ? static_cast<Verdict>(answer.As<v8::Int32>()->Value()) : Verdict::kCarryOn;
   if (verdict == Verdict::kCarryOn) return;
   if (verdict == Verdict::kDeoptimizeAndStrike) strike.Deoptimize();
@@ -168,27 +169,41 @@ void Watch::Arm(Reach reach) {
   isolate_->RequestInterrupt([](v8::Isolate*, void*) {}, nullptr);
 }
 
+bool Watch::IsOverdue() { return Now() >= std::min(state[kDeadline], state[kScopeDeadline]); }
+
+// Overdue code with no stack left for a review gets the overflow that it was about to cause. That unwinds it to
+// where a review fits.
+bool Watch::FailedAtStackLimit(v8::Local<v8::Value> answer) {
+  return answer->IsNull() && state[kAuditing] == 0 && !isolate_->IsExecutionTerminating() && IsOverdue();
+}
+
+v8::Local<v8::Value> Watch::StackOverflow() {
+  return v8::Exception::RangeError(v8::String::NewFromUtf8Literal(isolate_, "Maximum call stack size exceeded"));
+}
+
 void Watch::Checkpoint() {
   if (reviewing_ || review_.IsEmpty()) return;
   strike.Disarm();
   v8::Local<v8::Value> error = CallQuietly(review_, Occasion::kCheckpoint);
+  if (FailedAtStackLimit(error)) error = StackOverflow();
   if (error->IsObject()) isolate_->ThrowException(error);
 }
 
 bool Watch::MayStrikeHere() {
+  if (reviewing_) return false;
   v8::HandleScope handles(isolate_);
   // The pending request would terminate the JavaScript that answers.
   isolate_->CancelTerminateExecution();
-  const bool allowed = !reviewing_ && CallQuietly(may_strike_, Occasion::kInterrupt)->IsTrue();
+  v8::Local<v8::Value> answer = CallQuietly(may_strike_, Occasion::kInterrupt);
+  const bool allowed = answer->IsTrue() || FailedAtStackLimit(answer);
   isolate_->TerminateExecution();
   return allowed;
 }
 
 v8::Local<v8::Value> Watch::ErrorForStrike() {
   v8::Local<v8::Value> error = CallQuietly(review_, Occasion::kStruck);
-  if (std::exchange(strike_again_, false)) Arm(Reach::kJavaScript);
-  if (error->IsObject()) return error;
-  return v8::Exception::RangeError(v8::String::NewFromUtf8Literal(isolate_, "Maximum call stack size exceeded"));
+  if (std::exchange(strike_again_, false) || !error->IsObject()) Arm(Reach::kJavaScript);
+  return error->IsObject() ? error : StackOverflow();
 }
 
 }  // namespace stanchion::interrupt

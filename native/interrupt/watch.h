@@ -48,6 +48,9 @@ class Watch final : public Striker {
   void CallCompleted();
   void MicrotasksCompleted();
   void Interrupted();
+  bool IsOverdue();
+  bool FailedAtStackLimit(v8::Local<v8::Value> answer);
+  v8::Local<v8::Value> StackOverflow();
   void NoteEnd() { ended_at_ = Now(); }
   v8::Local<v8::Value> CallQuietly(const v8::Global<v8::Function>& function, Occasion occasion);
 

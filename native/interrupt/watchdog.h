@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 
@@ -26,7 +27,8 @@ class Watchdog {
   // The RunClock's time.
   double Now(double wall) {
     if (wall > stale_after_.load(std::memory_order_relaxed)) SettleNow();
-    return clock_.At(wall);
+    // Settling takes back time that was already read. The clock then waits rather than go backwards.
+    return latest_reading_ = std::max(latest_reading_, clock_.At(wall));
   }
 
   // A callback begins. Gives the RunClock's time.
@@ -60,6 +62,7 @@ class Watchdog {
   EngineStrike& strike_;
   const v8::InterruptCallback review_;
 
+  double latest_reading_ = 0;
   std::atomic<bool> busy_{false}, dozing_{false}, review_queued_{false};
   // Past this wall time the watchdog has overslept, as after SIGSTOP, and the clock cannot be trusted.
   std::atomic<double> stale_after_{0};

@@ -12,6 +12,7 @@ export const enum Slot {
   Tracked,
   Curious,
   Debuggable,
+  Auditing,
   BlindStrikes,
 }
 

@@ -88,7 +88,8 @@ export function remainingTime(): number {
   if (!limits) return Infinity;
   refresh(limits);
   const { state, now } = limits.native;
-  return Math.max(0, Math.min(state[Slot.Deadline], state[Slot.ScopeDeadline]) - now());
+  const remaining = Math.min(state[Slot.Deadline], state[Slot.ScopeDeadline]) - now();
+  return Math.max(0, Math.floor(remaining * 1000) / 1000);
 }
 
 /** The whole budget of the running code, or 0 inside `withoutTimeout`, where even task budgets are lifted. */

@@ -28,6 +28,14 @@ function emitFor(owner: Owner, emit: AnyFunction, emitter: object, args: unknown
   );
 }
 
+/** After an upgrade, as to a WebSocket, whatever arrives on the socket comes from that one client. */
+function ownUpgradedSocket(socket: object, owner: Owner): void {
+  if (owner.request.httpVersionMajor > 1) return;
+  wrapEmit(socket, (emit, _, args) =>
+    args[0] === 'data' ? emitFor(owner, emit, socket, args) : apply(emit, socket, args),
+  );
+}
+
 function serverEvent(emit: AnyFunction, server: object, args: unknown[]): unknown {
   const event = args[0];
   const responds = event === 'request' || event === 'checkContinue' || event === 'checkExpectation';
@@ -43,6 +51,7 @@ function serverEvent(emit: AnyFunction, server: object, args: unknown[]): unknow
     owner = { request, response: responds ? (args[2] as ServerResponse) : undefined };
     ownerOf.set(request, owner);
     for (let index = 0; index < gates.length; index++) if (gates[index]!(owner)) return true;
+    if (!responds) ownUpgradedSocket(args[2] as object, owner);
   }
   return emitFor(owner, emit, server, args);
 }

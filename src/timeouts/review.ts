@@ -1,6 +1,5 @@
 // Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
 // checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
-import { activeSettings } from '../config/active.js';
 import { Occasion, Slot, Verdict } from '../host/interrupt.js';
 import { ownCode } from '../host/native.js';
 import { TimeoutError } from '../kernel/errors.js';
@@ -70,7 +69,7 @@ export function createReviewer(limits: Limits): Reviewer {
     if (isNewcomer(limit, owner)) {
       const fresh = new Limit('callback', now, limit.budgetMs);
       Object.assign(limit, fresh, { struckOwners: limit.struckOwners!.add(owner) });
-    } else if (activeSettings()?.mode === 'audit') {
+    } else if (state[Slot.Auditing]) {
       if (limit.strikes++ === 0) reportTimeout(errorFor(limit), owner);
       limit.deadline = Infinity;
     } else {

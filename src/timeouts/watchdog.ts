@@ -1,4 +1,5 @@
-import { interrupt } from '../host/interrupt.js';
+import { activeSettings } from '../config/active.js';
+import { Slot, interrupt } from '../host/interrupt.js';
 import { StanchionError } from '../kernel/errors.js';
 import { warn } from '../kernel/events.js';
 import { Limits } from './limits.js';
@@ -16,6 +17,7 @@ export function startWatchdog(): Limits {
   const { createReviewer } = require('./review.js') as typeof import('./review.js');
   const started = new Limits(interrupt());
   const { review, mayStrike } = createReviewer(started);
+  started.native.state[Slot.Auditing] = Number(activeSettings()?.mode === 'audit');
   if (!started.native.start(review, mayStrike)) {
     const problem = 'The system refused a thread for the watchdog. Raise the limit on threads (ulimit -u, pids.max).';
     throw new StanchionError('ERR_STANCHION_NO_THREAD', problem);

@@ -1,0 +1,201 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import http2 from 'node:http2';
+import net from 'node:net';
+import { test } from 'node:test';
+import { start } from '../support/child.mjs';
+import { project } from '../support/project.mjs';
+import { HELPERS, run, serve } from './support.mjs';
+
+const LISTEN = `.listen(0, '127.0.0.1', function () { console.log('port', this.address().port); });`;
+const flags = ['--timeout', '150ms'];
+const tracked = (source, trackRequests = true) => ({
+  'app.cjs': HELPERS + source,
+  'stanchion.json': { timeouts: { trackRequests } },
+});
+const status = async (server, route, init) => (await server.get(route, init)).status;
+
+const FRAMEWORKS = {
+  'plain http': `require('http').createServer((req, res) => { work(req.url); res.end('ok'); })${LISTEN}`,
+  'Express 4': `require('express4')().use((req, res) => { work(req.url); res.send('ok'); })${LISTEN}`,
+  'Express 5': `require('express')().use(async (req, res) => { await null; work(req.url); res.send('ok'); })${LISTEN}`,
+  Koa: `new (require('koa'))().use((context) => { work(context.url); context.body = 'ok'; })${LISTEN}`,
+  Fastify: `const app = require('fastify')().get('/*', async (req) => (work(req.url), 'ok'));
+    app.listen({ port: 0, host: '127.0.0.1' }).then(() => console.log('port', app.server.address().port));`,
+};
+
+for (const [name, source] of Object.entries(FRAMEWORKS)) {
+  test(`${name} answers a stall with 503 and serves everyone else`, async (t) => {
+    const server = await serve(t, `const work = (url) => ({ '/redos': redos, '/loop': spin })[url]?.(); ${source}`, {
+      flags: ['--timeout', '250ms'],
+    });
+    const routes = ['/', '/redos', '/', '/loop', '/'];
+    assert.deepEqual(await Promise.all(routes.map((route) => status(server, route))), [200, 503, 200, 503, 200]);
+  });
+}
+
+const ROUTES = `const routes = {
+    '/': (req, res) => res.end('ok'),
+    '/sync': (req, res) => { res.setHeader('set-cookie', 'half=made'); spin(); },
+    '/timer': () => setTimeout(redos, 1),
+    '/await': async () => { await require('timers/promises').setTimeout(1); spin(); },
+    '/body': (req) => req.resume().on('end', spin),
+    '/streaming': (req, res) => { res.write('begun'); setTimeout(spin, 20); },
+    '/answers-later': (req, res) => { setTimeout(() => { res.setHeader('a', 'b'); res.writeHead(200).end('late', () => say('replied')); }, 1); spin(); },
+    '/after-reply': (req, res) => { res.end('ok'); spin(); },
+  };
+  const handler = (req, res) => routes[req.url.split('?')[0]](req, res);
+  process.on('uncaughtException', () => process.exit(9)).on('unhandledRejection', () => process.exit(9));`;
+const SERVER = `${ROUTES} require('http').createServer(handler)${LISTEN}`;
+
+test('on plain Node one stall holds up every client', async (t) => {
+  const server = await serve(t, SERVER.replace('spin(); },', `say('stalling'); spin(); },`), { plain: true });
+  server.get('/sync').catch(() => {});
+  await server.waitFor(/stalling/);
+  await assert.rejects(server.get('/', { signal: AbortSignal.timeout(300) }), { name: 'TimeoutError' });
+});
+
+test('with tracking, the owner of an uncaught timeout gets 503 wherever it stalled', async (t) => {
+  const server = await serve(t, tracked(SERVER), { flags });
+  const sync = await server.get('/sync?token=secret');
+  assert.deepEqual(
+    [sync.status, sync.headers.get('set-cookie'), await sync.text()],
+    [503, null, 'Service Unavailable\n'],
+  );
+  assert.equal(await status(server, '/timer'), 503);
+  assert.equal(await status(server, '/await'), 503);
+  assert.equal(await status(server, '/body', { method: 'POST', body: 'x'.repeat(2e5) }), 503);
+  await assert.rejects((await server.get('/streaming')).text());
+  assert.equal(await status(server, '/answers-later'), 503);
+  await server.waitFor(/replied/);
+  assert.equal(await status(server, '/'), 200);
+  assert.deepEqual(server.events('timeout')[0].request, { method: 'GET', path: '/sync', address: '127.0.0.1' });
+});
+
+test('a connection stays usable after a stall in one of its requests', async (t) => {
+  const server = await serve(t, SERVER, { flags });
+  const socket = net.connect(server.port, '127.0.0.1').setEncoding('utf8');
+  const request = (route, last = '') => `GET ${route} HTTP/1.1\r\nhost: test\r\n${last}\r\n`;
+  socket.write(request('/after-reply') + request('/sync') + request('/', 'connection: close\r\n'));
+  const replies = (await socket.toArray()).join('');
+  assert.deepEqual(replies.match(/(?<=HTTP\/1.1 )\d+/g), ['200', '503', '200']);
+});
+
+test('tracking starts by itself after the first timeout with no owner, unless it is turned off', async (t) => {
+  for (const [setting, answered] of [
+    ['auto', [false, true]],
+    [false, [false, false]],
+  ]) {
+    const server = await serve(t, tracked(SERVER, setting), { flags });
+    server.get('/timer').catch(() => {});
+    await server.waitFor(/contained/, 'stderr');
+    await server.get('/');
+    server.get('/timer').catch(() => {});
+    await server.waitFor(/contained[^]*contained/, 'stderr');
+    await server.get('/');
+    assert.deepEqual(
+      server.events('contained').map((event) => event.answered),
+      answered,
+    );
+  }
+});
+
+test('HTTP/2 requests are answered too', async (t) => {
+  const server = await serve(t, tracked(`${ROUTES} require('http2').createServer(handler)${LISTEN}`), { flags });
+  const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});
+  const statuses = ['/sync', '/await', '/'].map(
+    async (route) => (await once(session.request({ ':path': route }).resume(), 'response'))[0][':status'],
+  );
+  assert.deepEqual(await Promise.all(statuses), [503, 503, 200]);
+  session.destroy();
+});
+
+test('a stall in a WebSocket message closes that socket only', async (t) => {
+  const source = `const server = require('http').createServer()${LISTEN}
+    new (require('ws').Server)({ server }).on('connection', (socket) =>
+      socket.on('message', (text) => socket.send(String(text) === 'stall' ? redos() : 'ok')));`;
+  const server = await serve(t, source, { flags });
+  const { default: WebSocket } = await import('./packages/node_modules/ws/wrapper.mjs');
+  const [offender, bystander] = [1, 2].map(() => new WebSocket(`ws://127.0.0.1:${server.port}`).on('error', () => {}));
+  await Promise.all([once(offender, 'open'), once(bystander, 'open')]);
+  offender.send('stall');
+  await once(offender, 'close');
+  bystander.send('hello');
+  assert.equal(String((await once(bystander, 'message'))[0]), 'ok');
+});
+
+test('requests that share a Redis connection are not blamed for one another', async (t) => {
+  const socket = `${project()}/redis.sock`;
+  const redis = start('redis-server', ['--port', '0', '--unixsocket', socket, '--save', '']);
+  t.after(() => redis.stop());
+  await redis.waitFor(/ready to accept/i);
+  const server = await serve(
+    t,
+    tracked(`const Redis = require('ioredis'); let commands, messages, waiting;
+      const routes = {
+        // This request opens both connections, and is still waiting when the others stall.
+        async '/first'(res) {
+          commands = new Redis(${JSON.stringify(socket)});
+          messages = commands.duplicate();
+          await messages.subscribe('jobs');
+          waiting = res;
+          say('connected');
+        },
+        '/listener'() { messages.once('message', spin); commands.publish('jobs', 'x'); },
+        '/deferred'() { messages.once('message', () => setTimeout(spin)); commands.publish('jobs', 'x'); },
+        async '/await'() { await commands.ping(); spin(); },
+        async '/release'(res) { waiting.end('first'); res.end(await commands.ping()); },
+      };
+      require('http').createServer((req, res) => routes[req.url](res))${LISTEN}`),
+    { flags },
+  );
+  const first = server.get('/first');
+  await server.waitFor(/connected/);
+  assert.equal(await status(server, '/await'), 503);
+  server.get('/deferred').catch(() => {});
+  await server.waitFor(/no request was answered/, 'stderr');
+  server.get('/listener').catch(() => {});
+  await server.waitFor(/no request was answered[^]*no request was answered/, 'stderr');
+  assert.equal(await (await server.get('/release')).text(), 'PONG');
+  assert.equal(await (await first).text(), 'first');
+  assert.deepEqual(
+    server.events('timeout').map(({ request }) => request?.path),
+    ['/await', undefined, undefined],
+  );
+});
+
+test('requests that resume in one drain after stalls each get a budget', async (t) => {
+  const server = await serve(
+    t,
+    tracked(`let open, count = 0; const gate = new Promise((resolve) => (open = resolve));
+      require('http').createServer(async (req, res) => {
+        say(++count);
+        if (count === 7) setTimeout(open);
+        await gate;
+        if (req.url === '/stall') spin();
+        burn(5);
+        res.end();
+      })${LISTEN}`),
+    { flags: ['--timeout', '60ms'] },
+  );
+  const stalls = Array.from({ length: 6 }, () => status(server, '/stall'));
+  await server.waitFor(/^6$/m);
+  assert.deepEqual(await Promise.all([...stalls, status(server, '/')]), [...Array(6).fill(503), 200]);
+});
+
+for (const [name, source] of Object.entries({
+  'an error in a handler': `const server = require('http').createServer(() => {\n  throw new Error('ordinary');\n}).listen(0, '127.0.0.1', () => fetch('http://127.0.0.1:' + server.address().port));`,
+  'a rejection': `Promise.reject(new Error('ordinary'));`,
+  'an error that only looks like a timeout': `setTimeout(() => { throw Object.assign(new Error('ordinary'), { code: 'ERR_STANCHION_TIMEOUT' }); });`,
+  'an error with a listener': `process.on('uncaughtException', (error) => { console.error(error.message); process.exitCode = 4; }); throw new Error('ordinary');`,
+})) {
+  test(`${name} ends as it does on plain Node`, async () => {
+    const ending = async (plain) => {
+      const { code, stderr, cwd } = await run({ 'app.cjs': source }, { plain, flags: [] });
+      return { code, text: stderr.replaceAll(cwd, '').split('\n').slice(0, 6) };
+    };
+    const expected = await ending(true);
+    assert.notEqual(expected.code, 0);
+    assert.deepEqual(await ending(false), expected);
+  });
+}

@@ -1,0 +1,149 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { HELPERS, run, said } from './support.mjs';
+
+test('the error is a real TimeoutError whose stack starts at the culprit', async () => {
+  const source = `const { TimeoutError } = require('stanchion');
+function looping() { for (;;); }
+function matching() { return /^(x+)+$/.test('x'.repeat(50) + '?'); }
+function recursing(n) { return n && recursing(n - 1) + recursing(n - 1); }
+for (const culprit of [looping, matching, recursing]) setTimeout(() => {
+  try { culprit(60); } catch (error) {
+    const frame = error.stack.split('\\n').find((line) => line.includes('app.cjs'));
+    const { name, code, kind, budgetMs, elapsedMs } = error;
+    console.log(JSON.stringify([error instanceof TimeoutError, name, code, kind, budgetMs, elapsedMs >= 60, /at (\\w+).*:(\\d+):/.exec(frame).slice(1)]));
+  }
+});`;
+  const facts = [true, 'TimeoutError', 'ERR_STANCHION_TIMEOUT', 'callback', 60, true];
+  assert.deepEqual(await said({ 'app.cjs': source }), [
+    [...facts, ['looping', '2']],
+    [...facts, ['matching', '3']],
+    [...facts, ['recursing', '4']],
+  ]);
+});
+
+test('optimized loops run their finally in ES modules, however they were loaded', async () => {
+  const loop = `export default function () { const keep = { mark: 'ran' }; try { for (;;); } finally { globalThis.marks.push(keep.mark); } }`;
+  const [marks] = await said({
+    'app.mjs': `import { createRequire } from 'node:module';
+      import { TimeoutError } from 'stanchion';
+      import imported from './imported.mjs';
+      const { default: dynamic } = await import('./dynamic.mjs');
+      const { default: inline } = await import('data:text/javascript,' + encodeURIComponent(${JSON.stringify(loop)}));
+      const { direct, nested } = createRequire(import.meta.url)('./required.mjs');
+      globalThis.marks = [];
+      for (const work of [imported, dynamic, inline, direct, nested]) {
+        await new Promise(setImmediate);
+        try { work(); } catch (error) { if (!(error instanceof TimeoutError)) throw error; }
+      }
+      console.log(JSON.stringify(marks));`,
+    'imported.mjs': loop,
+    'dynamic.mjs': loop,
+    'nested.mjs': loop,
+    'required.mjs': `export { default as nested } from './nested.mjs'; ${loop.replace('default function', 'function direct')}`,
+  });
+  assert.deepEqual(marks, Array(5).fill('ran'));
+});
+
+test('continuations of fs.promises and WebAssembly are watched too', async () => {
+  const results = await said(`setImmediate(async () => {
+    await require('fs').promises.stat('.');
+    say(outcome(spin));
+    await WebAssembly.compile(Buffer.from('0061736d01000000', 'hex'));
+    say(outcome(redos));
+  });`);
+  assert.deepEqual(results, ['TimeoutError', 'TimeoutError']);
+});
+
+for (const [name, source] of Object.entries({
+  'a loop around a loop': 'for (;;) try { spin(); } catch {}',
+  'a loop around a regexp': 'for (;;) try { redos(); } catch {}',
+  'a retry in catch': '(function retry() { try { spin(); } catch { retry(); } })()',
+  'recursion that catches at every level': '(function dive() { try { dive(); } catch { dive(); } })()',
+  'an async retry': '(async () => { for (;;) try { await null; spin(); } catch {} })()',
+  'a promise retry': '(function retry() { Promise.resolve().then(spin).catch(retry); })()',
+  'a retry on the next tick': '(function retry() { try { spin(); } catch {} process.nextTick(retry); })()',
+})) {
+  test(`swallowing the error does not help ${name}`, async () => {
+    const program = `setTimeout(() => { setTimeout(() => say('served'), 1); ${source}; });`;
+    assert.deepEqual(await said(program, { flags: ['--timeout', '20ms'] }), ['served']);
+  });
+}
+
+test('catch and finally have time to do their own work', async () => {
+  const program = `setTimeout(() => { try { spin(); } catch { burn(40); say('caught'); } finally { say('cleaned'); } });`;
+  assert.deepEqual(await said(program, { flags: ['--timeout', '200ms'] }), ['caught', 'cleaned']);
+});
+
+test('a stall at the stack limit is stopped', async () => {
+  const program = `function dive() { try { dive(); } catch (error) { if (error instanceof RangeError) spin(); throw error; } }
+    setTimeout(() => say(outcome(dive)));`;
+  assert.deepEqual(await said(program), ['TimeoutError']);
+});
+
+test('a stall that cannot be cut short is still reported', async () => {
+  const { code, events } = await run(`setTimeout(() => 7n ** 6_000_000n);`, { flags: ['--timeout', '5ms'] });
+  assert.equal(code, 0);
+  assert.deepEqual(
+    events('timeout').map(({ interrupted }) => interrupted),
+    [false],
+  );
+});
+
+test('audit mode reports the stall once, with its place, and stops nothing', async () => {
+  const { stdout, events } = await run(
+    {
+      'app.cjs': `${HELPERS} setTimeout(() => { say(outcome(() => require('slow')(burn))); say(outcome(() => require('stanchion').runWithTimeout(() => burn(20), 5))); });`,
+      'node_modules/slow/index.js': 'module.exports = () => { for (let n = 0; n < 4e8; n++); };',
+    },
+    { flags: ['--timeout', '30ms', '--mode', 'audit'] },
+  );
+  assert.equal(stdout, '"finished"\n"finished"\n');
+  const [first, ...rest] = events('timeout');
+  assert.deepEqual([first.v, first.enforced, first.package, first.budgetMs], [1, false, 'slow', 30]);
+  assert.deepEqual(
+    rest.map(({ budgetMs }) => budgetMs),
+    [5],
+  );
+});
+
+test('trace_events and the engine strike work side by side', async () => {
+  const { stdout, cwd, code } =
+    await run(`const tracing = require('node:trace_events').createTracing({ categories: ['node.perf', 'node.console', 'v8'] });
+    const steps = [() => {}, () => tracing.enable(), () => { console.count('traced'); tracing.disable(); }];
+    steps.forEach((step, index) => setTimeout(() => { step(); say(outcome(redos)); }, index));`);
+  assert.equal(code, 0);
+  assert.equal(stdout.match(/TimeoutError/g).length, 3);
+  assert.match(process.getBuiltinModule('fs').readFileSync(`${cwd}/node_trace.1.log`, 'utf8'), /count::traced/);
+});
+
+const WORKER = `${HELPERS} setTimeout(() => say([outcome(() => burn(200)), outcome(() => require('stanchion').runWithTimeout(redos, 10))]));`;
+const START_WORKER = `new (require('worker_threads').Worker)('./worker.cjs', { env: {}, execArgv: [] });`;
+
+test('Workers keep no callback budget unless they opt in', async () => {
+  const files = { 'app.cjs': START_WORKER, 'worker.cjs': WORKER };
+  assert.deepEqual(await said(files), [['finished', 'TimeoutError']]);
+  const optedIn = [['TimeoutError', 'TimeoutError']];
+  assert.deepEqual(await said({ ...files, 'stanchion.json': { timeouts: { workers: true } } }), optedIn);
+  assert.deepEqual(await said({ ...files, 'worker.cjs': `require('stanchion/register'); ${WORKER}` }), optedIn);
+});
+
+test('a Worker can be terminated, and the process can exit, in the middle of strikes', async () => {
+  const results = await said(
+    {
+      'app.cjs': `${HELPERS} const { Worker } = require('worker_threads');
+        (async () => {
+          for (let round = 0; round < 3; round++) {
+            const worker = new Worker('./worker.cjs');
+            await new Promise((resolve) => worker.once('message', () => setTimeout(resolve, 9 + round * 3)));
+            say(await worker.terminate());
+          }
+          new Worker('./worker.cjs').once('message', () => process.exit());
+        })();`,
+      'worker.cjs': `${HELPERS} setInterval(() => { outcome(redos); require('worker_threads').parentPort.postMessage(0); });`,
+      'stanchion.json': { timeouts: { workers: true } },
+    },
+    { flags: ['--timeout', '10ms'] },
+  );
+  assert.deepEqual(results, [1, 1, 1]);
+});

@@ -1,0 +1,121 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HELPERS, launch, run, said } from './support.mjs';
+
+const flags = ['--timeout', '100ms'];
+
+async function assertUntroubled(program) {
+  const { code, stdout, stderr } = await program.done;
+  assert.deepEqual({ code, timeouts: program.events('timeout') }, { code: 0, timeouts: [] }, stderr);
+  assert.match(stdout, /done/);
+}
+
+for (const [name, schedule] of Object.entries({
+  timers: 'setTimeout(work)',
+  immediates: 'setImmediate(work)',
+  ticks: 'process.nextTick(work)',
+  'timers that await': 'setTimeout(async () => { await null; work(); })',
+  'timers that queue a tick that awaits': 'setTimeout(() => process.nextTick(async () => { await null; work(); }))',
+})) {
+  test(`many short ${name} in one turn of the loop are separate callbacks`, async () => {
+    const source = `let left = 80; const work = () => { burn(3); if (--left === 0) say('done'); };
+      setImmediate(() => { for (let n = 0; n < 80; n++) ${schedule}; burn(2); });`;
+    await assertUntroubled(launch(source, { flags }));
+  });
+}
+
+test('promise continuations share a budget when lazy, and have their own when precise', async () => {
+  const source = `setTimeout(async () => {
+    const side = await Promise.all(Array.from({ length: 6 }, async () => { await null; return outcome(() => burn(30)); }));
+    const chained = [];
+    await new Promise(setImmediate);
+    for (let n = 0; n < 6; n++) { await null; chained.push(outcome(() => burn(30))); }
+    say([side, chained].map((outcomes) => outcomes.includes('TimeoutError')));
+  });`;
+  assert.deepEqual(await said(source, { flags }), [[true, true]]);
+  assert.deepEqual(await said(source, { flags: [...flags, '--watchdog', 'precise'] }), [[false, false]]);
+});
+
+test('time spent stopped is not charged', async () => {
+  const program = launch(
+    `setTimeout(() => { process.kill(process.pid, 'SIGSTOP'); say(require('stanchion').remainingTime() > 50); burn(30); say('done'); }); say('ready');`,
+    { flags },
+  );
+  await program.waitFor(/ready/);
+  const resume = setInterval(() => program.child.kill('SIGCONT'), 400);
+  await program.done.finally(() => clearInterval(resume));
+  await assertUntroubled(program);
+  assert.match(program.output.stdout, /true/);
+});
+
+for (const [name, open, extraFlags] of [
+  ['--inspect', '', ['--inspect=127.0.0.1:0']],
+  ['an inspector opened later', `require('inspector').open(0, '127.0.0.1');`, []],
+]) {
+  test(`a pause under ${name} is not charged, and timeouts still work afterwards`, async () => {
+    const source = `${open} process.stdin.once('data', () => {
+      debugger;
+      burn(20);
+      setTimeout(() => { say(outcome(spin)); process.exit(); });
+    }); setTimeout(() => say('ready'), 20);`;
+    const program = launch(source, { flags: [...flags, ...extraFlags] });
+    const [url] = await program.waitFor(/ws:\S+/, 'stderr');
+    await program.waitFor(/ready/);
+    const { default: WebSocket } = await import('./packages/node_modules/ws/wrapper.mjs');
+    const socket = new WebSocket(url).on('error', () => {});
+    socket.on('open', () => socket.send('{"id":1,"method":"Debugger.enable"}'));
+    await new Promise((resolve) =>
+      socket.on('message', (message) => {
+        const { id, method } = JSON.parse(message);
+        if (id === 1) program.child.stdin.write('go');
+        if (method === 'Debugger.paused') resolve();
+      }),
+    );
+    await sleep(400);
+    socket.close();
+    assert.match((await program.done).stdout, /TimeoutError/);
+    assert.deepEqual(
+      program.events('timeout').map(({ stack }) => /at (\w+)/.exec(stack)[1]),
+      ['spin'],
+    );
+  });
+}
+
+test('the entry file and modules loaded later get the start-up budget', async () => {
+  const slow = `${HELPERS} burn(150);`;
+  await assertUntroubled(
+    launch(
+      {
+        'app.cjs': `${slow} setTimeout(async () => { require('./slow.cjs'); burn(30); await import('./slow.mjs'); burn(30); say('done'); });`,
+        'slow.cjs': slow,
+        'slow.mjs': slow,
+      },
+      { flags },
+    ),
+  );
+  const entry = `import { remainingTime } from 'stanchion'; ${HELPERS} if (remainingTime() > 50_000) { burn(150); say('done'); }`;
+  await assertUntroubled(launch({ 'app.mjs': entry }, { flags }));
+});
+
+for (const [entry, source] of [
+  ['app.cjs', `require('endless');`],
+  ['app.mjs', `import 'endless/module.mjs';`],
+]) {
+  test(`a package that loops while ${entry} loads it is stopped, and the start fails`, async () => {
+    const { code, stderr } = await run({
+      [entry]: source,
+      'node_modules/endless/index.js': 'for (;;);',
+      'node_modules/endless/module.mjs': 'for (;;);',
+      'stanchion.json': { timeouts: { startup: '200ms' } },
+    });
+    assert.equal(code, 1);
+    assert.match(stderr, /TimeoutError: loading a module ran over the start-up budget of 200 ms\n.*endless/);
+  });
+}
+
+test('a loop around a cached require is no module load', async () => {
+  assert.deepEqual(await said(`setTimeout(() => say(outcome(() => { for (;;) require('path'); })));`), [
+    'TimeoutError',
+  ]);
+});

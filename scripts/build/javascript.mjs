@@ -7,6 +7,8 @@ const require = createRequire(import.meta.url);
 
 /** Compiles src/ into dist/, with the files that the compiler does not carry over. */
 export function buildJavaScript() {
+  if (!fs.existsSync(path.join(root, 'node_modules/typescript')))
+    run('npm', ['ci', '--ignore-scripts', '--include=dev']);
   const dist = path.join(root, 'dist');
   fs.rmSync(dist, { recursive: true, force: true });
   run(process.execPath, [path.join(root, 'node_modules/typescript/bin/tsc')]);

@@ -1,0 +1,81 @@
+// Attacks server.cjs on loopback, without and with Stanchion, and charts what its other clients get.
+import { execFileSync, fork } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import os from 'node:os';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+const STEP_MS = 250;
+const STEPS = 12;
+const ATTACK_STEP = 4;
+const BUDGET = '500ms';
+const FIFOS = ['a', 'b', 'c', 'd'].map((letter) => `${letter}.fifo`);
+const ATTACKS = {
+  'ReDoS: one request makes a regexp backtrack': [`${'a'.repeat(60)}!`],
+  'ReadDoS: four requests read FIFOs that nobody writes': FIFOS,
+};
+
+const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-demo-'));
+let server;
+process.on('exit', () => {
+  server?.kill('SIGKILL');
+  fs.rmSync(folder, { recursive: true });
+});
+process.on('SIGINT', () => process.exit(130));
+fs.writeFileSync(path.join(folder, 'page.txt'), 'hello');
+execFileSync('mkfifo', FIFOS, { cwd: folder });
+
+/** Requests served each second in each step, and how the attacker was answered. */
+async function measure(execArgv, attack) {
+  const env = { ...process.env, STANCHION_TIMEOUT: BUDGET, STANCHION_TASK_TIMEOUT: BUDGET };
+  const stdio = ['ignore', 'ignore', 'pipe', 'ipc'];
+  server = fork(path.join(import.meta.dirname, 'server.cjs'), [folder], { execArgv, env, stdio });
+  const log = server.stderr.toArray();
+  const [port] = await Promise.race([once(server, 'message'), log.then((text) => Promise.reject(text.join('')))]);
+  const agent = new http.Agent({ keepAlive: true });
+  const get = (name) =>
+    new Promise((resolve) => {
+      const reply = (response) => response.resume().on('close', () => resolve(response.statusCode));
+      http.get({ host: '127.0.0.1', port, path: `/${name}`, agent }, reply).on('error', () => resolve());
+    });
+
+  let served = 0;
+  const clients = Array.from({ length: 8 }, async () => {
+    while ((await get('page.txt')) !== undefined) served++;
+  });
+  await sleep(500);
+  const rates = [];
+  let answers;
+  for (let step = 0; step < STEPS; step++) {
+    if (step === ATTACK_STEP) answers = Promise.all(attack.map(get));
+    served = 0;
+    await sleep(STEP_MS);
+    rates.push((served * 1000) / STEP_MS);
+  }
+  server.kill('SIGKILL');
+  await Promise.all(clients);
+  return { rates, answer: (await answers)[0] ?? 'no answer', firstLogLine: (await log).join('').split('\n')[0] };
+}
+
+function chart(plain, guarded) {
+  const highest = Math.max(...plain.rates, ...guarded.rates, 1);
+  const bar = (rate) => `${String(rate).padStart(6)} ${'█'.repeat(Math.ceil((rate / highest) * 22)).padEnd(23)}`;
+  console.log(`${'time'.padStart(7)}  ${'node (requests/s)'.padEnd(30)}stanchion run (requests/s)`);
+  for (let step = 0; step < STEPS; step++) {
+    const time = `${((step * STEP_MS) / 1000).toFixed(2)} s`.padStart(7);
+    console.log(
+      `${time} ${bar(plain.rates[step])}${bar(guarded.rates[step])}${step === ATTACK_STEP ? '< attack' : ''}`,
+    );
+  }
+  console.log(`The attacker got: ${plain.answer} from node, ${guarded.answer} from stanchion run.`);
+  console.log(guarded.firstLogLine);
+}
+
+const preload = ['--require', fileURLToPath(import.meta.resolve('stanchion/register'))];
+for (const [title, attack] of Object.entries(ATTACKS)) {
+  console.log(`\n${title} (budget ${BUDGET}; takes 8 s)\n`);
+  chart(await measure([], attack), await measure(preload, attack));
+}

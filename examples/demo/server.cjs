@@ -1,0 +1,16 @@
+// A server with two common flaws. It knows nothing of Stanchion.
+const fs = require('node:fs');
+const http = require('node:http');
+const path = require('node:path');
+
+const folder = process.argv[2];
+const VALID_NAME = /^(\w+\.?)+$/; // Backtracks exponentially.
+
+const server = http.createServer((request, response) => {
+  const name = request.url.slice(1);
+  if (!VALID_NAME.test(name)) return response.writeHead(400).end();
+  // A FIFO in the folder holds a pool thread for ever.
+  fs.readFile(path.join(folder, name), (error, content) => response.writeHead(error ? 500 : 200).end(content));
+});
+
+server.listen(0, '127.0.0.1', () => process.send(server.address().port));

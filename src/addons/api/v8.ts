@@ -107,7 +107,7 @@ function handleCall(run: Run, call: Invoked, handle: Value & Pick<Risk, 'origin'
       args.length > 0 && (takesContext(run, call) || !/isolate/i.test(run.textOf(node.args[0]!))),
     );
   if (CALLS.test(name)) return called(run, call, handle, takesContext(run, call));
-  const modern = takesContext(run, call) || args.length > (name === 'Set' ? 2 : /Names$/.test(name) ? 0 : 1);
+  const modern = takesContext(run, call) || args.length > (name === 'Set' ? 2 : name.endsWith('Names') ? 0 : 1);
   const property = propertyCall(run, call, handle, args[modern ? 1 : 0], modern);
   if (property) return property;
   if (/^Get(AlignedPointerFrom)?InternalField$/.test(name)) return checkUnwrap(run, node, handle, node.receiver!);

@@ -66,9 +66,8 @@ export function patchRoot(root: string): string {
 /** As git quotes a name with unusual bytes. */
 function quoted(name: string): string {
   const bytes = Buffer.from(name).toString('latin1');
-  // oxlint-disable-next-line no-control-regex
   const escaped = bytes.replace(
-    /[\x00-\x1f"\\\x7f]/g,
+    /[^ -~\x80-\xff]|["\\]/g,
     (each) => `\\${each.charCodeAt(0).toString(8).padStart(3, '0')}`,
   );
   return escaped === bytes ? bytes : `"${escaped}"`;

@@ -58,7 +58,7 @@ const DEFINITIONS = [
     (name) => `${name}(...)`,
   ),
   ...['NODE_MODULE_CONTEXT_AWARE', '__attribute__', '__declspec', '_Pragma'].map((name) => `${name}(...)`),
-  ...['NAPI_CDECL', 'NAPI_EXTERN', 'EXTERN_C_START', 'EXTERN_C_END', 'NODE_MODULE_EXPORT', 'WINAPI', 'CALLBACK'],
+  ...'NAPI_CDECL NAPI_EXTERN EXTERN_C_START EXTERN_C_END NODE_MODULE_EXPORT WINAPI CALLBACK'.split(' '),
 ];
 
 export const macrosFrom = (definitions: string[]): Map<string, Macro> =>

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import http2 from 'node:http2';
 import net from 'node:net';
 import { describe, test } from 'node:test';
 import { serve, until } from './support/server.mjs';
@@ -86,6 +87,26 @@ describe('bans', { concurrency: 2 }, () => {
     assert.equal(await server.status('/', attacker), 200);
     await server.get('/throws', attacker);
     assert.equal(await server.status('/', attacker), 429);
+  });
+
+  test('a banned client that never pauses is slowed down', async (t) => {
+    const server = await serve(t, { offenders: { strikes: 1 } });
+    await server.get('/caught', attacker);
+    let answers = 0;
+    for (const end = Date.now() + 500; Date.now() < end; answers++)
+      assert.equal(await server.status('/', attacker), 429);
+    assert.ok(answers <= 12, `${answers} answers`);
+  });
+
+  test('an HTTP/2 client is refused on the connection that it already has', async (t) => {
+    const app = `const server = require('http2').createServer(() => { for (;;); }).on('connect', (_, response) => response.end());
+      server.listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
+    const { port } = await serve(t, { offenders: { strikes: 1 } }, { files: { 'app.cjs': app } });
+    const session = http2.connect(`http://127.0.0.1:${port}`).on('error', () => {});
+    t.after(() => session.destroy());
+    const status = async (headers) => (await once(session.request(headers).end().resume(), 'response'))[0][':status'];
+    const tunnel = { ':method': 'CONNECT', ':authority': 'localhost:1' };
+    assert.deepEqual([await status({}), await status({}), await status(tunnel)], [503, 429, 429]);
   });
 
   test('pipelined requests do not outrun their strikes', async (t) => {

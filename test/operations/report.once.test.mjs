@@ -68,6 +68,17 @@ test('it reads the log of a real run', async (t) => {
   }
 });
 
+test("a server's start-up is not among its durations", async () => {
+  const cwd = project({
+    'app.cjs': `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
+      const server = require('http').createServer().listen(0, '127.0.0.1', () => setTimeout(() => server.close(), 50));`,
+  });
+  await stanchion(['run', '--log', 'events.jsonl', 'app.cjs'], { cwd });
+  const { stdout } = await stanchion(['report', 'events.jsonl'], { cwd });
+  assert.match(stdout, /≤ [\d.]+ms/);
+  assert.doesNotMatch(stdout, /≤ [2-9][\d.]*s/);
+});
+
 test('a torn line is skipped with a warning, and an event appended to it is kept', async () => {
   const whole = timeout(0, '/a', 'a.js:1');
   const { code, stdout, stderr } = await report({

@@ -1,6 +1,7 @@
 import { publish } from '../../kernel/events.js';
 import { type Durations, callbackDurations } from '../../timeouts/durations.js';
-import { after } from '../schedule.js';
+import { after, later } from '../schedule.js';
+import { onceServing } from '../serving.js';
 
 const FIRST_MS = 2000;
 const LONGEST_MS = 60_000;
@@ -19,7 +20,7 @@ export function publishDurations(budgetMs: number): () => void {
     const callbacks = counts.reduce((sum, count) => sum + count, 0);
     const sumMs = total.sumMs - published.sumMs;
     if (callbacks === 0 || sumMs < leastMs) return;
-    published = { ...total, counts: [...total.counts] };
+    published = total;
     const message = `${callbacks} callbacks ran`;
     publish('durations', { message, budgetMs, boundsMs: total.boundsMs, counts, sumMs: Number(sumMs.toFixed(3)) });
   };
@@ -29,5 +30,7 @@ export function publishDurations(budgetMs: number): () => void {
       repeat(Math.min(ms * 2, LONGEST_MS));
     });
   repeat(FIRST_MS);
+  // Loading the program has a budget of its own, and would otherwise pass for the slowest callback.
+  onceServing(() => later(() => (published = callbackDurations())));
   return () => publishNew(0);
 }

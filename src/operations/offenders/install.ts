@@ -6,7 +6,7 @@ import { StanchionError } from '../../kernel/errors.js';
 import { printable } from '../../kernel/printable.js';
 import { withoutTimeout } from '../../timeouts/budget.js';
 import { addRequestGate } from '../../timeouts/requests.js';
-import { onFirstListen } from '../first-listen.js';
+import { onceServing } from '../serving.js';
 import { resolvePeer } from '../peers.js';
 import { subscribeSafely } from '../schedule.js';
 import { running } from '../state.js';
@@ -41,7 +41,7 @@ export function installOffenders(config: OffendersConfig, { root, mode }: Settin
   offenders.links.push(linkCluster(offenders.table, receive));
 
   // By then the program has set up its environment, and the module loads under the same permissions as the rest.
-  if (key !== undefined) onFirstListen(() => loadKeyModule(key));
+  if (key !== undefined) onceServing(() => loadKeyModule(key));
   if (!url || !clientFile) return;
   const link = (running.store = new RedisLink({
     url,
@@ -52,5 +52,5 @@ export function installOffenders(config: OffendersConfig, { root, mode }: Settin
     ownBans: () => offenders.ownBans(),
   }));
   offenders.links.push((notice) => link.send(notice));
-  onFirstListen(() => link.start());
+  onceServing(() => link.start());
 }

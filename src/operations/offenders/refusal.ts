@@ -1,10 +1,11 @@
+import type { ServerHttp2Stream } from 'node:http2';
 import { type Owner, publish } from '../../kernel/events.js';
-import { after, batched } from '../schedule.js';
+import { batched } from '../schedule.js';
 
 const BODY = 'Too Many Requests\n';
-/** How many refusals a client gets at once in each round. Later ones wait for the round to end. */
-const PROMPT_PER_ROUND = 2;
-const ROUND_MS = 500;
+/** A client gets this many refusals at once, and earns one back each round. Others wait for the round to end. */
+const PROMPT_REFUSALS = 10;
+const ROUND_MS = 1000;
 const MAX_WAITING = 1024;
 const REPORT_MS = 10_000;
 
@@ -16,6 +17,12 @@ function answer({ request, response }: Owner, seconds: number): void {
     'content-length': BODY.length,
   };
   if (response) return void response.writeHead(429, headers).end(BODY);
+  // An upgrade or a CONNECT has no response object.
+  const { stream } = request as { stream?: ServerHttp2Stream };
+  if (request.httpVersionMajor === 2 && stream) {
+    stream.respond({ ':status': 429, ...headers });
+    return void stream.end(BODY);
+  }
   const lines = Object.entries({ ...headers, connection: 'close' }).map(([name, value]) => `${name}: ${value}\r\n`);
   const { socket } = request;
   socket
@@ -30,16 +37,17 @@ function answer({ request, response }: Owner, seconds: number): void {
 export class Refusals {
   total = 0;
   #reported = 0;
-  readonly #thisRound = new Map<string, number>();
+  readonly #spent = new Map<string, number>();
   readonly #waiting: (() => void)[] = [];
+  readonly #endRoundSoon = batched(ROUND_MS, () => this.#endRound());
   readonly #reportSoon = batched(REPORT_MS, () => this.report());
 
   refuse(owner: Owner, client: string, remainingMs: number): void {
     this.total++;
     this.#reportSoon();
-    if (this.#thisRound.size === 0) after(ROUND_MS, () => this.#endRound());
-    const count = (this.#thisRound.get(client) ?? 0) + 1;
-    this.#thisRound.set(client, count);
+    this.#endRoundSoon();
+    const spent = Math.min(this.#spent.get(client) ?? 0, PROMPT_REFUSALS) + 1;
+    this.#spent.set(client, spent);
     const send = (): void => {
       try {
         answer(owner, Math.ceil(remainingMs / 1000));
@@ -47,7 +55,7 @@ export class Refusals {
         // The client left while it waited.
       }
     };
-    if (count > PROMPT_PER_ROUND && owner.response && this.#waiting.length < MAX_WAITING) this.#waiting.push(send);
+    if (spent > PROMPT_REFUSALS && owner.response && this.#waiting.length < MAX_WAITING) this.#waiting.push(send);
     else send();
   }
 
@@ -59,7 +67,11 @@ export class Refusals {
   }
 
   #endRound(): void {
-    this.#thisRound.clear();
+    for (const [client, spent] of this.#spent) {
+      if (spent > 1) this.#spent.set(client, spent - 1);
+      else this.#spent.delete(client);
+    }
+    if (this.#spent.size > 0) this.#endRoundSoon();
     for (const send of this.#waiting.splice(0)) send();
   }
 }

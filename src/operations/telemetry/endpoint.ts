@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import { isMainThread } from 'node:worker_threads';
 import { warn } from '../../kernel/events.js';
 import { asPrimary, asWorker } from '../cluster.js';
-import { onFirstListen } from '../first-listen.js';
+import { onceServing } from '../serving.js';
 import { after } from '../schedule.js';
 import { type Snapshot, mergeSnapshots, takeSnapshot } from './metrics.js';
 import { PROMETHEUS_CONTENT_TYPE, formatPrometheus } from './prometheus.js';
@@ -70,7 +70,7 @@ export function installMetricsEndpoint(address: ListenAddress): void {
     if (!serving) serve(address, read);
     serving = true;
   };
-  onFirstListen(start);
+  onceServing(start);
   asPrimary<Snapshot | null>(TOPIC, (primary) => {
     start();
     return (worker, snapshot) => {

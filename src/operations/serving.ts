@@ -1,4 +1,5 @@
 import { channel } from 'node:diagnostics_channel';
+import { addRequestGate } from '../timeouts/requests.js';
 
 const listening = channel('tracing:net.server.listen:asyncStart');
 
@@ -6,16 +7,15 @@ const listening = channel('tracing:net.server.listen:asyncStart');
  * Calls `work` once this thread starts a server. The preload also runs in scripts, tools and child processes,
  * which should neither connect to a store nor take a port.
  */
-export function onFirstListen(work: () => void): void {
+export function onceServing(work: () => void): void {
   const { nextTick } = process;
-  let done = false;
-  const notice = (): void =>
-    // Unsubscribing during a publish would make Node skip the next subscriber.
-    nextTick(() => {
-      if (done) return;
-      done = true;
-      listening.unsubscribe(notice);
-      work();
-    });
+  let noticed = false;
+  const notice = (): false => {
+    if (!noticed) nextTick(work);
+    noticed = true;
+    return false;
+  };
   listening.subscribe(notice);
+  // A server that is handed its connections, as for sticky sessions, never listens.
+  addRequestGate(notice);
 }

@@ -20,7 +20,7 @@ function distance(a: string, b: string): number {
 
 /** A sentence that names the nearest of `known`, or all of them when none is near. */
 export function suggest(word: string, known: readonly string[]): string {
-  const typed = word.slice(0, 64).toLowerCase();
+  const typed = word.slice(0, 64).normalize('NFKC').trim().toLowerCase();
   const [nearest] = known
     .map((name) => ({ name, edits: distance(typed, name.toLowerCase()) }))
     .filter(({ name, edits }) => edits <= Math.max(1, name.length / 3))

@@ -3,6 +3,7 @@ import type { Settings } from './config/settings.js';
 import { installLogging, installOperations } from './operations/install.js';
 import { installPermissions } from './permissions/install.js';
 import { installPolicies } from './policies/install.js';
+import { installContainment } from './timeouts/containment.js';
 import { installCallbackTimeouts } from './timeouts/install.js';
 import { installTaskTimeouts } from './timeouts/tasks/install.js';
 
@@ -16,4 +17,6 @@ export function protect(settings: Settings): void {
   installOperations(settings);
   installPermissions(settings);
   installPolicies(settings);
+  // Last, so that a failure above still ends the process.
+  installContainment();
 }

@@ -3,6 +3,7 @@ import { selfTest as testCrypto } from '../crypto/self-test.js';
 import type { Coverage } from '../kernel/coverage.js';
 import { printable } from '../kernel/printable.js';
 import { selfTest as testPermissions } from '../permissions/self-test.js';
+import { selfTest as testPolicies } from '../policies/self-test.js';
 import { selfTest as testCallbacks } from '../timeouts/self-test.js';
 import { selfTest as testTasks } from '../timeouts/tasks/self-test.js';
 
@@ -15,6 +16,7 @@ const SECTIONS = {
   'Callback timeouts': testCallbacks,
   'Task timeouts': testTasks,
   Permissions: testPermissions,
+  Policies: testPolicies,
   Crypto: testCrypto,
 };
 const LABELS = { covered: 'ok', uncovered: 'not covered', failed: 'FAILED' };

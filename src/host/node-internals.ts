@@ -8,6 +8,7 @@ function search(): InternalRequire | null {
   if (!process.features.inspector) return null;
   const { Session } = process.getBuiltinModule('node:inspector');
   const session = new Session();
+  session.connect();
   // A session on the same thread answers before `post` returns.
   const ask = <Reply>(method: string, params: object): Reply => {
     let reply: unknown;
@@ -19,7 +20,6 @@ function search(): InternalRequire | null {
 
   const parcel: { builtin: unknown; require?: InternalRequire } = { builtin: Module.createRequire };
   Object.defineProperty(globalThis, '$stanchionParcel', { value: parcel, configurable: true });
-  session.connect();
   try {
     const { result: remoteParcel } = ask<Runtime.EvaluateReturnType>('Runtime.evaluate', {
       expression: '$stanchionParcel',
@@ -33,8 +33,6 @@ function search(): InternalRequire | null {
       arguments: [{ objectId: variables.find(({ name }) => name === 'require')?.value?.objectId }],
     });
     return parcel.require ?? null;
-  } catch {
-    return null;
   } finally {
     session.disconnect();
     Reflect.deleteProperty(globalThis, '$stanchionParcel');
@@ -47,6 +45,11 @@ function search(): InternalRequire | null {
  * miss `require(esm)` or alter how CommonJS loads. Call it before the inspector is guarded, and never hand it out.
  */
 export function internalRequire(): InternalRequire | null {
-  if (found === undefined) found = search();
-  return found;
+  if (found !== undefined) return found;
+  try {
+    return (found = search());
+  } catch {
+    // The parent process of `node --test` has no inspector, though its build does.
+    return (found = null);
+  }
 }

@@ -31,7 +31,7 @@ export function contain(error: unknown, escapedFrom?: Owner): boolean {
   return true;
 }
 
-/** A program whose entry file failed has not started. Carrying on would end it quietly, as if it had succeeded. */
+/** A program whose entry file or preload failed has not started. Carrying on would end it quietly, as if it had succeeded. */
 function failedToStart(event: unknown, origin: unknown): boolean {
   if (listening || event !== 'uncaughtException') return false;
   // Ordinary rejections come as `unhandledRejection` first, so this origin means an ES module's entry.
@@ -42,7 +42,7 @@ function failedToStart(event: unknown, origin: unknown): boolean {
 export function installContainment(): void {
   intercept(Module, '_load', 'timeouts', (next) => {
     return function (this: unknown, ...args: unknown[]): unknown {
-      const isEntry = args[2] === true;
+      const isEntry = args[2] === true || (args[1] as Module | null | undefined)?.id === 'internal/preload';
       if (!isEntry) return apply(next, this, args);
       entryFailed = true;
       const exports = apply(next, this, args);

@@ -5,7 +5,6 @@ import { nodeLine } from '../host/native.js';
 import { preloadWorkers } from '../host/workers.js';
 import { setDefaultBudget } from './budget-rule.js';
 import { installCheckpoints } from './checkpoints/install.js';
-import { installContainment } from './containment.js';
 import { trackContinuationsAlways } from './continuations.js';
 import { watchForDebugger } from './debugger.js';
 import { boundJson } from './json/install.js';
@@ -43,7 +42,6 @@ function variablesFor({ configFile }: Settings): Record<string, string> {
 
 export function installCallbackTimeouts(settings: Settings): void {
   const { timeouts } = settings.config;
-  installContainment();
   installRequestHooks();
   preloadWorkers(variablesFor(settings));
   if (timeouts?.trackRequests === true) trackRequests();

@@ -13,5 +13,5 @@ test('doctor finds the protections working, and names what is not covered', asyn
   assert.deepEqual([code, named('failed')], [0, ''], stdout);
   assert.match(named('covered'), /loops,regexps,recursion/);
   for (const gap of ['sort', 'normalize', 'fill', 'BigInt']) assert.match(named('uncovered'), new RegExp(gap));
-  assert.equal(new Set(checks.map(({ section }) => section)).size, 4);
+  assert.equal(new Set(checks.map(({ section }) => section)).size, 5);
 });

@@ -14,8 +14,9 @@ export const enum Status {
 
 type Bytes = Uint8Array;
 
-/** The Rust core, as Node or Deno reaches it. Every argument must already be a real Uint8Array or number. */
+/** The Rust core, as Node or Deno reaches it. It checks every length; its caller checks the types. */
 export interface Backend {
+  /** These two also check the types of the output, the nonce and the key. */
   seal(out: Bytes, message: Bytes, nonce: Bytes, key: Bytes): Status;
   open(out: Bytes, sealed: Bytes, nonce: Bytes, key: Bytes): Status;
   /** Runs on another thread, so no other code may hold either array. `opening` is 0 or 1. */

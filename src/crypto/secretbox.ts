@@ -1,7 +1,7 @@
 import { type Backend, Status } from './backend.js';
 import type { Secretbox } from './box-types.js';
 import { checkBytes, checkExact, copyInto, copyOf, copyStart, lengthError, offHeap, startOf, wipe } from './bytes.js';
-import { expectOk, matched } from './errors.js';
+import { errorFor, expectOk, matched } from './errors.js';
 
 export const KEY_BYTES = 32;
 export const NONCE_BYTES = 24;
@@ -72,21 +72,27 @@ export function createSecretbox(backend: Backend, allocate = offHeap): Secretbox
   const { seal: nativeSeal, open: nativeOpen } = backend;
   const background = createBackground(backend);
 
+  // The backend refuses any bad output, nonce or key, so these two check them only to say what was wrong.
   function write(out: Uint8Array, message: Uint8Array, length: number, nonce: Uint8Array, key: Uint8Array): void {
     const status = nativeSeal(out, message, nonce, key);
-    if (status !== Status.NeedsCopy) return expectOk(status);
+    if (status === Status.Ok) return;
+    checkKeys(nonce, key);
+    checkRoom(out, length + TAG_BYTES);
+    if (status !== Status.NeedsCopy) throw errorFor(status);
     expectOk(throughCopies(nativeSeal, [out, length + TAG_BYTES], [message, length], nonce, key));
   }
 
   function read(out: Uint8Array, box: Uint8Array, length: number, nonce: Uint8Array, key: Uint8Array): boolean {
-    const status = nativeOpen(out, box, nonce, key);
+    const status = length < 0 ? Status.Mismatch : nativeOpen(out, box, nonce, key);
+    if (status === Status.Ok) return true;
+    checkKeys(nonce, key);
+    checkRoom(out, length);
     if (status !== Status.NeedsCopy) return matched(status);
     return matched(throughCopies(nativeOpen, [out, length], [box, length + TAG_BYTES], nonce, key));
   }
 
   function secretbox(message: Uint8Array, nonce: Uint8Array, key: Uint8Array): Fresh {
     const length = checkBytes(message, 'message');
-    checkKeys(nonce, key);
     const out = allocate(length + TAG_BYTES);
     write(out, message, length, nonce, key);
     return out;
@@ -94,8 +100,6 @@ export function createSecretbox(backend: Backend, allocate = offHeap): Secretbox
 
   secretbox.into = (out: Uint8Array, message: Uint8Array, nonce: Uint8Array, key: Uint8Array): number => {
     const length = checkBytes(message, 'message');
-    checkKeys(nonce, key);
-    checkRoom(out, length + TAG_BYTES);
     write(out, message, length, nonce, key);
     return length + TAG_BYTES;
   };
@@ -107,17 +111,13 @@ export function createSecretbox(backend: Backend, allocate = offHeap): Secretbox
 
   function open(box: Uint8Array, nonce: Uint8Array, key: Uint8Array): Fresh | null {
     const length = checkBytes(box, 'box') - TAG_BYTES;
-    checkKeys(nonce, key);
-    if (length < 0) return null;
-    const out = allocate(length);
+    const out = allocate(Math.max(length, 0));
     return read(out, box, length, nonce, key) ? out : null;
   }
 
   open.into = (out: Uint8Array, box: Uint8Array, nonce: Uint8Array, key: Uint8Array): number | null => {
     const length = checkBytes(box, 'box') - TAG_BYTES;
-    checkKeys(nonce, key);
-    checkRoom(out, length);
-    return length >= 0 && read(out, box, length, nonce, key) ? length : null;
+    return read(out, box, length, nonce, key) ? length : null;
   };
 
   open.async = async (box: Uint8Array, nonce: Uint8Array, key: Uint8Array): Promise<Fresh | null> => {

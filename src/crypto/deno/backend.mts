@@ -1,6 +1,6 @@
 // Rust trusts the lengths that it is given here, so each comes from the engine, in the same expression as its array.
 import { type Backend, Status } from '../backend.js';
-import { isShared, lengthOf as size } from '../bytes.js';
+import { isBytes, isShared, lengthOf as size } from '../bytes.js';
 import { library } from './library.mjs';
 
 interface Mailbox {
@@ -23,10 +23,11 @@ async function collectMail(id: number, mailbox: Mailbox): Promise<void> {
 
 const transform =
   (run: typeof library.seal): Backend['seal'] =>
-  (out, input, nonce, key) =>
-    isShared(out) || isShared(input)
-      ? Status.NeedsCopy
-      : run(out, size(out), input, size(input), nonce, size(nonce), key, size(key));
+  (out, input, nonce, key) => {
+    if (!isBytes(out) || !isBytes(nonce) || !isBytes(key)) return Status.BadArgument;
+    if (isShared(out) || isShared(input)) return Status.NeedsCopy;
+    return run(out, size(out), input, size(input), nonce, size(nonce), key, size(key));
+  };
 
 const agree =
   (run: typeof library.multiply): Backend['multiply'] =>

@@ -1,12 +1,14 @@
 // npm run release [-- --host-only] [--out FOLDER]
 // Builds every binary for every Node line, writes the tarball, and prints its path. It publishes nothing.
-// A full release needs rustup and Python's venv module; --host-only uses the ordinary compilers, for this machine alone.
+// A full release needs Debian or Ubuntu with rustup, python3-venv, g++ and the other CPU's libstdc++ headers.
+// --host-only uses the ordinary compilers, and builds for this machine alone.
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildCrates } from './build/crates.mjs';
-import { PLATFORMS, crossTools } from './build/cross-tools.mjs';
+import { checkLibstdcxxUse } from './build/cross-libstdcxx.mjs';
+import { PLATFORMS, crossCargo, crossCompiler } from './build/cross-tools.mjs';
 import { buildInterrupt } from './build/interrupt.mjs';
 import { buildJavaScript } from './build/javascript.mjs';
 import { NODE_LINES, nodeBinary } from './build/node-lines.mjs';
@@ -15,20 +17,30 @@ import { root } from './build/tools.mjs';
 
 const { values } = parseArgs({ options: { 'host-only': { type: 'boolean' }, out: { type: 'string' } } });
 
-/** @param {string} name @param {{ cargo?: string[], compiler?: string[] }} tools @returns {string} the name */
-function buildPlatform(name, { cargo, compiler }) {
+/** @param {string} name @param {{ cargo: string[], compiler: string[] }} [cross] @returns {string} the name */
+function buildPlatform(name, cross) {
   console.error(`Building for ${name}`);
   const destination = path.join(root, 'prebuilds', name);
   fs.rmSync(destination, { recursive: true, force: true });
-  // V8's headers are the same for every CPU, so this machine's serve for all.
-  for (const line of NODE_LINES) buildInterrupt(destination, nodeBinary(line), compiler);
-  buildCrates(destination, cargo);
+  for (const line of NODE_LINES) {
+    // V8's headers are the same for every CPU, so this machine's serve for all.
+    buildInterrupt(destination, nodeBinary(line), cross?.compiler);
+    if (cross) checkLibstdcxxUse(path.join(destination, `interrupt-${line}.node`));
+  }
+  buildCrates(destination, cross?.cargo);
   return name;
+}
+
+function buildEveryPlatform() {
+  // All the tools first, so that a missing one does not show after minutes of building.
+  const plans = PLATFORMS.map((platform) => ({
+    name: platform.name,
+    compiler: crossCompiler(platform),
+    cargo: crossCargo(platform),
+  }));
+  return plans.map((plan) => buildPlatform(plan.name, plan));
 }
 
 buildJavaScript();
 const host = path.basename(createRequire(import.meta.url)('../dist/host/native.js').binaryFolder());
-const built = values['host-only']
-  ? [buildPlatform(host, {})]
-  : PLATFORMS.map((platform) => buildPlatform(platform.name, crossTools(platform)));
-console.log(pack(built, path.resolve(values.out ?? root)));
+console.log(pack(values['host-only'] ? [buildPlatform(host)] : buildEveryPlatform(), path.resolve(values.out ?? root)));

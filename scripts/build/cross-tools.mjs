@@ -1,8 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { libstdcxxFlags } from './cross-libstdcxx.mjs';
 import { root, run } from './tools.mjs';
 
-/** @typedef {{ name: string, rust: string, zig: string, glibc?: string }} Platform */
+/** @typedef {{ name: string, cpu: string, rust: string, zig: string, glibc?: string }} Platform */
 
 /** glibc 2.28 is the oldest that Node's own builds run on. */
 const GLIBC = '2.28';
@@ -10,8 +11,8 @@ const TOOLS = ['ziglang==0.17.1', 'cargo-zigbuild==0.24.1'];
 
 /** The platforms that a release carries binaries for, by the name of their folder in prebuilds/. @type {Platform[]} */
 export const PLATFORMS = Object.entries({ x64: 'x86_64', arm64: 'aarch64' }).flatMap(([arch, cpu]) => [
-  { name: `linux-${arch}`, rust: `${cpu}-unknown-linux-gnu`, zig: `${cpu}-linux-gnu.${GLIBC}`, glibc: GLIBC },
-  { name: `linux-${arch}-musl`, rust: `${cpu}-unknown-linux-musl`, zig: `${cpu}-linux-musl` },
+  { name: `linux-${arch}`, cpu, rust: `${cpu}-unknown-linux-gnu`, zig: `${cpu}-linux-gnu.${GLIBC}`, glibc: GLIBC },
+  { name: `linux-${arch}-musl`, cpu, rust: `${cpu}-unknown-linux-musl`, zig: `${cpu}-linux-musl` },
 ]);
 
 /** Installs zig and cargo-zigbuild into .cache, unless they are there. Returns the folder of their programs. */
@@ -27,21 +28,23 @@ function installZig() {
 }
 
 /**
- * Fetches what a cross-build needs, and sets this process's environment for it.
- * @param {Platform} platform
- * @returns {{ cargo: string[], compiler: string[] }} arguments for `buildCrates` and `buildInterrupt`
+ * Fetches what cargo needs to cross-build, and sets this process's environment for it.
+ * @param {Platform} platform @returns {string[]} cargo's subcommand and target, for `buildCrates`
  */
-export function crossTools({ rust, zig, glibc }) {
+export function crossCargo({ rust, glibc }) {
   const programs = installZig();
-  const python = path.join(programs, 'python');
   run('rustup', ['--quiet', 'target', 'add', rust]);
   if (!process.env.PATH?.startsWith(programs)) process.env.PATH = `${programs}${path.delimiter}${process.env.PATH}`;
-  process.env.CARGO_ZIGBUILD_PYTHON_PATH = python;
+  process.env.CARGO_ZIGBUILD_PYTHON_PATH = path.join(programs, 'python');
   // Rust links musl statically by default, and then cannot make a shared library.
   const rustFlags = `CARGO_TARGET_${rust.toUpperCase().replaceAll('-', '_')}_RUSTFLAGS`;
   if (!glibc) process.env[rustFlags] = '-C target-feature=-crt-static';
-  return {
-    cargo: ['zigbuild', '--target', glibc ? `${rust}.${glibc}` : rust],
-    compiler: [python, '-m', 'ziglang', 'c++', '-target', zig],
-  };
+  return ['zigbuild', '--target', glibc ? `${rust}.${glibc}` : rust];
+}
+
+/** The C++ compiler, for `buildInterrupt`. It is `zig cc`, since `zig c++` brings libc++. @param {Platform} platform */
+export function crossCompiler({ cpu, zig, glibc }) {
+  const zigCc = [path.join(installZig(), 'python'), '-m', 'ziglang', 'cc', '-target', zig];
+  // Warnings are the ordinary build's job. Here clang would only complain about a cast in Node's own macro.
+  return [...zigCc, '-w', ...libstdcxxFlags(cpu, glibc !== undefined)];
 }

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { PLATFORMS, crossTools } from '../../scripts/build/cross-tools.mjs';
+import { PLATFORMS, crossCargo } from '../../scripts/build/cross-tools.mjs';
 import { nodeBinary } from '../../scripts/build/node-lines.mjs';
 import { installPackages } from '../../scripts/build/packages.mjs';
 import { root, run } from '../../scripts/build/tools.mjs';
@@ -23,7 +23,7 @@ function packageWithArm64() {
   const platform = PLATFORMS.find(({ name }) => name === 'linux-arm64');
   const crate = path.join(root, 'native/crates/crypto');
   const target = process.env.CARGO_TARGET_DIR ?? path.join(crate, 'target');
-  run('cargo', [...crossTools(platform).cargo, '--release', '--locked', '--quiet'], { cwd: crate });
+  run('cargo', [...crossCargo(platform), '--release', '--locked', '--quiet'], { cwd: crate });
   fs.cpSync(path.join(target, platform.rust, 'release/libcrypto.so'), library);
   return copy;
 }

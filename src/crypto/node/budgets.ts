@@ -12,7 +12,11 @@ function budget(kind: Budget['kind'], totalMs: number, leftMs: number): Budget {
     leftMs,
     enforced: activeSettings()?.mode !== 'audit',
     report(error, { stopped, ownLimit }) {
-      if (kind === 'callback' && stopped && !ownLimit) noteSyncTimeout();
+      if (kind === 'callback' && !ownLimit) {
+        noteSyncTimeout();
+        // In audit mode the watchdog may have got there first. It lifts a deadline that it has reported.
+        if (!stopped && remainingTime() === Infinity) return;
+      }
       reportTimeout(error, owner, { enforced: stopped });
     },
   };

@@ -58,6 +58,15 @@ describe('handling a TimeoutError', { concurrency: 2 }, () => {
     bystander.close();
   });
 
+  test('in ws with no handler, that one connection is dropped', async (t) => {
+    const { WebSocket } = createRequire(`${packages}/`)('ws');
+    const files = { ...sources, 'ws.mjs': sources['ws.mjs'].replace('if (!(error instanceof TimeoutError)) ', '') };
+    const server = await serve(t, config, { files, entry: 'ws.mjs', env: { PORT: '0' } });
+    const socket = new WebSocket(`ws://127.0.0.1:${server.port}`).on('open', () => socket.send(ATTACK));
+    assert.equal((await once(socket, 'close'))[0], 1006);
+    assert.equal(await server.status('/'), 426);
+  });
+
   test('the manual shows the code that is tested', () => {
     const manual = fs.readFileSync(path.join(root, 'docs/handling-timeouts.md'), 'utf8');
     const snippets = [...manual.matchAll(/\(\.\.\/examples\/handling\/([\w.]+)\)[^]*?```[jt]s\n([^]*?)```/g)];

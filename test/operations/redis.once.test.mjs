@@ -71,6 +71,22 @@ describe('a fleet', { concurrency: 2 }, () => {
     );
   });
 
+  test('a store that refuses writes is reported, and one that is flushed is filled again', async (t) => {
+    const redis = await startRedis(t);
+    const server = await join(t, { strikes: 1, store: redis.url });
+    const isStored = () => /ban\nclient\n127\.0\.0\.2/.test(redis.command('XRANGE', 'stanchion:offenders', '-', '+'));
+    redis.command('ACL', 'SETUSER', 'default', '-xadd');
+    await server.get('/caught', from(2));
+    await server.waitFor(/cannot use .*NOPERM/, 'stderr');
+    redis.command('ACL', 'SETUSER', 'default', '+xadd');
+    await until(isStored);
+
+    redis.command('XADD', 'stanchion:offenders', '*', 'kind', 'ban', 'client', '127.0.0.3', 'ms', '60000');
+    await refuses(server, from(3));
+    redis.command('FLUSHALL');
+    await until(isStored);
+  });
+
   test('no request waits on a store that hangs', async (t) => {
     const redis = await startRedis(t);
     const server = await join(t, { strikes: 1, store: redis.url });

@@ -52,7 +52,11 @@ export class RedisLink {
 
   send(notice: Notice): void {
     if (this.#outbox.push(notice) > this.#capacity) this.#outbox.shift();
-    if (this.up) void this.#exchange();
+    if (!this.up || !this.#connection) return;
+    // Under attack each turn of the event loop is long, so the notice does not wait for a read to end.
+    // If the write fails, the notice is back in the outbox, and the next exchange reports why.
+    this.#write(this.#connection.client).catch(Boolean);
+    void this.#exchange();
   }
 
   #poll(): void {
@@ -80,7 +84,7 @@ export class RedisLink {
         // Reading comes first, so that a store that refuses writes still delivers others' bans.
         more = await this.#read(client);
         if (this.#inDoubt && !more) {
-          this.#outbox = [...this.options.ownBans(), ...this.#outbox].slice(-this.#capacity);
+          this.#putFirst(this.options.ownBans());
           this.#inDoubt = false;
         }
         await this.#write(client);
@@ -100,14 +104,13 @@ export class RedisLink {
   /** Returns whether there is more to read. */
   async #read(client: Redis): Promise<boolean> {
     const { stream, receive } = this.options;
-    const entries = await client.xrange(stream, this.#cursor ?? '-', '+', 'COUNT', PAGE);
+    const page = client.xrange(stream, this.#cursor ?? '-', '+', 'COUNT', PAGE);
+    const [entries, [seconds, microseconds]] = await Promise.all([page, client.time()]);
     if (this.#cursor !== undefined && entries.shift()?.[0] !== this.#cursor) {
       this.#cursor = undefined;
       this.#inDoubt = true;
       return true;
     }
-    if (entries.length === 0) return false;
-    const [seconds, microseconds] = await client.time();
     const storeTime = Number(seconds) * 1000 + Number(microseconds) / 1000;
     for (const [id, flat] of entries) {
       // An entry's id starts with the time at which the store took it.
@@ -120,13 +123,21 @@ export class RedisLink {
 
   async #write(client: Redis): Promise<void> {
     const { stream, rules } = this.options;
-    const notices = new Set(this.#outbox.slice(0, PAGE));
-    if (notices.size === 0) return;
-    const writes = Array.from(notices, (notice) =>
+    const notices = this.#outbox.splice(0, PAGE);
+    if (notices.length === 0) return;
+    const writes = notices.map((notice) =>
       client.xadd(stream, 'MAXLEN', '~', this.#capacity, '*', ...Object.entries(encodeNotice(notice)).flat()),
     );
-    await Promise.all([...writes, client.pexpire(stream, Math.ceil(Math.max(rules.banMs, rules.windowMs)))]);
-    this.#outbox = this.#outbox.filter((notice) => !notices.has(notice));
+    try {
+      await Promise.all([...writes, client.pexpire(stream, Math.ceil(Math.max(rules.banMs, rules.windowMs)))]);
+    } catch (error) {
+      this.#putFirst(notices);
+      throw error;
+    }
+  }
+
+  #putFirst(notices: Notice[]): void {
+    this.#outbox = [...notices, ...this.#outbox].slice(-this.#capacity);
   }
 
   #report(error: Error | undefined): void {

@@ -1,0 +1,45 @@
+//! Clears libuv's pool of opens that block. Each fails with ECANCELED, and JavaScript repeats it on our pool.
+//! Only opens of paths that JavaScript names are touched, since addons share libuv's threads.
+
+use crate::monitor::{self, MS, NEVER, Nanos};
+use crate::rescue::{self, Blocked};
+use crate::sync_guard;
+use std::collections::HashSet;
+use std::ffi::CString;
+use std::sync::Mutex;
+
+struct Request {
+    paths: HashSet<CString>,
+    /// An exiting process joins libuv's threads, and runs no more JavaScript that could ask again.
+    exiting: bool,
+}
+
+static REQUEST: Mutex<Option<Request>> = Mutex::new(None);
+
+pub fn request(paths: impl Iterator<Item = CString>, exiting: bool) {
+    let mut pending = REQUEST.lock().unwrap();
+    let request = pending.get_or_insert_with(|| Request { paths: HashSet::new(), exiting });
+    request.paths.extend(paths);
+    request.exiting |= exiting;
+    monitor::wake_by(0);
+}
+
+pub fn tick() -> Nanos {
+    let Some(Request { paths, exiting }) = REQUEST.lock().unwrap().take() else { return NEVER };
+    let ours = |blocked: &Blocked| matches!(blocked, Blocked::Open(path) if paths.contains(path));
+    let mut evicted = false;
+    for thread in rescue::threads_that_may_be_opening().unwrap_or_default() {
+        evicted |= !sync_guard::runs_javascript(thread) && thread.fail_if(None, ours);
+    }
+    if !evicted && !exiting {
+        return NEVER;
+    }
+    // The freed threads are taking the next requests now, and those may block too.
+    let mut pending = REQUEST.lock().unwrap();
+    match pending.as_mut() {
+        Some(newer) if exiting => (newer.exiting, _) = (true, newer.paths.extend(paths)),
+        Some(_) => {}
+        None => *pending = Some(Request { paths, exiting }),
+    }
+    monitor::now() + MS
+}

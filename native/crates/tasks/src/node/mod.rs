@@ -1,0 +1,6 @@
+//! The only part of the crate that knows Node-API. src/timeouts/tasks/native.ts describes its exports.
+
+#[cfg(not(test))]
+mod exports;
+pub mod port;
+mod values;

@@ -1,0 +1,57 @@
+// spawnSync, execSync and execFileSync get what remains of the callback's budget.
+import type { SpawnSyncOptions, SpawnSyncReturns } from 'node:child_process';
+import { intercept } from '../../host/intercept.js';
+import { type AnyFunction, apply } from '../../kernel/primordials.js';
+import { syncLimit, syncTimeout } from './limits.js';
+import { native, platform } from './native.js';
+import { LEAST_SYNC_MS } from './pool.js';
+
+/** The monitor kills the whole tree. Node's own timeout follows, for a grandchild that still holds a pipe. */
+const BACKSTOP_MS = 50;
+
+type Ending = Partial<SpawnSyncReturns<unknown>> & { code?: string };
+
+function optionsIndex(name: string, args: unknown[]): number {
+  if (name === 'execSync') return 1;
+  return Array.isArray(args[1]) || args[1] == null ? 2 : 1;
+}
+
+function limited(name: string, next: AnyFunction): AnyFunction {
+  return function (this: unknown, ...args: unknown[]): unknown {
+    const limitMs = Math.max(syncLimit(), LEAST_SYNC_MS);
+    const index = optionsIndex(name, args);
+    const given = args[index] === undefined || (args[index] === null && name !== 'spawnSync') ? {} : args[index];
+    const valid = typeof given === 'object' && given !== null && !Array.isArray(given);
+    const { timeout: own } = (valid ? given : {}) as SpawnSyncOptions;
+    // A shorter timeout of the program's own, like a bad argument, is Node's business.
+    const ours = own == null || own === 0 || (Number.isInteger(own) && own > limitMs);
+    if (limitMs === Infinity || !valid || !ours) return apply(next, this, args);
+
+    const timeout = Math.ceil(limitMs) + (platform.hasProc ? BACKSTOP_MS : 0);
+    args[index] = { ...given, timeout, ...(!platform.hasProc && { killSignal: 'SIGKILL' }) };
+    let result: unknown;
+    let failure: Ending | undefined;
+    native.enterSpawn(limitMs);
+    try {
+      result = apply(next, this, args);
+    } catch (error) {
+      failure = error as Ending;
+    }
+    const killed = native.leaveSpawn(0) === 1;
+    const ending = name === 'spawnSync' ? (result as Ending | undefined) : failure;
+    if (!(killed && ending?.signal) && (ending?.error as Ending | undefined)?.code !== 'ETIMEDOUT') {
+      if (failure) throw failure;
+      return result;
+    }
+    const error = syncTimeout({ operation: `child_process.${name}` });
+    if (name === 'spawnSync') return Object.assign(ending!, { error });
+    const { pid, status, signal, output, stdout, stderr } = ending!;
+    throw Object.assign(error, { pid, status, signal, output, stdout, stderr });
+  };
+}
+
+export function guard(childProcess: object): void {
+  for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
+    intercept(childProcess, name, 'timeouts', (next) => limited(name, next));
+  }
+}

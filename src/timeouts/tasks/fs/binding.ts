@@ -1,0 +1,74 @@
+import { fileURLToPath } from 'node:url';
+import type { AnyFunction } from '../../../kernel/primordials.js';
+import { nodeBinding } from '../limits.js';
+import { Hazard, Kind, type Path, hazards, native, platform } from '../native.js';
+
+/** The last argument of a callback call. A promise call has `kUsePromises` there, and a Sync call nothing. */
+export interface Request {
+  oncomplete: AnyFunction;
+  /** Present on each step of `fs.readFile`. */
+  context?: object;
+}
+
+export interface NativeHandle {
+  fd: number;
+  close(): Promise<void>;
+  releaseFD(): number;
+}
+
+type Functions = Record<'open' | 'close' | 'read' | 'writeBuffer' | 'readFileUtf8' | 'writeFileUtf8', AnyFunction>;
+
+interface Binding extends Functions {
+  kUsePromises: symbol;
+  FileHandle: { new (fd: number): NativeHandle; prototype: NativeHandle };
+  statValues: Float64Array;
+  bigintStatValues: BigInt64Array;
+  statFsValues: Float64Array;
+  ReadFileJob?: { prototype: object };
+  WriteFileJob?: { prototype: object };
+}
+
+export const binding = nodeBinding<Binding>('fs');
+
+/**
+ * Descriptors that the pool opened. It must close them too, since a Worker warns when asked to close one
+ * that it has not seen opened. A file opened inside `withoutTimeout` is `lifted`, and its tasks have no budget.
+ */
+export const pooledFds = new Map<number, { lifted: boolean }>();
+
+export function replace(owner: object, name: string, wrap: (original: AnyFunction) => AnyFunction): void {
+  const functions = owner as Record<string, AnyFunction | undefined>;
+  if (functions[name]) functions[name] = wrap(functions[name]);
+}
+
+export const isFd = (value: unknown): value is number => typeof value === 'number' && value >>> 0 === value;
+/** The standard streams always stay with Node. So does whatever is no descriptor, for Node to reject. */
+export const isGuardedFd = (value: unknown): value is number => isFd(value) && value > 2 && value < 2 ** 31;
+
+export function isRemote(target: Path | number): boolean {
+  if (!(hazards[0]! & Hazard.RemoteMounts)) return false;
+  if (typeof target !== 'number') return native.isRemote(target) === 1;
+  return isGuardedFd(target) && (pooledFds.has(target) || native.kindOfFd(target, false) === Kind.Remote);
+}
+
+/** Whether an open must go straight to the pool. Any other starts on Node's own path. */
+export function opensOnPool(path: Path, sync: boolean, lifted = false): boolean {
+  const rescuable = !lifted && (sync ? platform.canRescue : platform.canEvict);
+  if (rescuable && hazards[0] === 0) return false;
+  if (isRemote(path)) return true;
+  if (rescuable && !(hazards[0]! & Hazard.Bans)) return false;
+  const kind = native.kindOfPath(path, false);
+  return kind === Kind.Banned || (kind === Kind.Special && !rescuable);
+}
+
+/** The path that Node would take from an argument of a public call, or undefined if it would reject it. */
+export function asPath(value: unknown): Path | undefined {
+  if (typeof value === 'string') return value.includes('\0') ? undefined : value;
+  if (value instanceof Uint8Array) return value.includes(0) ? undefined : value;
+  if (typeof value !== 'object') return undefined;
+  try {
+    return asPath(fileURLToPath(value as URL));
+  } catch {
+    return undefined;
+  }
+}

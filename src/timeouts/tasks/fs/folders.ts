@@ -1,0 +1,86 @@
+// Calls that Node makes wholly in C++, and that the pool cannot make for it. On a remote mount, the pool first asks
+// the server the same question, within the budget. A server that stalls only afterwards still blocks the call.
+import fs from 'node:fs';
+import { whenBuiltinLoads } from '../../../host/builtins.js';
+import { type Layer, intercept, interceptMany } from '../../../host/intercept.js';
+import { TimeoutError } from '../../../kernel/errors.js';
+import { type AnyFunction, apply } from '../../../kernel/primordials.js';
+import { syncLimit } from '../limits.js';
+import { Hazard, type Path, hazards } from '../native.js';
+import { asPath, binding, isRemote, replace } from './binding.js';
+
+type Question = 'readdir' | 'lstat';
+
+const { nextTick } = process;
+
+function remotePath(value: unknown): Path | undefined {
+  const path = hazards[0]! & Hazard.RemoteMounts ? asPath(value) : undefined;
+  return path !== undefined && isRemote(path) ? path : undefined;
+}
+
+const ask = (question: Question, path: Path, request?: symbol): unknown =>
+  (require('./pooled.js') as typeof import('./pooled.js')).call(question, [path], request);
+
+/** Any other error is Node's to raise. */
+function keepTimeout(error: unknown): void {
+  if (error instanceof TimeoutError) throw error;
+}
+
+const askLater = (question: Question, path: Path): Promise<unknown> =>
+  (ask(question, path, binding.kUsePromises) as Promise<unknown>).catch(keepTimeout);
+
+const askFirst =
+  (question: Question, paths = 1): Layer =>
+  (next) =>
+    function (this: unknown, ...args: unknown[]): unknown {
+      const last = args.at(-1) as AnyFunction | { oncomplete?: AnyFunction } | undefined;
+      const remote = args.slice(0, paths).flatMap((value) => remotePath(value) ?? []);
+      if (remote.length === 0) return apply(next, this, args);
+      const proceed = (): unknown => apply(next, this, args);
+      if (last === (binding.kUsePromises as unknown)) return askLater(question, remote[0]!).then(proceed);
+      if (typeof last === 'object' && last?.oncomplete) {
+        return void askLater(question, remote[0]!).then(proceed, (error) => nextTick(() => last.oncomplete!(error)));
+      }
+      for (const path of syncLimit() === Infinity ? [] : remote) {
+        try {
+          ask(question, path);
+        } catch (error) {
+          keepTimeout(error);
+        }
+      }
+      return proceed();
+    };
+
+const askThenCallBack: Layer = (next) =>
+  function (this: unknown, ...args: unknown[]): unknown {
+    const path = remotePath(args[0]);
+    const callback = args.at(-1);
+    if (path === undefined || typeof callback !== 'function') return apply(next, this, args);
+    return void askLater('readdir', path)
+      .then(() => apply(next, this, args))
+      .catch((error) => nextTick(callback, error));
+  };
+
+const askThenResolve =
+  (question: Question): Layer =>
+  (next) =>
+    function (this: unknown, ...args: unknown[]): unknown {
+      const path = remotePath(args[0]);
+      return path === undefined
+        ? apply(next, this, args)
+        : askLater(question, path).then(() => apply(next, this, args));
+    };
+
+export function guardFolders(): void {
+  for (const name of ['rmSync', 'readdirRecursive']) replace(binding, name, askFirst('readdir'));
+  replace(binding, 'cpSyncCheckPaths', askFirst('readdir', 2));
+  replace(binding, 'mkstemp', askFirst('lstat'));
+  interceptMany(() => {
+    intercept(fs, 'opendir', 'timeouts', askThenCallBack);
+    intercept(fs, 'opendirSync', 'timeouts', askFirst('readdir'));
+    for (const name of ['openAsBlob', 'openAsBlobSync', 'watch']) intercept(fs, name, 'timeouts', askFirst('lstat'));
+  });
+  whenBuiltinLoads('internal/fs/promises', () =>
+    intercept(fs.promises, 'opendir', 'timeouts', askThenResolve('readdir')),
+  );
+}

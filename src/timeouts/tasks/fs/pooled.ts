@@ -1,0 +1,104 @@
+// Runs a call to Node's `fs` binding on the pool, and answers as the binding would.
+import { getSystemErrorMap } from 'node:util';
+import { type Call, syncLimit, syncTimeout, taskTimeout, enforcing } from '../limits.js';
+import { type Path, native } from '../native.js';
+import { type Reply, type Start, type Terms, currentTerms, runTask, runTaskSync } from '../pool.js';
+import { type Request, pooledFds } from './binding.js';
+import { type FileJob, OPERATIONS } from './operations.js';
+import { wholeReadOf } from './whole-files.js';
+
+const PUBLIC_NAMES: Record<string, string> = {
+  existsSync: 'exists',
+  openFileHandle: 'open',
+  readBuffers: 'readv',
+  readFileUtf8: 'readFile',
+  writeBuffer: 'write',
+  writeBuffers: 'writev',
+  writeFileUtf8: 'writeFile',
+  writeString: 'write',
+};
+
+const { nextTick } = process;
+let systemErrors: Map<number, [code: string, message: string]> | undefined;
+
+const asText = (path: Path | number | undefined): string | undefined =>
+  typeof path === 'object' ? Buffer.from(path).toString() : typeof path === 'string' ? path : undefined;
+
+export function describe(name: string, target: Path | number, changes = /^(write|copy)/.test(name)): Call {
+  return { operation: `fs.${PUBLIC_NAMES[name] ?? name}`, path: asText(target), changes };
+}
+
+/** The error that Node's C++ would make. */
+function systemError(errno: number, syscall: string, job: FileJob): NodeJS.ErrnoException {
+  const unknown = `Unknown system error ${errno}`;
+  const [code, text] = (systemErrors ??= getSystemErrorMap()).get(errno) ?? [unknown, unknown];
+  const [path, dest] = [asText(job.target), asText(job.destination)];
+  const where = `${path === undefined ? '' : ` '${path}'`}${dest === undefined ? '' : ` -> '${dest}'`}`;
+  const paths = { ...(path !== undefined && { path }), ...(dest !== undefined && { dest }) };
+  return Object.assign(new Error(`${code}: ${text}, ${syscall}${where}`), { errno, code, syscall }, paths);
+}
+
+function starter(name: string, job: FileJob): Start {
+  const { operation = name, target, destination, numbers, position, data } = job;
+  const offset = typeof position === 'bigint' || Number.isSafeInteger(position) ? (position as number) : -1;
+  return (...ticket) =>
+    native.file(...ticket, operation, target, destination, numbers?.[0], numbers?.[1], offset, data);
+}
+
+function resultOf(name: string, job: FileJob, reply: Reply, shared: boolean, lifted = false): unknown {
+  if (reply.result >= 0 && job.operation === 'open') pooledFds.set(reply.result, { lifted });
+  if (reply.result >= 0) return job.finish?.(reply, shared);
+  const error = systemError(reply.result, job.syscall ?? job.operation ?? name, job);
+  const answer = job.recover?.(error.code!);
+  if (!answer) throw error;
+  return answer.value;
+}
+
+export const accepts = (name: string, args: unknown[]): boolean =>
+  (name !== 'access' && name !== 'copyFile') || OPERATIONS[name]!(...args) !== undefined;
+
+function callAsync(
+  name: string,
+  job: FileJob,
+  request: Request | undefined,
+  terms: Terms,
+  done: Request['oncomplete'],
+): void {
+  if (pooledFds.get(job.target as number)?.lifted) terms = { ...terms, budgetMs: Infinity };
+  const whole = name === 'read' ? wholeReadOf(job.target as number, request, terms) : undefined;
+  const about = describe(whole ? 'readFile' : name, job.target, job.changes ?? false);
+  if (whole && whole.spentMs! >= whole.budgetMs) {
+    const error = taskTimeout(about, { ...whole, elapsedMs: whole.spentMs! });
+    if (enforcing) return nextTick(done, error);
+  }
+  runTask(about, whole ?? terms, starter(name, job), (timeout, reply) => {
+    if (timeout) return done(timeout);
+    let value: unknown;
+    try {
+      value = resultOf(name, job, reply, request !== undefined, terms.budgetMs === Infinity);
+    } catch (error) {
+      return done(error);
+    }
+    return value === undefined ? done(null) : done(null, value);
+  });
+}
+
+/** Takes the binding's own arguments, with `request` apart. */
+export function call(name: string, args: unknown[], request: unknown, terms?: Terms): unknown {
+  const job = OPERATIONS[name]!(...args)!;
+  if (request === undefined) {
+    const about = describe(name, job.target, job.changes ?? false);
+    // Node's own loops, such as a recursive readdir, reach no checkpoint.
+    if (name !== 'close' && syncLimit() <= 0) throw syncTimeout(about);
+    return resultOf(name, job, runTaskSync(about, starter(name, job)), true);
+  }
+  if (typeof request === 'symbol') {
+    return new Promise((resolve, reject) =>
+      callAsync(name, job, undefined, terms ?? currentTerms(), (error, value) =>
+        error ? reject(error) : resolve(value),
+      ),
+    );
+  }
+  const callback = request as Request;
+  return callAsync(name, job, callback, terms ?? currentTerms(), (...results) => callback.oncomplete(...results));
+}

@@ -1,0 +1,58 @@
+// A query gets what remains of the callback's budget. SQLite checks the deadline between its own instructions.
+import { type Layer, intercept, unguarded } from '../../host/intercept.js';
+import { binaryPath } from '../../host/native.js';
+import { warn } from '../../kernel/events.js';
+import { apply, getPrototypeOf } from '../../kernel/primordials.js';
+import { nowMs, syncLimit, syncTimeout } from './limits.js';
+import { native } from './native.js';
+import { LEAST_SYNC_MS } from './pool.js';
+
+const SQLITE_INTERRUPT = 9;
+const QUERIES = ['all', 'get', 'run'];
+
+/** A function defined in JavaScript may run a query inside another. */
+let depth = 0;
+let startedAt = 0;
+let allowedMs = 0;
+
+const limited =
+  (name: string): Layer =>
+  (next) =>
+    function (this: unknown, ...args: unknown[]): unknown {
+      const limitMs = Math.max(syncLimit(), LEAST_SYNC_MS);
+      if (limitMs === Infinity && depth === 0) return apply(next, this, args);
+      const nested = depth++ > 0;
+      if (!nested) [startedAt, allowedMs] = [nowMs(), limitMs];
+      native.limitQueries(limitMs);
+      try {
+        return apply(next, this, args);
+      } catch (error) {
+        const interrupted = (error as { errcode?: number } | undefined)?.errcode === SQLITE_INTERRUPT;
+        throw interrupted ? syncTimeout({ operation: `sqlite.${name}` }) : error;
+      } finally {
+        depth--;
+        native.limitQueries(nested ? Math.max(startedAt + allowedMs - nowMs(), 0) : Infinity);
+      }
+    };
+
+function limit(prototype: object, names: string[]): void {
+  for (const name of names) intercept(prototype, name, 'timeouts', limited(name));
+}
+
+export function guard({ DatabaseSync, StatementSync }: typeof import('node:sqlite')): void {
+  try {
+    const scratch = new (unguarded(DatabaseSync as never) as typeof DatabaseSync)(':memory:', { allowExtension: true });
+    apply(unguarded(scratch.loadExtension), scratch, [binaryPath('tasks.node')]);
+    const rows = scratch.prepare('SELECT 1').iterate();
+    limit(
+      getPrototypeOf(rows),
+      ['next', 'toArray'].filter((name) => Object.hasOwn(getPrototypeOf(rows), name)),
+    );
+    if ('createTagStore' in scratch) limit(getPrototypeOf(scratch.createTagStore()), QUERIES);
+    scratch.close();
+  } catch (error) {
+    return warn('STANCHION_NO_SQLITE_TIMEOUTS', `node:sqlite queries have no timeouts on this Node: ${error}`);
+  }
+  limit(DatabaseSync.prototype, ['exec', 'applyChangeset']);
+  limit(StatementSync.prototype, QUERIES);
+}

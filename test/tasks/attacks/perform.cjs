@@ -1,0 +1,43 @@
+// perform.cjs GROUP [ATTACK]: makes a group's attacks, or one of them, and prints how each ended as a line of JSON.
+const fs = require('node:fs');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { runWithTimeout } = require(process.env.STANCHION_PACKAGE);
+
+const [group, only] = process.argv.slice(2);
+const attacks = Object.entries(require(`./${group}.cjs`)).filter(([name]) => only === undefined || name === only);
+const print = (line) => fs.writeSync(1, `${JSON.stringify(line)}\n`);
+const describe = (error) => ({ ...error, name: error?.name, message: error?.message });
+
+/** A Sync attack starts a callback of its own, so that it has a whole budget. */
+function strike({ run, sync }, input) {
+  if (!sync) return run(input).then(() => undefined, describe);
+  return new Promise((resolve) =>
+    setImmediate(() => {
+      try {
+        resolve(void run(input));
+      } catch (error) {
+        resolve(describe(error));
+      }
+    }),
+  );
+}
+
+async function perform([name, attack]) {
+  const input = await runWithTimeout(() => attack.prepare?.(), 30_000);
+  await sleep(0);
+  print({ started: name });
+  const error = await strike(attack, input);
+  print({ ended: name, error });
+}
+
+async function main() {
+  // Attacks that only wait can share their wait.
+  const together = attacks.filter(
+    ([name, { sync }]) => !sync && /fifo|fuse|dns/.test(group) && !name.includes('/dev/'),
+  );
+  await Promise.all(together.map(perform));
+  for (const entry of attacks) if (!together.includes(entry)) await perform(entry);
+  print({ finished: true });
+}
+
+main();

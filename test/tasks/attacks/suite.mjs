@@ -1,0 +1,22 @@
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { startNode } from '../../support/child.mjs';
+import { packageRoot, project } from '../../support/project.mjs';
+
+export const BUDGET_MS = 50;
+export const GROUPS = ['fifo', 'fuse', 'dns', 'crypto', 'zlib', 'child-process', 'sqlite'];
+export const needsStage = (group) => group === 'fuse' || group === 'dns';
+export const attacksOf = (group) => createRequire(import.meta.url)(`./${group}.cjs`);
+
+const performer = path.join(import.meta.dirname, 'perform.cjs');
+// Each attack must meet its own stall, and not a ban that an earlier one earned.
+const timeouts = { callback: `${BUDGET_MS}ms`, task: `${BUDGET_MS}ms`, slowFileBan: 'off' };
+const cwd = project({ 'stanchion.json': { timeouts } });
+
+/** Starts a group's attacks, or one of them, under Stanchion or on plain Node. */
+export function startAttacks({ group, only, guarded, stage }) {
+  const preload = guarded ? ['--require', path.join(packageRoot, 'dist/register.js')] : [];
+  const args = [...preload, performer, group, ...(only ? [only] : [])];
+  const options = { cwd, env: { STANCHION_PACKAGE: packageRoot }, deadlineMs: 60_000 };
+  return (needsStage(group) ? stage.startNode : startNode)(args, options);
+}

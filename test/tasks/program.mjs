@@ -16,11 +16,19 @@ const { STAGE_BACKING: backing, STAGE_MOUNT: mount } = process.env;
 const fifo = (...names) => (stanchion.withoutTimeout(() => execFileSync('mkfifo', names)), names[0]);
 const outcome = async (call) => { try { return await call(); } catch (error) { return error.refused ?? error.code; } };
 const release = () => process.kill(Number(process.env.STAGE_SERVER), 'SIGUSR1');
-const openFds = () => fs.readdirSync('/proc/self/fd').length;
+// Node and the event log each open one file of their own at some point.
+const openFiles = () => fs.readdirSync('/proc/self/fd').flatMap((fd) => {
+  try { return fs.readlinkSync('/proc/self/fd/' + fd); } catch { return []; }
+}).filter((name) => name !== '/dev/null' && !name.endsWith('events.jsonl') && !name.startsWith('/proc/'));
+const openFds = () => openFiles().length;
 const threads = (name) => fs.readdirSync('/proc/self/task').filter((id) => {
   try { return fs.readFileSync('/proc/self/task/' + id + '/comm', 'utf8').startsWith(name); } catch { return false; }
 }).length;
-const until = async (condition) => { while (!(await condition())) await sleep(10); };
+const until = async (condition) => {
+  for (const started = Date.now(); !(await condition()); await sleep(10)) {
+    if (Date.now() - started > 15000) throw (mount && release(), new Error('never true: ' + condition + openFiles()));
+  }
+};
 const nextCallback = () => new Promise(setImmediate);
 `;
 

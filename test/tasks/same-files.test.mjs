@@ -8,7 +8,7 @@ async function exercise() {
   const storage = new AsyncLocalStorage();
   const log = [];
   const shown = (value) => {
-    if (value instanceof Error) return { ...value, keys: Object.keys(value), type: value.name, message: value.message };
+    if (value instanceof Error) return [value.name, value.message, Object.entries(value).sort()];
     if (value?.isFile && value.mode)
       return [
         typeof value.size,
@@ -19,7 +19,7 @@ async function exercise() {
     if (value?.bsize)
       return [Object.keys(value), ...['type', 'bsize', 'frsize', 'blocks', 'files'].map((key) => String(value[key]))];
     if (Array.isArray(value)) return value.map(shown);
-    
+
     return value === undefined ? 'undefined' : value;
   };
   const forms = {
@@ -33,7 +33,13 @@ async function exercise() {
     const at = (name) => `data/${form}/${name}`;
     const call = async (name, ...args) => {
       const results = await storage.run(name, async () => invoke(name, args)).catch((error) => ['threw', error]);
-      log.push([form, name, JSON.stringify(shown(results)).replaceAll(process.cwd(), '').replace(/tmp-\w{6}/g, 'tmp-')]);
+      log.push([
+        form,
+        name,
+        JSON.stringify(shown(results))
+          .replaceAll(process.cwd(), '')
+          .replace(/tmp-\w{6}/g, 'tmp-'),
+      ]);
     };
     await call('mkdir', at('a/b'), { recursive: true });
     await call('mkdir', at('a/b'), { recursive: true });

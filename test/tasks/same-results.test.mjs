@@ -185,5 +185,6 @@ test('crypto, zlib and child processes match plain Node', async () => {
   const timeouts = { callback: '30s', task: '30s' };
   const [plain, guarded] = await Promise.all([false, true].map((guarded) => resultOf(exercise, { guarded, timeouts })));
   assert.ok(guarded.usedHelper);
-  for (const [title, expected] of Object.entries(plain.log)) assert.deepEqual({ [title]: guarded.log[title] }, { [title]: expected });
+  for (const [title, expected] of Object.entries(plain.log))
+    assert.deepEqual({ [title]: guarded.log[title] }, { [title]: expected });
 });

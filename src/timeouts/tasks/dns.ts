@@ -54,11 +54,7 @@ function asciiName(host: string): string | undefined {
   return name.length > 0 && name.length < 256 ? name : undefined;
 }
 
-let guarded = false;
-
 export function guard(): void {
-  if (guarded) return;
-  guarded = true;
   binding.getaddrinfo = (request, host, family, flags, order) => {
     const name = taskBudget() === Infinity ? undefined : asciiName(host);
     if (name === undefined) return getaddrinfo(request, host, family, flags, order);

@@ -6,8 +6,8 @@ type Guards<Exports> = { guard(exports: Exports): void };
 
 /** The modules whose calls may block, and the file that guards each. */
 const GUARDS = {
-  'internal/dns/callback_resolver': './dns.js',
-  'internal/dns/promises': './dns.js',
+  // dns/promises takes its functions from the binding as it loads, and this module loads before it.
+'internal/dns/utils': './dns.js',
   child_process: './child-process.js',
   crypto: './crypto/calls.js',
   'internal/crypto/webcrypto': './crypto/subtle.js',

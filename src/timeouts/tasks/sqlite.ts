@@ -48,11 +48,25 @@ export function guard({ DatabaseSync, StatementSync }: typeof import('node:sqlit
       getPrototypeOf(rows),
       ['next', 'toArray'].filter((name) => Object.hasOwn(getPrototypeOf(rows), name)),
     );
-    if ('createTagStore' in scratch) limit(getPrototypeOf(scratch.createTagStore()), QUERIES);
+
     scratch.close();
   } catch (error) {
     return warn('STANCHION_NO_SQLITE_TIMEOUTS', `node:sqlite queries have no timeouts on this Node: ${error}`);
   }
   limit(DatabaseSync.prototype, ['exec', 'applyChangeset']);
   limit(StatementSync.prototype, QUERIES);
+  // On Node 24, each tag store has a prototype of its own.
+  const limitedStores = new WeakSet<object>();
+  intercept(
+    DatabaseSync.prototype,
+    'createTagStore',
+    'timeouts',
+    (next) =>
+      function (this: unknown, ...args: unknown[]): unknown {
+        const store = apply(next, this, args);
+        if (!limitedStores.has(getPrototypeOf(store))) limit(getPrototypeOf(store), QUERIES);
+        limitedStores.add(getPrototypeOf(store));
+        return store;
+      },
+  );
 }

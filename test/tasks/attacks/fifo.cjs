@@ -58,7 +58,11 @@ module.exports = {
   'FileHandle.writev': onHandle((it) => it.writev([MORE_THAN_A_PIPE_HOLDS])),
   'FileHandle.writeFile': onHandle((it) => it.writeFile(MORE_THAN_A_PIPE_HOLDS)),
   'FileHandle.createReadStream': onHandle((it) => finished(it.createReadStream().resume())),
-  'FileHandle.readableWebStream': onHandle((it) => it.readableWebStream({ type: 'bytes' }).getReader().read()),
+  'FileHandle.readableWebStream': {
+    // Node cannot close a handle whose web stream has failed, so this one is kept.
+    prepare: async () => (globalThis.keptHandle = await fs.promises.open(fifo(), 'r+')),
+    run: (it) => it.readableWebStream({ type: 'bytes' }).getReader().read(),
+  },
   'fs.createReadStream with no writer': { prepare: fifo, run: (name) => finished(fs.createReadStream(name).resume()) },
   'fs.createReadStream with a silent writer': {
     prepare: idleFifo,

@@ -3,7 +3,7 @@
 
 use crate::monitor::{self, MS, NEVER, Nanos};
 use crate::rescue::{self, Blocked};
-use crate::sync_guard;
+use crate::{pool, sync_guard};
 use std::collections::HashSet;
 use std::ffi::CString;
 use std::sync::Mutex;
@@ -26,9 +26,12 @@ pub fn request(paths: impl Iterator<Item = CString>, exiting: bool) {
 
 pub fn tick() -> Nanos {
     let Some(Request { paths, exiting }) = REQUEST.lock().unwrap().take() else { return NEVER };
-    let ours = |blocked: &Blocked| matches!(blocked, Blocked::Open(path) if paths.contains(path));
+
     let mut evicted = false;
     for thread in rescue::threads_that_may_be_opening().unwrap_or_default() {
+        // The repeated open has the same path, on a thread that may have been too new to tell by its name.
+        let ours =
+            |blocked: &Blocked| matches!(blocked, Blocked::Open(path) if paths.contains(path)) && !pool::owns(thread);
         evicted |= !sync_guard::runs_javascript(thread) && thread.fail_if(None, ours);
     }
     if !evicted && !exiting {

@@ -297,6 +297,10 @@ fn finish_cancelled(task: &Task, outcome: Outcome, abandoned: bool) {
     task.tell(Outcome::Released);
 }
 
+pub fn owns(thread: Thread) -> bool {
+    POOLS.iter().any(|pool| pool.state.lock().unwrap().running.iter().any(|entry| entry.thread == Some(thread)))
+}
+
 pub fn tick() -> Nanos {
     POOLS.iter().map(|pool| pool.tick()).min().unwrap_or(NEVER)
 }

@@ -50,14 +50,13 @@ function longCalls({ createPublicKey, createPrivateKey }: typeof NodeCrypto): Re
     },
     checkPrime: {
       estimate: ([candidate, options]) =>
-        (isBytes(candidate) || (typeof candidate === 'bigint' && candidate > 0n) ? checkPrimeMs(candidate, options) : 0),
+        isBytes(candidate) || (typeof candidate === 'bigint' && candidate > 0n) ? checkPrimeMs(candidate, options) : 0,
       cheapened: ([candidate, options = {}]) => [typeof candidate === 'bigint' ? 4n : Buffer.of(4), options],
     },
     generatePrime: {
       estimate: ([bits, options]) => primeMs(bits, options),
       cheapened([, options = {}]) {
-        const usable = (value: unknown): boolean =>
-          typeof value === 'bigint' ? value >= 0n : isBytes(value);
+        const usable = (value: unknown): boolean => (typeof value === 'bigint' ? value >= 0n : isBytes(value));
         const { add, rem } = options ?? {};
         return [
           16,

@@ -1,6 +1,7 @@
 // The helper process. It makes one long call at a time, and is killed if the call runs over.
 import crypto from 'node:crypto';
 import fs from 'node:fs';
+import { promisify } from 'node:util';
 import zlib from 'node:zlib';
 import { loadNative } from '../../../host/native.js';
 import type { AnyFunction } from '../../../kernel/primordials.js';
@@ -27,8 +28,10 @@ const CALLS: Record<string, AnyFunction> = {
     const key = await crypto.subtle.importKey(format, secret as never, algorithm.name, false, ['deriveBits']);
     return crypto.subtle.deriveBits(algorithm, key, bits);
   },
-  zlib(name: string, input: Buffer, options: object) {
-    const { buffer, engine } = functionsOf(zlib)[`${name}Sync`]!(input, { ...options, info: true });
+  async zlib(name: string, input: Buffer, options: object) {
+    // The two forms do not always give the same bytes.
+    const call = name.endsWith('Sync') ? functionsOf(zlib)[name]! : promisify(functionsOf(zlib)[name]!);
+    const { buffer, engine } = await call(input, { ...options, info: true });
     return [buffer, engine.bytesWritten];
   },
 };

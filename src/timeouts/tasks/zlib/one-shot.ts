@@ -80,18 +80,18 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
   const syncName = `zlib.${name}Sync`;
 
   /** Making an engine checks the options, and `info` needs one. */
-  function prepare(input: unknown, options: Options | undefined) {
+  function prepare(form: string, input: unknown, options: Options | undefined) {
     const engine = new Engine(options);
     engine.close();
     const fields = SENT_OPTIONS.split(' ').map((key) => [key, options?.[key as keyof Options]]);
     const sent = Object.fromEntries(fields.filter(([, value]) => value !== undefined));
     const finish = ([buffer, bytesWritten]: [Buffer, number]): unknown =>
       options?.info ? { buffer, engine: Object.assign(engine, { bytesWritten }) } : buffer;
-    return { request: { name: 'zlib', args: [name, input, sent] }, finish };
+    return { request: { name: 'zlib', args: [form, input, sent] }, finish };
   }
 
   function offloadSync(helper: Helper, input: unknown, options: Options | undefined): unknown {
-    const { request, finish } = prepare(input, options);
+    const { request, finish } = prepare(`${name}Sync`, input, options);
     return finish(helper.inHelperSync({ operation: syncName }, request));
   }
 
@@ -102,7 +102,7 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
     options: Options | undefined,
     callback: AnyFunction,
   ): void {
-    const { request, finish } = prepare(input, options);
+    const { request, finish } = prepare(name, input, options);
     helper.inHelper<[Buffer, number]>({ operation: `zlib.${name}` }, terms, request, (error, value) =>
       error ? callback(error) : callback(null, finish(value)),
     );

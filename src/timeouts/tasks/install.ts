@@ -7,7 +7,7 @@ type Guards<Exports> = { guard(exports: Exports): void };
 /** The modules whose calls may block, and the file that guards each. */
 const GUARDS = {
   // dns/promises takes its functions from the binding as it loads, and this module loads before it.
-'internal/dns/utils': './dns.js',
+  'internal/dns/utils': './dns.js',
   child_process: './child-process.js',
   crypto: './crypto/calls.js',
   'internal/crypto/webcrypto': './crypto/subtle.js',

@@ -38,10 +38,7 @@ function remedy({ reason, principal, actor, use }: Refusal, places: Places): str
 /** Logs a refusal apart from its error, since libraries swallow errors. */
 export function reportDenial(refusal: Refusal, call: Call): PermissionError {
   const { principals, enforcing: enforced } = authority;
-  const grantors = principals
-    .grantorsOf(refusal.principal)
-    .map(({ name }) => name)
-    .slice(0, 5);
+  const grantors = [...principals.grantorsOf(refusal.principal).all].slice(0, 5).map(({ name }) => name);
   const { principal, actor } = refusal;
   const { permission } = refusal.use;
   const resource = refusal.use.resource.slice(0, LONGEST_RESOURCE);

@@ -66,6 +66,10 @@ export class GrantSet {
     this.#denied = compileTable(Object.hasOwn(grants, 'deny') ? grants.deny! : {}, places);
   }
 
+  get hasExceptions(): boolean {
+    return this.#denied.size > 0;
+  }
+
   /** The entry that allows `use`. With `floor`, it must name that path or one below it. */
   allowing(use: Use, floor?: string): string | true | undefined {
     const matcher = this.#allowed.get(use.permission);

@@ -25,11 +25,16 @@ export interface Refusal {
 
 export interface JudgeOptions {
   flags: ProcessFlags | undefined;
+  learning: boolean;
   /** Files and folders that only an entry naming them lets anyone write. */
   protectedPaths: readonly string[];
   onFirstUse(holder: string, permission: Permission, entry: string | true): void;
 }
 
+type Trail = Pick<Refusal, 'principal' | 'needsOwnGrant'>;
+
+/** A helper with more is surely shared, and asking each would cost more than the stack. */
+const FEW_GRANTORS = 8;
 const MODULES = `${sep}node_modules${sep}`;
 
 export class Judge {
@@ -60,44 +65,71 @@ export class Judge {
     if (denier) return { reason: 'denied', principal: denier, actor, needsOwnGrant: false, use };
     if (this.#isFree(actor, use) || this.#usesOwnGrant(actor, use, floor)) return undefined;
 
-    let principal = actor;
-    let needsOwnGrant = false;
-    const siblings: Principal[] = [];
-    const grantors = this.principals.grantorsOf(actor);
-    // A shared helper works for whoever called it. The trail ends at a caller that does not depend on it.
-    const allowed = this.stack.climb(actor, above, (caller) => {
-      if (grantors.includes(caller) && this.#usesOwnGrant(caller, use, floor)) return true;
-      if (this.#isOwnFile(caller, use) && caller.dependsOn(principal)) return true;
-      needsOwnGrant = caller.kind === 'unowned';
-      if (!caller.dependsOn(principal)) {
-        // A package may hand one of its helpers a function of another, as a cache is handed its loader.
-        return principal === actor && caller.kind === 'package' && siblings.push(caller) === 1 ? undefined : false;
-      }
-      if (principal === actor && !siblings.every((sibling) => caller.dependsOn(sibling))) return false;
-      principal = caller;
-      return this.#usesOwnGrant(caller, use, floor) && this.#inherits(actor, caller) ? true : undefined;
-    });
-    if (allowed) return undefined;
-    const shared = this.principals.grantorsOf(principal).filter((grantor) => this.#inherits(actor, grantor));
-    if (!needsOwnGrant && shared.some((grantor) => this.#usesOwnGrant(grantor, use, floor))) return undefined;
-    return { reason: floor === undefined ? 'no-grant' : 'protected', principal, actor, needsOwnGrant, use };
+    if (this.#readsUncontested(actor, use)) return undefined;
+    const trail = this.#follow(actor, use, floor, above);
+    if (!trail || (!trail.needsOwnGrant && this.#usesSharedGrant(actor, trail.principal, use, floor))) return undefined;
+    return { reason: floor === undefined ? 'no-grant' : 'protected', actor, use, ...trail };
   }
 
-  #inherits(heir: Principal, grantor: Principal): boolean {
-    return this.principals.grantorsOf(heir).includes(grantor);
+  /** Reading the stack costs a tenth of serving a file. It is spared where a helper is not shared with a stranger. */
+  #readsUncontested(actor: Principal, use: Use): boolean {
+    if (use.permission !== 'read' || this.options.learning) return false;
+    const { all } = this.principals.grantorsOf(actor);
+    if (all.size > FEW_GRANTORS) return false;
+    for (const grantor of all) {
+      if (grantor.grants!.allowing(use) === undefined || this.principals.isContested(actor, grantor)) continue;
+      if (this.#usesOwnGrant(grantor, use, undefined)) return true;
+    }
+    return false;
+  }
+
+  /**
+   * A shared helper works for whoever called it. This follows the stack through the packages that depend on `actor`,
+   * and gives the outermost, or undefined if one of them allows the use.
+   */
+  #follow(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Trail | undefined {
+    const grantors = this.principals.grantorsOf(actor).all;
+    const trail: Trail = { principal: actor, needsOwnGrant: false };
+    let sibling: Principal | undefined;
+    const allowed = this.stack.climb(actor, above, (caller) => {
+      if (grantors.has(caller) && this.#usesOwnGrant(caller, use, floor)) return true;
+      const isFirst = trail.principal === actor;
+      trail.needsOwnGrant = caller.kind === 'unowned';
+      if (!caller.dependsOn(trail.principal)) {
+        // A package may hand one of its helpers a function of another, as a cache is handed its loader.
+        if (!isFirst || sibling || caller.kind !== 'package') return false;
+        sibling = caller;
+        return undefined;
+      }
+      if (this.#isOwnFile(caller, use)) return true;
+      if (isFirst && sibling && !caller.dependsOn(sibling)) return false;
+      trail.principal = caller;
+      return undefined;
+    });
+    return allowed ? undefined : trail;
+  }
+
+  /** Where the trail is lost, the union applies: any grant that flows to both of its ends. */
+  #usesSharedGrant(actor: Principal, outermost: Principal, use: Use, floor: string | undefined): boolean {
+    const [inner, outer] = [this.principals.grantorsOf(actor), this.principals.grantorsOf(outermost)];
+    const allows = (grantor: Principal): boolean => inner.all.has(grantor) && this.#usesOwnGrant(grantor, use, floor);
+    if (outer.recent && allows(outer.recent)) return true;
+    const found = [...outer.all].find(allows);
+    outer.recent = found ?? outer.recent;
+    return found !== undefined;
   }
 
   /** The principal whose `deny` stops this: the actor, or a package that it is working for. */
   #denier(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Principal | undefined {
     if (actor.grants?.denies(use)) return actor;
-    const grantors = this.principals.grantorsOf(actor);
-    const deniers = grantors.filter(({ grants }) => grants?.denies(use));
+    const { all, withExceptions } = this.principals.grantorsOf(actor);
+    const deniers = withExceptions.filter(({ grants }) => grants!.denies(use));
     if (deniers.length === 0) return undefined;
     const isPatron = (next: Principal): boolean =>
-      grantors.includes(next) || (next.dependsOn(actor) && this.principals.grantorsOf(next).length === 0);
+      all.has(next) || (next.dependsOn(actor) && this.principals.grantorsOf(next).all.size === 0);
     const caller = this.stack.climb(actor, above, (next) => (isPatron(next) ? next : undefined));
     if (caller) return deniers.includes(caller) ? caller : undefined;
-    const others = [actor, ...grantors.filter((grantor) => !deniers.includes(grantor))];
+    const others = [actor, ...all].filter((other) => !deniers.includes(other));
     return others.some(({ grants }) => grants?.allowing(use, floor) !== undefined) ? undefined : deniers[0];
   }
 

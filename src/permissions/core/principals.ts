@@ -3,6 +3,7 @@ import type { Grants } from '../../config/sections/permissions.js';
 import { allDependencies, declaredDependencies } from './dependency-graph.js';
 import { isAbsolute } from './files.js';
 import { GrantSet } from './grant-set.js';
+import type { InstalledPackage } from './package-folders.js';
 import type { Places } from './path-matcher.js';
 
 /** The `permissions` section of the config. */
@@ -39,6 +40,16 @@ export class Principal {
 export const trusted = new Principal('trusted', 'stanchion', undefined);
 trusted.exempt = trusted.unrestricted = true;
 
+/** The listed packages whose grants flow to one package. */
+export interface Grantors {
+  all: Set<Principal>;
+  withExceptions: Principal[];
+  /** The one whose grant was used last, which is asked first. */
+  recent: Principal | undefined;
+  /** For each of them, whether some loaded package outside its family uses the heir too. */
+  contested: Map<Principal, boolean>;
+}
+
 const toPath = fileURLToPath;
 
 export class Principals {
@@ -54,7 +65,10 @@ export class Principals {
   readonly #namedBy = new Map<string, string[]>();
   /** Listed packages with no `dependencies` key, whose heirs come from their package.json. */
   readonly #open = new Set<string>();
-  readonly #grantors = new Map<Principal, Principal[]>();
+  /** For each package, the loaded ones that declare it. It is filled only when needed. */
+  readonly #dependents = new Map<string, string[]>();
+  readonly #unindexed: InstalledPackage[] = [];
+  readonly #grantors = new Map<Principal, Grantors>();
 
   constructor(
     readonly policy: PolicySection | undefined,
@@ -117,20 +131,49 @@ export class Principals {
     const principal = this.package(owner.name);
     if (!principal.folders.includes(owner.folder)) {
       principal.folders.push(owner.folder);
-      if (this.#open.has(owner.name)) this.#grantors.clear();
+      this.#unindexed.push(owner);
+      if (this.#open.has(owner.name) || this.#dependents.size > 0) this.#grantors.clear();
     }
     return principal;
   }
 
-  /** The listed packages whose grants flow to `heir`. */
-  grantorsOf(heir: Principal): Principal[] {
+  /** The loaded packages that depend on `name`, directly or not. */
+  #usersOf(name: string): Set<string> {
+    for (const { name: user, folder } of this.#unindexed.splice(0)) {
+      for (const used of declaredDependencies(folder))
+        if (!this.#dependents.get(used)?.push(user)) this.#dependents.set(used, [user]);
+    }
+    const users = new Set([name]);
+    for (const used of users) for (const user of this.#dependents.get(used) ?? []) users.add(user);
+    return users;
+  }
+
+  /** Whether `heir` has a user that neither inherits from `grantor` nor could call `grantor` itself. */
+  isContested(heir: Principal, grantor: Principal): boolean {
+    const { contested } = this.grantorsOf(heir);
+    if (!contested.has(grantor)) {
+      const family = this.#usersOf(grantor.name);
+      const isOutsider = (name: string): boolean =>
+        !family.has(name) && !this.grantorsOf(this.package(name)).all.has(grantor);
+      contested.set(grantor, [...this.#usersOf(heir.name)].some(isOutsider));
+    }
+    return contested.get(grantor)!;
+  }
+
+  grantorsOf(heir: Principal): Grantors {
     let grantors = this.#grantors.get(heir);
     if (grantors) return grantors;
     const needsIt = (name: string): boolean =>
       [...this.places.packages.foldersOf(name)].some((folder) => allDependencies(folder).has(heir.name));
     const names =
       heir.kind === 'package' ? [...(this.#namedBy.get(heir.name) ?? []), ...[...this.#open].filter(needsIt)] : [];
-    grantors = names.filter((name) => name !== heir.name).map((name) => this.package(name));
+    const all = new Set(names.filter((name) => name !== heir.name).map((name) => this.package(name)));
+    grantors = {
+      all,
+      withExceptions: [...all].filter(({ grants }) => grants?.hasExceptions),
+      recent: undefined,
+      contested: new Map(),
+    };
     this.#grantors.set(heir, grantors);
     return grantors;
   }

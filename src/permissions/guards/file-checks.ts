@@ -35,6 +35,9 @@ function accessOf(flags: unknown): Access[] {
   return flags & (O_RDWR | O_CREAT | O_TRUNC | O_APPEND) ? BOTH : READ;
 }
 
+/** What `Call.cleared` holds once opening `file` with `flags` has been allowed. */
+export const openKey = (flags: unknown, file: string): string => `${accessOf(flags)}${file}`;
+
 /** Reads one option, and pins it so that Node reads the same. */
 export function settleOption(args: unknown[], index: number, key: string): unknown {
   const options = args[index] as Options | null;

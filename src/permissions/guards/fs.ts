@@ -7,7 +7,7 @@ import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { currentOwner } from '../../timeouts/requests.js';
 import { type Call, authority, callAt, callBy, during } from '../authority.js';
-import { type FileCheck, fileCheck } from './file-checks.js';
+import { type FileCheck, fileCheck, openKey } from './file-checks.js';
 import { isLoaderRead } from './modules.js';
 import { checkRealPath, pathOfDescriptor } from './paths.js';
 import { guard, oncePer, whenRead } from './wrap.js';
@@ -98,21 +98,31 @@ const guardPromises = oncePer((promises: object) => {
   });
 });
 
+interface OpeningStream {
+  path: unknown;
+  flags: unknown;
+}
+
+const openings = hiddenField<{ call: Call; error: PermissionError | undefined }>();
+const checkOpen = fileCheck(FILE_OPERATIONS.find(({ name }) => name === 'open')!);
+
 /**
  * A stream opens its file a tick after it is made, when its maker has left the stack. Its constructor looks
  * for `_construct`, which is the moment to note who that is.
  */
 const guardStreams = oncePer((Stream: AnyFunction) => {
   const open = Stream.prototype._construct as AnyFunction;
-  const makers = hiddenField<Call>();
-  function _construct(this: object, ...args: unknown[]): unknown {
-    return during(makers.get(this), open, this, args);
+  function _construct(this: object, done: AnyFunction): unknown {
+    const { call, error } = openings.get(this) ?? {};
+    return error ? done(error) : during(call, open, this, [done]);
   }
   defineProperty(Stream.prototype, '_construct', {
     configurable: true,
     get: function noteMaker(this: object): AnyFunction {
-      if (!makers.get(this))
-        makers.set(this, { ...callBy(callAt(noteMaker).actor, _construct), owner: currentOwner() });
+      if (openings.get(this)) return _construct;
+      const call = callBy(callAt(noteMaker).actor, _construct);
+      call.owner = currentOwner();
+      openings.set(this, { call, error: undefined });
       return _construct;
     },
     set(this: object, value: unknown) {
@@ -139,10 +149,18 @@ export function guardFiles(): void {
   let hasStreams = false;
   for (const key of ['createReadStream', 'createWriteStream']) {
     guard(fs, key, (next) => {
-      return function (this: unknown, ...args: unknown[]): unknown {
+      return function checked(this: unknown, ...args: unknown[]): unknown {
         if (!hasStreams) guardBothStreams();
         hasStreams = true;
-        return apply(next, this, args);
+        const call = callAt(checked);
+        const stream = during(call, next, this, args) as OpeningStream;
+        const opening = openings.get(stream);
+        // Checking now, while the callers are on the stack, tells whom a shared helper is working for.
+        if (opening && !call.actor.exempt && typeof stream.path === 'string') {
+          opening.error = checkOpen(call, [stream.path, stream.flags], checked);
+          opening.call.cleared = openKey(stream.flags, stream.path);
+        }
+        return stream;
       };
     });
   }

@@ -38,6 +38,6 @@ test('a denied address cannot be reached through a name or another spelling', as
 
 test('leave to listen is not leave to connect', async () => {
   const outcomes = await runApp(servers({ net: ['listen:localhost', '127.0.0.2'] }));
-  const listens = ['listen', 'http listen', '_createServerHandle', 'BoundSocket', 'udp bind'];
+  const listens = ['listen', 'http listen', '_createServerHandle', '_listen2', 'BoundSocket', 'udp bind'];
   assertAll(outcomes, 'EACCES', Object.fromEntries(listens.map((name) => [name, 'ok'])));
 });

@@ -5,7 +5,7 @@ import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordial
 import { authority, callBy, check } from '../authority.js';
 import type { Principal } from '../core/principals.js';
 import type { Use } from '../core/use.js';
-import { oncePer, whenRead } from './wrap.js';
+import { replaceLazyGlobal } from './wrap.js';
 
 const STEP_MS = 2;
 const STEP_NS = STEP_MS * 1e6;
@@ -21,14 +21,14 @@ function isFine(clock: AnyFunction): boolean {
   return !authority.enforcing;
 }
 
-const guardPerformance = oncePer((performance: object) => {
+function guardPerformance(performance: object): void {
   const prototype = getPrototypeOf(performance) as { now: AnyFunction };
   const fine = prototype.now;
   prototype.now = function now(this: unknown): number {
     const ms = apply(fine, this, []) as number;
     return isFine(now) ? ms : ms - (ms % STEP_MS);
   };
-});
+}
 
 /** Clocks are read on hot paths, so these replace the built-ins directly: a shared wrapper is one more frame to read. */
 export function guardClocks(): void {
@@ -58,6 +58,6 @@ export function guardClocks(): void {
     return isCoarse ? (Math.floor((seconds * 1000) / STEP_MS) * STEP_MS) / 1000 : seconds;
   };
 
-  whenRead(globalThis, 'performance', guardPerformance);
+  replaceLazyGlobal('performance', () => process.getBuiltinModule('node:perf_hooks').performance);
   whenBuiltinLoads<typeof import('node:perf_hooks')>('perf_hooks', ({ performance }) => guardPerformance(performance));
 }

@@ -1,11 +1,12 @@
 // `fetch` and `WebSocket` go through a dispatcher for each request and each redirect, pooled or not.
 import { disguise } from '../../host/intercept.js';
+import { nodeLine } from '../../host/native.js';
 import { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, currentCall, during } from '../authority.js';
 import type { Principal } from '../core/principals.js';
 import type { Use } from '../core/use.js';
-import { guard, oncePer, whenRead } from './wrap.js';
+import { guard, oncePer, replaceLazyGlobal, whenRead } from './wrap.js';
 
 interface Dispatcher {
   dispatch(options: { origin?: unknown }, handler: unknown): unknown;
@@ -96,16 +97,7 @@ function guardSocketClass(Class: AnyFunction): AnyFunction {
   return Object.setPrototypeOf(disguise(Guarded, Class), Object.getPrototypeOf(Class));
 }
 
-const guardedClasses = new WeakMap<AnyFunction, AnyFunction>();
-
-export function guardSocketClasses(owner: object): void {
-  for (const key of ['WebSocket', 'EventSource']) {
-    whenRead<AnyFunction>(owner, key, (Class) => {
-      if (!guardedClasses.has(Class)) guardedClasses.set(Class, guardSocketClass(Class));
-      return guardedClasses.get(Class);
-    });
-  }
-}
+export const guardWebSocket = (http: object): void => whenRead(http, 'WebSocket', guardSocketClass);
 
 export function guardFetch(): void {
   guard(globalThis, 'fetch', (next) => {
@@ -116,5 +108,7 @@ export function guardFetch(): void {
       return (during(call, next, this, [input, withDispatcher(init ?? {}, call)]) as Promise<unknown>).catch(unwrap);
     };
   });
-  guardSocketClasses(globalThis);
+  // Node 20 has the class only behind a flag, and only as a global.
+  if (nodeLine === 20) guardWebSocket(globalThis);
+  else replaceLazyGlobal('WebSocket', () => process.getBuiltinModule('node:http').WebSocket);
 }

@@ -1,10 +1,27 @@
+import type { AnyFunction } from '../../kernel/primordials.js';
 import { demand } from '../authority.js';
 import { core } from '../sealed-core.js';
 import { demandPath } from './paths.js';
 import { before, requires } from './wrap.js';
 
-export function guardCrypto(crypto: object): void {
+const TAKE_PRIVATE_KEYS =
+  'createPrivateKey createPublicKey decapsulate diffieHellman privateDecrypt privateEncrypt sign';
+
+/** Newer Nodes let OpenSSL fetch a private key from a URL. */
+function demandKeyStores(checked: AnyFunction, args: unknown[]): void {
+  const keyIn = (value: unknown): unknown => (value as { key?: unknown } | null | undefined)?.key ?? value;
+  for (const value of args) {
+    const key = keyIn((value as { privateKey?: unknown } | null | undefined)?.privateKey ?? value);
+    if (!(key instanceof URL)) continue;
+    if (key.protocol === 'file:') demandPath(checked, [key], 0, 'file', 'read');
+    else demand(checked, 'ffi', 'anything', 'an OpenSSL key store');
+  }
+}
+
+export function guardCrypto(crypto: typeof import('node:crypto')): void {
   requires(crypto, 'setEngine', 'ffi', 'an OpenSSL engine', 'anything');
+  for (const key of TAKE_PRIVATE_KEYS.split(' ')) before(crypto, key, demandKeyStores);
+  before(crypto.Sign.prototype, 'sign', demandKeyStores);
 }
 
 /** A WASI program works on its preopened folders without going through `fs`. */

@@ -4,8 +4,8 @@ import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordial
 import { type Call, authority, callAt, callBy, check, currentCall, during } from '../authority.js';
 import type { Use } from '../core/use.js';
 import { addressUse, checkAddress, socketFileUse } from './addresses.js';
-import { callForFetch, guardSocketClasses } from './fetch.js';
-import { before, guard, oncePer } from './wrap.js';
+import { callForFetch, guardWebSocket } from './fetch.js';
+import { before, guard, oncePer, requires } from './wrap.js';
 
 type Options = Record<string, unknown>;
 type Net = typeof import('node:net') & { _normalizeArgs(args: unknown[]): [Options, unknown] };
@@ -92,6 +92,10 @@ function guardListen(net: Net): void {
   before(net, '_createServerHandle', (checked, [host, port, , fd]) =>
     demandListen(checked, listenUse(port === -1 ? { path: host, fd } : { host, port, fd })),
   );
+  before(net.Server.prototype, '_listen2', (checked, [host, port, , , fd]) => {
+    if (!authority.stack.isCalledFrom(checked, 'node:net'))
+      demandListen(checked, listenUse(port === -1 ? { path: host, fd } : { host, port, fd }));
+  });
   before(net, 'BoundSocket', (checked, args) => {
     if (typeof args[0] === 'symbol') return;
     const { host, port, path } = (args[0] = settle((args[0] ?? {}) as Options));
@@ -132,6 +136,7 @@ const guardPool = oncePer((prototype: Agent) => {
 
 export function guardAgent(http: typeof import('node:http')): void {
   const { Agent } = http;
-  guardSocketClasses(http);
+  guardWebSocket(http);
+  requires(http, 'setGlobalProxyFromEnv', 'net', "a proxy for everyone's requests", 'anything');
   guardPool(Object.hasOwn(Agent.prototype, 'addRequest') ? Agent.prototype : getPrototypeOf(Agent.prototype));
 }

@@ -1,4 +1,4 @@
-import type { AnyFunction } from '../../kernel/primordials.js';
+import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
 import { callAt, demand } from '../authority.js';
 import { settleOption } from './file-checks.js';
 import { UNNAMEABLE, checkRealPath, demandPath, settlePath } from './paths.js';
@@ -39,12 +39,27 @@ function demandDatabase(checked: AnyFunction, name: string | typeof UNNAMEABLE |
   }
 }
 
+const guardTags = oncePer((prototype: object) => {
+  for (const key of ['all', 'get', 'iterate', 'run']) {
+    before(prototype, key, (checked, [parts]) => {
+      if (Array.isArray(parts)) for (const file of filesOpenedBy(parts.join('?'))) demandDatabase(checked, file, false);
+    });
+  }
+});
+
 const guardStatements = oncePer((prototype: object) => {
   for (const key of ['exec', 'prepare']) {
     before(prototype, key, (checked, [sql]) => {
       if (typeof sql === 'string') for (const file of filesOpenedBy(sql)) demandDatabase(checked, file, false);
     });
   }
+  guard(prototype, 'createTagStore', (next) => {
+    return function (this: unknown, ...args: unknown[]): unknown {
+      const store = apply(next, this, args) as object;
+      guardTags(getPrototypeOf(store));
+      return store;
+    };
+  });
   before(prototype, 'loadExtension', (checked) => demand(checked, 'ffi', 'anything', 'an SQLite extension'));
 });
 

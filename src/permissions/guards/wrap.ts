@@ -62,6 +62,18 @@ export function whenRead<Value>(owner: object, key: string, patch: (value: Value
   });
 }
 
+/** Replaces a global that Node loads on first use. Even asking for its descriptor would load it. */
+export function replaceLazyGlobal(key: string, load: () => unknown): void {
+  if (!(key in globalThis)) return;
+  const enumerable = key === 'performance';
+  const set = (value: unknown): unknown => {
+    defineProperty(globalThis, key, { value, enumerable, writable: true, configurable: true });
+    return value;
+  };
+  Reflect.deleteProperty(globalThis, key);
+  defineProperty(globalThis, key, { get: () => set(load()), set, enumerable, configurable: true });
+}
+
 /** Runs `action` once for each object, however many routes lead to it. */
 export function oncePer<Target extends object>(action: (target: Target) => void): (target: Target) => void {
   const done = new WeakSet<object>();

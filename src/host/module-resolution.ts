@@ -1,5 +1,6 @@
 import Module from 'node:module';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
+import { unguarded } from './intercept.js';
 import { nodeLine } from './native.js';
 import { internalRequire } from './node-internals.js';
 
@@ -59,7 +60,7 @@ function hookLoader(redirect: ImportRedirect): boolean {
 export function onImport(redirect: ImportRedirect): boolean {
   if (nodeLine <= 22 && hookLoader(redirect)) return true;
   if (typeof Module.registerHooks !== 'function') return false;
-  Module.registerHooks({
+  unguarded(Module.registerHooks)({
     resolve(specifier, context, nextResolve) {
       const result = nextResolve(specifier, context);
       return context.importAttributes ? redirected(result, [specifier, context.parentURL], redirect) : result;

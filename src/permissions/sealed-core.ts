@@ -1,38 +1,18 @@
 // Decisions are made in a realm of their own. Code that edits Array.prototype, String.prototype or
 // Error.prepareStackTrace in the program's realm cannot bend them.
-import fs from 'node:fs';
 import path from 'node:path';
 import vm from 'node:vm';
-import { unguarded } from '../host/intercept.js';
-
-type Exports = Record<string, unknown>;
-
-const { compileFunction: guardedCompile, createContext } = vm;
-const compileFunction = unguarded(guardedCompile);
-const readFile = unguarded(fs.readFileSync);
-const { join } = path;
+import { evaluate, quickRequire } from './quick-require.js';
 
 // A context that wraps an object would look each of its globals up through that object.
-const realm = vm.constants?.DONT_CONTEXTIFY
-  ? createContext(vm.constants.DONT_CONTEXTIFY)
-  : createContext(Object.create(null));
-Object.assign(realm, { process });
+const realm = Object.assign(vm.createContext(vm.constants.DONT_CONTEXTIFY), { process });
+const folder = path.join(__dirname, 'core') + path.sep;
+const modules = Object.create(null) as Record<string, { exports: object } | undefined>;
 
-const folder = join(__dirname, 'core');
-const loaded = new Map<string, Exports>();
-
-function load(request: string): unknown {
-  if (!request.startsWith('./')) return require(request.startsWith('node:') ? request : join(folder, request));
-  let exports = loaded.get(request);
-  if (!exports) {
-    loaded.set(request, (exports = Object.create(null) as Exports));
-    const filename = join(folder, request);
-    compileFunction(readFile(filename, 'utf8'), ['exports', 'require'], { filename, parsingContext: realm })(
-      exports,
-      load,
-    );
-  }
-  return exports;
+function load(filename: string): unknown {
+  if (!filename.startsWith(folder)) return quickRequire(filename);
+  if (!modules[filename]) evaluate(filename, (modules[filename] = { exports: Object.create(null) }), load, realm);
+  return modules[filename].exports;
 }
 
-export const core = load('./index.js') as typeof import('./core/index.js');
+export const core = load(`${folder}index.js`) as typeof import('./core/index.js');

@@ -27,7 +27,7 @@ const NODE_REALM_MAKERS = /^node:internal\/util (getInternalGlobal|isInsideNodeM
 const NODE_LOADER = 'node:internal/modules/';
 
 /** Code of Stanchion's that does I/O for its own ends. The rest only passes on the calls of others. */
-const OWN_WORKERS = /^(operations|config|crypto|timeouts.tasks|host.(native|node-internals|module-resolution)|permissions.learn)\b/;
+const OWN_WORKERS = /^(operations|config|crypto|timeouts.tasks|host.(native|node-internals)|permissions.learn)\b/;
 const VIEWS = `${ownCode}permissions${sep}views.js`;
 
 type FrameKind = 'node' | 'own-worker' | 'own' | 'view' | 'program';

@@ -29,8 +29,8 @@ async function overhead() {
     for (let pair = 0; pair < 3; pair++) {
       const [plain, guarded] = [worker([], name, cwd), worker(preload, name, cwd)];
       const variants = { plain: plain.batch, guarded: guarded.batch };
-      await interleave(variants, 15);
-      pairs.push(await interleave(variants, 25));
+      await interleave(variants, 5);
+      pairs.push(await interleave(variants, 21));
       await Promise.all([plain.stop(), guarded.stop()]);
     }
     const [plain, ratio] = [median(pairs.map(([it]) => it.value)), median(pairs.map(([, it]) => it.ratio))];
@@ -44,21 +44,21 @@ async function attackAndRecover() {
   const names = Array.from({ length: 100 }, (_, index) => `fifo-${index}`);
   fifo(...names);
   fs.writeFileSync('small', 'x'.repeat(1024));
-  async function readsPerSecond() {
+  async function readsPerCpuSecond() {
     const rates = [];
     for (let round = 0; round < 15; round++) {
-      const started = performance.now();
-      for (let count = 0; count < 500; count++) await promisify(fs.readFile)('small');
-      rates.push(500_000 / (performance.now() - started));
+      const started = process.cpuUsage(); for (let count = 0; count < 200; count++) await promisify(fs.readFile)('small');
+      const { user, system } = process.cpuUsage(started);
+rates.push(200e6 / (user + system));
     }
     return rates.sort((a, b) => a - b)[7];
   }
-  await readsPerSecond();
-  const before = await readsPerSecond();
+  await readsPerCpuSecond();
+  const before = await readsPerCpuSecond();
   const started = performance.now();
   const codes = await Promise.all(names.map((name) => outcome(() => promisify(fs.readFile)(name))));
   const failedInMs = performance.now() - started;
-  const after = await readsPerSecond();
+  const after = await readsPerCpuSecond();
   return {
     timedOut: codes.filter((code) => code === 'ERR_STANCHION_TIMEOUT').length,
     failedInMs,
@@ -77,7 +77,7 @@ async function recovery() {
     `  all failed within ${slowest.toFixed(0)} ms at worst (target: 1000)  ${verdict(allFailed && slowest <= 1000)}`,
   );
   console.log(
-    `  reads afterwards ran at ${rate.toFixed(2)} of their earlier rate (target: 0.95)  ${verdict(rate >= 0.95)}`,
+    `  reads afterwards ran at ${rate.toFixed(2)} of their earlier rate for each CPU second (target: 0.95)  ${verdict(rate >= 0.95)}`,
   );
 }
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TIMEOUT, resultOf, startProgram } from './program.mjs';
+import { TIMEOUT, resultOf, runProgram, startProgram } from './program.mjs';
 
 const isRunning = (pid) =>
   /^State:\s+[^ZX\s]/m.test(fs.existsSync(`/proc/${pid}`) ? fs.readFileSync(`/proc/${pid}/status`, 'utf8') : '');
@@ -143,6 +143,31 @@ describe('recovery', { concurrency: 3 }, () => {
       return [await outcome(() => stanchion.runWithTimeout(() => count.get(1e15), 30)), count.get(5000).c];
     });
     assert.deepEqual(result, [TIMEOUT, 5000]);
+  });
+
+  test('the program, its Workers and Stanchion itself may all lie on a remote mount', async () => {
+    const { result, stderr } = await runProgram(
+      async () => {
+        fs.writeFileSync('worker.cjs', "require('fs').readFile(__filename, () => require('fs').readFileSync(__filename))");
+        const worker = new (require('node:worker_threads').Worker)('./worker.cjs');
+        await require('node:events').once(worker, 'online');
+        // These take numbers that the Worker has used, and must outlive it.
+        const fds = [];
+        const opening = setInterval(() => fds.length < 200 && fds.push(fs.openSync(__filename)), 1);
+        const [code] = await require('node:events').once(worker, 'exit');
+        clearInterval(opening);
+        return [code, fds.every((fd) => fs.fstatSync(fd).isFile()), require('node:zlib').gzipSync('a').length];
+      },
+      { timeouts: { task: '5s', remotePaths: ['/'] } },
+    );
+    assert.deepEqual([result, stderr], [[0, true, 21], '']);
+  });
+
+  test('an error says where a long call was made', async () => {
+    const stack = await resultOf(() => new Promise(function hashPassword(resolve) {
+      require('node:crypto').pbkdf2('p', 's', 2e9, 32, 'sha256', (error) => resolve(error.stack));
+    }));
+    assert.match(stack, /^TimeoutError: crypto.pbkdf2 ran over its budget of 100 ms\n +at hashPassword/);
   });
 
   test('a Worker has task timeouts, and can be terminated while a task is blocked', async () => {

@@ -124,6 +124,26 @@ describe('slow files', { concurrency: 3 }, () => {
     assert.deepEqual([events[0].operation, events[0].enforced], ['fs.open', false]);
   });
 
+  test('audit mode reports a slow Sync call, and a long hash, and stops neither', async () => {
+    const { result, events } = await runProgram(
+      async () => {
+        const key = await promisify(require('node:crypto').pbkdf2)('p', 's', 1e6, 8, 'sha512');
+        const output = execFileSync('sh', ['-c', 'sleep 0.5; echo late'], { encoding: 'utf8' });
+        await sleep(100);
+        return [key.length, output];
+      },
+      { config: { mode: 'audit' }, timeouts: { callback: '200ms', task: '20ms' } },
+    );
+    assert.deepEqual(result, [8, 'late\n']);
+    assert.deepEqual([...new Set(events.map(({ kind, enforced }) => `${kind} ${enforced}`))].sort(), ['callback false', 'task false']);
+  });
+
+  test('a Blob of a FIFO is empty, where plain Node blocks its event loop', async () => {
+    const read = async () => (await fs.openAsBlob(fifo('slow'))).text();
+    const [text, plain] = await Promise.all([resultOf(read), startProgram(read, { guarded: false, deadlineMs: 1000 }).done]);
+    assert.deepEqual([text, plain.hung], ['', true]);
+  });
+
   test('"off" leaves tasks alone', async () => {
     const result = await resultOf(
       async () => {

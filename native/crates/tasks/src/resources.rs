@@ -66,10 +66,19 @@ impl Resource<'_> {
             Err(libc::ENOSYS | libc::EPERM) => {}
             Err(_) => return None,
         }
+        self.fresh_facts()
+    }
+
+    /// Without the birth time, so not for bans.
+    pub fn fresh_facts(self) -> Option<Facts> {
         // SAFETY: zeroed is a valid `stat`, and the path ends in NUL.
         let mut stat: libc::stat = unsafe { std::mem::zeroed() };
         let status = match self {
             Self::Path(path) => unsafe { libc::stat(path.as_ptr(), &mut stat) },
+            // glibc would make this a slower call on an empty path.
+            #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+            Self::Fd(fd) => unsafe { libc::syscall(libc::SYS_fstat, fd, &mut stat) as i32 },
+            #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
             Self::Fd(fd) => unsafe { libc::fstat(fd, &mut stat) },
         };
         #[allow(clippy::unnecessary_cast, reason = "the widths differ between systems")]

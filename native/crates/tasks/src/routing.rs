@@ -27,7 +27,16 @@ fn classify(facts: Option<Facts>, reading: bool) -> Kind {
     }
 }
 
+/// The size of an ordinary file. `fstat` is the cheapest way to ask, but would reach a remote file's server.
+pub fn ordinary_size(fd: i32, reading: bool) -> Option<u64> {
+    let facts = (!mounts::any()).then(|| Resource::Fd(fd).fresh_facts())??;
+    (!facts.can_block(reading) && facts.size <= LONG_FILE).then_some(facts.size)
+}
+
 pub fn kind_of_fd(fd: i32, reading: bool) -> Kind {
+    if ordinary_size(fd, reading).is_some() {
+        return Kind::Ordinary;
+    }
     classify(Resource::Fd(fd).facts(), reading)
 }
 

@@ -36,6 +36,12 @@ export const binding = nodeBinding<Binding>('fs');
  */
 export const pooledFds = new Map<number, { lifted: boolean }>();
 
+/** Call it with what Node's own open gave. The number may once have been the pool's, and closed by other means. */
+export function noteOpenedByNode<Opened>(opened: Opened): Opened {
+  if (pooledFds.size > 0) pooledFds.delete((opened as NativeHandle | undefined)?.fd ?? (opened as number));
+  return opened;
+}
+
 export function replace(owner: object, name: string, wrap: (original: AnyFunction) => AnyFunction): void {
   const functions = owner as Record<string, AnyFunction | undefined>;
   if (functions[name]) functions[name] = wrap(functions[name]);

@@ -5,8 +5,8 @@ import { whenBuiltinLoads } from '../../../host/builtins.js';
 import { type Layer, intercept, interceptMany } from '../../../host/intercept.js';
 import { TimeoutError } from '../../../kernel/errors.js';
 import { type AnyFunction, apply } from '../../../kernel/primordials.js';
-import { syncLimit } from '../limits.js';
-import { Hazard, type Path, hazards } from '../native.js';
+import { enforcing, syncLimit } from '../limits.js';
+import { Hazard, Kind, type Path, hazards, native } from '../native.js';
 import { asPath, binding, isRemote, replace } from './binding.js';
 
 type Question = 'readdir' | 'lstat';
@@ -71,13 +71,23 @@ const askThenResolve =
         : askLater(question, path).then(() => apply(next, this, args));
     };
 
+/** Node opens a Blob's file on the event loop, where a FIFO would block. Such a Blob has no bytes in any case. */
+const emptyIfSpecial: Layer = (next) =>
+  function (this: unknown, ...args: unknown[]): unknown {
+    const path = asPath(args[0]);
+    const kind = path === undefined || isRemote(path) ? Kind.Ordinary : native.kindOfPath(path, false);
+    if (enforcing && (kind === Kind.Special || kind === Kind.Banned)) args[0] = '/dev/null';
+    return apply(next, this, args);
+  };
+
 export function guardFolders(): void {
   for (const name of ['rmSync', 'readdirRecursive']) replace(binding, name, askFirst('readdir'));
   replace(binding, 'cpSyncCheckPaths', askFirst('readdir', 2));
   replace(binding, 'mkstemp', askFirst('lstat'));
   interceptMany(() => {
     intercept(fs, 'opendir', 'timeouts', askThenCallBack);
-    intercept(fs, 'opendirSync', 'timeouts', askFirst('readdir'));
+    for (const name of ['openAsBlob', 'openAsBlobSync']) intercept(fs, name, 'timeouts', emptyIfSpecial);
+intercept(fs, 'opendirSync', 'timeouts', askFirst('readdir'));
     for (const name of ['openAsBlob', 'openAsBlobSync', 'watch']) intercept(fs, name, 'timeouts', askFirst('lstat'));
   });
   whenBuiltinLoads('internal/fs/promises', () =>

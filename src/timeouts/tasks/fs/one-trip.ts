@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { type AnyFunction, apply } from '../../../kernel/primordials.js';
 import { Kind, type Path, native } from '../native.js';
 import { type Terms, currentTerms } from '../pool.js';
-import { asPath, binding, opensOnPool, replace } from './binding.js';
+import { asPath, binding, noteOpenedByNode, opensOnPool, replace } from './binding.js';
 import { begin, end } from './watched-opens.js';
 import { type WholeCall, markWholeRead, starting } from './whole-files.js';
 
@@ -86,7 +86,10 @@ function guardRun(writes: boolean, run: AnyFunction): AnyFunction {
     const refusal = apply(run, this, []);
     if (refusal !== undefined) return refusal;
     const open = begin([path]);
-    this.ondone = (...results) => (end(open, results[0]) ? onPool() : apply(ondone, this, results));
+    this.ondone = (...results) => {
+noteOpenedByNode(results[2]);
+return end(open, results[0]) ? onPool() : apply(ondone, this, results);
+};
     return undefined;
   };
 }

@@ -2,7 +2,7 @@
 // other end. Then the monitor fails it, which frees libuv's thread, and it is repeated on Stanchion's pool.
 import { apply } from '../../../kernel/primordials.js';
 import { type Path, native } from '../native.js';
-import { type Request, binding } from './binding.js';
+import { type Request, binding, noteOpenedByNode } from './binding.js';
 
 const TICK_MS = 10;
 /** Stops the ticks from costing much while libuv's queue is merely long. */
@@ -64,13 +64,14 @@ export function watchOpen(
   const open = begin(paths);
   if (typeof request === 'symbol') {
     return (result as Promise<unknown>).then(
-      (value) => (end(open, null), value),
+      (value) => (end(open, null), noteOpenedByNode(value)),
       (error) => (end(open, error) ? retry(binding.kUsePromises) : Promise.reject(error)),
     );
   }
   const { oncomplete } = request;
   request.oncomplete = function (...args: unknown[]): unknown {
     request.oncomplete = oncomplete;
+noteOpenedByNode(args[1]);
     return end(open, args[0]) ? retry(request) : apply(oncomplete, this, args);
   };
   return result;

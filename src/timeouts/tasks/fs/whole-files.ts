@@ -47,13 +47,23 @@ export function wholeReadOf(fd: number, request: Request | undefined, terms: Ter
   return spentMs < 0 ? undefined : { ...terms, spentMs };
 }
 
-function readInChunks(fd: number): string {
-  const chunks: Buffer[] = [];
-  for (let chunk = Buffer.allocUnsafeSlow(CHUNK), filled = 0; ;) {
+/** Taken before it is guarded. */
+const { read: plainRead } = binding;
+let scratch: Buffer | undefined;
+
+/** One read, where Node makes a second to find the end. That pays for having asked what the file is. */
+function readSmallFile(fd: number, size: number): string {
+  scratch ??= Buffer.allocUnsafeSlow(CHUNK);
+  const count = plainRead(fd, scratch, 0, CHUNK, -1);
+  return count === size ? scratch.toString('utf8', 0, count) : readInChunks(fd, Buffer.from(scratch.subarray(0, count)));
+}
+
+function readInChunks(fd: number, ...chunks: Buffer[]): string {
+  for (let chunk = Buffer.allocUnsafeSlow(CHUNK), filled = 0; ; ) {
     const count = binding.read(fd, chunk, filled, CHUNK - filled, -1);
     if (count === 0) return Buffer.concat([...chunks, chunk.subarray(0, filled)]).toString();
-    if (syncLimit() <= 0 && !native.mayWait(fd) && chunks.length > 0) throw syncTimeout({ operation: 'fs.readFile' });
     if ((filled += count) < CHUNK) continue;
+    if (syncLimit() <= 0 && !native.mayWait(fd)) throw syncTimeout({ operation: 'fs.readFile' });
     chunks.push(chunk);
     [chunk, filled] = [Buffer.allocUnsafeSlow(CHUNK), 0];
   }
@@ -73,7 +83,10 @@ function guardTextCalls(callWithin: typeof import('./guard.js').callWithin): voi
   replace(binding, 'readFileUtf8', (original) => (file, flags) => {
     if (syncLimit() === Infinity) return original(file, flags);
     return withFile(file, flags, 0o666, (fd) => {
-      const ordinary = !isGuardedFd(fd) || (!isRemote(fd) && native.kindOfFd(fd, true) === Kind.Ordinary);
+      if (!isGuardedFd(fd)) return original(fd, flags);
+const size = native.ordinarySize(fd);
+if (size !== undefined) return size < CHUNK ? readSmallFile(fd, size) : original(fd, flags);
+const ordinary = !isRemote(fd) && native.kindOfFd(fd, true) === Kind.Ordinary;
       return ordinary ? original(fd, flags) : readInChunks(fd);
     });
   });

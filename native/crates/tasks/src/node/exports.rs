@@ -166,6 +166,7 @@ unsafe extern "C" fn napi_register_module_v1(env: napi_env, raw: napi_value) -> 
         define(it, c"evict", |[paths, exiting]| {
             done(evict::request(paths.items().map(Value::c_string), exiting.flag()))
         });
+        define(it, c"ordinarySize", |[fd]| number(fd, routing::ordinary_size(fd.number() as i32, true)? as f64));
         define(it, c"mayWait", |[fd]| number(fd, routing::may_wait(fd.number() as i32)));
         define(it, c"isRemote", |[path]| number(path, routing::is_remote(&path.c_string())));
         define(it, c"kindOfFd", |[fd, reading]| {

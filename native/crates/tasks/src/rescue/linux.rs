@@ -20,8 +20,7 @@ const SIGNALS: [c_int; 2] = [libc::SIGURG, libc::SIGSTKFLT];
 
 const FAIL_FILE_CALL: usize = 1;
 const END_NETWORK_WAIT: usize = 2;
-const DESCRIBE: usize = 3;
-const FAIL_DESCRIBED: usize = 4;
+const ANSWER_QUESTION: usize = 3;
 // Any other command is the address of an `Escape`.
 
 #[cfg(target_arch = "x86_64")]
@@ -43,6 +42,8 @@ fn is_file_call(number: i64) -> bool {
 /// A question to one thread. `ADDRESSEE` is its id, then `CLAIMED` while it answers, then 0.
 static ADDRESSEE: AtomicI32 = AtomicI32::new(0);
 const CLAIMED: i32 = -1;
+/// The question is kept here, not in the signal, because a late signal for an earlier one may stand in for it.
+static WANTS_FAILURE: AtomicBool = AtomicBool::new(false);
 static ANSWER: AtomicBool = AtomicBool::new(false);
 static NUMBER: AtomicI64 = AtomicI64::new(0);
 static FIRST_ARGUMENT: AtomicUsize = AtomicUsize::new(0);
@@ -60,11 +61,12 @@ unsafe fn path_of(call: &PendingCall) -> &[u8] {
     unsafe { CStr::from_ptr(address as *const _) }.to_bytes_with_nul()
 }
 
-fn answer(command: usize, registers: &mut Registers) -> bool {
+/// Describes the pending file call, or fails it if it is the one last described.
+fn answer(registers: &mut Registers) -> bool {
     let Some(call) = registers.pending_call(is_file_call) else { return false };
     // SAFETY: the call was read from this thread's registers.
     let path = PATH.iter().zip(unsafe { path_of(&call) });
-    if command == DESCRIBE {
+    if !WANTS_FAILURE.load(SeqCst) {
         NUMBER.store(call.number, SeqCst);
         FIRST_ARGUMENT.store(call.arguments[0], SeqCst);
         path.for_each(|(slot, byte)| slot.store(*byte, SeqCst));
@@ -94,9 +96,9 @@ unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut 
             }
             0 | FAIL_FILE_CALL => {}
             END_NETWORK_WAIT => registers.expire_interrupted_wait(),
-            command @ (DESCRIBE | FAIL_DESCRIBED) => {
+            ANSWER_QUESTION => {
                 if ADDRESSEE.compare_exchange(Thread::current().0, CLAIMED, SeqCst, SeqCst).is_ok() {
-                    ANSWER.store(answer(command, &mut registers), SeqCst);
+                    ANSWER.store(answer(&mut registers), SeqCst);
                     ADDRESSEE.store(0, SeqCst);
                 }
             }
@@ -187,9 +189,10 @@ impl Thread {
         self.send(ptr::from_ref(escape) as usize);
     }
 
-    fn ask(self, command: usize) -> bool {
+    fn ask(self, wants_failure: bool) -> bool {
+        WANTS_FAILURE.store(wants_failure, SeqCst);
         ADDRESSEE.store(self.0, SeqCst);
-        let give_up = if self.send(command) { now() + 20 * MS } else { 0 };
+        let give_up = if self.send(ANSWER_QUESTION) { now() + 20 * MS } else { 0 };
         while ADDRESSEE.load(SeqCst) != 0 {
             if now() >= give_up && ADDRESSEE.compare_exchange(self.0, 0, SeqCst, SeqCst).is_ok() {
                 return false;
@@ -206,7 +209,7 @@ impl Thread {
         let _turn = ONE_AT_A_TIME.lock().unwrap();
         CONDITION.store(condition.map_or(ptr::null_mut(), |(value, _)| ptr::from_ref(value).cast_mut()), SeqCst);
         EXPECTED.store(condition.map_or(0, |(_, expected)| expected), SeqCst);
-        if !self.ask(DESCRIBE) {
+        if !self.ask(false) {
             return false;
         }
         let blocked = if is_open(NUMBER.load(SeqCst)) {
@@ -215,7 +218,7 @@ impl Thread {
         } else {
             Blocked::Transfer(FIRST_ARGUMENT.load(SeqCst) as i32)
         };
-        judge(&blocked) && self.ask(FAIL_DESCRIBED)
+        judge(&blocked) && self.ask(true)
     }
 }
 

@@ -47,9 +47,10 @@ async function attackAndRecover() {
   async function readsPerCpuSecond() {
     const rates = [];
     for (let round = 0; round < 15; round++) {
-      const started = process.cpuUsage(); for (let count = 0; count < 200; count++) await promisify(fs.readFile)('small');
+      const started = process.cpuUsage();
+      for (let count = 0; count < 200; count++) await promisify(fs.readFile)('small');
       const { user, system } = process.cpuUsage(started);
-rates.push(200e6 / (user + system));
+      rates.push(200e6 / (user + system));
     }
     return rates.sort((a, b) => a - b)[7];
   }

@@ -55,8 +55,8 @@ async function serve(name) {
   fs.writeFileSync(large, BLOCK);
   fd = fs.openSync(large, 'r+');
   // The optimizing compilers need some thousands of calls.
-for (let round = 0; round < 30; round++) await run(name, 300).then(() => new Promise(setImmediate));
-let count = 300;
+  for (let round = 0; round < 30; round++) await run(name, 300).then(() => new Promise(setImmediate));
+  let count = 300;
   for await (const _ of readline.createInterface({ input: process.stdin })) {
     const each = await run(name, count);
     count = Math.ceil((BATCH_MS * 1000) / each);

@@ -13,7 +13,11 @@ async function checkDoctor(name, node) {
   const selfTest = JSON.stringify(path.join(packageRoot, 'dist/timeouts/tasks/self-test.js'));
   const script = `require(${selfTest}).selfTest().then((checks) => console.log(JSON.stringify(checks)))`;
   const checks = JSON.parse((await start(node, ['-e', script]).done).stdout);
-  assert.deepEqual(checks.filter(({ status }) => status === 'failed'), [], name);
+  assert.deepEqual(
+    checks.filter(({ status }) => status === 'failed'),
+    [],
+    name,
+  );
   console.log(`ok ${name}: ${checks.filter(({ status }) => status === 'covered').length} protections`);
 }
 
@@ -37,11 +41,16 @@ fs.read(fs.openSync('second', 'r+'), async (error) => {
 
 async function checkArm64() {
   const cwd = project({ 'main.cjs': ON_ARM64 });
-  for (const part of ['package.json', 'dist']) fs.cpSync(path.join(packageRoot, part), path.join(cwd, part), { recursive: true });
+  for (const part of ['package.json', 'dist'])
+    fs.cpSync(path.join(packageRoot, part), path.join(cwd, part), { recursive: true });
   const platform = PLATFORMS.find(({ name }) => name === 'linux-arm64');
   const crate = path.join(root, 'native/crates/tasks');
   run('cargo', [...crossCargo(platform), '--release', '--locked', '--quiet'], { cwd: crate });
-  const built = path.join(process.env.CARGO_TARGET_DIR ?? path.join(crate, 'target'), platform.rust, 'release/libtasks.so');
+  const built = path.join(
+    process.env.CARGO_TARGET_DIR ?? path.join(crate, 'target'),
+    platform.rust,
+    'release/libtasks.so',
+  );
   fs.cpSync(built, path.join(cwd, 'prebuilds/linux-arm64/tasks.node'));
   run('mkfifo', ['first', 'second'], { cwd });
   const args = ['-L', '/usr/aarch64-linux-gnu', nodeBinary('24', 'arm64'), 'main.cjs'];

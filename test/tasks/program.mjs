@@ -48,6 +48,7 @@ export async function runProgram(main, options) {
   const run = startProgram(main, options);
   const { code, hung, stdout, stderr } = await run.done;
   assert.deepEqual({ code, hung }, { code: 0, hung: false }, `${stdout}${stderr.slice(-3000)}`);
+  assert.notEqual(stdout, '', stderr.slice(-3000));
   return { result: JSON.parse(stdout), stderr, events: run.events() };
 }
 

@@ -45,7 +45,8 @@ export async function cancelAtRandom({ count, seed }) {
       const text = stanchion.runWithTimeout(() => fs.readFileSync(`${folder}/lag.${lane}`, 'utf8'), 1 + random(20));
       check(text === contents(lane), 'Sync mount contents');
     },
-    pipeOpenSync: (lane) => fs.closeSync(stanchion.runWithTimeout(() => fs.openSync(`fifo-${lane}`, 'r'), 1 + random(3))),
+    pipeOpenSync: (lane) =>
+      fs.closeSync(stanchion.runWithTimeout(() => fs.openSync(`fifo-${lane}`, 'r'), 1 + random(3))),
     async lookup() {
       check((await dns.lookup(random(2) < 1 ? 'localhost' : 'tarpit.test')).address === '127.0.0.1', 'address');
     },

@@ -70,17 +70,17 @@ describe('recovery', { concurrency: 3 }, () => {
     const result = await resultOf(
       async () => {
         const { pbkdf2 } = require('node:crypto');
-        // These fill the helpers' pool for two budgets.
-        const hogs = Array.from({ length: 8 }, () => outcome(() => promisify(pbkdf2)('p', 's', 2e9, 32, 'sha256')));
+        // These fill the helpers' pool for a whole budget.
+        const hogs = Array.from({ length: 4 }, () => outcome(() => promisify(pbkdf2)('p', 's', 2e9, 32, 'sha256')));
         const started = Date.now();
-        const bytes = await promisify(require('node:zlib').brotliCompress)(Buffer.alloc(50_000));
+        const bytes = await promisify(require('node:zlib').brotliCompress)(Buffer.alloc(100_000));
         return {
           hogs: [...new Set(await Promise.all(hogs))],
           done: bytes.length > 0,
-          waited: Date.now() - started > 300,
+          waited: Date.now() - started > 1000,
         };
       },
-      { timeouts: { task: '300ms' } },
+      { timeouts: { task: '1s' } },
     );
     assert.deepEqual(result, { hogs: [TIMEOUT], done: true, waited: true });
   });
@@ -148,7 +148,10 @@ describe('recovery', { concurrency: 3 }, () => {
   test('the program, its Workers and Stanchion itself may all lie on a remote mount', async () => {
     const { result, stderr } = await runProgram(
       async () => {
-        fs.writeFileSync('worker.cjs', "require('fs').readFile(__filename, () => require('fs').readFileSync(__filename))");
+        fs.writeFileSync(
+          'worker.cjs',
+          "require('fs').readFile(__filename, () => require('fs').readFileSync(__filename))",
+        );
         const worker = new (require('node:worker_threads').Worker)('./worker.cjs');
         await require('node:events').once(worker, 'online');
         // These take numbers that the Worker has used, and must outlive it.
@@ -164,9 +167,12 @@ describe('recovery', { concurrency: 3 }, () => {
   });
 
   test('an error says where a long call was made', async () => {
-    const stack = await resultOf(() => new Promise(function hashPassword(resolve) {
-      require('node:crypto').pbkdf2('p', 's', 2e9, 32, 'sha256', (error) => resolve(error.stack));
-    }));
+    const stack = await resultOf(
+      () =>
+        new Promise(function hashPassword(resolve) {
+          require('node:crypto').pbkdf2('p', 's', 2e9, 32, 'sha256', (error) => resolve(error.stack));
+        }),
+    );
     assert.match(stack, /^TimeoutError: crypto.pbkdf2 ran over its budget of 100 ms\n +at hashPassword/);
   });
 

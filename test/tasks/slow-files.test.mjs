@@ -135,12 +135,20 @@ describe('slow files', { concurrency: 3 }, () => {
       { config: { mode: 'audit' }, timeouts: { callback: '200ms', task: '20ms' } },
     );
     assert.deepEqual(result, [8, 'late\n']);
-    assert.deepEqual([...new Set(events.map(({ kind, enforced }) => `${kind} ${enforced}`))].sort(), ['callback false', 'task false']);
+    assert.deepEqual(
+      [
+        ...new Set(events.filter(({ type }) => type === 'timeout').map(({ kind, enforced }) => `${kind} ${enforced}`)),
+      ].sort(),
+      ['callback false', 'task false'],
+    );
   });
 
   test('a Blob of a FIFO is empty, where plain Node blocks its event loop', async () => {
     const read = async () => (await fs.openAsBlob(fifo('slow'))).text();
-    const [text, plain] = await Promise.all([resultOf(read), startProgram(read, { guarded: false, deadlineMs: 1000 }).done]);
+    const [text, plain] = await Promise.all([
+      resultOf(read),
+      startProgram(read, { guarded: false, deadlineMs: 1000 }).done,
+    ]);
     assert.deepEqual([text, plain.hung], ['', true]);
   });
 

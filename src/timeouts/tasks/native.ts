@@ -79,7 +79,7 @@ interface Native {
 
   isRemote(path: Path): 0 | 1;
   ordinarySize(fd: number): number | undefined;
-mayWait(fd: number): 0 | 1;
+  mayWait(fd: number): 0 | 1;
   kindOfFd(fd: number, reading: boolean): Kind;
   kindOfPath(path: Path, cachedOnly: boolean): Kind;
 }
@@ -96,7 +96,7 @@ export const platform = {
   hasProc: false,
   /** Whether a blocked open can be cleared from libuv's pool. A Worker may be terminated before it can ask. */
   canEvict: false,
-isMainThread: false,
+  isMainThread: false,
 };
 
 export const listeners = new Map<number, (outcome: Outcome) => void>();
@@ -118,7 +118,7 @@ export function connect({ config: { timeouts }, callbackMs, taskMs }: Settings):
   platform.canRescue = (abilities & 1) !== 0;
   platform.hasProc = (abilities & 2) !== 0;
   platform.isMainThread = (abilities & 4) !== 0;
-platform.canEvict = abilities === 7;
+  platform.canEvict = abilities === 7;
   if (process.platform === 'linux' && !platform.hasProc) {
     const advice = 'List them in timeouts.remotePaths.';
     warn('STANCHION_NO_PROC', `/proc cannot be read, so calls on network and FUSE mounts have no timeouts. ${advice}`);

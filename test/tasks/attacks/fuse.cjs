@@ -92,6 +92,14 @@ module.exports = {
   ...byHandle('chown', 'setattr', 0, 0),
   ...byHandle('utimes', 'setattr', 1, 1),
   ...byHandle('close', 'flush'),
+  // Node 20 walks synchronously even when it is given a callback, and throws any error.
+  ...(process.version.startsWith('v20.') && {
+    'fs.readdir recursive': {
+      sync: true,
+      prepare: () => stalling('readdir', 'folder'),
+      run: (name) => fs.readdir(name, { recursive: true }, () => {}),
+    },
+  }),
   'fs.existsSync': { sync: true, prepare: () => stalling('getattr'), run: (name) => fs.existsSync(name) },
   'fs.realpathSync.native': {
     sync: true,

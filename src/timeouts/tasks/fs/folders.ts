@@ -87,7 +87,7 @@ export function guardFolders(): void {
   interceptMany(() => {
     intercept(fs, 'opendir', 'timeouts', askThenCallBack);
     for (const name of ['openAsBlob', 'openAsBlobSync']) intercept(fs, name, 'timeouts', emptyIfSpecial);
-intercept(fs, 'opendirSync', 'timeouts', askFirst('readdir'));
+    intercept(fs, 'opendirSync', 'timeouts', askFirst('readdir'));
     for (const name of ['openAsBlob', 'openAsBlobSync', 'watch']) intercept(fs, name, 'timeouts', askFirst('lstat'));
   });
   whenBuiltinLoads('internal/fs/promises', () =>

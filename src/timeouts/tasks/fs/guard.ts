@@ -3,7 +3,16 @@ import { type AnyFunction, apply } from '../../../kernel/primordials.js';
 import { syncLimit, syncTimeout, taskBudget, tasksAreTimed } from '../limits.js';
 import { Hazard, Kind, hazards, native, platform } from '../native.js';
 import { LEAST_SYNC_MS, currentTerms } from '../pool.js';
-import { type NativeHandle, binding, isGuardedFd, isRemote, noteOpenedByNode, opensOnPool, pooledFds, replace } from './binding.js';
+import {
+  type NativeHandle,
+  binding,
+  isGuardedFd,
+  isRemote,
+  noteOpenedByNode,
+  opensOnPool,
+  pooledFds,
+  replace,
+} from './binding.js';
 import { guardFolders } from './folders.js';
 import { watchOpen } from './watched-opens.js';
 import { forgetWholeRead, guardWholeFiles, noteWholeRead } from './whole-files.js';
@@ -50,7 +59,8 @@ function guardOpen(name: string, at: number, original: AnyFunction): AnyFunction
     const lifted = terms?.budgetMs === Infinity;
     const wanted = opensOnPool(args[0], sync, lifted) || (copies && opensOnPool(args[1], sync, lifted));
     const onPool = wanted && pooled().accepts(name, args);
-    if (sync) return onPool ? pooled().call(name, args, request) : noteOpenedByNode(callWithin(limitMs, name, original, args));
+    if (sync)
+      return onPool ? pooled().call(name, args, request) : noteOpenedByNode(callWithin(limitMs, name, original, args));
 
     const retry = (next: unknown): unknown => pooled().call(name, args, next, terms);
     const paths = copies ? [args[0], args[1]] : [args[0]];
@@ -102,8 +112,8 @@ function guardMetadata(name: string, at: number, original: AnyFunction): AnyFunc
 
 function closesOnPool(fd: number): boolean {
   if (pooledFds.size > 0 && pooledFds.delete(fd)) return true;
-// As it ends, a Worker closes again whatever it opened and did not see closed.
-return platform.isMainThread && typeof fd === 'number' && isRemote(fd);
+  // As it ends, a Worker closes again whatever it opened and did not see closed.
+  return platform.isMainThread && typeof fd === 'number' && isRemote(fd);
 }
 
 function guardClose(): void {
@@ -129,8 +139,8 @@ function guardClose(): void {
 }
 
 export function guardFiles(): void {
-// Stanchion itself may lie on a remote mount, where loading the pool's code would need the pool.
-if (hazards[0] !== 0) pooled();
+  // Stanchion itself may lie on a remote mount, where loading the pool's code would need the pool.
+  if (hazards[0] !== 0) pooled();
   const install = (calls: Record<string, number>, guard: typeof guardOpen): void => {
     for (const [name, at] of Object.entries(calls)) replace(binding, name, (original) => guard(name, at, original));
   };

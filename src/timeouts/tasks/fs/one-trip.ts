@@ -87,9 +87,9 @@ function guardRun(writes: boolean, run: AnyFunction): AnyFunction {
     if (refusal !== undefined) return refusal;
     const open = begin([path]);
     this.ondone = (...results) => {
-noteOpenedByNode(results[2]);
-return end(open, results[0]) ? onPool() : apply(ondone, this, results);
-};
+      noteOpenedByNode(results[2]);
+      return end(open, results[0]) ? onPool() : apply(ondone, this, results);
+    };
     return undefined;
   };
 }

@@ -71,7 +71,7 @@ export function watchOpen(
   const { oncomplete } = request;
   request.oncomplete = function (...args: unknown[]): unknown {
     request.oncomplete = oncomplete;
-noteOpenedByNode(args[1]);
+    noteOpenedByNode(args[1]);
     return end(open, args[0]) ? retry(request) : apply(oncomplete, this, args);
   };
   return result;

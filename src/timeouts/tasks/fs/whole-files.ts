@@ -55,11 +55,13 @@ let scratch: Buffer | undefined;
 function readSmallFile(fd: number, size: number): string {
   scratch ??= Buffer.allocUnsafeSlow(CHUNK);
   const count = plainRead(fd, scratch, 0, CHUNK, -1);
-  return count === size ? scratch.toString('utf8', 0, count) : readInChunks(fd, Buffer.from(scratch.subarray(0, count)));
+  return count === size
+    ? scratch.toString('utf8', 0, count)
+    : readInChunks(fd, Buffer.from(scratch.subarray(0, count)));
 }
 
 function readInChunks(fd: number, ...chunks: Buffer[]): string {
-  for (let chunk = Buffer.allocUnsafeSlow(CHUNK), filled = 0; ; ) {
+  for (let chunk = Buffer.allocUnsafeSlow(CHUNK), filled = 0; ;) {
     const count = binding.read(fd, chunk, filled, CHUNK - filled, -1);
     if (count === 0) return Buffer.concat([...chunks, chunk.subarray(0, filled)]).toString();
     if ((filled += count) < CHUNK) continue;
@@ -84,9 +86,9 @@ function guardTextCalls(callWithin: typeof import('./guard.js').callWithin): voi
     if (syncLimit() === Infinity) return original(file, flags);
     return withFile(file, flags, 0o666, (fd) => {
       if (!isGuardedFd(fd)) return original(fd, flags);
-const size = native.ordinarySize(fd);
-if (size !== undefined) return size < CHUNK ? readSmallFile(fd, size) : original(fd, flags);
-const ordinary = !isRemote(fd) && native.kindOfFd(fd, true) === Kind.Ordinary;
+      const size = native.ordinarySize(fd);
+      if (size !== undefined) return size < CHUNK ? readSmallFile(fd, size) : original(fd, flags);
+      const ordinary = !isRemote(fd) && native.kindOfFd(fd, true) === Kind.Ordinary;
       return ordinary ? original(fd, flags) : readInChunks(fd);
     });
   });

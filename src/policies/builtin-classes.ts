@@ -61,7 +61,8 @@ export function isBuiltinClass(fn: unknown): boolean {
   return verdict;
 }
 
-const hiddenPrototypes = new Set<unknown>();
+/** Starts with those that no global leads to. */
+const knownPrototypes = new Set<unknown>();
 for (const sample of [
   ...[[], new Map(), new Set(), ''].map((iterable) => iterable[Symbol.iterator]()),
   ''.matchAll(/./g),
@@ -72,14 +73,16 @@ for (const sample of [
   async function () {},
   Uint8Array.prototype,
 ]) {
-  for (let link = getPrototypeOf(sample); link; link = getPrototypeOf(link)) hiddenPrototypes.add(link);
+  for (let link = getPrototypeOf(sample); link; link = getPrototypeOf(link)) knownPrototypes.add(link);
 }
 
 export function isBuiltinPrototype(object: object): boolean {
-  if (hiddenPrototypes.has(object)) return true;
+  if (knownPrototypes.has(object)) return true;
   if (!Object.hasOwn(object, 'constructor')) return false;
   const constructor = ownValue(object, 'constructor');
-  return isBuiltinClass(constructor) && (constructor as Function).prototype === object;
+  const found = isBuiltinClass(constructor) && (constructor as Function).prototype === object;
+  if (found) knownPrototypes.add(object);
+  return found;
 }
 
 export function* prototypeChain(start: object | null): Generator<object> {

@@ -20,7 +20,7 @@ import type { Rule } from '../rules/rule.js';
 import type { Boundary } from './boundary.js';
 import { callingBoundary, runsFor } from './callers.js';
 import { heldObjects } from './held-objects.js';
-import { canHook, hookMethod, hookProperty } from './hooks.js';
+import { type ReadFilter, canHook, hookMethod, hookProperty, prepareProperty } from './hooks.js';
 
 /** Middleware wraps these methods on each object, and a rule must see what the last wrapper passes on. */
 const HTTP_CLASSES = /^(?:IncomingMessage|ServerResponse|ClientRequest|Http2ServerRe(?:quest|sponse))$/;
@@ -33,6 +33,8 @@ interface Member {
   call: CallGuard | undefined;
   /** The prototype whose wrapper enforces `call`. Without one, each object gets its own. */
   holder: object | undefined;
+  /** Made on demand: for reads alone, and for reads and calls. */
+  filters: Record<Direction, ReadFilter[]>;
 }
 
 /** What to do with the objects of one prototype. */
@@ -57,11 +59,17 @@ export class ClassRules {
     rules: readonly Rule[],
   ) {
     this.#tree = new RuleNode(boundary.name, [], rules);
-    const methods = rules.filter(({ kind, path }) => kind !== 'on' && HTTP_CLASSES.test(path[0]!));
-    if (methods.length === 0) return;
-    whenBuiltinLoads<Record<string, Function | undefined>>('http', (http) => {
-      for (const [name = '', key = ''] of methods.map(({ path }) => path)) {
-        if (http[name]) this.#holderFor([http[name].prototype], key);
+    const onHttp = rules.filter(({ path }) => HTTP_CLASSES.test(path[0]!));
+    if (onHttp.length === 0) return;
+    whenBuiltinLoads<typeof import('node:http')>('http', (http) => {
+      const request = new http.IncomingMessage(null as never);
+      for (const {
+        kind,
+        path: [name = '', key = ''],
+      } of onHttp) {
+        const prototype = (Reflect.get(http, name) as Function | undefined)?.prototype;
+        if (prototype && kind !== 'on') this.#holderFor([prototype], key);
+        else if (name === 'IncomingMessage' && Object.hasOwn(request, key)) prepareProperty(prototype, key);
       }
     });
   }
@@ -75,14 +83,14 @@ export class ClassRules {
     if (this.#admitted.get(object)) return undefined;
     const plan = this.#planFor(object);
     if (!plan) return undefined;
-    if (plan.members.size > 0) {
-      const own = [...plan.members.values()].filter((member) => needsOwnHook(object, member));
-      if (!own.every(({ key }) => canHook(object, key))) return plan.node;
-      for (const member of own) this.#hook(object, member, direction);
-    } else if (plan.links.length === 0) return undefined;
+    if (plan.members.size + plan.links.length === 0) return undefined;
+    for (const member of plan.members.values()) {
+      if (needsOwnHook(object, member) && !canHook(object, member.key)) return plan.node;
+    }
+    for (const member of plan.members.values()) if (needsOwnHook(object, member)) this.#hook(object, member, direction);
     this.#admitted.set(object, plan);
     for (const key of plan.links) {
-      const linked: unknown = Reflect.get(object, key);
+      const linked = (object as Record<string, unknown>)[key];
       if (isObject(linked)) this.admit(linked, direction);
     }
     return undefined;
@@ -136,7 +144,7 @@ export class ClassRules {
       const { read, call } = node.child(key)!;
       const holder = call && this.#holderFor(chain, key);
       const covered = holder && this.#wrapped.get(holder)!.get(key) === 'all';
-      plan.members.set(key, { key, read, call: covered ? undefined : call, holder });
+      plan.members.set(key, { key, read, call: covered ? undefined : call, holder, filters: { in: [], out: [] } });
     }
     this.#plans.set(prototype, plan);
     this.boundary.audit.sawClass(node, [object]);
@@ -171,19 +179,22 @@ export class ClassRules {
   }
 
   #hook(object: object, member: Member, direction: Direction): void {
+    const hooksCalls = needsOwnCallHook(object, member);
+    const filters = member.filters[direction];
+    hookProperty(object, member.key, (filters[Number(hooksCalls)] ??= this.#filterFor(member, direction, hooksCalls)));
+  }
+
+  #filterFor({ read, call }: Member, direction: Direction, hooksCalls: boolean): ReadFilter {
     const { boundary } = this;
-    const { key, read } = member;
-    const call = needsOwnCallHook(object, member) ? member.call : undefined;
     // A rule on a property is for the side that the object was handed to.
     const applies = direction === 'in' ? () => runsFor(boundary) : () => !boundary.contains(callingBoundary());
-    let method: unknown;
-    let wrapper: unknown;
-    hookProperty(object, key, (held) => {
+    const wrappers = new WeakMap<object, AnyFunction>();
+    return (object, held) => {
       const value = read ? read(object, held, applies) : held;
-      if (!call || typeof value !== 'function') return value;
-      if (value !== method) wrapper = guarded((method = value) as AnyFunction, call);
-      return wrapper;
-    });
+      if (!hooksCalls || typeof value !== 'function') return value;
+      if (!wrappers.has(value)) wrappers.set(value, guarded(value as AnyFunction, call!));
+      return wrappers.get(value);
+    };
   }
 }
 

@@ -32,7 +32,7 @@ export function guardGlobals(boundary: Boundary, tree: RuleNode): void {
     if (node.call) guardFunction(owner, key, node.call);
     if (!node.read && (node.below.length === 0 || owner === globalThis)) return;
     const below = owner === globalThis ? undefined : new RuleNode(boundary.name, node.path, node.below);
-    hookProperty(owner, key, (value) => {
+    hookProperty(owner, key, (_owner, value) => {
       if (!inside()) return value;
       return viewer.present(node.read ? node.read(owner, value) : value, below, owner);
     });

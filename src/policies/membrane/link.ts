@@ -1,4 +1,3 @@
-import { types } from 'node:util';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, construct, getPrototypeOf } from '../../kernel/primordials.js';
 import { isBuiltinPrototype, nameOf } from '../builtin-classes.js';
@@ -219,7 +218,7 @@ export class Link implements ProxyHandler<object> {
    */
   #builtinPartFor(key: Key): object | null | undefined {
     for (let link: object | null = this.original; link; link = getPrototypeOf(link)) {
-      if (types.isProxy(link)) return undefined;
+      if (links.get(link)) return undefined;
       if (isBuiltinPrototype(link)) return link;
       if (Object.hasOwn(link, key)) return undefined;
     }

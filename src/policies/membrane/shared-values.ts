@@ -19,8 +19,11 @@ const NATIVE_HANDLES = new Set(['TCP', 'Pipe', 'UDP', 'TTY', 'TLSWrap', 'JSStrea
 
 function isNativeData(object: object): boolean {
   if (types.isAnyArrayBuffer(object) || types.isDate(object) || types.isRegExp(object)) return true;
-  return types.isBoxedPrimitive(object) || types.isExternal(object) || isGuardError(object);
+  return types.isBoxedPrimitive(object) || types.isExternal(object);
 }
+
+/** By prototype, since each test is a call into C++. */
+const verdicts = new WeakMap<object, boolean>();
 
 const KEY_CLASSES = /^(?:(?:Secret|Public|Private)KeyObject|(?:Internal)?CryptoKey)$/;
 
@@ -36,7 +39,11 @@ export function isShared(value: object): boolean {
   if (types.isProxy(value)) return false;
   const prototype = getPrototypeOf(value) as object | null;
   if (prototype === Object.prototype || prototype === Array.prototype) return false;
-  if (isNativeData(value)) return true;
-  const name = prototype ? nameOf(ownValue(prototype, 'constructor')) : '';
-  return NATIVE_HANDLES.has(name) || KEY_CLASSES.test(name);
+  if (!prototype) return isNativeData(value);
+  let verdict = verdicts.get(prototype);
+  if (verdict === undefined) {
+    const name = types.isProxy(prototype) ? '' : nameOf(ownValue(prototype, 'constructor'));
+    verdicts.set(prototype, (verdict = isNativeData(value) || NATIVE_HANDLES.has(name) || KEY_CLASSES.test(name)));
+  }
+  return verdict || isGuardError(value);
 }

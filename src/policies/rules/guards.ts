@@ -21,8 +21,10 @@ interface Verdict {
 export const makeCall = ({ target, self, args, newTarget }: Call): unknown =>
   newTarget ? construct(target, args, newTarget) : apply(target, self, args);
 
+const NOTHING = Symbol('no object');
+
 function holds(answer: unknown): boolean {
-  if (!types.isPromise(answer)) return Boolean(answer);
+  if (typeof answer !== 'object' || !types.isPromise(answer)) return Boolean(answer);
   answer.catch(() => {});
   throw new TypeError('.if() cannot wait for a promise');
 }
@@ -113,22 +115,23 @@ export function callGuard(rules: readonly Rule[], context: RuleContext): CallGua
   const composed = before.some((rule) => judges(rule) && rule.author !== before.at(-1)!.author);
   const runBefore = composed ? runJudgedAgain : runRules;
   // A rule may call the very method that it watches.
-  const deciding = new Set<unknown>();
+  let deciding: unknown = NOTHING;
 
   function decide(run: typeof runRules, chosen: Rule[], call: Call, parameters: unknown[]): Verdict {
     const verdict: Verdict = { parameters };
     if (chosen.length === 0) return verdict;
-    if (call.reentrant) deciding.add(call.object);
+    const outer = deciding;
+    if (call.reentrant) deciding = call.object;
     try {
       run(chosen, verdict, context);
     } finally {
-      if (call.reentrant) deciding.delete(call.object);
+      deciding = outer;
     }
     return verdict;
   }
 
   return (call) => {
-    if (deciding.size > 0 && deciding.has(call.object)) return makeCall(call);
+    if (deciding === call.object) return makeCall(call);
     const { error, answer } = decide(runBefore, before, call, [call.object, call.args, context]);
     if (error) return failCall(context.member, call, error);
     const result = answer === 'skip' ? skipCall(context.member, call) : answer ? answer.value : makeCall(call);
@@ -145,7 +148,7 @@ export function callGuard(rules: readonly Rule[], context: RuleContext): CallGua
 export function readGuard(rules: readonly Rule[], context: RuleContext): ReadGuard | undefined {
   const on = rules.filter(({ kind }) => kind === 'on');
   if (on.length === 0) return undefined;
-  let deciding: unknown;
+  let deciding: unknown = NOTHING;
   return (object, value, applies) => {
     if (deciding === object) return value;
     let answer: boolean | undefined;

@@ -228,6 +228,26 @@ test('a rule may use the member that it watches', async (t) => {
   assert.deepEqual([headers['x-last'], headers['x-url']], ['x-url', '/b']);
 });
 
+test('class rules hold on what Node makes for the library, and on a built-in loaded as one', async (t) => {
+  const site = library(`exports.open = (file) => require('fs').promises.open(file, 'w');
+    exports.ask = (port) => new Promise((resolve) => require('http').get({ host: '127.0.0.1', port, agent: false },
+      (response) => resolve([response.resume().statusCode, response.headers['x-marked']])));`);
+  const lib = site.safeRequire(
+    'lib',
+    new Policy().before('FileHandle.write').deny().on('IncomingMessage.statusCode').return(299),
+  );
+  const handle = await lib.open(site.file('out'));
+  await assert.rejects(async () => handle.write('x'), isDenial);
+  await handle.close();
+
+  const http = site.safeRequire(
+    'http',
+    new Policy().before('ServerResponse.writeHead').do((res) => res.setHeader('x-marked', '1')),
+  );
+  const request = await serve(t, http.createServer((_req, res) => res.end()).listen(0, '127.0.0.1'));
+  assert.deepEqual([await lib.ask(request.port), (await request('/')).status], [[299, '1'], 200]);
+});
+
 test('a denial arrives the way that each API reports errors', async () => {
   const site = library('module.exports = (name) => require(name);');
   const use = site.safeRequire(

@@ -86,8 +86,9 @@ export class Boundary {
   }
 
   /** The upper bound: what the program gets for the library's exports. */
-  upper(specifier: string, real: unknown): unknown {
-    if (!isObject(real)) return real;
+  upper(specifier: string, exports: unknown): unknown {
+    if (!isObject(exports)) return exports;
+    const real = this.#makesRuledObjects(specifier) ? this.#arrivals!.view(exports) : exports;
     this.classRules?.watchExports(real);
     const node = this.#rulesAbove(specifier);
     this.audit.sawInterface(node, real);

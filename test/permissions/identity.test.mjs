@@ -153,6 +153,15 @@ test('patches to a built-in still reach everyone, and calls stay with their firs
   assert.deepEqual(await runApp(cwd), ['ok', 'reader', ['a/file', 'b/file']]);
 });
 
+test('a caller is known even while a stack trace is being formatted', async () => {
+  const cwd = project({
+    'stanchion.json': policy({ maps: { env: ['GRANTED'] } }),
+    'node_modules/maps/index.js': 'Error.prepareStackTrace = () => [process.env.GRANTED, process.env.OTHER];',
+    'app.js': `require('maps'); ${print('new Error().stack')}`,
+  });
+  assert.deepEqual(await runApp(cwd, [], { env: { GRANTED: 'a', OTHER: 'b' } }), ['a', null]);
+});
+
 test('a bundle draws a warning', async () => {
   const bundle = '// node_modules/left/index.js\nvar require_left = (() => 1);';
   const run = (app) => stanchion([...RUN, 'app.js'], { cwd: project({ 'stanchion.json': policy({}), 'app.js': app }) });

@@ -10,7 +10,9 @@ export const PATH_PERMISSIONS: readonly Permission[] = ['read', 'write', 'ffi', 
 
 const SYSTEM_FACTS = (
   'cpus getPriority gid homedir hostname inspector loadavg networkInterfaces osRelease osUptime report ' +
-  'setPriority setgid setuid statfs systemMemoryInfo uid userInfo username'
+  'setPriority setgid setuid systemMemoryInfo uid userInfo ' +
+  // Deno's flags take these too. Here `read` and `userInfo` cover them.
+  'statfs username getegid'
 ).split(' ');
 
 export type Grant = boolean | string[];

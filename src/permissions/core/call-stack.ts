@@ -1,14 +1,18 @@
 import type { Permission } from '../../config/sections/permissions.js';
+import { interrupt } from '../../host/interrupt.js';
 import { ownCode } from '../../host/native.js';
 import { StanchionError } from '../../kernel/errors.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
-import { sep } from './files.js';
+import { attempt, sep } from './files.js';
 import { type Principal, type Principals, trusted } from './principals.js';
 
 // This `Error` belongs to the sealed realm, so the program can neither see nor change these settings.
 Error.prepareStackTrace = (_, sites) => sites;
 
+type Frame = Pick<NodeJS.CallSite, 'isAsync' | 'isEval' | 'getFileName' | 'getFunctionName'>;
+
 const DEPTHS = [2, 8, 64];
+const OWN_FRAMES = 16;
 
 /** Code of Node's that does I/O for its own ends, or goes on with a call that has been checked. */
 const NODE_WORKERS: Partial<Record<Permission, RegExp>> = {
@@ -50,21 +54,32 @@ export const isReservedName = (script: string): boolean => script.startsWith('no
 class Holder {}
 Object.setPrototypeOf(Holder.prototype, StanchionError.prototype);
 
-function capture(above: AnyFunction, limit: number): NodeJS.CallSite[] {
+function capture(above: AnyFunction, limit: number): Frame[] {
   const holder: { stack?: unknown } = new Holder();
   Error.stackTraceLimit = limit;
   Error.captureStackTrace(holder, above);
   const sites = holder.stack;
   Error.stackTraceLimit = 0;
-  // V8 gives text instead while some other stack is being formatted.
-  return Array.isArray(sites) ? sites : [];
+  return Array.isArray(sites) ? sites : captureNatively(limit);
+}
+
+/** V8 gives no call sites while another stack is being formatted, which is when source map tools read files. */
+function captureNatively(limit: number): Frame[] {
+  const scripts = [...(attempt(() => interrupt().stackFiles(OWN_FRAMES + limit)) ?? [])];
+  const first = scripts.findIndex((script) => !script.startsWith(__dirname));
+  return scripts.slice(first, first + limit).map((script) => ({
+    isAsync: () => false,
+    isEval: () => script === '',
+    getFileName: () => script,
+    getFunctionName: () => null,
+  }));
 }
 
 /** Shows `visit` the frames that called `above` until it has an answer. Most answers are near the top. */
 function search<Answer>(
   above: AnyFunction,
   firstDepth: number,
-  visit: (script: string | undefined, site: NodeJS.CallSite) => Answer | undefined,
+  visit: (script: string | undefined, site: Frame) => Answer | undefined,
 ): Answer | undefined {
   let index = 0;
   for (let step = firstDepth; step < DEPTHS.length; step++) {

@@ -51,7 +51,14 @@ function widen(observation: Observation, folders: Folders, temporaries: string[]
     if (pattern === path.join(anchor, '*')) return undefined;
     return (kind === 'socket-file' ? 'unix:' : '') + portablePath(pattern, folders);
   }
-  if (kind === 'socket-file' || entry.startsWith('/proc/')) return entry;
+  if (entry.startsWith('/proc/')) return entry;
+  // A socket in the temp folder is often named after a process. One elsewhere, such as Docker's, has a fixed name.
+  if (kind === 'socket-file') {
+    const folder = path.dirname(resource);
+    return isInside(folder, folders.temp) && !isInside(folder, folders.root) && !isBroad(folder, folders)
+      ? `unix:${portablePath(folder, folders)}`
+      : entry;
+  }
 
   const isFolder = kind === 'folder' || observation.isFolder || attempt(() => stat(resource).isDirectory()) === true;
   if (isFolder && (kind === 'metadata' || isBroad(resource, folders)))

@@ -1,18 +1,19 @@
-import { nameOf, placeOf, programsOf, relativeTo } from './check.js';
-import { Analysis, infoParameter } from './flow/analysis.js';
+import { nameOf, programsOf, relativeTo } from './check.js';
+import { Analysis } from './flow/analysis.js';
 import type { Addon, Discovery } from './project/discover.js';
-import type { Program, Unit } from './project/program.js';
+import type { Program } from './project/program.js';
 import { SourceFile } from './project/source-file.js';
 import type { Report } from './report/finding.js';
-import { isSuppressed } from './report/suppression.js';
-import type { Edit } from './rewrite/draft.js';
 import { Change } from './rewrite/patch.js';
-import { LeftAlone } from './rewrite/placement.js';
-import { Repairer } from './rewrite/repairs.js';
-import { includeEdit } from './rewrite/safe-api.js';
+import { Plan } from './rewrite/plan.js';
 import type { RuleName } from './rules/catalog.js';
-import type { ReachedDefect } from './rules/defect.js';
-import { childrenOf, descendants, type Node, type Routine } from './syntax/tree.js';
+import type { Routine } from './syntax/tree.js';
+
+export interface FixOptions {
+  safeApi?: boolean;
+  /** Also checks property access on the addon's own objects, which only an accessor on a prototype can make fail. */
+  all?: boolean;
+}
 
 export interface FixOutcome {
   changes: Change[];
@@ -27,138 +28,70 @@ export interface FixOutcome {
 /** A statement gets one repair a pass, so this is the most that one statement can get. */
 const MOST_PASSES = 24;
 
-const BY_HAND: Partial<Record<RuleName, string>> = {
-  'numeric-range': 'only the author knows the bounds',
-  'stale-pointer': 'the statements have to be reordered',
-  'buffer-escapes-to-worker': 'the worker has to own the buffer or a copy',
-  'unchecked-unwrap': 'the test of the class needs its template or type tag',
-  'hard-check': 'the abort is a branch of its own, which may guard more than the arguments',
-};
-
-/** Whether each call of `name` is the last thing that `caller` does. */
-function endsWithCall(caller: Routine, name: string): boolean {
-  const isCall = (node: Node | undefined): boolean => node?.kind === 'call' && node.name === name;
-  const nodes = descendants(caller.body);
-  const tails = nodes.filter(
-    (node) =>
-      (node.kind === 'return' || (node.kind === 'evaluate' && node === childrenOf(caller.body).at(-1))) &&
-      isCall(node.value),
-  );
-  return tails.length > 0 && tails.length === nodes.filter(isCall).length;
-}
-
-function draftFor({ site, rule, repair, routes }: ReachedDefect, safeApi: boolean): Repairer {
-  if (!repair) throw new LeftAlone(BY_HAND[rule] ?? 'no early return is known to be right here');
-  const caller = routes.find(({ binding }) => binding !== site.routine && !endsWithCall(binding, site.routine.name));
-  if (caller || !infoParameter(site.routine)) {
-    throw new LeftAlone(
-      `it is not a binding, and ${caller ? nameOf(caller.binding) : 'its caller'} would carry on after an early return`,
-    );
-  }
-  return new Repairer(site, repair, safeApi && !site.unit.source.path.endsWith('.c'));
-}
-
-class AddonRewrite {
-  readonly changes = new Map<string, Change>();
-  usesSafeApi = false;
-
-  constructor(
-    private readonly program: Program,
-    private readonly root: string,
-    private readonly safeApi: boolean,
-    private readonly outcome: FixOutcome,
-  ) {}
-
-  /** Repeats until the checker finds nothing more to repair, which is also why a second run changes nothing. */
-  run(): void {
-    const rewritten = new Map<string, FixOutcome['rewritten'][number]>();
-    for (let pass = 0; ; pass++) {
-      const analysis = new Analysis(this.program);
-      if (pass === 0) {
-        this.outcome.bindings += analysis.bindings.length;
-        for (const { path, line, reason } of this.program.skipped)
-          this.outcome.skipped.push({ file: relativeTo(this.root, path), line, reason });
-      }
-      const { edits, leftAlone, repaired } = this.plan(analysis.defects, pass === MOST_PASSES);
-      if (edits.size === 0) {
-        this.outcome.leftAlone.push(...leftAlone.sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line));
-        this.outcome.rewritten.push(...rewritten.values());
-        return;
-      }
-      for (const { unit, routine } of repaired) {
-        const file = relativeTo(this.root, unit.source.path);
-        rewritten.set(`${file} ${unit.routines.indexOf(routine)}`, { file, routine });
-      }
-      this.outcome.repairs += repaired.length;
-      for (const [{ source }, inFile] of edits) {
-        const change = this.changes.get(source.path) ?? new Change(source.path, source.text);
-        this.changes.set(source.path, change);
-        change.apply(inFile);
-        this.program.load(new SourceFile(source.path, change.text));
-      }
+/** Repeats until the checker finds nothing more to repair, which is also why a second run changes nothing. */
+function rewrite(original: Program, root: string, options: FixOptions, outcome: FixOutcome): void {
+  const changes = new Map<string, Change>();
+  const rewritten = new Map<string, FixOutcome['rewritten'][number]>();
+  let [program, usesSafeApi] = [original, false];
+  for (let pass = 0; ; pass++) {
+    const analysis = new Analysis(program, options.all);
+    if (pass === 0) {
+      outcome.bindings += analysis.bindings.length;
+      for (const { path, line, reason } of program.skipped)
+        outcome.skipped.push({ file: relativeTo(root, path), line, reason });
     }
-  }
-
-  private plan(
-    defects: ReachedDefect[],
-    isLastPass: boolean,
-  ): { edits: Map<Unit, Edit[]>; leftAlone: FixOutcome['leftAlone']; repaired: ReachedDefect['site'][] } {
-    const edits = new Map<Unit, Edit[]>();
-    const leftAlone: FixOutcome['leftAlone'] = [];
-    const repaired: ReachedDefect['site'][] = [];
-    const names = new Map<Routine, Set<string>>();
-    const [anchors, included] = [new Set<string>(), new Set<Unit>()];
-    for (const defect of defects) {
-      const { site, rule } = defect;
-      const { unit, routine } = site;
-      const line = unit.source.lineAt(placeOf(site).start);
-      if (isSuppressed(unit.source, line, rule)) continue;
-      try {
-        const repairer = draftFor(defect, this.safeApi);
-        const anchor = `${unit.source.path} ${unit.expanded.tokenAt(repairer.draft.placement.anchor.start).at}`;
-        if (anchors.has(anchor)) continue;
-        names.set(routine, (repairer.taken = names.get(routine) ?? new Set()));
-        repairer.write();
-        const [planned, { edits: fresh }] = [edits.get(unit) ?? [], repairer.draft];
-        if (isLastPass || fresh.some((edit) => repeats(unit.source.text, edit)))
-          throw new LeftAlone('a guard does not settle it');
-        if (fresh.some((a) => planned.some((b) => a.start < b.end && b.start < a.end))) continue;
-        anchors.add(anchor);
-        edits.set(
-          unit,
-          planned.concat(
-            fresh,
-            repairer.usesSafeApi && !included.has(unit) ? includeEdit(unit, repairer.speech.isV8) : [],
-          ),
+    const plan = new Plan(program, options.safeApi === true);
+    for (const defect of analysis.defects) plan.add(defect);
+    if (plan.edits.size === 0 || pass === MOST_PASSES) {
+      if (plan.edits.size > 0)
+        outcome.notes.push(
+          `${program.addon.name} has a statement with more to fix. Run this again after applying the patch.`,
         );
-        if (repairer.usesSafeApi) included.add(unit);
-        this.usesSafeApi ||= repairer.usesSafeApi;
-        repaired.push(site);
-      } catch (error) {
-        if (!(error instanceof LeftAlone)) throw error;
-        const original = this.changes.get(unit.source.path)?.originalLine(line) ?? line;
-        leftAlone.push({
-          file: relativeTo(this.root, unit.source.path),
-          line: original,
-          name: nameOf(routine),
+      const leftAlone = plan.leftAlone.map(
+        ({
+          site: {
+            unit: { source },
+            routine,
+          },
+          line,
           rule,
-          reason: error.message,
-        });
-      }
+          reason,
+        }) => {
+          return {
+            file: relativeTo(root, source.path),
+            line: changes.get(source.path)?.originalLine(line) ?? line,
+            name: nameOf(routine),
+            rule,
+            reason,
+          };
+        },
+      );
+      const distinct = new Map(leftAlone.map((entry) => [JSON.stringify(entry), entry]));
+      outcome.leftAlone = outcome.leftAlone.concat(
+        [...distinct.values()].sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line),
+      );
+      break;
     }
-    return { edits, leftAlone, repaired };
-  }
-}
 
-/** Whether the very guard that is about to be inserted is already next to that place. */
-function repeats(text: string, { start, end, text: inserted }: Edit): boolean {
-  const squeezed = (code: string): string => code.replace(/\s+/g, '');
-  if (start !== end || !inserted.includes('if (')) return false;
-  const reach = 4 * inserted.length;
-  return (
-    squeezed(text.slice(Math.max(0, start - reach), start)).endsWith(squeezed(inserted)) ||
-    squeezed(text.slice(end, end + reach)).startsWith(squeezed(inserted))
-  );
+    outcome.repairs += plan.repairs.length;
+    usesSafeApi ||= plan.usingSafeApi.size > 0;
+    for (const { unit, routine } of plan.repairs.flat()) {
+      const file = relativeTo(root, unit.source.path);
+      const namesakes = unit.routines.filter(({ name }) => name === routine.name);
+      rewritten.set(`${file} ${routine.name} ${namesakes.indexOf(routine)}`, { file, routine });
+    }
+    for (const [{ source }, edits] of plan.edits) {
+      const change = changes.get(source.path) ?? new Change(source.path, source.text);
+      changes.set(source.path, change);
+      change.apply(edits);
+      if (!plan.editsMacros) program.load(new SourceFile(source.path, change.text));
+    }
+    if (plan.editsMacros)
+      program = program.with([...changes.values()].map(({ path, text }) => new SourceFile(path, text)));
+  }
+  outcome.rewritten = outcome.rewritten.concat([...rewritten.values()]);
+  outcome.changes.push(...changes.values());
+  if (changes.size > 0) outcome.notes.push(...notesFor(program.addon, usesSafeApi));
 }
 
 function notesFor({ name, folder, binaries }: Addon, usesSafeApi: boolean): string[] {
@@ -177,7 +110,7 @@ function notesFor({ name, folder, binaries }: Addon, usesSafeApi: boolean): stri
 
 export async function fix(
   discovery: Discovery,
-  { safeApi = false } = {},
+  options: FixOptions = {},
   onProgress?: (text: string) => void,
 ): Promise<FixOutcome> {
   const outcome: FixOutcome = {
@@ -189,11 +122,6 @@ export async function fix(
     skipped: [],
     notes: [],
   };
-  for await (const program of programsOf(discovery, onProgress)) {
-    const rewrite = new AddonRewrite(program, discovery.root, safeApi, outcome);
-    rewrite.run();
-    outcome.changes.push(...rewrite.changes.values());
-    if (rewrite.changes.size > 0) outcome.notes.push(...notesFor(program.addon, rewrite.usesSafeApi));
-  }
+  for await (const program of programsOf(discovery, onProgress)) rewrite(program, discovery.root, options, outcome);
   return outcome;
 }

@@ -25,6 +25,7 @@ check finds the places where JavaScript can crash an addon. Exit 0: clean. 1: fi
 
 fix prints a patch that turns those crashes into JavaScript errors.
   --write                    Change the files instead
+  --all                      Also check Get and Set on the addon's own objects
   --safe-api                 Use <stanchion/v8.h> or <stanchion/node-api.h> in C++ files`;
 
 function oneOf<T extends string>(what: string, word: string | undefined, known: readonly T[]): T {
@@ -81,10 +82,10 @@ async function runCheck(args: string[], progress: Progress): Promise<number> {
 }
 
 async function runFix(args: string[], progress: Progress): Promise<number> {
-  const options = { write: { type: 'boolean' }, 'safe-api': { type: 'boolean' } } as const;
+  const options = { write: { type: 'boolean' }, 'safe-api': { type: 'boolean' }, all: { type: 'boolean' } } as const;
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
   const discovery = discover(folderIn(positionals));
-  const outcome = await fix(discovery, { safeApi: values['safe-api'] }, (line) => progress.show(line));
+  const outcome = await fix(discovery, { safeApi: values['safe-api'], all: values.all }, (line) => progress.show(line));
   progress.clear();
   if (values.write) writeChanges(outcome.changes);
   else for (const change of outcome.changes) process.stdout.write(unifiedDiff(change, patchRoot(discovery.root)));

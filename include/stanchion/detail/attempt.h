@@ -172,13 +172,14 @@ class [[nodiscard]] Attempt {
     if constexpr (kIndex + 1 < sizeof...(Handlers)) {
       return dispatch<Result, kIndex + 1>(ParametersOf<Handler<kIndex + 1>>(), values, on_fail);
     } else {
-      return refuse<Result>(source_.env(), values, std::move(on_fail));
+      return refuse<Result>(Engine::setAside(source_.env()), values, std::move(on_fail));
     }
   }
 
   // Casts have no side effects, so the reason is worked out here and the path that succeeds records nothing.
   template <class Result, class F>
   STANCHION_COLD static Result refuse(typename Engine::Env env, Values values, F on_fail) {
+    env = Engine::pickUp(env);
     Mismatch furthest;
     (explain(env, values, ParametersOf<Handlers>(), furthest), ...);
     Failure<Engine> failure(env, furthest.out_of_range ? Cause::kRange : Cause::kType,

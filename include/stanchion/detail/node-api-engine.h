@@ -24,6 +24,8 @@ struct NodeApi {
   };
 
   STANCHION_INLINE static Env envOf(Call call) { return call.env; }
+  STANCHION_INLINE static Env setAside(Env env) { return env; }
+  static Env pickUp(Env env) { return env; }
   template <bool kThis, size_t kCount>
   STANCHION_INLINE static void loadArguments(Call call, Value* values) {
     size_t count = kCount - kThis;

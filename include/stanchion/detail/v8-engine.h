@@ -18,6 +18,9 @@ struct V8 {
   using Call = const v8::FunctionCallbackInfo<v8::Value>*;
 
   STANCHION_INLINE static Env envOf(Call call) { return call->GetIsolate(); }
+  // V8 can find the isolate again after a failure, so the path that succeeds need not load it.
+  STANCHION_INLINE static Env setAside(Env) { return nullptr; }
+  static Env pickUp(Env) { return v8::Isolate::GetCurrent(); }
   template <bool kThis, size_t kCount>
   STANCHION_INLINE static void loadArguments(Call call, Value* values) {
     if constexpr (kThis) values[0] = call->This();

@@ -1,9 +1,10 @@
 // node-addon-api. With C++ exceptions a failed call unwinds to JavaScript. Without them it returns an empty value.
 import { isArithmetic, lengthOf, numberFrom } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
-import { newValue, type Origin, subjectOf, type Value } from '../flow/value.js';
+import { newValue, subjectOf, type Value } from '../flow/value.js';
 import { use } from '../rules/use.js';
-import type { Call, Expression } from '../syntax/tree.js';
+import { newCall } from '../syntax/lower-expression.js';
+import type { Expression } from '../syntax/tree.js';
 import {
   convert,
   type Invoked,
@@ -49,17 +50,7 @@ export function addonApiCall(run: Run, { node, receiver, args }: Invoked): Value
 export function addonApiIndex(run: Run, node: Expression, object: Value, key: Value): Value {
   use(run, object, node);
   if (!isJs(object) || /Buffer|\dArray|TypedArray/.test(object.cast?.type ?? '')) return newValue();
-  const call: Call = {
-    kind: 'call',
-    name: 'Get',
-    scope: '',
-    typeArgument: '',
-    arrow: false,
-    args: [],
-    start: node.start,
-    end: node.end,
-  };
-  return resultOf(run, touchProperty(run, call, object, key, 'empty handle'));
+  return resultOf(run, touchProperty(run, newCall('Get', [], node), object, key, 'empty handle'));
 }
 
 /** Napi::Number and Napi::String turn into C++ values when they are stored in one. */
@@ -67,5 +58,5 @@ export function convertImplicitly(run: Run, value: Value, type: string, node: Ex
   const isNumber = isArithmetic(type);
   if (!isNumber && !/\bstd::(u16)?string\b/.test(type)) return value;
   use(run, value, node);
-  return isNumber && (value.origin as Origin | undefined) ? numberFrom(run, value, type) : newValue();
+  return isNumber && value.origin ? numberFrom(run, value, type) : newValue();
 }

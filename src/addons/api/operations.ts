@@ -105,7 +105,7 @@ export function touchProperty(
   key: Value | undefined,
   style: Risk['style'],
 ): Outcome {
-  if (object.origin.trust === 'receiver') return { result: newValue() };
+  if (object.origin.trust === 'receiver' && !run.context.distrustsPrototypes) return { result: newValue() };
   checkThrown(run, node);
   checkPending(run);
   const reads = /^(get|napi_get_(named_)?(property|element)$)/i.test(node.name) && !/Names|Attributes/.test(node.name);

@@ -1,13 +1,15 @@
 // Calls that read the same in V8, NAN and node-addon-api, and Stanchion's own.
+import { evaluate } from '../flow/expressions.js';
 import { ANY, OBJECTS, typeNamed, VIEWS } from '../flow/js-types.js';
 import { lengthOf, typeTest } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
 import { both, negation, newFlag, newValue, NOTHING, subjectOf, TRUE, type Value } from '../flow/value.js';
+import { noteJavaScriptRan } from '../rules/stale-pointer.js';
 import { noteThrow } from '../rules/throw-without-return.js';
 import { checkType } from '../rules/unchecked-cast.js';
 import { checkUnwrap } from '../rules/unchecked-unwrap.js';
 import { use } from '../rules/use.js';
-import { type Call, type Expression, simpleType } from '../syntax/tree.js';
+import { type Call, childrenOf, type Expression, simpleType } from '../syntax/tree.js';
 import { classTest, type Invoked, isJs, pointerInto } from './operations.js';
 
 const THROWS = /^(Throw\w*(Error|Exception)|ThrowAsJavaScriptException|napi_throw\w*)$/;
@@ -17,7 +19,7 @@ export function sharedCall(run: Run, call: Invoked): Value | undefined {
   const { name, scope } = node;
   const [first] = args;
   if (THROWS.test(name)) return noteThrow(run, node);
-  if (scope === 'stanchion') return safeApiCall(call);
+  if (scope === 'stanchion') return safeApiCall(run, call);
   if (receiver?.kind === 'arguments') return argumentsCall(run, receiver, name);
   if (name === 'IsExceptionPending' || name === 'HasCaught') {
     const whenFalse = run.risks
@@ -45,9 +47,12 @@ export function sharedCall(run: Run, call: Invoked): Value | undefined {
   return undefined;
 }
 
-function safeApiCall({ node, args }: Invoked): Value {
+function safeApiCall(run: Run, { node, args }: Invoked): Value {
   if (node.name === 'require') return args[1] ?? newValue();
-  const origin = args.find(isJs)?.origin;
+  const step =
+    node.name === 'attempt' && node.args[1]?.kind === 'lambda' ? childrenOf(node.args[1].routine.body)[0] : undefined;
+  const origin = step?.kind === 'return' && step.value ? evaluate(run, step.value).origin : args.find(isJs)?.origin;
+  if (origin && !/^(With|WithThis|checked|attempt|wrap)$/.test(node.name)) noteJavaScriptRan(run, node);
   if (node.name !== 'checked' || !args[0]?.origin) return newValue({ origin });
   const type = simpleType(node.typeArgument);
   const possible = type === 'Value' ? ANY : typeNamed(type)?.mask;

@@ -1,11 +1,13 @@
 // V8 and NAN.
+import { OBJECTS } from '../flow/js-types.js';
 import { lengthOf, numberFrom } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
 import { both, negation, newValue, type Risk, subjectOf, type Value } from '../flow/value.js';
+import { reportSwallowed } from '../rules/pending-exception.js';
 import { checkResult } from '../rules/unchecked-conversion.js';
 import { checkUnwrap } from '../rules/unchecked-unwrap.js';
 import { use } from '../rules/use.js';
-import { simpleType } from '../syntax/tree.js';
+import { type Call, type Expression, simpleType } from '../syntax/tree.js';
 import {
   convert,
   type Invoked,
@@ -28,6 +30,7 @@ export function v8Call(run: Run, call: Invoked): Value | undefined {
   const { node, receiver, args } = call;
   if (receiver?.kind === 'maybe') return maybeCall(run, call, receiver);
   if (node.arrow && isJs(receiver)) return handleCall(run, call, receiver);
+  if (node.arrow && isOwnObjectAccess(run, node, node.receiver)) return handleCall(run, call, ownObject());
   if (node.arrow && CALLS.test(node.name))
     return called(run, call, receiver, takesContext(run, call) || args.length > 2);
   if (receiver) return undefined;
@@ -43,10 +46,25 @@ export function v8Call(run: Run, call: Invoked): Value | undefined {
   if (node.scope !== 'Nan') return undefined;
   const [first] = args;
   if (CALLS.test(node.name)) return called(run, call, node.name === 'MakeCallback' ? args[1] : first, true);
-  if (!isJs(first)) return node.name === 'Set' ? newValue() : undefined;
+  if (!isJs(first))
+    return isOwnObjectAccess(run, node) ? propertyCall(run, call, ownObject(), args[1], true) : undefined;
   if (node.name === 'To') return converted(run, call, first, simpleType(node.typeArgument), true);
   if (node.name === 'GetInternalFieldPointer') return checkUnwrap(run, node, first, node.args[0]!);
   return propertyCall(run, call, first, args[1], true);
+}
+
+const ownObject = (): Value & Pick<Risk, 'origin'> =>
+  Object.assign(newValue({ kind: 'js', possible: OBJECTS }), {
+    origin: { label: 'a prototype', trust: 'doubtful' as const },
+  });
+
+/** A Get or Set on an object that the addon made or keeps. `Set` is also a method of templates and of return values. */
+function isOwnObjectAccess(run: Run, { name }: Call, object?: Expression): boolean {
+  if (!run.context.distrustsPrototypes || (name !== 'Get' && name !== 'Set')) return false;
+  if (object?.kind === 'call')
+    return /^(\w*[oO]bject|handle)$/.test(object.name) || /\b(Object|Array)$/.test(object.typeArgument);
+  const type = object?.kind === 'name' ? run.frame.locals.get(object.name)?.type : undefined;
+  return object === undefined || /^(Object|Array)$/.test(simpleType(type ?? ''));
 }
 
 /** V8's older calls take no context, and return an empty handle where the newer return a Maybe. */
@@ -73,6 +91,7 @@ function converted(
   const isPlain = /^[a-z]|Value$/.test(target);
   const outcome = convert(run, node, value, target, !modern ? 'empty handle' : isPlain ? 'Maybe' : 'MaybeLocal');
   if (!isPlain) return modern ? maybe(outcome) : withRisk(outcome);
+  if (!modern && outcome.risk) reportSwallowed(run, outcome.risk);
   const result = /bool/i.test(target) ? newValue() : numberFrom(run, value, target);
   return modern ? maybe({ ...outcome, result }) : result;
 }

@@ -8,7 +8,7 @@ import { type Context, type Located, Run } from './run.js';
 import { declare, executeFrame } from './statements.js';
 import { newValue, type Value } from './value.js';
 
-const CALLBACK_INFO = /\b((Function|Property)?CallbackInfo|napi_callback_info|Arguments)\b/;
+const CALLBACK_INFO = /\b((Function|Property)?CallbackInfo|napi_callback_info|Arguments|NAN_METHOD_ARGS_TYPE)\b/;
 const LIBRARY_SCOPE = /^(::)?(v8|Nan|Napi|std|stanchion)\b/;
 
 /** The parameter through which JavaScript calls this function, if it does. */
@@ -23,7 +23,10 @@ export class Analysis implements Context {
   private readonly byName = new Map<string, Located[]>();
   private readonly found = new Map<Defect['site']['node'], ReachedDefect[]>();
 
-  constructor(readonly program: Program) {
+  constructor(
+    readonly program: Program,
+    readonly distrustsPrototypes = false,
+  ) {
     this.cppExceptions = !['NAPI', 'NODE_ADDON_API'].some((prefix) =>
       program.defines(`${prefix}_DISABLE_CPP_EXCEPTIONS`),
     );
@@ -34,12 +37,19 @@ export class Analysis implements Context {
         if (!this.byName.get(key)?.push(each)) this.byName.set(key, [each]);
       }
     }
+    const callsBack = all.filter(({ routine }) => routine.isLoaded);
     this.bindings = all.filter(({ routine }) => infoParameter(routine));
 
     // A function that is handed `info` by another is judged with what its caller has checked.
-    const handedInfo = new Set(this.bindings.flatMap(({ routine }) => calleesGivenInfo(routine)));
+    const handedInfo = new Set(this.bindings.flatMap(calleesGivenInfo));
     for (const each of this.bindings) if (!handedInfo.has(each.routine.name)) this.run(each);
-    for (const each of [...this.bindings, ...all]) if (!this.entered.has(each.routine)) this.run(each);
+    for (const each of [...this.bindings, ...callsBack]) if (!this.entered.has(each.routine)) this.run(each);
+    for (const {
+      unit,
+      routine: { name, damagedAt },
+    } of all) {
+      if (damagedAt !== undefined) program.skip(unit, damagedAt, `part of ${name} did not parse; the rest was checked`);
+    }
   }
 
   get defects(): ReachedDefect[] {
@@ -103,8 +113,10 @@ function startingValue(parameter: Variable, info: Variable | undefined): Value {
   return newValue({ kind: 'js', possible: ANY, origin: { label: 'the assigned value' } });
 }
 
-function calleesGivenInfo(routine: Routine): string[] {
+function calleesGivenInfo({ unit, routine }: Located): string[] {
   const { name } = infoParameter(routine)!;
+  if (![',', ')'].some((next) => unit.expanded.text.slice(routine.body.start, routine.end).includes(name + next)))
+    return [];
   return descendants(routine.body).flatMap((node) =>
     node.kind === 'call' && node.args.some((each) => each.kind === 'name' && each.name === name) ? [node.name] : [],
   );

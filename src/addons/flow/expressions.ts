@@ -8,7 +8,7 @@ import { ANY } from './js-types.js';
 import { arithmetic, asType, compare, numeral } from './numbers.js';
 import type { Run } from './run.js';
 import { joinPaths, type Path, type State } from './state.js';
-import { FALSE, negation, newValue, TRUE, type Value } from './value.js';
+import { asCondition, FALSE, negation, newValue, TRUE, type Value } from './value.js';
 
 const COMPARISON = /^([<>]=?|[=!]=)$/;
 const WORDS = new Map(Object.entries({ true: TRUE, false: FALSE, NULL: FALSE, nullptr: FALSE, napi_ok: FALSE }));
@@ -69,6 +69,7 @@ export function resume(run: Run, paths: (Path | undefined)[]): Value {
 }
 
 export function split(run: Run, condition: Value): [yes: State | undefined, no: State | undefined] {
+  asCondition(condition);
   if (condition.whenFalse === null) return [run.state?.assume(condition.whenTrue), undefined];
   if (condition.whenTrue === null) return [undefined, run.state?.assume(condition.whenFalse)];
   run.frame.branches++;
@@ -112,7 +113,7 @@ function unary(run: Run, node: Expression & { kind: 'unary' }): Value {
     node.operator === '&' || node.operator === '++' || node.operator === '--' ? locate(run, node.operand) : undefined;
   if (place && node.operator === '&') return newValue({ kind: 'address', variable: place, whenFalse: null });
   const operand = evaluate(run, node.operand);
-  if (node.operator === '!') return negation(operand);
+  if (node.operator === '!') return negation(asCondition(operand));
   if (node.operator === '-') return arithmetic(run, '-', FALSE, operand);
   if (place) run.write(place, operand.kind === 'other' ? newValue() : operand);
   if (node.operator === '&') return isElement(node.operand) ? pointerInto(run, node.operand) : newValue();
@@ -138,7 +139,8 @@ function isMemory(run: Run, node: Expression, value: Value): boolean {
 }
 
 function element(run: Run, node: Expression & { kind: 'index' }): Value {
-  const [object, index] = [evaluate(run, node.object), evaluate(run, node.index)];
+  const object = evaluate(run, node.object);
+  const index = evaluate(run, node.index);
   if (object.kind === 'arguments') {
     return run.remember(`argument ${index.id}`, () => {
       const label = index.constant === undefined ? 'an argument' : `argument ${index.constant + 1}`;

@@ -41,10 +41,9 @@ export function numberFrom(run: Run, source: Value, how: string): Value {
 
 /** A length: JavaScript chooses it, but it is true of the thing that it measures. */
 export const lengthOf = (run: Run, source: Value, label = `the length of ${source.origin!.label}`): Value =>
-  run.remember(`length ${subjectOf(source).id}`, () => ({
-    ...newNumber({ label, trust: source.origin!.trust }, FITS, true),
-    roots: [],
-  }));
+  run.remember(`length ${subjectOf(source).id}`, () =>
+    Object.assign(newNumber({ label, trust: source.origin!.trust }, FITS, true), { roots: [] }),
+  );
 
 /** A number after it is stored in, or cast to, a C type. */
 export function asType(run: Run, value: Value, type: string): Value {

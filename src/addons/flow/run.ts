@@ -16,6 +16,8 @@ export interface Context {
   resolve(call: Call, from: Located): Located | undefined;
   report(defect: Defect, binding: Routine): void;
   entered: Set<Routine>;
+  /** Whether Object.prototype is taken to have accessors that throw. */
+  distrustsPrototypes: boolean;
   /** Whether node-addon-api turns a failed call into a C++ exception, which it catches and hands to JavaScript. */
   cppExceptions: boolean;
 }
@@ -38,7 +40,7 @@ export interface Frame extends Located {
 }
 
 /** Helpers are followed while a run is below the first number, and a run is given up at the second. */
-const [EFFORT_FOR_HELPERS, MOST_EFFORT] = [400_000, 6_000_000];
+const [EFFORT_FOR_HELPERS, MOST_EFFORT] = [400_000, 2_000_000];
 
 /** Follows every path through one function, and into the helpers that it hands JavaScript's values to. */
 export class Run {

@@ -42,10 +42,15 @@ export class State {
   assume(facts: Facts | null | undefined): State | undefined {
     if (facts === null) return undefined;
     for (const [value, cases] of facts ?? NOTHING) {
-      const left = this.cases(value) & cases;
+      const before = this.cases(value);
+      const left = before & cases;
       // An event can happen after the facts were noted, so it never rules a path out.
       if (left !== 0) this.facts.set(value, left);
       else if (value.kind !== 'event') return undefined;
+      if (left === before || !value.implies) continue;
+      for (const { holds, answer, facts: implied } of value.implies) {
+        if (answer === left && this.cases(holds) === YES && !this.assume(implied)) return undefined;
+      }
     }
     return this;
   }
@@ -85,7 +90,12 @@ export function joinPaths(paths: Path[]): Path | undefined {
   };
   for (const { state } of paths) {
     for (const name of state.variables.keys()) {
-      if (joined.variables.has(name)) continue;
+      if (state !== paths[0]!.state && joined.variables.has(name)) continue;
+      const own = state.variables.get(name)!;
+      if (paths.length === 2 && state === paths[0]!.state && paths[1]!.state.variables.get(name) === own) {
+        joined.variables.set(name, own);
+        continue;
+      }
       // A member or global that only some paths set has an unknown value on the others.
       const missing = name.startsWith(':') ? newValue() : undefined;
       joined.variables.set(name, merge(paths.map((path) => path.state.variables.get(name) ?? missing)));
@@ -116,14 +126,15 @@ function blend(options: (Path & { facts: Facts })[]): Value {
   const decidedByType = options.every(({ value }) => value.constant !== undefined)
     ? [...options[0]!.facts.keys()].find((value) => value.kind === 'js')?.origin
     : undefined;
-  const blended = newValue({
-    ...truthOf(cases),
-    cases: cases.length <= MOST_CASES ? cases : undefined,
-    origin: options.find(({ value }) => value.origin)?.value.origin ?? decidedByType,
-    risk: options.find(isOpen)?.value.risk,
-    isStatus: options.some(({ value }) => value.isStatus),
-    repeated: options.some(({ value }) => value.repeated),
-  });
+  const blended = newValue(truthOf(cases));
+  if (cases.length <= MOST_CASES) blended.cases = cases;
+  for (const option of options) {
+    blended.origin ??= option.value.origin;
+    if (isOpen(option)) blended.risk ??= option.value.risk;
+    blended.isStatus ||= option.value.isStatus;
+    blended.repeated ||= option.value.repeated;
+  }
+  blended.origin ??= decidedByType;
 
   const kind = options.find(({ value }) => value.kind !== 'other')?.value.kind;
   const alike = options.filter(({ value }) => value.kind === kind);

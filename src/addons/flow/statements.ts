@@ -5,7 +5,7 @@ import { evaluate, resume, split, stored } from './expressions.js';
 import { compare } from './numbers.js';
 import type { Frame, Run } from './run.js';
 import { join, type State } from './state.js';
-import { newFlag, newValue, TRUE, type Value } from './value.js';
+import { newValue, TRUE, type Value } from './value.js';
 
 /** Runs the body of the frame that was just entered, leaves the frame, and gives the value it returns. */
 export function executeFrame(run: Run): Value {
@@ -86,12 +86,9 @@ function execute(run: Run, node: Statement): void {
 function initialize(run: Run, variable: Variable): void {
   if (variable.length)
     checkNumber(run, evaluate(run, variable.length), variable.length, 'the size of a stack array', []);
-  let value = variable.value
+  const value = variable.value
     ? stored(run, evaluate(run, variable.value), variable.type, variable.value)
     : newValue({ unset: true });
-  // Remembers which way a flag went, so that two branches on it agree.
-  if (variable.type.endsWith('bool') && value.whenTrue === undefined && value.whenFalse === undefined)
-    value = newFlag({ origin: value.origin });
   if (value.cast) value.cast.holder ??= variable.name;
   declare(run, variable, value);
 }

@@ -84,18 +84,41 @@ export interface Value {
   variable?: string;
   /** The status of a Node-API call. */
   isStatus?: boolean;
+  /** What follows from one answer to this condition, on the paths where `holds` is YES. */
+  implies?: { holds: Value; answer: number; facts: Facts }[];
   /** A variable that has been declared and not yet set. */
   unset?: boolean;
 }
 
 let nextId = 0;
 
-export const newValue = (fields: Partial<Omit<Value, 'id'>> = {}): Value => ({
-  kind: 'other',
-  possible: NO | YES,
-  ...fields,
-  id: nextId++,
-});
+/** Every field is spelled out, since objects of a single shape are several times faster to read. */
+export function newValue(fields: Partial<Value> = {}): Value {
+  return {
+    id: nextId++,
+    kind: fields.kind ?? 'other',
+    possible: fields.possible ?? NO | YES,
+    origin: fields.origin,
+    constant: fields.constant,
+    symbol: fields.symbol,
+    whenTrue: fields.whenTrue,
+    whenFalse: fields.whenFalse,
+    cases: fields.cases,
+    inner: fields.inner,
+    cast: fields.cast,
+    risk: fields.risk,
+    roots: fields.roots,
+    reads: fields.reads,
+    unsigned: fields.unsigned,
+    unordered: fields.unordered,
+    repeated: fields.repeated,
+    sizedBy: fields.sizedBy,
+    variable: fields.variable,
+    isStatus: fields.isStatus,
+    unset: fields.unset,
+    implies: undefined,
+  };
+}
 
 export const NOTHING: Facts = new Map();
 export const fact = (value: Value, cases: number): Facts => new Map([[value, cases]]);
@@ -106,10 +129,7 @@ export const constant = (number: number): Value =>
 export const [FALSE, TRUE] = [constant(0), constant(1)];
 
 /** A condition that later tests of the same object will remember. */
-export function newFlag(fields: Partial<Value> = {}): Value {
-  const flag = newValue(fields);
-  return Object.assign(flag, { whenTrue: fact(flag, YES), whenFalse: fact(flag, NO) });
-}
+export const newFlag = (fields?: Partial<Value>): Value => asCondition(newValue(fields));
 
 export const negation = ({ whenTrue, whenFalse, origin, repeated, isStatus, constant: known }: Value): Value =>
   known === undefined
@@ -123,8 +143,9 @@ export const subjectOf = (value: Value): Value => value.inner ?? value;
 
 export function both(a: Facts | null | undefined, b: Facts | null | undefined): Facts | null {
   if (a === null || b === null) return null;
+  if (!a?.size || !b?.size) return a?.size ? a : (b ?? NOTHING);
   const merged = new Map(a);
-  for (const [value, cases] of b ?? NOTHING) {
+  for (const [value, cases] of b) {
     const left = cases & (merged.get(value) ?? cases);
     if (left === 0 && value.kind !== 'event') return null;
     merged.set(value, left || cases);
@@ -144,5 +165,29 @@ export function either(alternatives: (Facts | null)[]): Facts | null {
       rest.reduce((all, facts) => all | facts.get(value)!, cases),
     );
   }
+  if (rest.length === 1) {
+    noteImplication(common, first, rest[0]!);
+    noteImplication(common, rest[0]!, first);
+  }
   return common;
+}
+
+const MOST_IMPLICATIONS = 16;
+
+/** After `if (given && !isArray) return;` the value is an array wherever `given` is tested again and is true. */
+function noteImplication(common: Map<Value, number>, own: Facts, other: Facts): void {
+  if (own.size < 2) return;
+  for (const [flag, answer] of own) {
+    const isOpposed = flag.kind === 'other' && ((other.get(flag) ?? answer) & answer) === 0;
+    if (!isOpposed || (flag.implies ??= []).length >= MOST_IMPLICATIONS) continue;
+    const holds = newValue();
+    flag.implies.push({ holds, answer, facts: own });
+    common.set(holds, YES);
+  }
+}
+
+/** Lets a condition that the checker knows nothing about at least agree with itself. */
+export function asCondition(value: Value): Value {
+  if (value.kind !== 'other' || value.whenTrue !== undefined || value.whenFalse !== undefined) return value;
+  return Object.assign(value, { whenTrue: fact(value, YES), whenFalse: fact(value, NO) });
 }

@@ -51,6 +51,7 @@ export class Program {
     readonly addon: Addon,
     private readonly parse: Parse,
     onFile: (file: string) => void = () => {},
+    private readonly edited: SourceFile[] = [],
   ) {
     // A vendored library's build files say nothing about the bindings.
     const gyp = addon.buildFiles.filter((file) => path.basename(file) === 'binding.gyp');
@@ -73,6 +74,11 @@ export class Program {
     }
   }
 
+  /** The same addon with other contents in some of its files. */
+  with(edited: SourceFile[]): Program {
+    return new Program(this.addon, this.parse, undefined, edited);
+  }
+
   defines(name: string): boolean {
     return this.macros.has(name);
   }
@@ -83,15 +89,13 @@ export class Program {
     this.attempt(file, (source) => {
       if (source.text.length > MOST_BYTES_PARSED) throw new Refusal(`it is larger than ${MOST_BYTES_PARSED >> 20} MB`);
       const expanded = preprocess(tokens ?? tokenize(source.text), this.lookup);
-      const { routines, unparsed } = new Lowering(expanded.text).collect(this.parse(expanded.text));
+      const { routines, unparsed } = new Lowering(expanded, this.parse);
       const unit = { source, expanded, routines, dialect: dialectOf(expanded.text) };
       this.units.set(source.path, unit);
       for (const [, name] of source.text.matchAll(/^#\s*define\s+(N\w+_(?:DISABLE_CPP_EXCEPTIONS|CHECK_ON_AS))\b/gm)) {
         this.macros.set(name!, { body: [] });
       }
-      for (const { name, damagedAt } of routines) {
-        if (damagedAt !== undefined) this.skip(unit, damagedAt, `part of ${name} did not parse; the rest was checked`);
-      }
+
       const lost = unparsed.find(
         ({ start, end }) =>
           end - start > 200 || /CallbackInfo|napi_callback_info/.test(expanded.text.slice(start, end)),
@@ -107,7 +111,7 @@ export class Program {
   private attempt<T>(file: string | SourceFile, read: (source: SourceFile) => T): T | undefined {
     let source = typeof file === 'string' ? undefined : file;
     try {
-      return read((source ??= SourceFile.read(file as string)));
+      return read((source ??= this.edited.find((each) => each.path === file) ?? SourceFile.read(file as string)));
     } catch (error) {
       if (!(error instanceof Refusal) && !(error instanceof RangeError)) throw error;
       const { message, offset } = error instanceof Refusal ? error : new Refusal('it nests too deeply');

@@ -12,7 +12,7 @@ import { namesIn, variablesSetIn } from './placement.js';
 
 const ALLOCATES = /^(malloc|calloc|realloc|strdup|fopen|\w+_new)$/;
 const RELEASES =
-  /^(delete|free|f?close|[Uu]nlock|Release|(Delete|Free|Destroy)\w+|\w+_(free|destroy|close|unlock|release|delete)(_\w+)?)$/;
+  /^(delete|free|f?close|[Uu]nlock|Release|(Delete|Free|Destroy)\w+|\w+_(free|destroy|close|unlock|release|delete)|(napi_)?(close|delete|free)_\w+)$/;
 const LOCKS = /(^|_)(rd|wr)?[Ll]ock$/;
 
 const callsIn = (nodes: Node[]): Call[] =>
@@ -46,7 +46,8 @@ export function skippedCleanup(routine: Routine, ancestors: Node[], anchor: Node
     later.push(...statements.slice(position + 1));
   }
   const exit = descendants(routine.body).find((node) => node.kind === 'label' && node.start > anchor.start);
-  if (exit?.kind === 'label') return `it leaves through goto, and a return would skip "${exit.label}:"`;
+  const cleansUp = exit && callsIn(later).some(({ name, start }) => start > exit.start && RELEASES.test(name));
+  if (cleansUp && exit.kind === 'label') return `it leaves through goto, and a return would skip "${exit.label}:"`;
 
   const set = new Set(earlier.flatMap(variablesSetIn));
   for (const statement of earlier) {

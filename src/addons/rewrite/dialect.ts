@@ -13,7 +13,7 @@ export class Speech {
 
   constructor(unit: Unit, routine: Routine) {
     const { name, type } = infoParameter(routine)!;
-    const isV8 = /(Function|Property)CallbackInfo|Arguments/.test(type);
+    const isV8 = /(Function|Property)CallbackInfo|Arguments|NAN_/.test(type);
     this.dialect = type.includes('napi_')
       ? 'Node-API'
       : !isV8
@@ -25,7 +25,8 @@ export class Speech {
     this.env = this.dialect === 'Node-API' ? (env ?? 'env') : `${name}.${isV8 ? 'GetIsolate' : 'Env'}()`;
 
     const { returns } = routine;
-    if (returns === 'void' || returns === '' || (returns === 'auto' && isV8)) this.returned = '';
+    if (/^void$|NAN_METHOD_RETURN_TYPE$/.test(returns) || returns === '' || (returns === 'auto' && isV8))
+      this.returned = '';
     else if (returns === 'napi_value') this.returned = unit.source.path.endsWith('.c') ? ' NULL' : ' nullptr';
     else if (
       this.dialect === 'node-addon-api' &&

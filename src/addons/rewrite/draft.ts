@@ -1,5 +1,5 @@
 import type { Unit } from '../project/program.js';
-import { spell } from '../syntax/tokens.js';
+import { spell, type Token } from '../syntax/tokens.js';
 import { type Expression, type Node, ungrouped } from '../syntax/tree.js';
 import { LeftAlone, type Placement } from './placement.js';
 
@@ -32,8 +32,23 @@ export class Draft {
     this.isBraced = ['block', 'case', 'label'].includes(placement.ancestors.at(-1)!.kind);
   }
 
+  /** Where an expression is in the file, if it lies within one argument of a macro call. */
+  private inArgument(node: Node): { start: number; end: number } | undefined {
+    const { expanded } = this.unit;
+    const tokens = expanded.tokens.slice(expanded.indexAt(node.start), expanded.indexAt(node.end - 1) + 1);
+    const isCopied = ({ invocation, definition, at, text }: Token, index: number): boolean =>
+      invocation !== undefined &&
+      !definition &&
+      this.text.startsWith(text, at) &&
+      at > (tokens[index - 1]?.at ?? invocation.start);
+    if (node.kind !== 'call' || !tokens.every(isCopied)) return undefined;
+    return { start: tokens[0]!.at, end: tokens.at(-1)!.at + tokens.at(-1)!.text.length };
+  }
+
   /** Widened to whole macro calls. */
   private spanOf(node: Node): { start: number; end: number } {
+    const inArgument = this.inArgument(node);
+    if (inArgument) return inArgument;
     const [first, last] = [this.unit.expanded.tokenAt(node.start), this.unit.expanded.tokenAt(node.end - 1)];
     return { start: first.invocation?.start ?? first.at, end: last.invocation?.end ?? last.at + last.text.length };
   }
@@ -46,7 +61,7 @@ export class Draft {
       const { invocation } = expanded.tokens[index]!;
       return invocation !== undefined && expanded.tokens[index + step]?.invocation === invocation;
     };
-    return !continues(first, -1) && !continues(last, 1);
+    return (!continues(first, -1) && !continues(last, 1)) || this.inArgument(node) !== undefined;
   }
 
   /** The node as it was written, or as the macro expands it. */

@@ -24,9 +24,10 @@ export class Change {
     return this.lines.map(({ text }) => text).join('');
   }
 
-  /** The number that a line had before, or that the nearest old line above it had. */
+  /** The number that a line had before, or that of the line it replaced. */
   originalLine(line: number): number {
-    return (this.lines.slice(0, line).findLast(({ was }) => was !== undefined)?.was ?? 0) + 1;
+    const above = this.lines.slice(0, line).findLast(({ was }) => was !== undefined);
+    return (above?.was ?? -1) + (above === this.lines[line - 1] ? 1 : 2);
   }
 
   /** Edits may not overlap. Those at one offset apply in the order given. */

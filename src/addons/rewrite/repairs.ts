@@ -19,6 +19,7 @@ export class Repairer {
   readonly speech: Speech;
   readonly draft: Draft;
   usesSafeApi = false;
+  private taken = new Set<string>();
 
   constructor(
     private readonly site: Site,
@@ -54,12 +55,15 @@ export class Repairer {
     throw new LeftAlone(reason);
   }
 
-  write(): void {
+  /** `taken` holds the names given out in this function during this pass. */
+  write(taken: Set<string>): void {
+    this.taken = taken;
     const { repair, draft, speech } = this;
     if (repair.kind === 'type') this.guardType(repair);
     else if (repair.kind === 'assertion') this.softenAssertion(repair);
     else if (repair.kind === 'result') this.checkResult(repair);
     else if (repair.kind === 'discarded') this.checkDiscarded(repair);
+    else if (repair.kind === 'contextless') this.addContext(repair);
     else if (repair.kind === 'wrapped') {
       const subject = this.repeat(repair.subject);
       const test = `${subject}->InternalFieldCount() > 0`;
@@ -106,18 +110,18 @@ export class Repairer {
     return [`if (${[...conditions, test].join(' && ')}) {`, ...body.map((line) => `\t${line}`), '}'];
   }
 
-  /** A name that the function does not use yet. Offsets differ, so two repairs of one pass cannot both choose it. */
-  freshName(stem: string, taken: Set<string>): string {
+  /** A name that the function does not use yet. */
+  freshName(stem: string): string {
+    const { taken } = this;
     const { unit, routine } = this.site;
+    if (descendants(routine.body).some(({ kind }) => kind === 'goto'))
+      throw new LeftAlone('a goto could cross the variable that the fix needs');
     const words = new Set(unit.expanded.text.slice(routine.start, routine.end).match(/\w+/g));
     for (let count = 1; ; count++) {
       const name = count === 1 ? stem : `${stem}${count}`;
       if (!words.has(name) && !taken.has(name)) return (taken.add(name), name);
     }
   }
-
-  /** Names given out in this function during this pass. */
-  taken = new Set<string>();
 
   get canDeclare(): boolean {
     const { conditions, anchor } = this.draft.placement;
@@ -192,21 +196,30 @@ export class Repairer {
       return draft.before([
         `if (${[...this.conditions, `${this.early(at)}.${isEmpty}`].join(' && ')}) ${speech.leave}`,
       ]);
-    if (draft.placement.conditions.length > 0)
-      throw new LeftAlone('it runs only under a condition inside its statement; split the statement first');
-    const call = this.early(at);
+    const call = this.hoisted(at);
     if (this.safeApi && this.isWholeStatement(unwrappedBy) && checkedSet(this, risk.site.node)) return;
     if (unwrappedBy && this.isWholeStatement(unwrappedBy))
       return draft.instead([`if (${call}.${isEmpty}) ${speech.leave}`]);
     if (this.safeApi && unwrappedBy && at === risk.site.node && checkedResult(this, unwrappedBy, risk.site.node))
       return;
     if (holder) return draft.after([`if (${holder}.IsEmpty()) ${speech.leave}`]);
-    if (descendants(this.site.routine.body).some(({ kind }) => kind === 'goto'))
-      throw new LeftAlone('a goto could cross the variable that the fix needs');
+    draft.replace(at, this.declareChecked(stemFor(risk, unwrappedBy), call, isEmpty));
+  }
 
-    const name = this.freshName(stemFor(risk, unwrappedBy), this.taken);
-    draft.before([`auto ${name} = ${call};`, `if (${name}.${isEmpty}) ${speech.leave}`], { declares: true });
-    draft.replace(at, name);
+  private hoisted(node: Expression): string {
+    if (this.draft.placement.conditions.length === 0) return this.early(node);
+    throw new LeftAlone('it runs only under a condition inside its statement; split the statement first');
+  }
+
+  private declareChecked(stem: string, call: string, isEmpty: string): string {
+    const name = this.freshName(stem);
+    this.draft.before([`auto ${name} = ${call};`, `if (${name}.${isEmpty}) ${this.speech.leave}`], { declares: true });
+    return name;
+  }
+
+  private addContext({ at, risk }: Of<'contextless'>): void {
+    const call = this.hoisted(at).replace(/\(\s*\)$/, `(${this.speech.env}->GetCurrentContext())`);
+    this.draft.replace(at, `${this.declareChecked(stemFor(risk, at), call, 'IsNothing()')}.FromJust()`);
   }
 
   private checkDiscarded({ at, risk }: Of<'discarded'>): void {

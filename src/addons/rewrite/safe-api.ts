@@ -11,7 +11,7 @@ const CHECKABLE =
 function declareInstead(repairer: Repairer, replaced: Call, type: string, attempt: string): boolean {
   const { draft, speech } = repairer;
   if (!speech.isV8 || !repairer.canDeclare || !draft.isWritten(replaced)) return false;
-  const name = repairer.freshName(`checked${type}`, repairer.taken);
+  const name = repairer.freshName(`checked${type}`);
   draft.before([`STANCHION_TRY(v8::Local<v8::${type}>, ${name}, ${attempt});`], { declares: true });
   draft.replace(replaced, name);
   return (repairer.usesSafeApi = true);

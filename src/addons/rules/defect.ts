@@ -9,6 +9,7 @@ export type Repair =
   | { kind: 'assertion'; at: Call; isStatus: boolean; label: string; expected?: string }
   | { kind: 'result'; at: Expression; risk: Risk; unwrappedBy?: Call }
   | { kind: 'discarded'; at: Call; risk: Risk }
+  | { kind: 'contextless'; at: Call; risk: Risk }
   | { kind: 'return'; at: Node };
 
 /** A finding, while it still points into the syntax tree. */

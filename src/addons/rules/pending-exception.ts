@@ -1,5 +1,5 @@
 import type { Run } from '../flow/run.js';
-import { NO, type Value } from '../flow/value.js';
+import { NO, type Risk, type Value } from '../flow/value.js';
 import { type Expression, ungrouped } from '../syntax/tree.js';
 
 /** A write whose result is dropped: a setter may have thrown, and the function would not know. */
@@ -15,6 +15,20 @@ export function checkDiscarded(run: Run, { risk }: Value, statement: Expression)
     message: `Set throws if ${risk.origin.label} is ${risk.example}, and the function then carries on.`,
     fix: 'Check the result and return early; the exception is already pending.',
     repair: { kind: 'discarded', at: node, risk },
+  });
+}
+
+/** V8's older `Int32Value()` and its like give 0 after a throw, with no way to tell. */
+export function reportSwallowed(run: Run, risk: Risk): void {
+  run.report({
+    rule: 'pending-exception',
+    severity: 'warning',
+    site: risk.site,
+    origin: risk.origin,
+    fromJson: risk.fromJson,
+    message: `${risk.site.node.name} throws if ${risk.origin.label} is ${risk.example}, and the function then carries on with a made-up number.`,
+    fix: 'Pass the context, and return early if the result IsNothing().',
+    repair: { kind: 'contextless', at: risk.site.node, risk },
   });
 }
 

@@ -47,8 +47,8 @@ export function checkResult(run: Run, risk: Risk, node: Call): void {
 export function checkHandle(run: Run, risk: Risk, node: Expression, usage: Usage): void {
   const isPointer = risk.style === 'null pointer';
   const isSure = usage !== 'passed' || (isPointer && node.kind === 'call' && READS_TEXT.test(node.name));
-  // Many calls accept an empty handle, or fail cleanly on it.
-  if ((!isSure && !isPointer) || !settle(run, risk)) return;
+  // Node-API fails cleanly when it is passed an empty value.
+  if ((!isSure && run.frame.unit.dialect === 'node-addon-api') || !settle(run, risk)) return;
   const consequence = isPointer
     ? 'its text is then a null pointer'
     : 'its empty result is then used, which ends the process';

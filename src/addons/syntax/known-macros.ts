@@ -1,7 +1,7 @@
 import { ASSERTION, type Macro, readMacro } from './macros.js';
 import { tokenize } from './tokens.js';
 
-const COMPARISONS = { EQ: '==', NE: '!=', LT: '<', LE: '<=', GT: '>', GE: '>=' };
+export const COMPARISONS = { EQ: '==', NE: '!=', LT: '<', LE: '<=', GT: '>', GE: '>=' };
 const NAN_INFO = 'const Nan::PropertyCallbackInfo<v8::Value>& info';
 const RAISE = '(error).ThrowAsJavaScriptException()';
 
@@ -18,8 +18,6 @@ const DEFINITIONS = [
   'NAPI_VERSION 8',
   'NODE_VERSION_AT_LEAST(major, minor, patch) (major <= 22)',
   'NAN_METHOD(name) void name(const Nan::FunctionCallbackInfo<v8::Value>& info)',
-  'NAN_METHOD_ARGS_TYPE const Nan::FunctionCallbackInfo<v8::Value>&',
-  'NAN_METHOD_RETURN_TYPE void',
   ...['GETTER', 'PROPERTY_GETTER', 'PROPERTY_QUERY', 'PROPERTY_DELETER'].map(
     (kind) => `NAN_${kind}(name) void name(v8::Local<v8::String> property, ${NAN_INFO})`,
   ),

@@ -3,6 +3,7 @@ import type { Call, Expression, Routine, Span } from './tree.js';
 
 /** Splits `a::B<c>::d<e>` into the scope `a::B<c>`, the name `d` and the type argument `e`. */
 export function splitName(written: string): Pick<Call, 'name' | 'scope' | 'typeArgument'> {
+  if (!/[:< ]/.test(written)) return { scope: '', name: written, typeArgument: '' };
   const text = written.replace(/^template\s+/, '').replace(/\s+/g, ' ');
   let [depth, nameAt, argumentAt] = [0, 0, -1];
   for (let index = 0; index < text.length; index++) {
@@ -15,6 +16,18 @@ export function splitName(written: string): Pick<Call, 'name' | 'scope' | 'typeA
     name: text.slice(nameAt, argumentAt < 0 ? undefined : argumentAt).trim(),
     typeArgument: argumentAt < 0 ? '' : text.slice(argumentAt + 1, -1).trim(),
   };
+}
+
+export function newCall(
+  callee: string,
+  args: Expression[],
+  { start, end }: Span,
+  receiver?: Expression,
+  arrow = false,
+  creates?: Call['creates'],
+): Call {
+  const { name, scope, typeArgument } = splitName(callee);
+  return { kind: 'call', name, scope, typeArgument, receiver, arrow, args, creates, start, end };
 }
 
 /** Turns the grammar's expressions into the checker's. */
@@ -34,13 +47,14 @@ export abstract class ExpressionLowering {
     return node?.children.map((each) => this.expression(each)) ?? [];
   }
 
-  protected construction(type: string, args: Expression[], creates: Call['creates'], { start, end }: Span): Call {
-    return { kind: 'call', ...splitName(type), arrow: false, args, creates, start, end };
+  protected construction(type: string, args: Expression[], creates: Call['creates'], span: Span): Call {
+    return newCall(type, args, span, undefined, false, creates);
   }
 
   protected expression(node: Syntax): Expression {
     const { start, end, children } = node;
-    const [first, last] = [children[0], children.at(-1)];
+    const first = children[0];
+    const last = children.at(-1);
     for (const each of children) if (each.type === 'ERROR') this.damage.push(each.start);
     switch (node.type) {
       case 'identifier':
@@ -107,28 +121,17 @@ export abstract class ExpressionLowering {
     return { kind: 'list', items: this.expressions(node), start, end };
   }
 
-  private call({ start, end }: Span, callee: Syntax, args: Expression[]): Expression {
+  private call(span: Span, callee: Syntax, args: Expression[]): Expression {
     if (callee.type === 'field_expression') {
-      const [object, field] = [callee.children[0]!, callee.children.at(-1)!];
+      const object = callee.children[0]!;
+      const field = callee.children.at(-1)!;
       const arrow = this.text.slice(object.end, field.start).includes('->');
-      return {
-        kind: 'call',
-        ...splitName(this.textOf(field)),
-        receiver: this.expression(object),
-        arrow,
-        args,
-        start,
-        end,
-      };
+      return newCall(this.textOf(field), args, span, this.expression(object), arrow);
     }
-    if (callee.children.length > 0) {
-      const receiver = this.expression(callee);
-      return { kind: 'call', name: '()', scope: '', typeArgument: '', receiver, arrow: false, args, start, end };
-    }
-    const parts = splitName(this.textOf(callee));
-    const isCast = callee.type === 'primitive_type' || /^(static|reinterpret|const|dynamic)_cast$/.test(parts.name);
-    if (isCast && args[0])
-      return { kind: 'cast', type: parts.typeArgument || parts.name, operand: args[0], start, end };
-    return { kind: 'call', ...parts, arrow: false, args, start, end };
+    if (callee.children.length > 0) return newCall('()', args, span, this.expression(callee));
+    const call = newCall(this.textOf(callee), args, span);
+    const isCast = callee.type === 'primitive_type' || /^(static|reinterpret|const|dynamic)_cast$/.test(call.name);
+    if (!isCast || !args[0]) return call;
+    return { kind: 'cast', type: call.typeArgument || call.name, operand: args[0], start: span.start, end: span.end };
   }
 }

@@ -1,6 +1,7 @@
 import { ExpressionLowering, splitName } from './lower-expression.js';
-import { child, type Syntax } from './parser.js';
-import { type Expression, type Routine, simpleType, type Statement, type Variable } from './tree.js';
+import { child, type Parse, type Syntax } from './parser.js';
+import type { Expanded } from './preprocess.js';
+import { type Expression, Routine, simpleType, type Span, type Statement, type Variable } from './tree.js';
 
 const MARKS: Record<string, string> = { pointer_declarator: '*', reference_declarator: '&', array_declarator: '[]' };
 
@@ -11,7 +12,25 @@ export class Lowering extends ExpressionLowering {
   readonly unparsed: Syntax[] = [];
   private enclosing = '';
 
-  collect(node: Syntax, owner = ''): this {
+  private readonly postponed: Map<number, Span>;
+
+  constructor(
+    private readonly expanded: Expanded,
+    private readonly parse: Parse,
+  ) {
+    super(expanded.text);
+    this.postponed = new Map(expanded.sideBodies().map((body) => [body.start, body]));
+    // Of a postponed body the parser sees `{;}`. Empty braces could be an initializer.
+    const stretches = [{ start: 0, end: this.text.length }];
+    for (const { start, end } of this.postponed.values()) {
+      const semicolon = this.text.indexOf(';', start);
+      stretches.at(-1)!.end = start + 1;
+      stretches.push({ start: semicolon, end: semicolon + 1 }, { start: end - 1, end: this.text.length });
+    }
+    this.collect(parse(this.expanded.forParser, stretches));
+  }
+
+  private collect(node: Syntax, owner = ''): void {
     if (node.type === 'function_definition') this.definition(node, owner);
     else if (node.type === 'lambda_expression') this.lambda(node);
     else {
@@ -20,7 +39,6 @@ export class Lowering extends ExpressionLowering {
       const inner = isClass ? simpleType(this.textOf(child(node, 'name'))) : owner;
       for (const each of node.children) this.collect(each, inner);
     }
-    return this;
   }
 
   private definition(node: Syntax, owner: string): void {
@@ -57,7 +75,6 @@ export class Lowering extends ExpressionLowering {
     owner: string,
     type: string,
   ): Routine {
-    const damageBefore = this.damage.length;
     const trailing = declarator?.children.find((each) => each.type === 'trailing_return_type');
     const parameters = (child(declarator, 'parameters')?.children ?? []).map((each) => {
       const parameter = this.variable(this.textOf(child(each, 'type')), child(each, 'declarator'));
@@ -66,17 +83,18 @@ export class Lowering extends ExpressionLowering {
     });
     const initializers = node.children.find((each) => each.type === 'field_initializer_list')?.children ?? [];
     const [start, end] = [node.start, node.end];
-    const statements = [...initializers.map((each) => this.initializer(each)), this.statement(block)];
-    const routine: Routine = {
-      name,
-      owner,
-      returns: trailing ? this.textOf(trailing).slice(2).trim() : type,
-      parameters: parameters.filter((parameter) => parameter.type !== 'void'),
-      body: statements.length > 1 ? { kind: 'block', body: statements, start, end } : statements[0]!,
-      damagedAt: this.damage[damageBefore],
-      start,
-      end,
+    const later = this.postponed.get(block.start);
+    const lower = (): Statement => {
+      const damageBefore = this.damage.length;
+      const syntax = (later && this.parse(this.expanded.forParser, [later]).children[0]) ?? block;
+      const statements = [...initializers.map((each) => this.initializer(each)), this.statement(syntax)];
+      routine.damagedAt = this.damage[damageBefore];
+      return statements.length > 1 ? { kind: 'block', body: statements, start, end } : statements[0]!;
     };
+    const returns = trailing ? this.textOf(trailing).slice(2).trim() : type;
+    const named = parameters.filter((parameter) => parameter.type !== 'void');
+    const routine: Routine = new Routine({ name, owner, returns, parameters: named, start, end }, lower);
+    if (!later) routine.load();
     this.routines.push(routine);
     return routine;
   }

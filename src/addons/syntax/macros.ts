@@ -1,5 +1,5 @@
 import { Refusal } from './refusal.js';
-import { type Invocation, spell, type Token } from './tokens.js';
+import { type Invocation, isName, newToken, spell, type Token } from './tokens.js';
 
 export interface Macro {
   parameters?: string[];
@@ -57,12 +57,13 @@ export class Expander {
   /** Appends the token at `index`, or the expansion that starts there. Returns the index after it. */
   step(tokens: Token[], index: number, output: Token[]): number {
     const name = tokens[index]!;
-    let macro = this.active.includes(name.text) ? undefined : this.lookup(name.text);
+    let macro = isName(name.text) ? this.lookup(name.text) : undefined;
+    if (!macro || this.active.includes(name.text)) return (output.push(name), index + 1);
     // An alias of a function-like macro takes its arguments from what follows the alias.
-    const aliased = macro && !macro.parameters && macro.body.length === 1 && this.lookup(macro.body[0]!.text);
+    const aliased = !macro.parameters && macro.body.length === 1 && this.lookup(macro.body[0]!.text);
     if (aliased && aliased.parameters && tokens[index + 1]?.text === '(') macro = aliased;
-    const call = macro?.parameters ? this.readArguments(tokens, index + 1, macro) : { values: [], next: index + 1 };
-    if (!macro || !call) return (output.push(name), index + 1);
+    const call = macro.parameters ? this.readArguments(tokens, index + 1, macro) : { values: [], next: index + 1 };
+    if (!call) return (output.push(name), index + 1);
 
     const last = tokens[call.next - 1]!;
     const invocation = name.invocation ?? { name: name.text, start: name.at, end: last.at + last.text.length };
@@ -113,20 +114,26 @@ export class Expander {
     for (let index = 0; index < body.length; index++) {
       const token = body[index]!;
       if (token.text === '##') continue;
-      const pasted = body[index - 1]?.text === '##';
+      const pasted = index > 0 && body[index - 1]!.text === '##';
+      const gap = result.length > 0 ? token.gap : name.gap;
       let piece = valueOf(token);
       if (token.text === '#' && valueOf(body[index + 1])) {
-        piece = [{ ...name, text: JSON.stringify(spell(valueOf(body[++index])!)) }];
-      } else if (!piece) piece = [{ ...name, text: token.text }];
+        piece = [newToken(JSON.stringify(spell(valueOf(body[++index])!)), name.at, gap)];
+      } else if (!piece) piece = [newToken(token.text, name.at, gap, invocation, token, name)];
       else if (!pasted && body[index + 1]?.text !== '##') piece = this.expand(piece);
 
-      const afterComma = result.at(-1)?.text === ',';
-      if (pasted && afterComma && piece.length === 0) result.pop();
-      for (const [position, { text, at, gap }] of piece.entries()) {
+      const afterComma = pasted && result.at(-1)?.text === ',';
+      if (afterComma && piece.length === 0) result.pop();
+      for (let position = 0; position < piece.length; position++) {
+        const each = piece[position]!;
         const left = position === 0 && pasted && !afterComma && !previousWasEmpty ? result.at(-1) : undefined;
-        this.spend(1 + (text.length >> 4), name);
-        if (left) left.text += text;
-        else result.push({ text, at, gap: position > 0 ? gap : result.length > 0 ? token.gap : name.gap, invocation });
+        this.spend(1 + (each.text.length >> 4), name);
+        if (left) left.text += each.text;
+        else if (each.definition === token) result.push(each);
+        else
+          result.push(
+            newToken(each.text, each.at, position > 0 ? each.gap : gap, invocation, each.definition, each.caller),
+          );
       }
       previousWasEmpty = piece.length === 0 && (!pasted || previousWasEmpty);
     }

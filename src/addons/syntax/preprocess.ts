@@ -1,35 +1,52 @@
 import { holds } from './conditions.js';
 import { Expander, type Macro, type MacroLookup, readMacro } from './macros.js';
 import { Refusal } from './refusal.js';
-import { floorIndex, isWord, spell, type Token } from './tokens.js';
+import { simplified } from './simplify.js';
+import { floorIndex, spell, type Token, wouldFuse } from './tokens.js';
+import type { Span } from './tree.js';
 
 const MOST_NESTED_BRACKETS = 256;
+const REACHES_JAVASCRIPT =
+  /CallbackInfo|napi_callback_info|_ARGS_TYPE|\bArguments\b|\b(Call|CallAsFunction|MakeCallback|napi_call_function) ?\(/;
 
-/** The stars of `new char*[n]`, `object->*member` and `object.*member`, which the grammar cannot parse. */
-function confusesGrammar(tokens: Token[], index: number): boolean {
-  if (tokens[index]!.text !== '*') return false;
-  const before = tokens[index - 1]?.text;
-  return before === '->' || before === '.' || (tokens[index + 1]?.text === '[' && tokens[index + 2]?.text !== ']');
+/** A function's definition, as indexes of tokens. */
+interface Body {
+  head: number;
+  open: number;
+  close: number;
 }
 
 /** A file after preprocessing, with the way back to what was written. */
 export class Expanded {
   readonly text: string;
+  readonly forParser: string;
   private readonly starts: Uint32Array;
 
-  constructor(readonly tokens: Token[]) {
+  constructor(
+    readonly tokens: Token[],
+    private readonly bodies: Body[],
+  ) {
     this.starts = new Uint32Array(tokens.length);
-    const parts: string[] = [];
-    let length = 0;
-    for (const [index, token] of tokens.entries()) {
-      const before = tokens[index - 1];
-      const wouldFuse = before && (token.invocation || before.invocation) && isWord(before.text + token.text[0]);
-      const gap = token.gap || (wouldFuse ? ' ' : '');
-      parts.push(gap, confusesGrammar(tokens, index) ? ' ' : token.text);
-      this.starts[index] = length + gap.length;
-      length += gap.length + token.text.length;
+    let text = '';
+    for (let index = 0; index < tokens.length; index++) {
+      const token = tokens[index]!;
+      if (token.gap) text += token.gap;
+      else if (index > 0 && wouldFuse(tokens[index - 1]!, token)) text += ' ';
+      this.starts[index] = text.length;
+      text += token.text;
     }
-    this.text = parts.join('');
+    this.text = text;
+    this.forParser = simplified(text, tokens, this.starts);
+  }
+
+  /** The function bodies that JavaScript cannot enter directly. They are parsed only if a binding leads there. */
+  sideBodies(): Span[] {
+    const startOf = (index: number): number => this.starts[index]!;
+    return this.bodies.flatMap(({ head, open, close }) => {
+      const hasStatement = this.text.slice(startOf(open), startOf(close)).includes(';');
+      if (!hasStatement || REACHES_JAVASCRIPT.test(this.text.slice(startOf(head), startOf(close)))) return [];
+      return [{ start: startOf(open), end: startOf(close) + 1 }];
+    });
   }
 
   indexAt(offset: number): number {
@@ -58,6 +75,10 @@ interface Group {
 class Preprocessor {
   readonly macros = new Map<string, Macro | undefined>();
   readonly output: Token[] = [];
+  readonly bodies: Body[] = [];
+  /** Where the current declaration began, and the last function body. */
+  private head = 0;
+  private openBody = 0;
   private readonly groups: Group[] = [];
   /** For each open bracket, whether it is inside a function. */
   private readonly brackets: boolean[] = [];
@@ -87,11 +108,21 @@ class Preprocessor {
 
   private countBracket(index: number): void {
     const { text, at } = this.output[index]!;
-    if (text === '}' || text === ')' || text === ']') this.brackets.pop();
-    if (text !== '{' && text !== '(' && text !== '[') return;
-    const opensBody = text !== '{' || /^(\)|=|const|override|noexcept)$/.test(this.output[index - 1]?.text ?? '');
-    if (this.brackets.push(opensBody || this.brackets.at(-1) === true) > MOST_NESTED_BRACKETS) {
-      throw new Refusal(`brackets nest more than ${MOST_NESTED_BRACKETS} deep`, at);
+    const { brackets } = this;
+    if (text.length > 1) return;
+    if (text === '}' || text === ')' || text === ']') brackets.pop();
+    const isInFunction = brackets.length > 0 && brackets[brackets.length - 1]!;
+    if (text === '{' || text === '(' || text === '[') {
+      const before = text === '{' && !isInFunction ? (this.output[index - 1]?.text ?? '') : '';
+      const opensBody = /^(\)|const|override|noexcept)$/.test(before);
+      if (opensBody) this.openBody = index;
+      if (brackets.push(isInFunction || opensBody || text !== '{' || before === '=') > MOST_NESTED_BRACKETS) {
+        throw new Refusal(`brackets nest more than ${MOST_NESTED_BRACKETS} deep`, at);
+      }
+    } else if (!isInFunction && (text === '}' || text === ';')) {
+      if (text === '}' && this.openBody > this.head)
+        this.bodies.push({ head: this.head, open: this.openBody, close: index });
+      this.head = index;
     }
   }
 
@@ -131,12 +162,16 @@ class Preprocessor {
   private dropIfUnbalanced(group: Group): void {
     if (group.compiled || !group.read || group.settled || this.brackets.length <= group.depth) return;
     this.output.length = group.from;
+    while (this.bodies.length > 0 && this.bodies.at(-1)!.close >= group.from) this.bodies.pop();
+    this.head = this.openBody = Math.min(this.head, group.from);
     this.brackets.length = group.depth;
   }
 }
 
-export const preprocess = (tokens: Token[], shared: MacroLookup): Expanded =>
-  new Expanded(new Preprocessor(shared).run(tokens, true).output);
+export function preprocess(tokens: Token[], shared: MacroLookup): Expanded {
+  const { output, bodies } = new Preprocessor(shared).run(tokens, true);
+  return new Expanded(output, bodies);
+}
 
 /** The macros that a header leaves defined. */
 export const macrosOf = (tokens: Token[], shared: MacroLookup): Map<string, Macro | undefined> =>

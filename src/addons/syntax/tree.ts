@@ -63,21 +63,43 @@ export type Statement = Span &
 export type Node = Expression | Statement;
 
 /** A function, method or lambda. */
-export interface Routine extends Span {
-  name: string;
+export class Routine implements Span {
+  declare readonly name: string;
   /** Its class, if it has one. */
-  owner: string;
+  declare readonly owner: string;
   /** Empty for a constructor, and `auto` where the compiler deduces it. */
-  returns: string;
-  parameters: Variable[];
-  /** A constructor's initializers come first, as assignments. */
-  body: Statement;
+  declare readonly returns: string;
+  declare readonly parameters: Variable[];
+  declare readonly start: number;
+  declare readonly end: number;
   /** Where the first part that did not parse begins. */
-  damagedAt?: number;
+  damagedAt: number | undefined;
+  private parsed: Statement | undefined;
+
+  constructor(
+    head: Pick<Routine, 'name' | 'owner' | 'returns' | 'parameters' | 'start' | 'end'>,
+    private readonly parse: () => Statement,
+  ) {
+    Object.assign(this, head);
+  }
+
+  get isLoaded(): boolean {
+    return this.parsed !== undefined;
+  }
+
+  load(): Statement {
+    return (this.parsed ??= this.parse());
+  }
+
+  /** A constructor's initializers come first, as assignments. */
+  get body(): Statement {
+    return this.load();
+  }
 }
 
+const present = (...nodes: (Node | undefined)[]): Node[] => nodes.filter((each) => each !== undefined);
+
 export function childrenOf(node: Node): Node[] {
-  const present = (...nodes: (Node | undefined)[]): Node[] => nodes.filter((each) => each !== undefined);
   switch (node.kind) {
     case 'call':
       return node.receiver ? [node.receiver, ...node.args] : node.args;

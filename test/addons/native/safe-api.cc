@@ -141,10 +141,9 @@ BINDING(species) {
 
 BINDING(census) { return Engine::makeNumber(env, living); }
 
-#define EACH(X)                                                                                               \
-  X(overloads)                                                                                                \
-  X(integers) X(convert) X(property) X(recover) X(fill) X(increment) X(callWhileBorrowed) X(adopt) X(species) \
-      X(census)
+#define EACH(X) \
+  X(overloads)  \
+  X(integers) X(convert) X(property) X(recover) X(fill) X(increment) X(callWhileBorrowed) X(adopt) X(species) X(census)
 
 #ifdef OVER_V8
 // The same job as fill, written the usual way, to show that the hostile input does bite.

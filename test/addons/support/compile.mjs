@@ -23,7 +23,7 @@ export function compile(source, flags = [], { inputs = [] } = {}) {
   const headers = texts.some((text) => text.includes('<stanchion/')) ? [safeHeaders] : [];
   cached({ label, inputs: headers, destination }, (folder) => {
     const output = ['-o', path.join(folder, 'addon.node')];
-    execFileSync('nice', [isC ? 'cc' : cxx, ...args, source, ...flags, ...output], { timeout: 600_000 });
+    execFileSync(isC ? 'cc' : cxx, [...args, source, ...flags, ...output], { timeout: 600_000 });
   });
   return path.join(destination, 'addon.node');
 }

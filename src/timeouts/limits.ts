@@ -9,6 +9,8 @@ export class Limit {
   strikes = 0;
   /** When a review first found the present deadline passed. */
   noticedAt: number | undefined;
+  /** Reviews since then. A long pause, as for garbage collection, adds time but no chance to meet a checkpoint. */
+  reviews = 0;
   /** The requests that have been struck under this limit. */
   struckOwners: Set<Owner | undefined> | undefined;
 

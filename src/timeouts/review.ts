@@ -105,7 +105,9 @@ export function createReviewer(limits: Limits): Reviewer {
     if (limit.noticedAt === undefined) {
       reportIfNeverStruck(limit);
       limit.noticedAt = now;
+      limit.reviews = 0;
     }
+    limit.reviews++;
     const files = interruptedFiles();
     // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
     if (!mayStrikeIn(files) && files.includes(TICK_QUEUE)) trackContinuationsForNow(limits);

@@ -3,6 +3,8 @@ import type { Limit, Limits } from './limits.js';
 /** After this many, code is taken to be swallowing the error, and gets no more time. */
 const STRIKES_WITH_GRACE = 3;
 
+const REVIEWS_BEFORE_LAST_RESORT = 5;
+
 /** The time that `catch` and `finally` get. */
 const graceMs = (limit: Limit): number => Math.max(limit.budgetMs / 2, 10);
 
@@ -11,7 +13,7 @@ export const isOutOfGrace = (limit: Limit): boolean => limit.strikes > STRIKES_W
 /** Whether checkpoints have had their chance, so that JavaScript is to be struck without one. */
 export function isLastResort(limit: Limit, now: number): boolean {
   const patienceMs = isOutOfGrace(limit) ? graceMs(limit) : Math.min(Math.max(limit.budgetMs / 20, 3), 20);
-  return limit.noticedAt !== undefined && now - limit.noticedAt >= patienceMs;
+  return limit.noticedAt !== undefined && limit.reviews >= REVIEWS_BEFORE_LAST_RESORT && now - limit.noticedAt >= patienceMs;
 }
 
 /** Records that an error is being thrown for `limit`, and gives its handlers their grace. */

@@ -1,10 +1,11 @@
+import { exitOnUserError } from './cli/user-error.js';
 import { activate, activeSettings } from './config/active.js';
-import type { Settings } from './config/settings.js';
+import { type Settings, readSettings } from './config/settings.js';
 import { installLogging, installOperations } from './operations/install.js';
 import { installPermissions } from './permissions/install.js';
 import { installPolicies } from './policies/install.js';
 import { installContainment } from './timeouts/containment.js';
-import { installCallbackTimeouts } from './timeouts/install.js';
+import { installCallbackTimeouts, optInToCallbackTimeouts } from './timeouts/install.js';
 import { installTaskTimeouts } from './timeouts/tasks/install.js';
 
 /** Turns on every protection for this thread. Each feature loads the rest of its code only if it is configured. */
@@ -19,4 +20,14 @@ export function protect(settings: Settings): void {
   installPolicies(settings);
   // Last, so that a failure above still ends the process.
   installContainment();
+}
+
+/** Protects this thread as its variables and config file say. A Worker gets callback timeouts only if it opts in. */
+export function preload(optsIn: boolean): void {
+  try {
+    if (!activeSettings()) protect(readSettings());
+    if (optsIn) optInToCallbackTimeouts(activeSettings()!);
+  } catch (error) {
+    exitOnUserError(error);
+  }
 }

@@ -1,9 +1,7 @@
 // The preload of Workers. See host/workers.ts.
+import { join } from 'node:path';
 import { getEnvironmentData } from 'node:worker_threads';
+import { loadOwnModule } from './host/own-modules.js';
 
 Object.assign(process.env, getEnvironmentData('stanchion'));
-
-const { readSettings } = require('./config/settings.js') as typeof import('./config/settings.js');
-const { protect } = require('./protect.js') as typeof import('./protect.js');
-
-protect(readSettings());
+loadOwnModule<typeof import('./protect.js')>(join(__dirname, 'protect.js')).preload(false);

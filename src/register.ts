@@ -1,14 +1,6 @@
-import { exitOnUserError } from './cli/user-error.js';
-import { activeSettings } from './config/active.js';
-import { readSettings } from './config/settings.js';
-import { protect } from './protect.js';
-import { optInToCallbackTimeouts } from './timeouts/install.js';
+import { join } from 'node:path';
+import { loadOwnModule } from './host/own-modules.js';
 
-try {
-  const settings = activeSettings() ?? readSettings();
-  protect(settings);
-  // A Worker opts in by importing this file itself. Inheriting the flag that loads it is not a choice.
-  if (!module.isPreloading && !process.env.NODE_OPTIONS?.includes('stanchion')) optInToCallbackTimeouts(settings);
-} catch (error) {
-  exitOnUserError(error);
-}
+// A Worker opts in to callback timeouts by importing this file itself. Inheriting the flag that loads it is no choice.
+const optsIn = !module.isPreloading && !process.env.NODE_OPTIONS?.includes('stanchion');
+loadOwnModule<typeof import('./protect.js')>(join(__dirname, 'protect.js')).preload(optsIn);

@@ -1,5 +1,7 @@
 #!/usr/bin/env node
+import { join } from 'node:path';
 import { suggest } from '../config/suggest.js';
+import { loadOwnModule } from '../host/own-modules.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { exitOnUserError } from './user-error.js';
@@ -35,7 +37,7 @@ function dispatch([name, ...args]: string[]): ReturnType<Command['main']> {
     const problem = `Unknown command "${printable(name)}". ${suggest(name, Object.keys(COMMANDS))}`;
     throw new StanchionError('ERR_STANCHION_USAGE', problem);
   }
-  const command = require(`./${name}.js`) as Command;
+  const command = loadOwnModule<Command>(join(__dirname, `${name}.js`));
   return args[0] === '--help' || args[0] === '-h' ? console.log(command.usage) : command.main(args);
 }
 

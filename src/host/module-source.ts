@@ -2,6 +2,7 @@ import Module from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { warn } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
+import { whenBuiltinLoads } from './builtins.js';
 import { intercept } from './intercept.js';
 import { nodeLine, ownCode } from './native.js';
 import { internalRequire } from './node-internals.js';
@@ -59,9 +60,11 @@ function hookTranslator(): boolean {
   return true;
 }
 
-function hookLoad(): boolean {
+function hookLoad(): void {
   const { registerHooks } = Module;
-  if (typeof registerHooks !== 'function') return false;
+  if (typeof registerHooks !== 'function') {
+    return warn('STANCHION_NO_ESM_HOOK', 'This Node build offers no way to see ES modules load. Use an official build.');
+  }
   const hooks: Module.RegisterHooksOptions = {
     load(url, context, nextLoad) {
       const loaded = nextLoad(url, context);
@@ -78,13 +81,13 @@ function hookLoad(): boolean {
     registration = registerHooks(hooks);
     return result;
   });
-  return true;
 }
 
 /** Passes the source of every module that loads from now on through `step`. Steps run in the order added. */
 export function onModuleSource(step: SourceTransform): void {
   if (transforms.push(step) > 1) return;
   hookCommonJs();
-  if ((nodeLine <= 22 && hookTranslator()) || hookLoad()) return;
-  warn('STANCHION_NO_ESM_HOOK', 'This Node build offers no way to see ES modules load. Use an official build.');
+  // Reaching the translator takes a while, so programs with no ES module are spared it.
+  if (nodeLine <= 22) whenBuiltinLoads('internal/modules/esm/translators', () => hookTranslator() || hookLoad());
+  else hookLoad();
 }

@@ -5,6 +5,9 @@ import { whenBuiltinLoads } from './builtins.js';
 import { intercept } from './intercept.js';
 import { ownCode } from './native.js';
 
+/** Node disables `chdir` in Workers. Asking `worker_threads` would load it, and streams, into every program. */
+export const isMainThread = !('disabled' in process.chdir);
+
 const preload = path.join(ownCode, 'register-worker.js');
 
 /** The flags without those that load Stanchion, since the Worker has a preload of its own. */

@@ -1,8 +1,7 @@
-import { isMainThread } from 'node:worker_threads';
 import type { Settings } from '../config/settings.js';
 import { Slot } from '../host/interrupt.js';
 import { nodeLine } from '../host/native.js';
-import { preloadWorkers } from '../host/workers.js';
+import { isMainThread, preloadWorkers } from '../host/workers.js';
 import { setDefaultBudget } from './budget-rule.js';
 import { installCheckpoints } from './checkpoints/install.js';
 import { trackContinuationsAlways } from './continuations.js';

@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "stack-room.h"
+
 namespace stanchion::interrupt {
 namespace {
 
@@ -25,7 +27,10 @@ v8::MaybeLocal<v8::Value> CallHook(v8::Isolate* isolate, const v8::Global<v8::Fu
                                    v8::Local<v8::Value> first, v8::Local<v8::Value> second) {
   v8::TryCatch quiet(isolate);
   v8::Local<v8::Value> arguments[] = {first, second};
-  auto result = hook.Get(isolate)->Call(isolate->GetCurrentContext(), v8::Undefined(isolate), 2, arguments);
+  v8::MaybeLocal<v8::Value> result;
+  if (HasStackRoom<24>(isolate, hook.Get(isolate))) {
+    result = hook.Get(isolate)->Call(isolate->GetCurrentContext(), v8::Undefined(isolate), 2, arguments);
+  }
   if (quiet.HasTerminated()) isolate->TerminateExecution();
   return result;
 }

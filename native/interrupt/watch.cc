@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "stack-room.h"
+
 namespace stanchion::interrupt {
 namespace {
 
@@ -134,7 +136,10 @@ v8::Local<v8::Value> Watch::CallQuietly(const v8::Global<v8::Function>& function
   v8::TryCatch quiet(isolate_);
   v8::Local<v8::Value> argument = v8::Integer::New(isolate_, static_cast<int>(occasion));
   const bool was_reviewing = std::exchange(reviewing_, true);
-  v8::MaybeLocal<v8::Value> result = function.Get(isolate_)->Call(context, v8::Undefined(isolate_), 1, &argument);
+  v8::MaybeLocal<v8::Value> result;
+  if (HasStackRoom<64>(isolate_, review_.Get(isolate_))) {
+    result = function.Get(isolate_)->Call(context, v8::Undefined(isolate_), 1, &argument);
+  }
   reviewing_ = was_reviewing;
   // A termination that someone else asked for, such as worker.terminate(), must still land.
   if (quiet.HasTerminated()) isolate_->TerminateExecution();

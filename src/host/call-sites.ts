@@ -8,7 +8,7 @@ import { ownCode } from './native.js';
  */
 export function editStackTraces(correct: (site: NodeJS.CallSite) => void): void {
   interrupt().onStackTrace((error, sites) => {
-    if (error instanceof StanchionError) return;
+    if (!sites || error instanceof StanchionError) return;
     let kept = 0;
     for (let index = 0; index < sites.length; index++) {
       const site = sites[index]!;

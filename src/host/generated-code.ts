@@ -9,7 +9,8 @@ export type GeneratedCodeTransform = (source: string) => string;
 
 const steps: GeneratedCodeTransform[] = [];
 
-function transform(source: string): string {
+function transform(source?: string): string | undefined {
+  if (source === undefined) return undefined;
   let text = source;
   for (let index = 0; index < steps.length; index++) text = steps[index]!(text);
   return text;

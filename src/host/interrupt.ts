@@ -34,13 +34,16 @@ export const enum Verdict {
   DeoptimizeAndStrike,
 }
 
-/** The addon in native/interrupt. Each thread gets its own state. */
+/**
+ * The addon in native/interrupt. Each thread gets its own state. It calls each hook first with no arguments, to
+ * learn whether there is stack for it, and the hook must then return at once.
+ */
 export interface Interrupt {
   state: Record<Slot, number>;
   alarm: Int32Array;
   durations: Float64Array;
   /** Starts the watchdog thread. False if the system refuses one. */
-  start(review: (occasion: Occasion) => unknown, mayStrike: () => boolean): boolean;
+  start(review: (occasion?: Occasion) => unknown, mayStrike: () => boolean): boolean;
   watchCallbacks(): void;
   /** Starts a new callback's budget. */
   begin(): void;
@@ -56,8 +59,8 @@ export interface Interrupt {
   /** Gives true in place of an error that `handles` accepts. */
   callCatching<Result>(callee: () => Result, handles: (error: unknown) => boolean): Result | true;
   stackFiles(limit: number): string[];
-  onGeneratedCode(hook: (source: string) => string): boolean;
-  onStackTrace(hook: (error: unknown, sites: NodeJS.CallSite[]) => void): void;
+  onGeneratedCode(hook: (source?: string) => string | undefined): boolean;
+  onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;
   exec(words: string, channel: number): string;
 }
 

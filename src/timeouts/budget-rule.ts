@@ -26,7 +26,6 @@ function publishBudget(): void {
   state[Slot.Budget] = Math.min(defaultMs, rule?.smallestMs ?? Infinity);
   limits.native.hurry(samplingPeriod(state[Slot.Budget]));
   state[Slot.Period] = samplingPeriod(state[Slot.Budget]);
-  if (rule) state[Slot.BlindStrikes] = 0;
 }
 
 export function setDefaultBudget(ms: number): void {

@@ -1,6 +1,4 @@
 import type { Settings } from '../config/settings.js';
-import { Slot } from '../host/interrupt.js';
-import { nodeLine } from '../host/native.js';
 import { isMainThread, preloadWorkers } from '../host/workers.js';
 import { setDefaultBudget } from './budget-rule.js';
 import { installCheckpoints } from './checkpoints/install.js';
@@ -19,8 +17,6 @@ export function optInToCallbackTimeouts({ callbackMs, startupMs, watchdog, mode 
   watching = true;
   const limits = startWatchdog();
   const { native } = limits;
-  // From Node 26, JSON.stringify polls for a strike but never lets a review run.
-  native.state[Slot.BlindStrikes] = Number(nodeLine >= 26 && mode === 'enforce');
   setDefaultBudget(callbackMs);
   watchForDebugger(limits, isMainThread);
   installCheckpoints(native);

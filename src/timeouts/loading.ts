@@ -13,7 +13,7 @@ const CACHED_LOAD_MS = 1;
 const STACK_DEPTH = 2000;
 const soon = Promise.prototype.then.bind(Promise.resolve());
 
-let startupMs = Infinity;
+let startupMs: number | undefined;
 let compiled = 0;
 let evaluationExpectedUntil = 0;
 /** The callback whose stack was last found to hold no loader. */
@@ -24,7 +24,7 @@ export const expectsModuleEvaluation = (now: number): boolean => now < evaluatio
 /** Node has no hook around the evaluation of an ES module, so it is recognised by the loader's frames. */
 export function noticeModuleEvaluation(limits: Limits, lookAgain: boolean): void {
   const { ambient, native } = limits;
-  if (evaluationExpectedUntil === 0 || ambient.purpose !== 'callback') return;
+  if (startupMs === undefined || ambient.purpose !== 'callback') return;
   if (!lookAgain && (clearedSerial === native.state[Slot.Serial] || !expectsModuleEvaluation(native.now()))) return;
   clearedSerial = native.state[Slot.Serial];
   if (!native.stackFiles(STACK_DEPTH).some((file) => file.startsWith('node:internal/modules/esm/'))) return;
@@ -59,7 +59,7 @@ export function installLoadBudget(limits: Limits, ms: number): void {
       const start = native.now();
       const compiledBefore = compiled;
       try {
-        limits.ambient = new Limit('load', start, startupMs);
+        limits.ambient = new Limit('load', start, ms);
         return apply(next, this, args);
       } finally {
         const elapsed = native.now() - start;

@@ -22,7 +22,7 @@ const STACK_DEPTH = 100;
 const { setImmediate } = globalThis;
 
 interface Reviewer {
-  review(occasion: Occasion): unknown;
+  review(occasion?: Occasion): unknown;
   mayStrike(): boolean;
 }
 
@@ -38,8 +38,11 @@ export function createReviewer(limits: Limits): Reviewer {
 
   const isProgram = (file: string): boolean => !file.startsWith('node:') && !file.startsWith(ownCode);
 
+  const isWasm = (file: string): boolean => file.startsWith('wasm:');
+
   function mayStrikeIn(files: string[]): boolean {
-    const [innermost = 'node:'] = files;
+    // WebAssembly belongs to whoever calls it. Node has some of its own, such as fetch's parser.
+    const innermost = files.find((file) => !isWasm(file)) ?? 'node:';
     return isProgram(innermost) || (PURE_BUILTINS.test(innermost) && files.some(isProgram));
   }
 
@@ -109,17 +112,22 @@ export function createReviewer(limits: Limits): Reviewer {
     }
     limit.reviews++;
     const files = interruptedFiles();
-    // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
-    if (!mayStrikeIn(files) && files.includes(TICK_QUEUE)) trackContinuationsForNow(limits);
-    if (!isLastResort(limit, now)) return mayStrikeIn(files) ? Verdict.StrikeBuiltins : Verdict.CarryOn;
     const [innermost = 'node:'] = files;
+    if (!mayStrikeIn(files)) {
+      // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
+      if (files.includes(TICK_QUEUE)) trackContinuationsForNow(limits);
+      // The strike lands at the next site, which may be the program's, or a regexp of Node's that has run away.
+      return isLastResort(limit, now) && !isWasm(innermost) ? Verdict.StrikeAnywhere : Verdict.CarryOn;
+    }
+    if (!isLastResort(limit, now)) return Verdict.StrikeBuiltins;
     if (!isProgram(innermost) || hasCheckpoints(innermost) || limit === deoptimizedFor) return Verdict.StrikeAnywhere;
     deoptimizedFor = limit;
     return Verdict.DeoptimizeAndStrike;
   }
   let deoptimizedFor: Limit | undefined;
 
-  function review(occasion: Occasion): unknown {
+  function review(occasion?: Occasion): unknown {
+    if (occasion === undefined) return undefined;
     if (occasion === Occasion.SeveralCallbacks) {
       // Node drains microtasks straight from its timer loop only when no tick is queued, so no chain goes on.
       const [drainer, caller] = interruptedFiles();

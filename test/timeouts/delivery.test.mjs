@@ -81,8 +81,17 @@ test('a stall at the stack limit is stopped', async () => {
   assert.deepEqual(await said(program), ['TimeoutError']);
 });
 
+test('a timeout that is first reported near the stack limit does not crash V8', async () => {
+  for (const height of [20, 150, 400, 700]) {
+    const program = `let above = -1;
+      function dive() { try { dive(); } catch (error) { if (++above === ${height}) spin(); throw error; } }
+      setTimeout(() => { setTimeout(say, 1, 'served'); outcome(dive); });`;
+    assert.deepEqual(await said(program, { flags: ['--timeout', '20ms'] }), ['served']);
+  }
+});
+
 test('a stall that cannot be cut short is still reported', async () => {
-  const { code, events } = await run(`setTimeout(() => 7n ** 6_000_000n);`, { flags: ['--timeout', '5ms'] });
+  const { code, events } = await run(`setTimeout(() => 7n ** 12_000_000n);`, { flags: ['--timeout', '40ms'] });
   assert.equal(code, 0);
   assert.deepEqual(
     events('timeout').map(({ interrupted }) => interrupted),

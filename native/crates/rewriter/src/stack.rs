@@ -26,7 +26,8 @@ pub fn deep_enough_for<T>(source_bytes: usize, work: impl FnOnce() -> T) -> Opti
     let shared = source_bytes <= SHARED_UP_TO;
     let mut stack = if shared { SHARED.take().or_else(|| reserve(SHARED_UP_TO)) } else { reserve(source_bytes) }?;
     // SAFETY: the mapping is page-aligned, outlives the call and is used by nothing else; no panic unwinds out of it.
-    let result = unsafe { psm::on_stack(stack.as_mut_ptr(), stack.len(), || catch_unwind(AssertUnwindSafe(work)).ok()) };
+    let result =
+        unsafe { psm::on_stack(stack.as_mut_ptr(), stack.len(), || catch_unwind(AssertUnwindSafe(work)).ok()) };
     if shared {
         SHARED.set(Some(stack));
     }

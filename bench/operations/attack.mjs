@@ -1,5 +1,6 @@
 // Three Express instances with a 100 ms budget, honest load from wrk, and ten attackers who never pause.
 import { execFile } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { keepAsking, loopbackAddresses } from '../../test/operations/support/attack.mjs';
 import { startRedis } from '../../test/operations/support/redis.mjs';
@@ -39,6 +40,8 @@ async function keptThroughput({ ports, load }, addresses, rounds) {
   for (let round = 0; round < rounds; round++) {
     const quiet = await load(2);
     const attack = keepAsking(ports, addresses, '/stall');
+    // Ending an attack leaves the servers idle for up to a second, so both halves start from such a pause.
+    await sleep(1000);
     const attacked = await load(2).finally(attack.stop);
     ratios.push({ wall: attacked.wall / quiet.wall, cpu: attacked.cpu / quiet.cpu });
   }

@@ -12,18 +12,18 @@ const connect = ({ port }) => net.connect({ host: '127.0.0.1', port, localAddres
 
 describe('bans', { concurrency: 2 }, () => {
   test('strikes earn a 429 before any app code, for that client alone, until the ban ends', async (t) => {
-    const server = await serve(t, { offenders: { strikes: 2, ban: '2s' } });
+    const server = await serve(t, { offenders: { strikes: 2, ban: '3s' } });
     assert.equal(await server.status('/stall', attacker), 503);
     assert.equal(await server.status('/', attacker), 200);
     await server.get('/stall', attacker);
 
     const refused = await server.get('/', attacker);
     assert.equal(refused.status, 429);
-    assert.match(refused.headers['retry-after'], /^[12]$/);
+    assert.match(refused.headers['retry-after'], /^[1-3]$/);
     assert.equal(await server.status('/', { ...attacker, headers: { connection: 'upgrade', upgrade: 'x' } }), 429);
     assert.equal((await server.get('/served')).body, '4');
     const [{ client, banMs, request }] = server.events('ban');
-    assert.deepEqual([client, banMs, request.path], ['127.0.0.2', 2000, '/stall']);
+    assert.deepEqual([client, banMs, request.path], ['127.0.0.2', 3000, '/stall']);
 
     await until(async () => (await server.status('/', attacker)) === 200);
     await server.get('/stall', attacker);

@@ -7,6 +7,8 @@ const zlib = require('node:zlib');
 const BLOCK = Buffer.alloc(64 * 1024, 'x');
 const TEXT = Buffer.from(Array.from({ length: 300 }, (_, index) => index * index).join(' '));
 const BATCH_MS = 15;
+/** With one call at a time, waking threads would hide what the guard costs. */
+const IN_FLIGHT = 16;
 
 const [small, large] = [`small-${process.pid}`, `large-${process.pid}`];
 const promised = (start) => (done) => start().then(() => done(), done);
@@ -41,11 +43,12 @@ async function run(name, count) {
   const before = cpuMicroseconds();
   if (SYNC[name]) for (let done = 0; done < count; done++) SYNC[name]();
   else {
-    await new Promise((resolve, reject) => {
-      let left = count;
+    let left = count;
+    const lane = (resolve, reject) => {
       const next = (error) => (error ? reject(error) : left-- > 0 ? ASYNC[name](next) : resolve());
       next();
-    });
+    };
+    await Promise.all(Array.from({ length: IN_FLIGHT }, () => new Promise(lane)));
   }
   return (cpuMicroseconds() - before) / count;
 }

@@ -7,6 +7,7 @@ use crate::{pool, sync_guard};
 use std::collections::HashSet;
 use std::ffi::CString;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 struct Request {
     paths: HashSet<CString>,
@@ -25,8 +26,16 @@ pub fn request(paths: impl Iterator<Item = CString>, exiting: bool) {
 }
 
 pub fn tick() -> Nanos {
+    static LAST_SCAN: AtomicU64 = AtomicU64::new(0);
+    static EAGER_UNTIL: AtomicU64 = AtomicU64::new(0);
+    // On a busy machine opens are often late with nothing wrong, so scans are spaced out until one finds something.
+    let next_scan = LAST_SCAN.load(Relaxed) + 50 * MS;
+    if (EAGER_UNTIL.load(Relaxed)..next_scan).contains(&monitor::now()) {
+        return if REQUEST.lock().unwrap().is_some() { next_scan } else { NEVER };
+    }
     let Some(Request { paths, exiting }) = REQUEST.lock().unwrap().take() else { return NEVER };
 
+    LAST_SCAN.store(monitor::now(), Relaxed);
     let mut evicted = false;
     for thread in rescue::threads_that_may_be_opening().unwrap_or_default() {
         // The repeated open has the same path, on a thread that may have been too new to tell by its name.
@@ -37,6 +46,7 @@ pub fn tick() -> Nanos {
     if !evicted && !exiting {
         return NEVER;
     }
+    EAGER_UNTIL.store(monitor::now() + 1000 * MS, Relaxed);
     // The freed threads are taking the next requests now, and those may block too.
     let mut pending = REQUEST.lock().unwrap();
     match pending.as_mut() {

@@ -57,13 +57,20 @@ export function isRemote(target: Path | number): boolean {
   return isGuardedFd(target) && (pooledFds.has(target) || native.kindOfFd(target, false) === Kind.Remote);
 }
 
+/** Spares async opens a look at the ban table. If an entry goes stale, the open is evicted, and refused then. */
+const seenOrdinary = new Set<Path>();
+const MOST_SEEN = 1024;
+
 /** Whether an open must go straight to the pool. Any other starts on Node's own path. */
 export function opensOnPool(path: Path, sync: boolean, lifted = false): boolean {
   const rescuable = !lifted && (sync ? platform.canRescue : platform.canEvict);
   if (rescuable && hazards[0] === 0) return false;
   if (isRemote(path)) return true;
   if (rescuable && !(hazards[0]! & Hazard.Bans)) return false;
-  const kind = native.kindOfPath(path, false);
+  if (rescuable && !sync && seenOrdinary.has(path)) return false;
+const kind = native.kindOfPath(path, false);
+if (seenOrdinary.size >= MOST_SEEN) seenOrdinary.clear();
+if (kind === Kind.Ordinary && typeof path === 'string') seenOrdinary.add(path);
   return kind === Kind.Banned || (kind === Kind.Special && !rescuable);
 }
 

@@ -15,7 +15,7 @@ import {
 } from './binding.js';
 import { guardFolders } from './folders.js';
 import { watchOpen } from './watched-opens.js';
-import { forgetWholeRead, guardWholeFiles, noteWholeRead } from './whole-files.js';
+import { forgetWholeRead, guardWholeFiles, markHandle, starting } from './whole-files.js';
 
 /** For each call, the position of its request. */
 const OPENS = { open: 3, openFileHandle: 3, copyFile: 3 };
@@ -62,10 +62,13 @@ function guardOpen(name: string, at: number, original: AnyFunction): AnyFunction
     if (sync)
       return onPool ? pooled().call(name, args, request) : noteOpenedByNode(callWithin(limitMs, name, original, args));
 
-    const retry = (next: unknown): unknown => pooled().call(name, args, next, terms);
-    const paths = copies ? [args[0], args[1]] : [args[0]];
-    const result = onPool ? retry(request) : watchOpen(paths, request, () => apply(original, binding, args), retry);
-    return name === 'openFileHandle' ? noteWholeRead(result as Promise<NativeHandle>) : result;
+    const opened = name === 'openFileHandle' && starting.call?.name === 'readFile' ? markHandle : undefined;
+    const retry = (next: unknown): unknown => {
+      const result = pooled().call(name, args, next, terms);
+      return opened ? (result as Promise<unknown>).then(opened) : result;
+    };
+    if (onPool) return retry(request);
+    return watchOpen(copies ? [args[0], args[1]] : [args[0]], request, apply(original, binding, args), retry, opened);
   };
 }
 

@@ -52,19 +52,17 @@ export function end(open: Open, error: unknown): boolean {
   return (error as NodeJS.ErrnoException | null | undefined)?.code === 'ECANCELED';
 }
 
+/** `result` is what Node's binding returned. `opened` sees the value of a promise before the caller does. */
 export function watchOpen(
   paths: Path[],
   request: Request | symbol,
-  dispatch: () => unknown,
-  retry: (request: Request | symbol) => unknown,
-): unknown {
-  const result = dispatch();
+  result: unknown, retry: (request: Request | symbol) => unknown, opened?: (value: unknown) => unknown): unknown {
   // With no promise, the call was refused and has already thrown or answered.
   if (typeof request === 'symbol' && !result) return result;
   const open = begin(paths);
   if (typeof request === 'symbol') {
     return (result as Promise<unknown>).then(
-      (value) => (end(open, null), noteOpenedByNode(value)),
+      (value) => (end(open, null), opened?.(value), noteOpenedByNode(value)),
       (error) => (end(open, error) ? retry(binding.kUsePromises) : Promise.reject(error)),
     );
   }

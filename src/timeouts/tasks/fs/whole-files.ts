@@ -26,15 +26,8 @@ const firstReadAt = new WeakMap<object, number>();
 export const markWholeRead = (fd: number): void => void wholeReads.set(fd, {});
 export const forgetWholeRead = (fd: number): void => void wholeReads.delete(fd);
 
-export function noteWholeRead(opening: Promise<NativeHandle>): Promise<NativeHandle> {
-  // A branch of its own, which runs before Node's and delays nothing.
-  if (starting.call?.name === 'readFile')
-    opening.then(
-      ({ fd }) => markWholeRead(fd),
-      () => {},
-    );
-  return opening;
-}
+/** For the handle that a promise readFile opens. */
+export const markHandle = (handle: unknown): unknown => (markWholeRead((handle as NativeHandle).fd), handle);
 
 /** If this read is a step of readFile on a special file, the terms that all its steps share. */
 export function wholeReadOf(fd: number, request: Request | undefined, terms: Terms): Terms | undefined {

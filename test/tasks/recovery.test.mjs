@@ -123,7 +123,7 @@ describe('recovery', { concurrency: 3 }, () => {
       const bystander = spawn('sleep', ['20']);
       let pid;
       try {
-        stanchion.runWithTimeout(() => require('node:child_process').execSync('sleep 20 & echo $!; wait'), 400);
+        stanchion.runWithTimeout(() => require('node:child_process').execSync('sleep 20 & echo $!; wait'), 800);
       } catch (error) {
         pid = Number(error.stdout);
       }

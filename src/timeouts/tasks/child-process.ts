@@ -7,7 +7,7 @@ import { native, platform } from './native.js';
 import { LEAST_SYNC_MS } from './pool.js';
 
 /** The monitor kills the whole tree. Node's own timeout follows, for a grandchild that still holds a pipe. */
-const BACKSTOP_MS = 50;
+const BACKSTOP_MS = 250;
 
 type Ending = Partial<SpawnSyncReturns<unknown>> & { code?: string };
 

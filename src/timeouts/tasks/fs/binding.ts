@@ -68,9 +68,9 @@ export function opensOnPool(path: Path, sync: boolean, lifted = false): boolean 
   if (isRemote(path)) return true;
   if (rescuable && !(hazards[0]! & Hazard.Bans)) return false;
   if (rescuable && !sync && seenOrdinary.has(path)) return false;
-const kind = native.kindOfPath(path, false);
-if (seenOrdinary.size >= MOST_SEEN) seenOrdinary.clear();
-if (kind === Kind.Ordinary && typeof path === 'string') seenOrdinary.add(path);
+  const kind = native.kindOfPath(path, false);
+  if (seenOrdinary.size >= MOST_SEEN) seenOrdinary.clear();
+  if (kind === Kind.Ordinary && typeof path === 'string') seenOrdinary.add(path);
   return kind === Kind.Banned || (kind === Kind.Special && !rescuable);
 }
 

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { type AnyFunction, apply } from '../../../kernel/primordials.js';
 import { Kind, type Path, native } from '../native.js';
 import { type Terms, currentTerms } from '../pool.js';
-import { asPath, binding, noteOpenedByNode, opensOnPool, replace } from './binding.js';
+import { asPath, binding, isFd, noteOpenedByNode, opensOnPool, replace } from './binding.js';
 import { begin, end } from './watched-opens.js';
 import { type WholeCall, markWholeRead, starting } from './whole-files.js';
 
@@ -87,6 +87,8 @@ function guardRun(writes: boolean, run: AnyFunction): AnyFunction {
     if (refusal !== undefined) return refusal;
     const open = begin([path]);
     this.ondone = (...results) => {
+      // A file that is large or special comes back open, to be read in steps.
+      if (isFd(results[2]) && !this.context) markWholeRead(results[2]);
       noteOpenedByNode(results[2]);
       return end(open, results[0]) ? onPool() : apply(ondone, this, results);
     };

@@ -56,7 +56,10 @@ export function end(open: Open, error: unknown): boolean {
 export function watchOpen(
   paths: Path[],
   request: Request | symbol,
-  result: unknown, retry: (request: Request | symbol) => unknown, opened?: (value: unknown) => unknown): unknown {
+  result: unknown,
+  retry: (request: Request | symbol) => unknown,
+  opened?: (value: unknown) => unknown,
+): unknown {
   // With no promise, the call was refused and has already thrown or answered.
   if (typeof request === 'symbol' && !result) return result;
   const open = begin(paths);

@@ -38,6 +38,7 @@ void Begin(Call call) { WatchOf(call).Begin(); }
 void Now(Call call) { call.GetReturnValue().Set(WatchOf(call).Now()); }
 void Checkpoint(Call call) { WatchOf(call).Checkpoint(); }
 void StrikeAgain(Call call) { WatchOf(call).StrikeAgain(); }
+void Seek(Call call) { WatchOf(call).strike.Seek(40); }
 void CanStrike(Call call) { call.GetReturnValue().Set(EngineStrike::IsAvailable()); }
 
 void Hurry(Call call) {
@@ -69,7 +70,7 @@ void CallOpaquely(Call call) {
   With(call)
       .onVal([&](Function callee, std::optional<bool> strike_on_entry) {
         v8::Isolate* isolate = call.GetIsolate();
-        if (strike_on_entry == true) WatchOf(call).Arm(Reach::kJavaScript);
+        if (strike_on_entry == true) WatchOf(call).strike.Arm(Reach::kJavaScript);
         v8::Local<v8::Value> result;
         if (callee->Call(isolate->GetCurrentContext(), v8::Undefined(isolate), 0, nullptr).ToLocal(&result)) {
           call.GetReturnValue().Set(result);
@@ -153,6 +154,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"checkpoint", Checkpoint},
       {"canStrike", CanStrike},
       {"strikeAgain", StrikeAgain},
+      {"seek", Seek},
       {"equip", Equip},
       {"callOpaquely", CallOpaquely},
       {"callCatching", CallCatching},

@@ -31,10 +31,26 @@ void EngineStrike::Arm(Reach reach) {
   if (!IsAvailable()) return;
   trace_tap::Open();
   if (reach_.exchange(reach) != Reach::kNone) trace_tap::Close();
+  RequestSite();
+}
+
+void EngineStrike::Seek(int sites) {
+  spare_sites_ = sites;
+  Arm(Reach::kJavaScript);
+}
+
+// V8 stops at a site only while some interrupt is pending.
+void EngineStrike::RequestSite() {
+  isolate_->RequestInterrupt([](v8::Isolate*, void*) {}, nullptr);
+}
+
+void EngineStrike::CancelTermination() {
+  if (std::exchange(termination_requested_, false)) isolate_->CancelTerminateExecution();
 }
 
 void EngineStrike::Withdraw() {
-  if (std::exchange(termination_requested_, false)) isolate_->CancelTerminateExecution();
+  CancelTermination();
+  spare_sites_ = 0;
   depth_ = 0;
   if (reach_.exchange(Reach::kNone) != Reach::kNone) trace_tap::Close();
 }
@@ -56,13 +72,16 @@ v8::platform::tracing::TraceObject* EngineStrike::ScopeOpened() {
   if (depth_ == 0) {
     // Nothing may be allocated here: the site is still unknown, and JSON.stringify's forbids garbage collection.
     termination_requested_ = true;
+    passing_ = false;
     isolate_->TerminateExecution();
-  } else if (!IsNamed(depth_ - 1, "V8.HandleInterrupts")) {
+  } else if (!passing_ && !IsNamed(depth_ - 1, "V8.HandleInterrupts")) {
     // Built-ins enter that scope directly. JavaScript wraps it in another, and has not read the request yet.
     in_hook_ = true;
     const bool allowed = reach_ == Reach::kJavaScript && striker_.MayStrikeHere();
     in_hook_ = false;
-    if (!allowed) return Withdraw(), nullptr;
+    if (!allowed && spare_sites_-- == 0) return Withdraw(), nullptr;
+    passing_ = !allowed;
+    if (passing_) CancelTermination();
   }
   return &scopes_[depth_++];
 }
@@ -70,7 +89,9 @@ v8::platform::tracing::TraceObject* EngineStrike::ScopeOpened() {
 void EngineStrike::ScopeClosed() {
   if (depth_ == 0 || in_hook_) return;
   if (IsNamed(--depth_, "V8.TerminateExecution")) return Deliver();
-  if (depth_ == 0) Withdraw();
+  if (depth_ > 0) return;
+  if (passing_) return RequestSite();
+  Withdraw();
 }
 
 void EngineStrike::Deliver() {

@@ -40,6 +40,8 @@ class EngineStrike final : public ScopeObserver {
 
   // Strikes at the next site if that is within reach, and disarms either way. Any thread may call it.
   void Arm(Reach reach);
+  // Strikes at the first of the next few sites that may be struck.
+  void Seek(int sites);
   void Disarm() {
     if (reach_.load(std::memory_order_relaxed) != Reach::kNone) Withdraw();
   }
@@ -54,6 +56,8 @@ class EngineStrike final : public ScopeObserver {
  private:
   static constexpr int kMaxDepth = 8;
 
+  void RequestSite();
+  void CancelTermination();
   void Withdraw();
   void Deliver();
   bool IsNamed(int depth, const char* name) const;
@@ -64,6 +68,8 @@ class EngineStrike final : public ScopeObserver {
   // The rest belongs to the JavaScript thread.
   bool termination_requested_ = false;
   bool in_hook_ = false;
+  bool passing_ = false;  // this site is being let through
+  int spare_sites_ = 0;
   int depth_ = 0;
   v8::platform::tracing::TraceObject scopes_[kMaxDepth];
 };

@@ -161,17 +161,11 @@ void Watch::Interrupted() {
   if (!overdue && state[kCurious] == 0) return;
 
   v8::Local<v8::Value> answer = CallQuietly(review_, Occasion::kInterrupt);
-  if (FailedAtStackLimit(answer)) return Arm(Reach::kJavaScript);
+  if (FailedAtStackLimit(answer)) return strike.Arm(Reach::kJavaScript);
   const auto verdict = answer->IsInt32() ? static_cast<Verdict>(answer.As<v8::Int32>()->Value()) : Verdict::kCarryOn;
   if (verdict == Verdict::kCarryOn) return;
   if (verdict == Verdict::kDeoptimizeAndStrike) strike.Deoptimize();
-  Arm(verdict == Verdict::kStrikeBuiltins ? Reach::kBuiltins : Reach::kJavaScript);
-}
-
-void Watch::Arm(Reach reach) {
-  strike.Arm(reach);
-  // V8 would serve a request made here within this same interrupt, but still stops at its next site.
-  isolate_->RequestInterrupt([](v8::Isolate*, void*) {}, nullptr);
+  strike.Arm(verdict == Verdict::kStrikeBuiltins ? Reach::kBuiltins : Reach::kJavaScript);
 }
 
 bool Watch::IsOverdue() { return Now() >= std::min(state[kDeadline], state[kScopeDeadline]); }
@@ -207,7 +201,7 @@ bool Watch::MayStrikeHere() {
 
 v8::Local<v8::Value> Watch::ErrorForStrike() {
   v8::Local<v8::Value> error = CallQuietly(review_, Occasion::kStruck);
-  if (std::exchange(strike_again_, false) || !error->IsObject()) Arm(Reach::kJavaScript);
+  if (std::exchange(strike_again_, false) || !error->IsObject()) strike.Arm(Reach::kJavaScript);
   return error->IsObject() ? error : StackOverflow();
 }
 

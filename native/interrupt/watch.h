@@ -28,7 +28,6 @@ class Watch final : public Striker {
   // Throws if the running code is past its deadline.
   void Checkpoint();
 
-  void Arm(Reach reach);
   void StrikeAgain() { strike_again_ = true; }
 
   bool MayStrikeHere() override;

@@ -109,8 +109,6 @@ double Watchdog::Sample(double wall, double slept) {
   const double unanswered = wall - review_requested_at_;
   if (unanswered > kUnansweredAfter && -remaining > kUnansweredAfter && state_[kBlindStrikes] != 0) {
     strike_.Arm(Reach::kBuiltins);
-    // The poll that would see the strike runs only after a new request.
-    isolate_->RequestInterrupt([](v8::Isolate*, void*) {}, nullptr);
   }
   return unanswered > kBackOffAfter ? kBackOffAfter / 2 : kOverduePeriod;
 }

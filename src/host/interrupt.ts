@@ -54,6 +54,8 @@ export interface Interrupt {
   canStrike(): boolean;
   /** Strikes at the next site, without waiting for the watchdog. */
   strikeAgain(): void;
+  /** Strikes the first of the next few sites that is in the program's code. */
+  seek(): void;
   equip(booleanPrototype: object): [alarm: Int32Array, check: () => void];
   callOpaquely<Result>(callee: () => Result, strikeOnEntry?: boolean): Result;
   /** Gives true in place of an error that `handles` accepts. */

@@ -15,6 +15,7 @@ export interface BudgetRule {
 }
 
 const STACK_DEPTH = 200;
+const RULING_HOLDS_MS = 0.5;
 
 let rule: BudgetRule | undefined;
 let defaultMs = Infinity;
@@ -47,6 +48,10 @@ export function applyBudgetRule(limits: Limits): void {
   if (!rule) return;
   const { ambient, native } = limits;
   if (ambient.purpose !== 'callback' || ambient.strikes > 0) return;
+  // Every Sync call asks, and the rule may walk the stack.
+  const now = native.now();
+  if (now - ambient.ruledAt < RULING_HOLDS_MS && now < ambient.deadline) return;
+  ambient.ruledAt = now;
   ambient.budgetMs = rule.budgetFor(currentOwner(), () => native.stackFiles(STACK_DEPTH)) ?? defaultMs;
   ambient.deadline = ambient.start + ambient.budgetMs;
   limits.publish();

@@ -52,10 +52,11 @@ function createTracker(limits: Limits, ownBudgetSteps: number, first?: Chain): R
     }
   }
 
-  /** The optimizer can inline a tick's callback into Node's own loop, which leaves no place to strike it. */
+  /** A tiny continuation is rarely sampled, and the optimizer can inline a tick's callback into Node's own loop. */
   function strikeOnEntry(tick: { callback?: AnyFunction }): void {
+    if (isPromise(tick)) return native.seek();
     const { callback } = tick;
-    if (isPromise(tick) || typeof callback !== 'function') return;
+    if (typeof callback !== 'function') return;
     tick.callback = (...args) => native.callOpaquely(callback.bind(undefined, ...args), true);
   }
 

@@ -11,6 +11,8 @@ export class Limit {
   noticedAt: number | undefined;
   /** Reviews since then. A long pause, as for garbage collection, adds time but no chance to meet a checkpoint. */
   reviews = 0;
+  /** When the budget rule last chose this limit's budget. */
+  ruledAt = -Infinity;
   /** The requests that have been struck under this limit. */
   struckOwners: Set<Owner | undefined> | undefined;
 

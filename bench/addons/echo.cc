@@ -1,6 +1,7 @@
 // A binding that returns its argument: unchecked, checked by hand, and checked by the safe API, on both engines.
-#include <stanchion/node-api.h>
 #include <stanchion/v8.h>
+// After node.h, which sets NAPI_VERSION.
+#include <stanchion/node-api.h>
 
 using Info = const v8::FunctionCallbackInfo<v8::Value>&;
 

@@ -80,7 +80,7 @@ for (const [name, steps] of Object.entries(BUILDS)) {
 test('fix --safe-api moves a binding onto the safe API', async () => {
   const folder = project({ 'unsafe.cc': fs.readFileSync(path.join(import.meta.dirname, 'native/unsafe.cc')) });
   const source = path.join(folder, 'unsafe.cc');
-  const calls = ['', '1, {}', '[{ toString: 1 }], {}', '[1], null', '[1], { set 0(value) { null.x; } }'];
+  const calls = ['', 'null, {}', '[{ toString: 1 }], {}', '[1], null', '[1], { set 0(value) { null.x; } }'];
   const attempt = (addon, args) =>
     node(
       [

@@ -109,6 +109,21 @@ describe('bans', { concurrency: 2 }, () => {
     assert.deepEqual([await status({}), await status({}), await status(tunnel)], [503, 429, 429]);
   });
 
+  test('a task that is refused because an earlier one stalled is no strike', async (t) => {
+    const app = `require('child_process').execFileSync('mkfifo', ['pipe']);
+      const server = require('http').createServer((_, response) => require('fs').readFile('pipe', (error) => response.end(error.code)));
+      server.listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
+    const server = await serve(
+      t,
+      { offenders: { strikes: 1 }, timeouts: { task: '100ms' } },
+      { files: { 'app.cjs': app } },
+    );
+    await server.get('/', attacker);
+    for (let n = 0; n < 2; n++) assert.equal((await server.get('/')).body, 'ERR_STANCHION_TIMEOUT');
+    assert.equal(server.events('timeout').at(-1).refused, 'slow-file');
+    assert.equal(await server.status('/', attacker), 429);
+  });
+
   test('pipelined requests do not outrun their strikes', async (t) => {
     const server = await serve(t, { offenders: { strikes: 2 } });
     const socket = connect(server);

@@ -46,7 +46,8 @@ export class Offenders {
 
   /** Runs in the middle of the stalled callback, so it only takes a note. */
   noteTimeout(event: StanchionEvent, owner: Owner | undefined): void {
-    if (!owner || event.repeat) return;
+    // A task that was refused at once cost nothing, and the stall behind the refusal was not this request's.
+    if (!owner || event.repeat || event.refused) return;
     // One slow disk can fail all of a request's tasks together.
     if (event.kind === 'task' && this.#struckForTask.has(owner)) return;
     later(() => this.#settle());

@@ -63,7 +63,10 @@ function hookTranslator(): boolean {
 function hookLoad(): void {
   const { registerHooks } = Module;
   if (typeof registerHooks !== 'function') {
-    return warn('STANCHION_NO_ESM_HOOK', 'This Node build offers no way to see ES modules load. Use an official build.');
+    return warn(
+      'STANCHION_NO_ESM_HOOK',
+      'This Node build offers no way to see ES modules load. Use an official build.',
+    );
   }
   const hooks: Module.RegisterHooksOptions = {
     load(url, context, nextLoad) {

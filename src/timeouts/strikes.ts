@@ -13,7 +13,9 @@ export const isOutOfGrace = (limit: Limit): boolean => limit.strikes > STRIKES_W
 /** Whether checkpoints have had their chance, so that JavaScript is to be struck without one. */
 export function isLastResort(limit: Limit, now: number): boolean {
   const patienceMs = isOutOfGrace(limit) ? graceMs(limit) : Math.min(Math.max(limit.budgetMs / 20, 3), 20);
-  return limit.noticedAt !== undefined && limit.reviews >= REVIEWS_BEFORE_LAST_RESORT && now - limit.noticedAt >= patienceMs;
+  return (
+    limit.noticedAt !== undefined && limit.reviews >= REVIEWS_BEFORE_LAST_RESORT && now - limit.noticedAt >= patienceMs
+  );
 }
 
 /** Records that an error is being thrown for `limit`, and gives its handlers their grace. */

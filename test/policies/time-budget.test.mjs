@@ -12,7 +12,9 @@ const FILES = {
     const attempt = (call) => { try { return call(); } catch (error) { return error.name + ' ' + error.budgetMs; } };
     console.log([() => lib.spin(ms), () => lib.make()(ms), () => lib.parser.parse(ms), () => new lib.Parser(ms)].map(attempt).map(String).join());`,
 };
-const SOURCE = `const spin = (ms) => { for (const end = Date.now() + ms; Date.now() < end; ); return 'finished'; };
+// It spins for CPU time, so that a loaded machine cannot let it finish before the watchdog has run.
+const SOURCE = `const used = () => process.cpuUsage().user / 1000;
+  const spin = (ms) => { for (const end = used() + ms; used() < end; ); return 'finished'; };
   class Parser { constructor(ms) { spin(ms); } parse(ms) { return spin(ms); } toString() { return 'finished'; } }
   module.exports = { spin, make: () => spin, Parser, parser: new Parser(0) };`;
 const CUT_SHORT = `${Array(4).fill('TimeoutError 20')}\n`;

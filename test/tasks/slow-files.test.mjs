@@ -96,6 +96,19 @@ describe('slow files', { concurrency: 3 }, () => {
     });
   }
 
+  test("a FIFO that takes over a regular file's descriptor number is still timed", async () => {
+    const result = await resultOf(async () => {
+      const read = (fd) => outcome(() => promisify(fs.read)(fd, Buffer.alloc(1), 0, 1, null));
+      fifo('slow');
+      const regular = fs.openSync(__filename);
+      await read(regular);
+      fs.closeSync(regular);
+      const slow = fs.openSync('slow', 'r+');
+      return [slow === regular, await read(slow)];
+    });
+    assert.deepEqual(result, [true, TIMEOUT]);
+  });
+
   test('a terminal may wait', async () => {
     const run = startProgram(async () => {
       fs.read(fs.openSync('/dev/ptmx', 'r+'), (error) => console.log(error));

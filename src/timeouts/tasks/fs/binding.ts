@@ -36,9 +36,15 @@ export const binding = nodeBinding<Binding>('fs');
  */
 export const pooledFds = new Map<number, { lifted: boolean }>();
 
-/** Call it with what Node's own open gave. The number may once have been the pool's, and closed by other means. */
+/** By descriptor: 1 if it was found ordinary for reading, plus 2 for writing. Every open and close resets its entry. */
+export const knownOrdinary = new Uint8Array(4096);
+
+/** Call it with what Node's own open gave. The number may have been in use before, and closed by other means. */
 export function noteOpenedByNode<Opened>(opened: Opened): Opened {
-  if (pooledFds.size > 0) pooledFds.delete((opened as NativeHandle | undefined)?.fd ?? (opened as number));
+  const fd = typeof opened === 'number' ? opened : (opened as NativeHandle | undefined)?.fd;
+  if (fd === undefined) return opened;
+  knownOrdinary[fd] = 0;
+  if (pooledFds.size > 0) pooledFds.delete(fd);
   return opened;
 }
 

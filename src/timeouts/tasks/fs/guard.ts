@@ -7,8 +7,7 @@ import {
   type NativeHandle,
   binding,
   isGuardedFd,
-  isRemote,
-  noteOpenedByNode,
+  isRemote, knownOrdinary, noteOpenedByNode,
   opensOnPool,
   pooledFds,
   replace,
@@ -74,17 +73,22 @@ function guardOpen(name: string, at: number, original: AnyFunction): AnyFunction
 
 function guardTransfer(name: string, at: number, original: AnyFunction): AnyFunction {
   const reading = name.startsWith('read');
-  const kindOf = (fd: number): Kind => (isRemote(fd) ? Kind.Remote : native.kindOfFd(fd, reading));
+  const bit = reading ? 1 : 2;
+// readFile learns a size only from a regular file. Opens made by the pool do not reset `knownOrdinary`.
+const isKnownOrdinary = (fd: number, request: { context?: { size?: number } }): boolean =>
+  (request.context?.size ?? 0) > 0 || ((knownOrdinary[fd]! & bit) !== 0 && !pooledFds.has(fd));
+const kindOf = (fd: number): Kind => (isRemote(fd) ? Kind.Remote : native.kindOfFd(fd, reading));
   return (...args: Args) => {
     const fd = args[0];
     const request = args[at];
     if (!isGuardedFd(fd)) return apply(original, binding, args);
     if (request !== undefined) {
-      const kind = tasksAreTimed ? kindOf(fd) : Kind.Ordinary;
-      const local = kind === Kind.Ordinary || kind === Kind.Long;
-      return local || !pooled().accepts(name, args)
-        ? apply(original, binding, args)
-        : pooled().call(name, args, request);
+      const known = !tasksAreTimed || (!(hazards[0]! & Hazard.RemoteMounts) && isKnownOrdinary(fd, request));
+      if (known) return apply(original, binding, args);
+      const kind = kindOf(fd);
+      if (kind !== Kind.Ordinary && kind !== Kind.Long) return pooled().call(name, args, request);
+      knownOrdinary[fd]! |= bit;
+      return apply(original, binding, args);
     }
     const limitMs = syncLimit();
     if (limitMs === Infinity) return apply(original, binding, args);
@@ -114,6 +118,7 @@ function guardMetadata(name: string, at: number, original: AnyFunction): AnyFunc
 }
 
 function closesOnPool(fd: number): boolean {
+if (typeof fd === 'number') knownOrdinary[fd] = 0;
   if (pooledFds.size > 0 && pooledFds.delete(fd)) return true;
   // As it ends, a Worker closes again whatever it opened and did not see closed.
   return platform.isMainThread && typeof fd === 'number' && isRemote(fd);

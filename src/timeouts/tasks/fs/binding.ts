@@ -36,7 +36,15 @@ export const binding = nodeBinding<Binding>('fs');
  */
 export const pooledFds = new Map<number, { lifted: boolean }>();
 
-/** By descriptor: 1 if it was found ordinary for reading, plus 2 for writing. Every open and close resets its entry. */
+export const enum Known {
+  OrdinaryToRead = 1,
+  OrdinaryToWrite = 2,
+  Used = 4,
+  /** And found not to be ordinary. */
+  Asked = 8,
+}
+
+/** `Known` bits by descriptor. Every open and close resets its entry. */
 export const knownOrdinary = new Uint8Array(4096);
 
 /** Call it with what Node's own open gave. The number may have been in use before, and closed by other means. */

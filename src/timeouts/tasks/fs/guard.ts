@@ -4,10 +4,13 @@ import { syncLimit, syncTimeout, taskBudget, tasksAreTimed } from '../limits.js'
 import { Hazard, Kind, hazards, native, platform } from '../native.js';
 import { LEAST_SYNC_MS, currentTerms } from '../pool.js';
 import {
+  Known,
   type NativeHandle,
   binding,
   isGuardedFd,
-  isRemote, knownOrdinary, noteOpenedByNode,
+  isRemote,
+  knownOrdinary,
+  noteOpenedByNode,
   opensOnPool,
   pooledFds,
   replace,
@@ -73,11 +76,11 @@ function guardOpen(name: string, at: number, original: AnyFunction): AnyFunction
 
 function guardTransfer(name: string, at: number, original: AnyFunction): AnyFunction {
   const reading = name.startsWith('read');
-  const bit = reading ? 1 : 2;
-// readFile learns a size only from a regular file. Opens made by the pool do not reset `knownOrdinary`.
-const isKnownOrdinary = (fd: number, request: { context?: { size?: number } }): boolean =>
-  (request.context?.size ?? 0) > 0 || ((knownOrdinary[fd]! & bit) !== 0 && !pooledFds.has(fd));
-const kindOf = (fd: number): Kind => (isRemote(fd) ? Kind.Remote : native.kindOfFd(fd, reading));
+  const bit = reading ? Known.OrdinaryToRead : Known.OrdinaryToWrite;
+  // readFile learns a size only from a regular file. Opens made by the pool do not reset `knownOrdinary`.
+  const isKnownOrdinary = (fd: number, request: { context?: { size?: number } }): boolean =>
+    (request.context?.size ?? 0) > 0 || ((knownOrdinary[fd]! & bit) !== 0 && !pooledFds.has(fd));
+  const kindOf = (fd: number): Kind => (isRemote(fd) ? Kind.Remote : native.kindOfFd(fd, reading));
   return (...args: Args) => {
     const fd = args[0];
     const request = args[at];
@@ -89,6 +92,13 @@ const kindOf = (fd: number): Kind => (isRemote(fd) ? Kind.Remote : native.kindOf
       if (kind !== Kind.Ordinary && kind !== Kind.Long) return pooled().call(name, args, request);
       knownOrdinary[fd]! |= bit;
       return apply(original, binding, args);
+    }
+    if (hazards[0] === 0 && !pooledFds.has(fd)) {
+      const known = knownOrdinary[fd] ?? Known.Asked;
+      if (known & bit) return apply(original, binding, args);
+      // Asking costs more than one guarded call, so only a descriptor that is used again is asked about.
+      if (!(known & Known.Used)) knownOrdinary[fd]! |= Known.Used;
+      else if (!(known & Known.Asked)) knownOrdinary[fd]! |= kindOf(fd) === Kind.Ordinary ? bit : Known.Asked;
     }
     const limitMs = syncLimit();
     if (limitMs === Infinity) return apply(original, binding, args);
@@ -118,7 +128,7 @@ function guardMetadata(name: string, at: number, original: AnyFunction): AnyFunc
 }
 
 function closesOnPool(fd: number): boolean {
-if (typeof fd === 'number') knownOrdinary[fd] = 0;
+  if (typeof fd === 'number') knownOrdinary[fd] = 0;
   if (pooledFds.size > 0 && pooledFds.delete(fd)) return true;
   // As it ends, a Worker closes again whatever it opened and did not see closed.
   return platform.isMainThread && typeof fd === 'number' && isRemote(fd);

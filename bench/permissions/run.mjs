@@ -1,14 +1,18 @@
-// node bench/permissions/run.mjs [throughput] [startup] [scale] [--no-rivals] [--rounds N]
+// node bench/permissions/run.mjs [throughput] [startup] [scale] [--no-rivals] [--rounds N] [--warm-up SECONDS]
 // Stanchion runs with its learned policy and its default timeouts.
 import { parseArgs } from 'node:util';
-import { compareServers, startServer } from '../support/http-load.mjs';
+import { compareServers } from '../support/http-load.mjs';
 import { cpuSeconds, interleave, printTable } from '../support/measure.mjs';
 import { projectOf } from './scale.mjs';
 import { prepareSite } from './site.mjs';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { 'no-rivals': { type: 'boolean' }, rounds: { type: 'string', default: '3' } },
+  options: {
+    'no-rivals': { type: 'boolean' },
+    rounds: { type: 'string', default: '3' },
+    'warm-up': { type: 'string', default: '12' },
+  },
 });
 const wants = (part) => positionals.length === 0 || positionals.includes(part);
 const rounds = Number(values.rounds);
@@ -16,8 +20,7 @@ const mapValues = (object, change) =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 
 if (wants('throughput') || wants('startup')) {
-  const { cwd, variants } = await prepareSite({ rivals: !values['no-rivals'] });
-  const starters = mapValues(variants, (args) => () => startServer(args, { cwd }));
+  const starters = await prepareSite({ rivals: !values['no-rivals'] });
 
   for (const [path, title] of [
     ['/json', 'JSON, target 0.95x'],
@@ -27,7 +30,7 @@ if (wants('throughput') || wants('startup')) {
       printTable(
         title,
         'requests per CPU second',
-        await compareServers(starters, { path, rounds, warmUpSeconds: 8, seconds: 5 }),
+        await compareServers(starters, { path, rounds, warmUpSeconds: Number(values['warm-up']), seconds: 5 }),
       );
   }
   if (wants('startup')) {

@@ -1,4 +1,4 @@
-// A copy of the measured app, with a policy for each tool, and the arguments that start it under each.
+// A copy of the measured app, with a policy for each tool, and a way to start it under each.
 import fs from 'node:fs';
 import path from 'node:path';
 import { installPackages } from '../../scripts/build/packages.mjs';
@@ -17,36 +17,54 @@ async function visit(server) {
   if (responses.some(({ ok }) => !ok)) throw new Error(stderr);
 }
 
-async function prepareLavamoat(cwd) {
-  const lavamoat = path.join(cwd, 'node_modules/lavamoat/src/cli.js');
-  await node([lavamoat, 'server.cjs', '--autopolicy'], { cwd, deadlineMs: 120_000 });
-  const args = [lavamoat, 'server.cjs'];
-  await visit(await startServer(args, { cwd }));
-  return args;
-}
-
-export async function prepareSite({ rivals }) {
-  installPackages(packages);
+function copySite() {
   const { lavamoat: _, ...dependencies } = JSON.parse(
     fs.readFileSync(path.join(packages, 'package.json')),
   ).dependencies;
-  const cwd = project({ 'package.json': { name: 'site', dependencies }, 'public/page.html': 'x'.repeat(4096) });
+  // `debug` loads supports-color if it is there, and lavamoat refuses a package that nobody declares.
+  const manifest = { name: 'site', dependencies: { ...dependencies, 'supports-color': '*' } };
+  const cwd = project({ 'package.json': manifest, 'public/page.html': 'x'.repeat(4096) });
   fs.rmSync(path.join(cwd, 'node_modules'), { recursive: true });
   for (const name of ['node_modules', 'server.cjs'])
     fs.cpSync(path.join(packages, name), path.join(cwd, name), { recursive: true });
-  await visit(await startServer([cli, 'learn', 'server.cjs'], { cwd }));
+  return cwd;
+}
 
-  const variants = { node: ['server.cjs'], stanchion: [cli, 'run', 'server.cjs'] };
-  if (!rivals) return { cwd, variants };
+async function prepareLavamoat() {
+  const cwd = copySite();
+  // Express does not start under lavamoat until depd stops reading call sites, which its browser build never does.
+  fs.copyFileSync(
+    path.join(cwd, 'node_modules/depd/lib/browser/index.js'),
+    path.join(cwd, 'node_modules/depd/index.js'),
+  );
+  const args = ['node_modules/lavamoat/src/cli.js', 'server.cjs'];
+  await node([...args, '--autopolicy'], { cwd, deadlineMs: 120_000 });
+  await visit(await startServer(args, { cwd }));
+  return () => startServer(args, { cwd });
+}
+
+/** Gives a function that starts the app under each tool. */
+export async function prepareSite({ rivals }) {
+  installPackages(packages);
+  const cwd = copySite();
+  const starter =
+    (...args) =>
+    () =>
+      startServer([...args, 'server.cjs'], { cwd });
+  await visit(await starter(cli, 'learn')());
+
+  const starters = { node: starter(), stanchion: starter(cli, 'run') };
+  if (!rivals) return starters;
+  const knows = (flag) => process.allowedNodeEnvironmentFlags.has(flag);
   const flags = [
-    process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission',
+    knows('--permission') ? '--permission' : '--experimental-permission',
+    ...['--allow-net'].filter(knows),
   ];
-  if (process.allowedNodeEnvironmentFlags.has('--allow-net')) flags.push('--allow-net');
-  variants['node --permission'] = [...flags, `--allow-fs-read=${cwd}`, 'server.cjs'];
+  starters['node --permission'] = starter(...flags, `--allow-fs-read=${cwd}`);
   try {
-    variants.lavamoat = await prepareLavamoat(cwd);
+    starters.lavamoat = await prepareLavamoat();
   } catch (error) {
-    console.log(`lavamoat does not run this app on Node ${process.version}: ${error.message.slice(0, 1500)}`);
+    console.log(`lavamoat does not run this app on Node ${process.version}: ${error.message.slice(0, 600)}`);
   }
-  return { cwd, variants };
+  return starters;
 }

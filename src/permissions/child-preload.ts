@@ -27,7 +27,8 @@ try {
   if (!isLauncher()) {
     const settings = readSettings();
     // A tool that the program starts is no server, and may work for as long as it likes.
-    const wantsTimeouts = /register\b/.test(`${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`);
+    const flags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`;
+    const wantsTimeouts = flags.includes(`${ownCode}register`) || /stanchion\/(dist\/)?register/.test(flags);
     protect(wantsTimeouts ? settings : { ...settings, callbackMs: Infinity, taskMs: Infinity, startupMs: Infinity });
   }
 } catch (error) {

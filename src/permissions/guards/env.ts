@@ -2,6 +2,7 @@ import type { AnyFunction } from '../../kernel/primordials.js';
 import { authority, callBy, check } from '../authority.js';
 import type { Principal } from '../core/principals.js';
 import type { Use } from '../core/use.js';
+import { before } from './wrap.js';
 
 /** Never handed to the program once the guard is on. */
 export const realEnv = process.env;
@@ -21,6 +22,13 @@ export function visibleVariables(actor: Principal, trap: AnyFunction): Record<st
   return Object.fromEntries(
     Object.entries(realEnv).filter(([name]) => !authority.enforcing || holds(actor, name, trap)),
   );
+}
+
+/** A proxy cannot be cloned. This copies the environment where it is `value` itself, or its `env`. */
+export function cloneable(value: unknown): unknown {
+  if (value === process.env) return { ...process.env };
+  const holdsEnv = Object(value) === value && getOwnPropertyDescriptor(value as object, 'env')?.value === process.env;
+  return holdsEnv ? { ...(value as object), env: { ...process.env } } : value;
 }
 
 /** Variables that may not be read look unset, since libraries enumerate them all and do not expect an error. */
@@ -112,4 +120,7 @@ export function guardEnvironment(hasExceptions: boolean): void {
   handler.preventExtensions = () => false;
   const env = new Proxy(target, handler) as NodeJS.ProcessEnv;
   process.env = env;
+  before(globalThis, 'structuredClone', (_, args) => {
+    if (args.length > 0) args[0] = cloneable(args[0]);
+  });
 }

@@ -3,7 +3,7 @@ import { type AnyFunction, construct } from '../../kernel/primordials.js';
 import { authority, callBy, check, demand } from '../authority.js';
 import { withPolicyVariables } from '../child-environment.js';
 import { LINEAGE_VARIABLE } from '../inheritance.js';
-import { realEnv } from './env.js';
+import { cloneable, realEnv } from './env.js';
 import { demandPath } from './paths.js';
 import { adoptPrototype, guard, requires } from './wrap.js';
 
@@ -30,6 +30,7 @@ export function guardWorkers(threads: typeof import('node:worker_threads')): voi
       const starter = caller.kind === 'trusted' ? authority.principals.main : caller;
       const options: WorkerOptions = (args[1] = { ...(args[1] as WorkerOptions) });
       if (!caller.exempt) demandScript(checked, args, Boolean(options.eval));
+      options.workerData = cloneable(options.workerData);
       if (typeof options.env === 'object' && options.env !== null) {
         options.env = withPolicyVariables(options.env === process.env ? realEnv : options.env, starter);
       }

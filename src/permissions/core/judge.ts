@@ -63,9 +63,9 @@ export class Judge {
     const floor = use.permission === 'write' ? this.#protectedFloor(use) : undefined;
     const denier = this.#denier(actor, use, floor, above);
     if (denier) return { reason: 'denied', principal: denier, actor, needsOwnGrant: false, use };
-    if (this.#isFree(actor, use) || this.#usesOwnGrant(actor, use, floor)) return undefined;
+    if (this.#usesOwnGrant(actor, use, floor) || this.#readsUncontested(actor, use) || this.#isFree(actor, use))
+      return undefined;
 
-    if (this.#readsUncontested(actor, use)) return undefined;
     const trail = this.#follow(actor, use, floor, above);
     if (!trail || (!trail.needsOwnGrant && this.#usesSharedGrant(actor, trail.principal, use, floor))) return undefined;
     return { reason: floor === undefined ? 'no-grant' : 'protected', actor, use, ...trail };
@@ -77,8 +77,9 @@ export class Judge {
     const { all } = this.principals.grantorsOf(actor);
     if (all.size > FEW_GRANTORS) return false;
     for (const grantor of all) {
-      if (grantor.grants!.allowing(use) === undefined || this.principals.isContested(actor, grantor)) continue;
-      if (this.#usesOwnGrant(grantor, use, undefined)) return true;
+      const entry = grantor.grants!.allowing(use);
+      if (entry === undefined || this.principals.isContested(actor, grantor)) continue;
+      if (this.#usesEntry(grantor.grants!, use, entry)) return true;
     }
     return false;
   }
@@ -135,8 +136,12 @@ export class Judge {
 
   #usesOwnGrant({ grants }: Principal, use: Use, floor: string | undefined): boolean {
     const entry = grants?.allowing(use, floor);
-    if (entry === undefined || grants!.denies(use)) return false;
-    if (grants!.noteUse(use.permission, entry)) this.options.onFirstUse(grants!.holder, use.permission, entry);
+    return entry !== undefined && this.#usesEntry(grants!, use, entry);
+  }
+
+  #usesEntry(grants: GrantSet, use: Use, entry: string | true): boolean {
+    if (grants.denies(use)) return false;
+    if (grants.noteUse(use.permission, entry)) this.options.onFirstUse(grants.holder, use.permission, entry);
     return true;
   }
 

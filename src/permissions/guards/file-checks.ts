@@ -35,8 +35,10 @@ function accessOf(flags: unknown): Access[] {
   return flags & (O_RDWR | O_CREAT | O_TRUNC | O_APPEND) ? BOTH : READ;
 }
 
+const clearance = (accesses: Access[], file: string): string => (accesses === BOTH ? 'both' : accesses[0]) + file;
+
 /** What `Call.cleared` holds once opening `file` with `flags` has been allowed. */
-export const openKey = (flags: unknown, file: string): string => `${accessOf(flags)}${file}`;
+export const openKey = (flags: unknown, file: string): string => clearance(accessOf(flags), file);
 
 /** Reads one option, and pins it so that Node reads the same. */
 export function settleOption(args: unknown[], index: number, key: string): unknown {
@@ -92,7 +94,7 @@ function argumentCheck(name: string, argument: FileArgument): FileCheck {
     if (file === undefined) return undefined;
     const accesses = accessesOf(name, argument, args);
     if (file === UNNAMEABLE) return checkEach(call, accesses, 'file', file, guard);
-    if (opensContents && (OPEN_TO_ALL.test(file) || (name === 'open' && call.cleared === `${accesses}${file}`)))
+    if (opensContents && (OPEN_TO_ALL.test(file) || (name === 'open' && call.cleared === clearance(accesses, file))))
       return undefined;
 
     const locate = link ? realPathOfLink : realPath;
@@ -102,7 +104,7 @@ function argumentCheck(name: string, argument: FileArgument): FileCheck {
     if (!error && isNormalised && file.includes('..'))
       error = checkEach(call, accesses, kind, locate(resolve(file)), guard);
     if (name === 'mkdir') for (const folder of detours(file)) error ??= checkEach(call, accesses, kind, folder, guard);
-    if (!error && opensContents && name !== 'open') call.cleared = `${accesses}${file}`;
+    if (!error && opensContents && name !== 'open') call.cleared = clearance(accesses, file);
     return error;
   };
 }

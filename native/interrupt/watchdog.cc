@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <utility>
 
@@ -36,7 +35,7 @@ void Watchdog::Stop() {
     if (!running_) return;
     running_ = false;
   }
-  wake_.notify_one();
+  lock_.Notify();
   pthread_join(thread_, nullptr);
 }
 
@@ -63,7 +62,7 @@ void Watchdog::Wake() {
     std::lock_guard guard(lock_);
     dozing_ = false;
   }
-  wake_.notify_one();
+  lock_.Notify();
 }
 
 void Watchdog::SettleNow() {
@@ -114,12 +113,12 @@ double Watchdog::Sample(double wall, double slept) {
 }
 
 void Watchdog::Run() {
-  std::unique_lock guard(lock_);
+  std::lock_guard guard(lock_);
   for (double sleep = 0; running_;) {
     const double wall = WallMs();
     sleep = Sample(wall, sleep);
     stale_after_ = wall + sleep + Period(wall);
-    wake_.wait_for(guard, std::chrono::duration<double, std::milli>(sleep));
+    lock_.Wait(sleep);
   }
 }
 

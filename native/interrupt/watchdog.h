@@ -5,10 +5,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <mutex>
 
 #include "engine-strike.h"
+#include "monitor.h"
 #include "run-clock.h"
 #include "state.h"
 
@@ -69,8 +69,7 @@ class Watchdog {
   std::atomic<double> hurried_period_{0}, hurried_until_{0};
 
   // The lock guards what follows, and the clock's Settle and Skip. The watchdog holds it except while it sleeps.
-  std::mutex lock_;
-  std::condition_variable wake_;
+  Monitor lock_;
   RunClock clock_;
   pthread_t thread_{};
   bool running_ = false;

@@ -40,11 +40,15 @@ export function argon2Ms(options: Options, length: unknown = options?.tagLength)
   return whole(options?.memory, most) * (whole(options?.passes, most) + 1) * 2e-3 + whole(length, most) * 2e-5;
 }
 
+const LONGEST_BIGNUM_BYTES = 2 ** 26 - 8;
+
 /** One round of a primality test. */
 const roundMs = (bits: number): number => 8 * (bits / 2048) ** 3;
 
 export function checkPrimeMs(candidate: unknown, options: Options): number {
   const bytes = typeof candidate === 'bigint' ? candidate.toString(16).length / 2 : (candidate as Buffer)?.byteLength;
+  // Node refuses a longer number at once, by throwing. Leading zeros do not count toward the length.
+  if (bytes > LONGEST_BIGNUM_BYTES && candidate instanceof Uint8Array && candidate[0] !== 0) return 0;
   const rounds = Math.max(whole(options?.checks ?? 0), bytes > 256 ? 128 : 64);
   return roundMs(bytes * 8) * rounds;
 }

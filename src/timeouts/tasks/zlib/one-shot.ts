@@ -1,7 +1,7 @@
 // gzip, gunzip and their kin have one budget for the whole call. Compression is judged by its input, and goes to a
 // helper if it might run over. Expansion cannot be judged, so it starts here with a cap on its output, and starts
 // again in a helper if it reaches the cap. A Sync call whose steps are short just stops between two of them.
-import { kMaxLength } from 'node:buffer';
+import buffers from 'node:buffer';
 import { isAnyArrayBuffer, isArrayBufferView as isView } from 'node:util/types';
 import { type Layer, intercept } from '../../../host/intercept.js';
 import { type AnyFunction, apply, getPrototypeOf, setPrototypeOf } from '../../../kernel/primordials.js';
@@ -10,6 +10,9 @@ import { nodeBinding, syncLimit, syncTimeout } from '../limits.js';
 import { type Terms, currentTerms, tracedTerms } from '../pool.js';
 import { EXPAND_MS, type Options, brotliMs, deflateMs, zstdMs } from './estimates.js';
 import { guardStreams } from './streams.js';
+
+// Read once, as zlib itself does.
+const { kMaxLength } = buffers;
 
 type Helper = NonNullable<ReturnType<typeof helperFor>>;
 type Engine = { bytesWritten: number; close(): void };

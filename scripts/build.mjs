@@ -11,6 +11,10 @@ const { values } = parseArgs({ options: { 'all-lines': { type: 'boolean' } } });
 buildJavaScript();
 /** @type {string} */
 const destination = createRequire(import.meta.url)('../dist/host/native.js').binaryFolder();
+if (process.platform === 'win32') {
+  console.error('stanchion build: the native parts need POSIX, so on Windows only `addons`, `report` and `diff` work.');
+  process.exit();
+}
 for (const node of values['all-lines'] ? NODE_LINES.map((line) => nodeBinary(line)) : [process.execPath]) {
   buildInterrupt(destination, node);
 }

@@ -3,7 +3,7 @@ import type { Insertions } from './positions.js';
 import { ALARM, CHECKPOINTS } from './text.js';
 
 interface Rewriter {
-  checkpointSites(source: string, typescript: boolean): Uint32Array | null;
+  checkpointSites(source: string, typescript: boolean): number[] | null;
   scriptHash(source: string): string;
 }
 

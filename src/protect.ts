@@ -4,6 +4,7 @@ import { type Settings, readSettings } from './config/settings.js';
 import { installLogging, installOperations } from './operations/install.js';
 import { installPermissions } from './permissions/install.js';
 import { installPolicies } from './policies/install.js';
+import { withoutTimeout } from './timeouts/budget.js';
 import { installContainment } from './timeouts/containment.js';
 import { installCallbackTimeouts, optInToCallbackTimeouts } from './timeouts/install.js';
 import { installTaskTimeouts } from './timeouts/tasks/install.js';
@@ -14,10 +15,9 @@ export function protect(settings: Settings): void {
   activate(settings);
   installLogging(settings);
   installCallbackTimeouts(settings);
-  installTaskTimeouts(settings);
-  installOperations(settings);
-  installPermissions(settings);
-  installPolicies(settings);
+  for (const install of [installTaskTimeouts, installOperations, installPermissions, installPolicies]) {
+    withoutTimeout(() => install(settings));
+  }
   // Last, so that a failure above still ends the process.
   installContainment();
 }

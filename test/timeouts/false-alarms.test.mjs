@@ -119,3 +119,9 @@ test('a loop around a cached require is no module load', async () => {
     'TimeoutError',
   ]);
 });
+
+test('setting the protections up is not charged to the smallest budget', async () => {
+  const files = { 'app.cjs': `console.log('done');`, 'stanchion.json': { permissions: { packages: {} } } };
+  const { code, stdout, stderr } = await run(files, { flags: ['--timeout', '1ms'] });
+  assert.deepEqual({ code, stdout }, { code: 0, stdout: 'done\n' }, stderr);
+});

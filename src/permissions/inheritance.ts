@@ -1,5 +1,6 @@
 // What a child process or Worker must know in order to stay under the same permissions.
 import { isMainThread, getEnvironmentData } from 'node:worker_threads';
+import { ownCode } from '../host/native.js';
 
 export const FLAGS_VARIABLE = 'STANCHION_PERMISSION_FLAGS';
 export const LEARN_VARIABLE = 'STANCHION_LEARN';
@@ -19,7 +20,7 @@ export function readLineage(): Lineage | undefined {
 
 /** `NODE_OPTIONS` with Stanchion's preload before any other. */
 export function withChildPreload(options: string | undefined): string {
-  const flag = `--require ${JSON.stringify(`${__dirname}/child-preload.js`)}`;
+  const flag = `--require ${JSON.stringify(`${ownCode}register-child.js`)}`;
   return options?.startsWith(flag) && /^( |$)/.test(options.slice(flag.length))
     ? options
     : `${flag} ${options ?? ''}`.trimEnd();

@@ -41,8 +41,9 @@ export function createReviewer(limits: Limits): Reviewer {
   const isWasm = (file: string): boolean => file.startsWith('wasm:');
 
   function mayStrikeIn(files: string[]): boolean {
-    // WebAssembly belongs to whoever calls it. Node has some of its own, such as fetch's parser.
-    const innermost = files.find((file) => !isWasm(file)) ?? 'node:';
+    const [innermost = 'node:'] = files;
+    // Node bundles some WebAssembly of its own, such as fetch's parser.
+    if (isWasm(innermost)) return !files.find((file) => !isWasm(file))?.startsWith('node:internal/deps/');
     return isProgram(innermost) || (PURE_BUILTINS.test(innermost) && files.some(isProgram));
   }
 

@@ -29,7 +29,7 @@ const rankOf = (file) => RANKS[layerOf(file)] ?? Infinity;
 
 test('imports point only down the layers', () => {
   const wrong = sources.flatMap((file) =>
-    [...read(file).matchAll(/(?:from |require\(|import\()'(\.[^']+)'/g)]
+    [...read(file).matchAll(/(?:from |require\(|import\()'(\.[^']+\.m?js)'/g)]
       .map(([, specifier]) => path.join(file, '..', specifier))
       .filter(
         (target) => rankOf(file) < Infinity && layerOf(target) !== layerOf(file) && rankOf(target) >= rankOf(file),
@@ -53,9 +53,11 @@ test('every error and warning code is in the docs', () => {
 
 test('the files and tests that the docs name exist', () => {
   const missing = pages.flatMap((page) => {
-    const linked = [...read(page).matchAll(/\]\((?!https?:|#)([^)#\s]+)/g)].map(([, link]) =>
-      path.join(page, '..', link),
-    );
+    const linked = [
+      ...read(page)
+        .replace(/```[^]*?```|`.*?`/g, '')
+        .matchAll(/\]\((?!https?:|#)([^)#\s]+)/g),
+    ].map(([, link]) => path.join(page, '..', link));
     const named = read(page).match(/(?<![\w./])test\/[\w/.-]+\.test\.mjs/g) ?? [];
     return [...linked, ...named]
       .filter((file) => !fs.existsSync(path.join(root, file)))

@@ -1,11 +1,11 @@
-// Loaded through NODE_OPTIONS into each Node process that a program under permissions starts.
+// Protects a Node process that a program under permissions started.
 import fs from 'node:fs';
-import { exitOnUserError } from '../cli/user-error.js';
-import { readSettings } from '../config/settings.js';
-import { ownCode } from '../host/native.js';
-import { installedName } from '../host/package-name.js';
-import { protect } from '../protect.js';
-import { readLineage } from './inheritance.js';
+import { exitOnUserError } from './cli/user-error.js';
+import { readSettings } from './config/settings.js';
+import { ownCode } from './host/native.js';
+import { installedName } from './host/package-name.js';
+import { protect } from './protect.js';
+import { readLineage } from './permissions/inheritance.js';
 
 const PACKAGE_MANAGERS = new Set(['npm', 'pnpm', 'yarn', 'corepack']);
 

@@ -37,6 +37,7 @@ export function main(args: string[]): void {
   }
   // Running in this very process keeps signals, stdio and the exit code exactly as they are under `node app.js`.
   process.argv.splice(1, Infinity, path.resolve(entry), ...programArgs);
-  require(preload);
+  // Queued first, so that the program starts before any tick of the preload's, as it does under `--require`.
   process.nextTick(Module.runMain);
+  require(preload);
 }

@@ -10,6 +10,8 @@ import { failRequest } from './fail-request.js';
 const owners = new WeakMap<Error, Owner>();
 let listening = false;
 let entryFailed = false;
+/** Until the first tick, an uncaught error can only come from the entry file. */
+let hasTicked = false;
 
 /** Notes whose request fails if nobody catches this TimeoutError or PermissionError. */
 export function blame(error: Error, owner: Owner | undefined): void {
@@ -35,11 +37,12 @@ export function contain(error: unknown, escapedFrom?: Owner): boolean {
 function failedToStart(event: unknown, origin: unknown): boolean {
   if (listening || event !== 'uncaughtException') return false;
   // Ordinary rejections come as `unhandledRejection` first, so this origin means an ES module's entry.
-  return entryFailed || origin === 'unhandledRejection';
+  return entryFailed || !hasTicked || origin === 'unhandledRejection';
 }
 
 /** The program's own handlers do not see these errors, since most of them end the process. */
 export function installContainment(): void {
+  process.nextTick(() => (hasTicked = true));
   intercept(Module, '_load', 'timeouts', (next) => {
     return function (this: unknown, ...args: unknown[]): unknown {
       const isEntry = args[2] === true || (args[1] as Module | null | undefined)?.id === 'internal/preload';

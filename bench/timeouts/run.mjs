@@ -22,7 +22,12 @@ async function server() {
     'tracking requests (target 0.92)': () => startServer([cli, 'run', app], { cwd }),
     'precise watchdog': () => startServer([cli, 'run', '--watchdog', 'precise', app]),
   };
-  printTable('Express hello world', 'requests per CPU second', await compareServers(starters, { warmUpSeconds: 8 }));
+  // One pair at a time: four servers and their clients on two cores disturb one another.
+  const { node, ...guarded } = starters;
+  for (const [name, start] of Object.entries(guarded)) {
+    const rows = await compareServers({ node, [name]: start }, { rounds: 5, warmUpSeconds: 5, seconds: 3 });
+    printTable('Express hello world', 'requests per CPU second', rows);
+  }
 
   console.log('\nResident memory (target: under 15 MB more) and CPU when idle');
   for (const [name, start] of Object.entries(starters).slice(0, 2)) {

@@ -70,6 +70,17 @@ std::mutex& tap_lock = *new std::mutex;
 int open_count;
 // Set while the controller records only for the tap. Node aborts if it finds a recording that it did not start.
 const TraceConfig* borrowed_config;
+const TraceConfig* empty_config;
+
+// Compiler threads read these fields with no lock, so this is one store and frees nothing.
+template <class T>
+T* Replace(std::unique_ptr<T>& field, T* value) {
+  std::unique_ptr<T> other(value);
+  std::atomic_thread_fence(std::memory_order_release);
+  field.swap(other);
+  static_cast<void>(other.release());
+  return value;
+}
 
 Controller* TheController() { return static_cast<Controller*>(node::GetTracingController()); }
 
@@ -87,15 +98,13 @@ void Observe(ScopeObserver* next) { observer = next; }
 void Open() {
   std::lock_guard guard(tap_lock);
   Controller* controller = TheController();
-  if (Tap::installed == nullptr) {
-    // One store, so that another thread that is tracing never finds the buffer missing.
-    std::unique_ptr<TraceBuffer> tap(new Tap(Field(BufferField{}, controller).get()));
-    Field(BufferField{}, controller).swap(tap);
-    static_cast<void>(tap.release());
-  }
+  auto& buffer = Field(BufferField{}, controller);
+  if (Tap::installed == nullptr) Replace<TraceBuffer>(buffer, new Tap(buffer.get()));
   if (!Field(RecordingField{}, controller)) {
-    Field(ConfigField{}, controller) = std::make_unique<TraceConfig>();
-    borrowed_config = Field(ConfigField{}, controller).get();
+    if (empty_config == nullptr || Field(ConfigField{}, controller).get() != empty_config) {
+      empty_config = Replace(Field(ConfigField{}, controller), new TraceConfig);
+    }
+    borrowed_config = empty_config;
     Field(RecordingField{}, controller) = true;
   }
   open_count++;

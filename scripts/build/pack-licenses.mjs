@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { crates } from './crates.mjs';
+import { CRATES, workspace } from './crates.mjs';
 import { run } from './tools.mjs';
 
 /** @typedef {{ name: string, version: string, license: string | null, source: string | null, manifest_path: string }} Crate */
@@ -9,7 +9,7 @@ import { run } from './tools.mjs';
 function linkedCrates(crate) {
   /** @param {string[]} args */
   const cargo = (...args) =>
-    run('cargo', [...args, '--locked', '--quiet'], { cwd: crate, stdio: ['ignore', 'pipe', 2] });
+    run('cargo', [...args, '--locked', '--quiet'], { cwd: path.join(workspace, crate), stdio: ['ignore', 'pipe', 2] });
   const tree = cargo('tree', '--edges=normal,no-proc-macro', '--prefix=none');
   const linked = new Set(tree.split('\n').map((line) => line.split(' ', 2).join(' ')));
   /** @type {Crate[]} */
@@ -21,7 +21,7 @@ function linkedCrates(crate) {
 export function licenseNotices() {
   /** @type {Map<string, Set<string>>} */
   const cratesByText = new Map();
-  for (const { name, version, license, manifest_path: manifest } of crates().flatMap(linkedCrates)) {
+  for (const { name, version, license, manifest_path: manifest } of CRATES.flatMap(linkedCrates)) {
     const folder = path.dirname(manifest);
     const texts = fs
       .readdirSync(folder, { withFileTypes: true })

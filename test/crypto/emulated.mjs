@@ -4,10 +4,10 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { buildCrate } from '../../scripts/build/crates.mjs';
 import { PLATFORMS, crossCargo } from '../../scripts/build/cross-tools.mjs';
 import { nodeBinary } from '../../scripts/build/node-lines.mjs';
 import { installPackages } from '../../scripts/build/packages.mjs';
-import { root, run } from '../../scripts/build/tools.mjs';
 import { start } from '../support/child.mjs';
 import { packageRoot, project } from '../support/project.mjs';
 import { packages, requirePeer, toHex } from './product.mjs';
@@ -21,10 +21,7 @@ function packageWithArm64() {
   const library = path.join(copy, 'prebuilds/linux-arm64/crypto.node');
   if (process.env.STANCHION_TEST_PACKAGE && fs.existsSync(library)) return copy;
   const platform = PLATFORMS.find(({ name }) => name === 'linux-arm64');
-  const crate = path.join(root, 'native/crates/crypto');
-  const target = process.env.CARGO_TARGET_DIR ?? path.join(crate, 'target');
-  run('cargo', [...crossCargo(platform), '--release', '--locked', '--quiet'], { cwd: crate });
-  fs.cpSync(path.join(target, platform.rust, 'release/libcrypto.so'), library);
+  buildCrate('crypto', path.dirname(library), crossCargo(platform));
   return copy;
 }
 

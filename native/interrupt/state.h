@@ -23,6 +23,7 @@ enum Slot {
   kDebuggable,     // a debugger may pause this thread
   kAuditing,       // nothing may be thrown
   kBlindStrikes,   // strike built-ins that poll for termination but never allow a review
+  kTimed,          // someone reads the histogram of durations, which doubles the readings of the clock
   kSlotCount,
 };
 

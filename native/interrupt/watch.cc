@@ -11,9 +11,14 @@ namespace {
 // Null before first use and after shutdown. V8's callbacks carry no data, and may arrive at either time.
 thread_local Watch* current;
 
+// The first thread's, found without the function call that a thread-local variable costs in a loaded library.
+std::atomic<v8::Isolate*> first_isolate;
+Watch* first_watch;
+
 template <void (Watch::*kMethod)(), class... Ignored>
-void Forward(Ignored...) {
-  if (current != nullptr) (current->*kMethod)();
+void Forward(v8::Isolate* isolate, Ignored...) {
+  Watch* const watch = isolate == first_isolate.load(std::memory_order_relaxed) ? first_watch : current;
+  if (watch != nullptr) (watch->*kMethod)();
 }
 
 }  // namespace
@@ -33,9 +38,13 @@ Watch::Watch(v8::Isolate* isolate)
       context_(isolate, isolate->GetCurrentContext()) {
   for (Slot slot : {kBudget, kDeadline, kScopeDeadline}) state.Set(slot, INFINITY);
   state.Set(kPeriod, 100);
+  if (v8::Isolate* none = nullptr; first_isolate.compare_exchange_strong(none, isolate)) first_watch = this;
 
   // process.exit() runs only the first of these. The watchdog must be gone before the isolate is.
-  node::AtExit(node::GetCurrentEnvironment(isolate->GetCurrentContext()), Forward<&Watch::Shutdown>, nullptr);
+  const auto shut_down = [](void*) {
+    if (current != nullptr) current->Shutdown();
+  };
+  node::AtExit(node::GetCurrentEnvironment(isolate->GetCurrentContext()), shut_down, nullptr);
   node::AddEnvironmentCleanupHook(
       isolate,
       [](void* self) {
@@ -55,6 +64,7 @@ void Watch::Shutdown() {
   alarm.Set(0, 0);
   trace_tap::Observe(nullptr);
   current = nullptr;
+  if (first_isolate == isolate_) first_isolate = nullptr;
   context_.Reset();
   review_.Reset();
   may_strike_.Reset();
@@ -82,9 +92,9 @@ void Watch::WatchCallbacks() {
   Begin();
 }
 
-void Watch::Begin() {
-  const double now = watchdog.Begin(WallMs());
-  if (began_at_ != 0) durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
+void Watch::BeginAt(double wall) {
+  const double now = watchdog.Begin(wall);
+  if (state[kTimed] != 0 && began_at_ != 0) durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
   began_at_ = now;
   ended_at_ = 0;
   state.Set(kStart, now);
@@ -121,7 +131,8 @@ void Watch::MicrotasksCompleted() {
     return watchdog.End();
   }
   if (state[kTracked] != 0 || reviewing_) return;
-  if (Now() - call_began_at_ < state[kPeriod] || ++late_drains_ == 1) return Begin();
+  const double wall = WallMs();
+  if (watchdog.Now(wall) - call_began_at_ < state[kPeriod] || ++late_drains_ == 1) return BeginAt(wall);
   v8::HandleScope handles(isolate_);
   if (CallQuietly(review_, Occasion::kSeveralCallbacks)->IsTrue()) {
     late_drains_ = 0;

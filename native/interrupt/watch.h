@@ -23,7 +23,7 @@ class Watch final : public Striker {
   // Gives each callback the budget in kBudget, starting with the running one.
   void WatchCallbacks();
 
-  void Begin();
+  void Begin() { BeginAt(WallMs()); }
   double Now() { return watchdog.Now(WallMs()); }
   // Throws if the running code is past its deadline.
   void Checkpoint();
@@ -43,6 +43,7 @@ class Watch final : public Striker {
   explicit Watch(v8::Isolate* isolate);
   void Shutdown();
 
+  void BeginAt(double wall);
   void CallEntered();
   void CallCompleted();
   void MicrotasksCompleted();
@@ -50,7 +51,9 @@ class Watch final : public Striker {
   bool IsOverdue();
   bool FailedAtStackLimit(v8::Local<v8::Value> answer);
   v8::Local<v8::Value> StackOverflow();
-  void NoteEnd() { ended_at_ = Now(); }
+  void NoteEnd() {
+    if (state[kTimed] != 0) ended_at_ = Now();
+  }
   v8::Local<v8::Value> CallQuietly(const v8::Global<v8::Function>& function, Occasion occasion);
 
   v8::Isolate* const isolate_;

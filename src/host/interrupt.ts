@@ -14,6 +14,7 @@ export const enum Slot {
   Debuggable,
   Auditing,
   BlindStrikes,
+  Timed,
 }
 
 export const enum Occasion {

@@ -1,4 +1,7 @@
-import { runningLimits } from './watchdog.js';
+import { runningLimits, timeCallbacks } from './watchdog.js';
+
+// Only programs that log or export durations load this file, and only they pay for the clock.
+timeCallbacks();
 
 /** How long callbacks have taken on this thread. `counts[i]` took at most `boundsMs[i]`, and more than the bound before. */
 export interface Durations {

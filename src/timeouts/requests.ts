@@ -56,11 +56,20 @@ function serverEvent(emit: AnyFunction, server: object, args: unknown[]): unknow
   return emitFor(owner, emit, server, args);
 }
 
+/**
+ * Express gives each request a hidden class of its own, which makes the first use of any property slow. This reads
+ * only one that Node has read already.
+ */
+function reachesProgram({ _events: events }: { _events?: NodeJS.Dict<unknown> }, event: unknown): boolean {
+  if (event === 'data') return events?.data !== undefined;
+  if (event === 'readable') return events?.readable !== undefined;
+  // Node itself listens for the end of every request whose body was left unread.
+  return event === 'end' && events?.end !== undefined && (events.end as AnyFunction).name !== 'clearIncoming';
+}
+
 /** The body's events come from the parser, outside the context of the request's handler. */
 function requestEvent(emit: AnyFunction, request: object, args: unknown[]): unknown {
-  const event = args[0] as string;
-  const carriesBody = event === 'data' || event === 'end' || event === 'readable';
-  const owner = carriesBody && (request as IncomingMessage).listenerCount(event) > 0 && ownerOf.get(request);
+  const owner = reachesProgram(request, args[0]) && ownerOf.get(request);
   return owner ? emitFor(owner, emit, request, args) : apply(emit, request, args);
 }
 

@@ -5,10 +5,17 @@ import { warn } from '../kernel/events.js';
 import { Limits } from './limits.js';
 
 let limits: Limits | undefined;
+let timed = false;
 
 /** This thread's limits, or undefined while nothing has needed any. */
 export function runningLimits(): Limits | undefined {
   return limits;
+}
+
+/** Keeps a histogram of how long callbacks take from now on. */
+export function timeCallbacks(): void {
+  timed = true;
+  if (limits) limits.native.state[Slot.Timed] = 1;
 }
 
 /** Starts this thread's watchdog on first use. */
@@ -18,6 +25,7 @@ export function startWatchdog(): Limits {
   const started = new Limits(interrupt());
   const { review, mayStrike } = createReviewer(started);
   started.native.state[Slot.Auditing] = Number(activeSettings()?.mode === 'audit');
+  started.native.state[Slot.Timed] = Number(timed);
   if (!started.native.start(review, mayStrike)) {
     const problem = 'The system refused a thread for the watchdog. Raise the limit on threads (ulimit -u, pids.max).';
     throw new StanchionError('ERR_STANCHION_NO_THREAD', problem);

@@ -86,12 +86,14 @@ function guardRun(writes: boolean, run: AnyFunction): AnyFunction {
     const refusal = apply(run, this, []);
     if (refusal !== undefined) return refusal;
     const open = begin([path]);
-    this.ondone = (...results) => {
+    // Named first, for the reason given in `watchOpen`.
+    const done = (...results: unknown[]): unknown => {
       // A file that is large or special comes back open, to be read in steps.
       if (isFd(results[2]) && !this.context) markWholeRead(results[2]);
       noteOpenedByNode(results[2]);
       return end(open, results[0]) ? onPool() : apply(ondone, this, results);
     };
+    this.ondone = done;
     return undefined;
   };
 }

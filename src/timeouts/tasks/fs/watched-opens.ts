@@ -8,47 +8,65 @@ const TICK_MS = 10;
 /** Stops the ticks from costing much while libuv's queue is merely long. */
 const MOST_PATHS = 512;
 
-interface Open {
-  paths: Path[];
-  tick: number;
+/** A link in a ring of the opens under way, oldest first. A Set would hash each, and rebuild itself all the time. */
+class Open {
+  earlier: Open = this;
+  later: Open = this;
+
+  constructor(
+    readonly paths: Path[],
+    readonly tick: number,
+  ) {}
 }
 
 const { setTimeout } = globalThis;
-const opens = new Set<Open>();
+const ring = new Open([], -1);
 let timer: NodeJS.Timeout | undefined;
 let ticking = false;
 let tick = 0;
 
-function look(): void {
+/** libuv takes requests in order, so the ones that hold its threads come first. */
+function oldestPaths(beforeTick: number, most: number): Path[] {
   const paths: Path[] = [];
-  // libuv takes requests in order, so the ones that hold its threads come first.
-  for (const open of opens) if (open.tick === tick || paths.push(...open.paths) >= MOST_PATHS) break;
+  for (let open = ring.later; open !== ring && open.tick < beforeTick && paths.length < most; open = open.later) {
+    paths.push(...open.paths);
+  }
+  return paths;
+}
+
+function look(): void {
+  const paths = oldestPaths(tick++, MOST_PATHS);
   if (paths.length > 0) native.evict(paths, false);
-  tick++;
-  ticking = opens.size > 0;
+  ticking = ring.later !== ring;
   if (ticking) timer!.refresh();
 }
 
 /** Node waits for libuv's threads as it exits. */
 function evictAll(): void {
-  const paths = [...opens].flatMap((open) => open.paths);
-  if (paths.length > 0) native.evict(paths, true);
+  if (ring.later !== ring) native.evict(oldestPaths(Infinity, Infinity), true);
+}
+
+function startTicking(): void {
+  ticking = true;
+  if (timer) return void timer.refresh();
+  timer = setTimeout(look, TICK_MS).unref();
+  process.on('exit', evictAll);
 }
 
 export function begin(paths: Path[]): Open {
-  const open = { paths, tick };
-  opens.add(open);
-  if (ticking) return open;
-  ticking = true;
-  if (timer) return (timer.refresh(), open);
-  timer = setTimeout(look, TICK_MS).unref();
-  process.on('exit', evictAll);
+  const open = new Open(paths, tick);
+  open.later = ring;
+  open.earlier = ring.earlier;
+  ring.earlier = open.earlier.later = open;
+  if (!ticking) startTicking();
   return open;
 }
 
 /** Whether the open was evicted. */
 export function end(open: Open, error: unknown): boolean {
-  opens.delete(open);
+  open.earlier.later = open.later;
+  open.later.earlier = open.earlier;
+  open.earlier = open.later = open;
   return (error as NodeJS.ErrnoException | null | undefined)?.code === 'ECANCELED';
 }
 
@@ -70,10 +88,13 @@ export function watchOpen(
     );
   }
   const { oncomplete } = request;
-  request.oncomplete = function (...args: unknown[]): unknown {
-    request.oncomplete = oncomplete;
+  // V8 puts a function literal that is assigned to a property in the old heap, where it would keep all that the
+  // caller's callback refers to alive until a full collection.
+  const completed = function (this: Request, ...args: unknown[]): unknown {
+    this.oncomplete = oncomplete;
     noteOpenedByNode(args[1]);
-    return end(open, args[0]) ? retry(request) : apply(oncomplete, this, args);
+    return end(open, args[0]) ? retry(this) : apply(oncomplete, this, args);
   };
+  request.oncomplete = completed;
   return result;
 }

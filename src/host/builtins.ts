@@ -7,7 +7,9 @@ const waiting = new Map<string, (() => void)[]>();
 function announce(entry: string): void {
   const actions = waiting.get(entry);
   waiting.delete(entry);
-  if (actions) interceptMany(() => actions.forEach((action) => action()));
+  // Nothing has imported this module yet. Updating the others' exports would run their lazy getters, and V8 aborts
+  // if one of those is what is loading it.
+  if (actions) interceptMany(() => actions.forEach((action) => action()), false);
 }
 
 // Node appends to this list as each built-in finishes loading, whether through require, import or its own code.

@@ -58,13 +58,13 @@ export function intercept(owner: object, key: PropertyKey, feature: (typeof ORDE
   if (batching === 0) syncBuiltinESMExports();
 }
 
-/** Runs many `intercept` calls, then updates the ES module exports of built-ins once. */
-export function interceptMany(work: () => void): void {
+/** Runs many `intercept` calls, then updates the ES module exports of built-ins once, if any can be stale. */
+export function interceptMany(work: () => void, mayBeImported = true): void {
   batching++;
   try {
     work();
   } finally {
-    if (--batching === 0) syncBuiltinESMExports();
+    if (--batching === 0 && mayBeImported) syncBuiltinESMExports();
   }
 }
 

@@ -10,7 +10,7 @@ export const readdir = unguarded(fs.readdirSync);
 export const readlink = unguarded(fs.readlinkSync);
 const readFile = unguarded(fs.readFileSync);
 const realpath = unguarded(unguarded(fs.realpathSync).native);
-const cwd = process.cwd;
+const { cwd: existingCwd } = process;
 
 const MAX_LINKS = 40;
 const SEPARATOR = sep === '/' ? '/' : /[\\/]/;
@@ -40,6 +40,9 @@ export function* upFrom(start: string): Generator<string> {
   }
 }
 
+/** Relative paths still start from a working directory that has been removed. */
+const cwd = (): string => attempt(existingCwd) ?? readlink('/proc/self/cwd').replace(/ \(deleted\)$/, '');
+
 /** Follows a path as the kernel does, one name at a time, so that it also works for one that does not exist yet. */
 function walk(file: string, onDetour?: (missing: string) => void): string {
   const start = (text: string): [string, string[]] => {
@@ -49,17 +52,21 @@ function walk(file: string, onDetour?: (missing: string) => void): string {
   const [root, pending] = start(isAbsolute(file) ? file : `${cwd()}${sep}${file}`);
   let current = root;
   let links = 0;
+  /** How many of the last names in `current` are missing. Nothing below those is looked up: a URL may hold thousands. */
+  let missing = 0;
   while (pending.length > 0) {
     const name = pending.pop()!;
     if (name === '' || name === '.') continue;
     if (name === '..') {
       if (onDetour && !exists(current)) onDetour(current);
       current = dirname(current);
+      if (missing > 0) missing--;
       continue;
     }
-    const next = current.endsWith(sep) ? current + name : current + sep + name;
-    const isLink = attempt(() => lstat(next, { throwIfNoEntry: false }))?.isSymbolicLink();
-    const target = isLink && links++ < MAX_LINKS ? attempt(() => readlink(next)) : undefined;
+    const next = missing === 0 && current.endsWith(sep) ? current + name : current + sep + name;
+    const stats = missing === 0 ? attempt(() => lstat(next, { throwIfNoEntry: false })) : undefined;
+    if (!stats) missing++;
+    const target = stats?.isSymbolicLink() && links++ < MAX_LINKS ? attempt(() => readlink(next)) : undefined;
     if (target === undefined) {
       current = next;
       continue;

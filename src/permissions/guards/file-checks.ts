@@ -119,8 +119,12 @@ const checkLinkTarget: FileCheck = (call, args, guard) => {
 };
 
 /** A copy meets links on both sides as it descends, so each entry is checked when its turn comes. */
-const checkEachCopy: FileCheck = (call, args) => {
-  const options = (typeof args[2] === 'object' ? { ...args[2] } : {}) as Options;
+function checkEachCopy(call: Call, args: unknown[], takesCallback: boolean): undefined {
+  if (takesCallback && typeof args[2] === 'function') args.splice(2, 0, undefined);
+  const [, , given = {}] = args;
+  // Node rejects these before it copies anything.
+  if (typeof given !== 'object' || given === null || Array.isArray(given)) return undefined;
+  const options: Options = { ...given };
   const { filter = (): boolean => true } = options;
   if (typeof filter !== 'function') return undefined;
   const locate = options.dereference ? realPath : realPathOfLink;
@@ -135,9 +139,9 @@ const checkEachCopy: FileCheck = (call, args) => {
     const wanted: unknown = filter(source, destination);
     return wanted instanceof Promise ? wanted.then(checked) : checked(wanted);
   };
-  args.splice(2, typeof args[2] === 'function' ? 0 : 1, options);
+  args[2] = options;
   return undefined;
-};
+}
 
 /** A pattern needs the folder that its fixed part names. */
 const checkPatterns: FileCheck = (call, args, guard) => {
@@ -157,11 +161,11 @@ const checkPatterns: FileCheck = (call, args, guard) => {
   return undefined;
 };
 
-export function fileCheck({ name, files }: FileOperation): FileCheck {
+export function fileCheck({ name, files }: FileOperation, takesCallback = false): FileCheck {
   if (name === 'glob') return checkPatterns;
   const checks = files.map((argument) => argumentCheck(name, argument));
   if (name === 'symlink') checks.push(checkLinkTarget);
-  if (name === 'cp') checks.push(checkEachCopy);
+  if (name === 'cp') checks.push((call, args) => checkEachCopy(call, args, takesCallback));
   if (checks.length === 1) return checks[0]!;
   return (call, args, guard) => {
     let error: PermissionError | undefined;

@@ -55,7 +55,8 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
       const isStep =
         servesRealpath && call.actor.kind === 'unowned' && authority.stack.isCalledFrom(checked, 'node:fs');
       if (isStep || call.actor.kind === 'trusted') return apply(next, this, args);
-      const error = call.actor.exempt ? undefined : (inspect ??= fileCheck(operation))(call, args, checked);
+      inspect ??= fileCheck(operation, deliver === callingBack);
+      const error = call.actor.exempt ? undefined : inspect(call, args, checked);
       return error ? deliver(error, args) : during(call, next, this, args);
     };
   });

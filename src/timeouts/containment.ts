@@ -22,8 +22,16 @@ export function noteListening(): void {
   listening = true;
 }
 
+let guardErrorBehind = (thrown: unknown): unknown => thrown;
+
+/** For a guard whose refusal reaches the program as an error that V8 made. */
+export function translateUncaught(translate: (thrown: unknown) => unknown): void {
+  guardErrorBehind = translate;
+}
+
 /** Deals with an uncaught error if a guard raised it. `escapedFrom` is the request whose handler it came out of. */
-export function contain(error: unknown, escapedFrom?: Owner): boolean {
+export function contain(thrown: unknown, escapedFrom?: Owner): boolean {
+  const error = guardErrorBehind(thrown);
   if (!isGuardError(error)) return false;
   const owner = escapedFrom ?? owners.get(error);
   const answered = owner !== undefined && failRequest(owner, error instanceof TimeoutError ? 503 : 500);

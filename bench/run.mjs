@@ -1,16 +1,23 @@
-// npm run bench [-- AREA [ARGUMENTS]]: runs one area's benchmarks, or all of them.
+// npm run bench [-- [AREA [PART...] | draw] [OPTIONS]]. docs/benchmarks.md lists the parts and the options.
 import { spawnSync } from 'node:child_process';
-import fs from 'node:fs';
 import path from 'node:path';
+import { names, refuse } from './support/options.mjs';
+import { redraw } from './support/publish.mjs';
 
-const runner = (area) => path.join(import.meta.dirname, area, 'run.mjs');
-const areas = fs.readdirSync(import.meta.dirname).filter((name) => fs.existsSync(runner(name)));
-const [chosen, ...args] = process.argv.slice(2);
-if (chosen !== undefined && !areas.includes(chosen)) {
-  console.error(`There are no benchmarks named ${chosen}. Choose from: ${areas.join(', ')}.`);
-  process.exit(2);
-}
-for (const area of chosen ? [chosen] : areas) {
+const USUAL = ['applications', 'timeouts', 'tasks', 'permissions', 'policies', 'operations', 'crypto', 'addons'];
+const AREAS = [...USUAL, 'endurance'];
+
+function runArea(area, args) {
   console.log(`\n=== ${area} ===`);
-  if (spawnSync(process.execPath, [runner(area), ...args], { stdio: 'inherit' }).status !== 0) process.exitCode = 1;
+  const started = performance.now();
+  const runner = path.join(import.meta.dirname, area, 'run.mjs');
+  if (spawnSync(process.execPath, [runner, ...args], { stdio: 'inherit' }).status !== 0) process.exitCode = 1;
+  console.log(`${area} took ${Math.round((performance.now() - started) / 1000)} s.`);
 }
+
+const [chosen] = names;
+const args = process.argv.slice(2);
+if (chosen === undefined) for (const area of USUAL) runArea(area, args);
+else if (chosen === 'draw') await redraw();
+else if (AREAS.includes(chosen)) runArea(chosen, args.toSpliced(args.indexOf(chosen), 1));
+else refuse(`There are no benchmarks named ${chosen}. Choose from: ${AREAS.join(', ')}.`);

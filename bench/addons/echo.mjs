@@ -3,7 +3,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { compile } from '../../test/addons/support/compile.mjs';
 import { project } from '../../test/support/project.mjs';
+import { reportResult } from '../support/report.mjs';
 
+const FIGURE = { id: 'addons-echo', title: 'Instructions for one call of a binding' };
 const CALLS = 200_000;
 const VARIANTS = ['unchecked', 'byHand', 'safe'];
 
@@ -33,9 +35,6 @@ function instructionsPerCall(addon) {
 }
 
 export function measureEcho() {
-  console.log(
-    `\nEcho, instructions a call (Node ${process.version}; target: safe API at most 1% over a check by hand)`,
-  );
   for (const [engine, flags] of Object.entries({ V8: ['-DOVER_V8'], 'Node-API': [] })) {
     const addon = compile(path.join(import.meta.dirname, 'echo.cc'), [
       '-O3',
@@ -45,8 +44,8 @@ export function measureEcho() {
       ...flags,
     ]);
     const [unchecked, byHand, safe] = instructionsPerCall(addon).map((count) => count.toFixed(1));
-    console.log(
-      `  ${engine.padEnd(9)} unchecked ${unchecked}, by hand ${byHand}, safe API ${safe}: ${(100 * (safe / byHand - 1)).toFixed(2)}%`,
-    );
+    const added = 100 * (safe / byHand - 1);
+    const result = `unchecked ${unchecked}, by hand ${byHand}, safe API ${safe} (${added.toFixed(2)}%)`;
+    reportResult(FIGURE, engine, result, 'at most 1% over a check by hand', added <= 1);
   }
 }

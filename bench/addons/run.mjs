@@ -1,5 +1,4 @@
-// node bench/addons/run.mjs [echo | speed | accuracy | rewrite FOLDER]
-// "rewrite" counts the V8 bindings in any folder of sources, and those that fix would change.
+// "rewrite FOLDER" counts the V8 bindings in any folder of sources, and those that fix would change.
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { installPackages } from '../../scripts/build/packages.mjs';
@@ -9,9 +8,14 @@ import { generatedAddon } from '../../test/addons/support/generated-addon.mjs';
 import { KNOWN_BUGS, WELL_KEPT } from '../../test/addons/support/known-bugs.mjs';
 import { cli } from '../../test/support/child.mjs';
 import { project } from '../../test/support/project.mjs';
+import { names } from '../support/options.mjs';
+import { reportResult, runParts } from '../support/report.mjs';
 import { measureEcho } from './echo.mjs';
 
-function timeCheck(title, folder) {
+const SPEED = { id: 'addons-speed', title: 'CPU time of stanchion addons check' };
+const ACCURACY = { id: 'addons-accuracy', title: 'Findings of stanchion addons check' };
+
+function timeCheck(title, folder, limit) {
   const reportUsage = 'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.cpuUsage())))';
   const args = ['--import', reportUsage, cli, 'addons', 'check', folder, '--format=json'];
   const { stdout, stderr } = spawnSync(process.execPath, args, {
@@ -22,18 +26,16 @@ function timeCheck(title, folder) {
   const { user, system } = JSON.parse(stderr.trim().split('\n').at(-1));
   const { addons, findings } = JSON.parse(stdout);
   const lines = addons.reduce((sum, addon) => sum + addon.lines, 0);
-  console.log(
-    `  ${title.padEnd(18)}${String(lines).padStart(7)} lines ${((user + system) / 1e6).toFixed(2).padStart(6)} s  ${findings.length} findings`,
-  );
+  const seconds = (user + system) / 1e6;
+  const result = `${seconds.toFixed(2)} s, ${findings.length} findings`;
+  const group = `${title}, ${lines.toLocaleString('en-US')} lines`;
+  reportResult(SPEED, group, result, limit && `under ${limit} s`, seconds < limit);
 }
 
 function measureSpeed() {
-  console.log(
-    `\nChecker, CPU seconds of the whole command (Node ${process.version}; target: 100,000 lines under 5 s, linear)`,
-  );
-  for (const lines of [50_000, 100_000, 200_000])
-    timeCheck('only bindings', project(generatedAddon(lines, lines / 2000).files));
-  timeCheck('published addons', published);
+  for (const [lines, limit] of [[50_000], [100_000, 5], [200_000]])
+    timeCheck('Only bindings', project(generatedAddon(lines, lines / 2000).files), limit);
+  timeCheck('Published addons', published);
 }
 
 async function measureAccuracy() {
@@ -42,15 +44,24 @@ async function measureAccuracy() {
     const { findings } = await checkFolder(path.join(published, name));
     found += findings.some((each) => each.file === file && each.line === line && each.rule === rule);
   }
-  console.log(`\nPublished bugs found: ${found} of ${KNOWN_BUGS.length} (target: 9)`);
-  console.log('Well-kept addons (target: under one warning for ten bindings; the tests crash each error)');
+  reportResult(ACCURACY, 'Published bugs found', `${found} of ${KNOWN_BUGS.length}`, '9', found >= 9);
+  const all = { bindings: 0, warnings: 0 };
   for (const name of WELL_KEPT) {
     const { findings, addons } = await checkFolder(path.join(published, name));
     const errors = findings.filter(({ severity }) => severity === 'error').length;
-    console.log(
-      `  ${name.padEnd(16)}bindings ${addons[0].bindingFunctions}, errors ${errors}, warnings ${findings.length - errors}`,
-    );
+    const [bindings, warnings] = [addons[0].bindingFunctions, findings.length - errors];
+    reportResult(ACCURACY, name, `${bindings} bindings, ${errors} errors, ${warnings} warnings`);
+    all.bindings += bindings;
+    all.warnings += warnings;
   }
+  const result = `${all.warnings} for ${all.bindings} bindings`;
+  reportResult(
+    ACCURACY,
+    'Warnings in those well-kept addons',
+    result,
+    'under one for ten',
+    all.warnings < all.bindings / 10,
+  );
 }
 
 async function measureRewrite(folder) {
@@ -66,11 +77,8 @@ async function measureRewrite(folder) {
   }
 }
 
-const [only, folder] = process.argv.slice(2);
-if (only === 'rewrite') await measureRewrite(folder ?? '.');
+if (names[0] === 'rewrite') await measureRewrite(names[1] ?? '.');
 else {
   installPackages(path.dirname(published));
-  for (const [name, measure] of Object.entries({ accuracy: measureAccuracy, speed: measureSpeed, echo: measureEcho })) {
-    if (!only || only === name) await measure();
-  }
+  await runParts({ accuracy: measureAccuracy, speed: measureSpeed, echo: measureEcho });
 }

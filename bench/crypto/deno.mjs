@@ -1,9 +1,12 @@
 // On Deno, against the pure JavaScript packages: a 36-character alphabet repeated 1,000 to 2,000 times, 15 runs each.
+// deno.mjs PACKAGE COST
 import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
-import { bcrypt, box, randomBytes, secretbox } from '../../dist/crypto/deno/index.mjs';
-import { compare, printHeading } from './compare.mjs';
+import { pathToFileURL } from 'node:url';
+import { comparing } from './compare.mjs';
 
+const entry = pathToFileURL(`${Deno.args[0]}/dist/crypto/deno/index.mjs`);
+const { bcrypt, box, randomBytes, secretbox } = await import(entry.href);
 const requirePeer = createRequire(new URL('packages/', import.meta.url));
 const bcryptjs = requirePeer('bcryptjs');
 const nacl = requirePeer('tweetnacl');
@@ -16,19 +19,22 @@ const repeated = (work) => (count) => {
   for (let done = 0; done < count; done++) work();
 };
 
-console.log(`\nCPU time on Deno ${Deno.version.deno}`);
-const cost = Number(Deno.args[0] ?? 10);
+const runtime = `On Deno ${Deno.version.deno}`;
+const cost = Number(Deno.args[1]);
 const salt = bcrypt.genSalt(cost);
-printHeading(`bcrypt at cost ${cost} with legacyTruncation, against bcryptjs`);
+const compareHashes = comparing(
+  'deno-bcrypt',
+  `${runtime}: bcrypt at cost ${cost} with legacyTruncation, against bcryptjs`,
+);
 for (const text of texts) {
   const ours = () => bcrypt.hashSync(text, salt, { legacyTruncation: true });
   const peer = () => bcryptjs.hashSync(text, salt);
   assert.equal(ours(), peer());
-  await compare(label('hashSync', text), { count: 1, rounds, ours, peer });
+  await compareHashes(label('hashSync', text), { count: 1, rounds, ours, peer });
 }
 
 const [nonce, key, { publicKey }] = [randomBytes(24), randomBytes(32), box.keyPair()];
-printHeading('Boxes, against tweetnacl');
+const compareBoxes = comparing('deno-boxes', `${runtime}: boxes, against tweetnacl`);
 for (const [name, own, theirs, keys] of [
   ['secretbox', secretbox, nacl.secretbox, [nonce, key]],
   ['box', box, nacl.box, [nonce, publicKey, key]],
@@ -37,7 +43,7 @@ for (const [name, own, theirs, keys] of [
     const message = new TextEncoder().encode(text);
     const [ours, peer] = [() => own(message, ...keys), () => theirs(message, ...keys)];
     assert.deepEqual(ours(), peer());
-    await compare(label(name, text), {
+    await compareBoxes(label(name, text), {
       count: 1000,
       peerCount: 50,
       rounds,

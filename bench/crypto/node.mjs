@@ -1,11 +1,12 @@
-// Against the fastest npm packages, on the running Node. An argument picks one part: bcrypt or boxes.
+// Against the fastest npm packages, on the running Node.
+// node.mjs PACKAGE bcrypt|boxes
 import assert from 'node:assert/strict';
 import fs from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import os from 'node:os';
-import { bcrypt, box, randomBytes, secretbox } from 'stanchion/crypto';
-import { compare, printHeading } from './compare.mjs';
+import { comparing, emit } from './compare.mjs';
 
+const [packageRoot, part] = process.argv.slice(2);
+const { bcrypt, box, randomBytes, secretbox } = createRequire(`${packageRoot}/`)('stanchion/crypto');
 const requirePeer = createRequire(new URL('packages/', import.meta.url));
 const sodium = requirePeer('sodium-native');
 const nodeRs = requirePeer('@node-rs/bcrypt');
@@ -28,7 +29,7 @@ async function benchBcrypt() {
   assert.equal(bcrypt.hashSync(password, hash), hash);
   const [ours, peer] = [() => bcrypt.verify(password, hash), () => nodeRs.verify(password, hash)];
 
-  printHeading('bcrypt at cost 10, against @node-rs/bcrypt');
+  const compare = comparing('bcrypt', 'bcrypt at cost 10, against @node-rs/bcrypt');
   await compare('32 waiting, for each hash', {
     count: 32,
     rounds: 7,
@@ -44,14 +45,16 @@ async function benchBcrypt() {
     ours: () => bcrypt.verifySync(password, hash),
     peer: () => nodeRs.verifySync(password, hash),
   });
-  console.log(
-    `  fs.stat behind 32 hashes, wall time: ${await statBehindHashes(ours)}, against ${await statBehindHashes(peer)}`,
-  );
+  emit({
+    figure: { id: 'bcrypt-results', title: 'The worker pool while bcrypt is busy' },
+    label: 'Wall time of fs.stat behind 32 hashes',
+    result: `${await statBehindHashes(ours)}, against ${await statBehindHashes(peer)} with @node-rs/bcrypt`,
+  });
 }
 
 async function benchBoxes() {
   const [nonce, key] = [randomBuffer(24), randomBuffer(32)];
-  printHeading('Boxes, against sodium-native');
+  const compare = comparing('boxes', 'Boxes, against sodium-native');
   for (const [label, length, count, target] of [
     ['64 B', 64, 40_000, 1.15],
     ['1 KiB', 1024, 15_000, 1.4],
@@ -110,6 +113,4 @@ async function benchBoxes() {
   assert.deepEqual(out, Buffer.from(box(message, nonce, publicKey, secretKey)));
 }
 
-console.log(`CPU time on Node ${process.version}, ${os.cpus()[0].model}`);
-if (process.argv[2] !== 'boxes') await benchBcrypt();
-if (process.argv[2] !== 'bcrypt') await benchBoxes();
+await { bcrypt: benchBcrypt, boxes: benchBoxes }[part]();

@@ -5,11 +5,15 @@ import { promisify } from 'node:util';
 import { keepAsking, loopbackAddresses } from '../../test/operations/support/attack.mjs';
 import { startRedis } from '../../test/operations/support/redis.mjs';
 import { get, until } from '../../test/operations/support/server.mjs';
-import { cpuSeconds, median } from '../support/measure.mjs';
-import { startInstance, withCleanUp } from './fleet.mjs';
+import { withCleanUp } from '../support/clean-up.mjs';
+import { roundsOf } from '../support/options.mjs';
+import { cpuSeconds } from '../support/processes.mjs';
+import { reportResult } from '../support/report.mjs';
+import { median, sum } from '../support/statistics.mjs';
+import { startInstance } from './fleet.mjs';
 
-const ROUNDS = Number(process.env.ROUNDS ?? 5);
-const sum = (values) => values.reduce((total, value) => total + value, 0);
+const FIGURE = { id: 'operations-attack', title: 'Ten attackers against three instances (100 ms budget, 2 strikes)' };
+const report = (...line) => reportResult(FIGURE, ...line);
 
 async function startFleet(scope, offenders) {
   const fleet = await Promise.all([1, 2, 3].map(() => startInstance({ timeouts: { callback: '100ms' }, offenders })));
@@ -35,7 +39,7 @@ async function startFleet(scope, offenders) {
 }
 
 /** Turns the attack on and off, so that both halves of each ratio see the same machine. */
-async function keptThroughput({ ports, load }, addresses, rounds) {
+async function reportKept(label, { ports, load }, addresses, { rounds = roundsOf(5), target } = {}) {
   const ratios = [];
   for (let round = 0; round < rounds; round++) {
     const quiet = await load(2);
@@ -45,8 +49,9 @@ async function keptThroughput({ ports, load }, addresses, rounds) {
     const attacked = await load(2).finally(attack.stop);
     ratios.push({ wall: attacked.wall / quiet.wall, cpu: attacked.cpu / quiet.cpu });
   }
-  const figure = (kind) => median(ratios.map((ratio) => ratio[kind])).toFixed(3);
-  return `${figure('wall')} by the clock, ${figure('cpu')} by CPU time`;
+  const figure = (kind) => median(ratios.map((ratio) => ratio[kind]));
+  const result = `${figure('wall').toFixed(2)} by the clock, ${figure('cpu').toFixed(2)} by CPU time`;
+  report(label, result, target && `${target}`, figure('wall') >= target);
 }
 
 async function attackUntilBanned({ ports, load }, addresses) {
@@ -72,24 +77,23 @@ async function slowestSpreadMs({ ports: [first, ...others] }) {
 
 export async function measureAttack() {
   const [first, second] = [loopbackAddresses(2, 10), loopbackAddresses(12, 10)];
-  console.log('\nTen attackers against three instances (100 ms budget, 2 strikes)');
   await withCleanUp(async (scope) => {
-    console.log(`  throughput kept with no bans: ${await keptThroughput(await startFleet(scope), first, 1)}`);
+    await reportKept('Honest throughput kept, with no bans', await startFleet(scope), first, { rounds: 1 });
   });
   await withCleanUp(async (scope) => {
     const redis = await startRedis(scope, { deadlineMs: 300_000 });
     const fleet = await startFleet(scope, { strikes: 2, store: redis.url });
-    console.log(`  slowest of 8 bans reached the other instances in ${await slowestSpreadMs(fleet)} ms (target: 1000)`);
-    console.log(`  with Redis, all were banned after ${await attackUntilBanned(fleet, first)}`);
-    console.log(`  throughput kept: ${await keptThroughput(fleet, first, ROUNDS)} (target: 0.9)`);
+    const spreadMs = await slowestSpreadMs(fleet);
+    report('A ban reaches the other instances, slowest of 8', `${spreadMs} ms`, '1 s', spreadMs <= 1000);
+    report('All ten are banned after', await attackUntilBanned(fleet, first));
+    await reportKept('Honest throughput kept once they are', fleet, first, { target: 0.9 });
 
     const ongoing = keepAsking(fleet.ports, first, '/stall');
     await Promise.all([fleet.load(2), fleet.load(1).then(redis.kill)]);
-    console.log(`  Redis killed, ten more were banned after ${await attackUntilBanned(fleet, second)}`);
+    report('With Redis killed, ten more are banned after', await attackUntilBanned(fleet, second));
     await ongoing.stop();
-    console.log(
-      `  throughput kept against all twenty: ${await keptThroughput(fleet, [...first, ...second], ROUNDS)} (target: 0.9)`,
-    );
-    console.log(`  honest requests lost: ${fleet.totals.lost} of ${fleet.totals.served} (target: 0)`);
+    await reportKept('Honest throughput kept against all twenty', fleet, [...first, ...second], { target: 0.9 });
+    const { lost, served } = fleet.totals;
+    report('Honest requests lost', `${lost} of ${served.toLocaleString('en-US')}`, '0', lost === 0);
   });
 }

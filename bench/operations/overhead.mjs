@@ -1,8 +1,16 @@
 import { startRedis } from '../../test/operations/support/redis.mjs';
 import { freePort } from '../../test/operations/support/server.mjs';
-import { compareServers } from '../support/http-load.mjs';
-import { printTable } from '../support/measure.mjs';
-import { startInstance, withCleanUp } from './fleet.mjs';
+import { withCleanUp } from '../support/clean-up.mjs';
+import { asThroughput, compareCosts } from '../support/compare.mjs';
+import { reportRatios } from '../support/report.mjs';
+import { atLeast } from '../support/targets.mjs';
+import { startInstance } from './fleet.mjs';
+
+const FIGURE = {
+  id: 'operations',
+  title: 'Bans in Redis, budgets, the log and telemetry',
+  unit: 'requests for each CPU second',
+};
 
 export const measureOverhead = () =>
   withCleanUp(async (scope) => {
@@ -17,8 +25,8 @@ export const measureOverhead = () =>
     });
     const starters = {
       'request tracking': () => startInstance({ timeouts: { trackRequests: true } }),
-      'bans, budgets, log, telemetry': async () => startInstance(await everything()),
+      'all four': async () => startInstance(await everything()),
     };
-    const rows = await compareServers(starters, { rounds: Number(process.env.ROUNDS ?? 5), seconds: 3 });
-    printTable('Express with everything on; target: 0.97x', 'requests per CPU second', rows);
+    const rows = asThroughput(await compareCosts(starters, { warmUpSeconds: 2 }));
+    reportRatios(FIGURE, 'Express', rows, { targets: { 'all four': atLeast(0.97) } });
   });

@@ -1,57 +1,37 @@
-// node bench/permissions/run.mjs [throughput] [startup] [scale] [--no-rivals] [--rounds N] [--warm-up SECONDS]
 // Stanchion runs with its learned policy and its default timeouts.
-import { parseArgs } from 'node:util';
-import { compareServers } from '../support/http-load.mjs';
-import { cpuSeconds, interleave, printTable } from '../support/measure.mjs';
+import { asThroughput, compareCosts, compareStartUp } from '../support/compare.mjs';
+import { options } from '../support/options.mjs';
+import { reportRatios, runParts } from '../support/report.mjs';
+import { atLeast, atMost } from '../support/targets.mjs';
 import { projectOf } from './scale.mjs';
-import { prepareSite } from './site.mjs';
+import { prepareTools } from './tools.mjs';
 
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: {
-    'no-rivals': { type: 'boolean' },
-    rounds: { type: 'string', default: '3' },
-    'warm-up': { type: 'string', default: '12' },
-  },
-});
-const wants = (part) => positionals.length === 0 || positionals.includes(part);
-const rounds = Number(values.rounds);
-const mapValues = (object, change) =>
-  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
+let prepared;
+const tools = () => (prepared ??= prepareTools({ rivals: !options['no-rivals'] }));
 
-if (wants('throughput') || wants('startup')) {
-  const starters = await prepareSite({ rivals: !values['no-rivals'] });
+async function throughput(group, url, target) {
+  const figure = { id: 'permissions', title: 'Express under a learned policy', unit: 'requests for each CPU second' };
+  const starters = Object.entries(await tools()).map(([name, start]) => [name, () => start({ url })]);
+  const rows = await compareCosts(Object.fromEntries(starters), { rounds: 3, warmUpSeconds: 2 });
+  reportRatios(figure, group, asThroughput(rows), { targets: { stanchion: atLeast(target) } });
+}
+const json = () => throughput('JSON', '/json', 0.95);
+const files = () => throughput('Static files', '/page.html', 0.9);
 
-  for (const [path, title] of [
-    ['/json', 'JSON, target 0.95x'],
-    ['/page.html', 'Static files, target 0.90x'],
-  ]) {
-    if (wants('throughput'))
-      printTable(
-        title,
-        'requests per CPU second',
-        await compareServers(starters, { path, rounds, warmUpSeconds: Number(values['warm-up']), seconds: 5 }),
-      );
-  }
-  if (wants('startup')) {
-    const untilListening = (start) => async () => {
-      const server = await start();
-      const seconds = cpuSeconds(server.child.pid);
-      await server.stop();
-      return seconds * 1000;
-    };
-    printTable(
-      'Start-up, target at most 1.25x',
-      'CPU ms',
-      await interleave(mapValues(starters, untilListening), rounds * 4),
-    );
+async function startup() {
+  const figure = { id: 'permissions-start-up', title: 'CPU time until the server listens', unit: 'ms' };
+  const rows = await compareStartUp(await tools(), 7);
+  reportRatios(figure, 'Express, pino and axios', rows, { targets: { stanchion: atMost(1.25) } });
+}
+
+async function scale() {
+  const figure = { id: 'permissions-scale', title: 'CPU time of a guarded statSync', unit: 'µs' };
+  const [few, many] = [projectOf(100), projectOf(2000)];
+  for (const [route, group] of Object.entries({ own: 'Own grant', inherited: 'Shared helper' })) {
+    const variants = { '100 packages': () => few(route), '2,000 packages': () => many(route) };
+    reportRatios(figure, group, await compareCosts(variants, { rounds: 3, warmUpSeconds: 0.3, seconds: 0.3 }));
   }
 }
 
-if (wants('scale')) {
-  const projects = { '100 packages': projectOf(100), '2,000 packages': projectOf(2000) };
-  for (const route of ['own', 'inherited']) {
-    const variants = mapValues(projects, (measure) => async () => (await measure())[route]);
-    printTable(`statSync under an ${route} grant, target flat`, 'CPU µs', await interleave(variants, rounds));
-  }
-}
+const parts = { json, files, startup, scale, throughput: () => json().then(files) };
+await runParts(parts, { onRequest: ['throughput'] });

@@ -1,10 +1,10 @@
 // The cost of one check, in a project of a given number of packages that are all listed and all loaded.
-import { stanchion } from '../../test/support/child.mjs';
+import { cli } from '../../test/support/child.mjs';
 import { project } from '../../test/support/project.mjs';
+import { WORKER_FILE } from '../support/site.mjs';
+import { startWorker } from '../support/subjects.mjs';
 
-const CALLS = 30_000;
-
-/** Gives a function that measures microseconds of CPU for each `statSync`, by a package and by a shared helper. */
+/** Gives a function that starts a worker, whose unit is a `statSync` under an 'own' or an 'inherited' grant. */
 export function projectOf(count) {
   const names = Array.from({ length: count }, (_, index) => `package-${index}`);
   const grants = (name) => ({ read: [`./data/${name}`], dependencies: ['helper'] });
@@ -17,14 +17,10 @@ export function projectOf(count) {
     'node_modules/helper/index.js': "const fs = require('fs'); module.exports = (file) => fs.statSync(file);",
     [`data/${last}/file`]: '',
     'app.js': `for (let index = 0; index < ${count}; index++) require('package-' + index);
-      const time = (call) => {
-        const before = process.cpuUsage();
-        for (let done = 0; done < ${CALLS}; done++) call(__dirname + '/data/${last}/file');
-        const { user, system } = process.cpuUsage(before);
-        return (user + system) / ${CALLS};
-      };
-      const { own, inherited } = require('${last}');
-      console.log(JSON.stringify({ own: (time(own), time(own)), inherited: (time(inherited), time(inherited)) }));`,
+      const { repeat, serveWork } = require('./worker.cjs');
+      const call = require('${last}')[process.argv[2]];
+      serveWork(repeat(() => call(__dirname + '/data/${last}/file')));`,
+    ...WORKER_FILE,
   });
-  return async () => JSON.parse((await stanchion(['run', 'app.js'], { cwd, deadlineMs: 120_000 })).stdout);
+  return (route) => startWorker([cli, 'run', 'app.js', route], { cwd });
 }

@@ -1,127 +1,87 @@
-// node bench/policies/run.mjs [clients] [memory] [cheap] [--rounds 3]
 // st 0.2.4 serves a file under the policies of examples/policies. It needs `ulimit -n` above 10,000.
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { parseArgs } from 'node:util';
-import { installPackages } from '../../scripts/build/packages.mjs';
-import { project } from '../../test/support/project.mjs';
-import { startServer } from '../support/http-load.mjs';
-import { cpuSeconds, median, printTable } from '../support/measure.mjs';
+import { asThroughput, compareCosts, costsAtOnce, costsInTurns, inRounds, warmUp } from '../support/compare.mjs';
+import { reportRatios, reportResult, runParts } from '../support/report.mjs';
+import { filesOf, site } from '../support/site.mjs';
+import { summarize } from '../support/statistics.mjs';
+import { startServer, startWorker } from '../support/subjects.mjs';
+import { atLeast } from '../support/targets.mjs';
 
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: { rounds: { type: 'string', default: '3' } },
+const unit = 'requests for each CPU second';
+const here = (name) => path.join(import.meta.dirname, name);
+const cwd = site(here('packages'), {
+  ...filesOf(here('../../examples/policies/policies'), 'policies'),
+  'server.cjs': fs.readFileSync(here('server.cjs')),
+  'public/file.html': '<p>A line of a small page.</p>\n'.repeat(128),
+  'public/your_attack_is_detected.html': 'No.',
 });
-const DEADLINE_MS = 900_000;
-process.setMaxListeners(0);
-const rounds = Number(values.rounds);
-const here = import.meta.dirname;
-const packages = path.join(here, 'packages');
-installPackages(packages);
 
-const examples = path.join(here, '../../examples/policies/policies');
-const folder = project(
-  {
-    ...Object.fromEntries(
-      fs.readdirSync(examples).map((name) => [`policies/${name}`, fs.readFileSync(path.join(examples, name))]),
-    ),
-    'server.cjs': fs.readFileSync(path.join(here, 'server.cjs')),
-    'public/file.html': '<p>A line of a small page.</p>\n'.repeat(128),
-    'public/your_attack_is_detected.html': 'No.',
-  },
-  { packages },
-);
+const POLICIES = { plain: 'plain', 'upper bound': 'upper', 'both bounds': 'both', membrane: 'membrane' };
 
-const VARIANTS = {
-  plain: { title: 'plain Node' },
-  upper: { title: 'upper bound', target: 0.95 },
-  both: { title: 'both bounds', target: 0.95 },
-  membrane: { title: 'both, membrane', target: 0.75 },
-};
+/** Starts a server and its clients. `work` takes the number of clients too. */
+async function launch(framework, policy, mix, flags = []) {
+  const server = await startServer([...flags, 'server.cjs', framework, policy], { cwd });
+  const driver = await startWorker([here('clients.mjs'), `${server.port}`]);
+  return {
+    ...server,
+    driverPid: driver.pid,
+    work: (count, clients = 32) => driver.work({ clients, count, mix }),
+    stop: () => driver.stop().then(() => server.stop()),
+  };
+}
 
-/** Starts a server and its clients. `load` gives the requests served for each CPU second that the server used. */
-async function launch(framework, variant, flags = []) {
-  const server = await startServer([...flags, 'server.cjs', framework, variant], {
-    cwd: folder,
-    deadlineMs: DEADLINE_MS,
+const variantsOf = (framework, mix) =>
+  Object.fromEntries(Object.entries(POLICIES).map(([name, policy]) => [name, () => launch(framework, policy, mix)]));
+
+async function costsWith(clients, servers, turn) {
+  await Promise.all(servers.map((server) => server.work(0, clients)));
+  const subjects = servers.map((server) => ({ ...server, work: (count) => server.work(count, clients) }));
+  // A turn gives every client two requests or more, which for 10,000 takes seconds.
+  const units = Math.max(turn, 2 * clients);
+  return clients > 1000 ? costsAtOnce(subjects, units) : costsInTurns(subjects, units, 0.5);
+}
+
+async function clients() {
+  const levels = [1, 100, 250, 500, 1000, 10_000];
+  const { names, results } = await inRounds(variantsOf('st', 'files'), 3, async (servers) => {
+    const turn = await warmUp(servers, 2);
+    const costs = [];
+    for (const level of levels) costs.push(await costsWith(level, servers, turn));
+    return costs;
   });
-  process.once('exit', () => server.stop());
-  const driver = fork(path.join(here, 'clients.mjs'), [server.port], { timeout: DEADLINE_MS });
-  const ended = once(driver, 'exit').then(([code]) => `the clients ended with code ${code}`);
-  async function ask(message) {
-    driver.send(message);
-    const outcome = await Promise.race([once(driver, 'message'), ended]);
-    if (typeof outcome === 'string') throw new Error(outcome);
+  const figure = { id: 'policies', title: 'st serves a 4 KB file under policies', unit };
+  const targets = { 'upper bound': atLeast(0.95), 'both bounds': atLeast(0.95), membrane: atLeast(0.75) };
+  for (const [index, level] of levels.entries()) {
+    const rounds = results.map((costs) => costs[index]);
+    const group = level === 1 ? '1 client' : `${level.toLocaleString('en-US')} clients`;
+    reportRatios(figure, group, asThroughput(summarize(names, rounds)), { targets });
   }
-  async function load({ clients, requests, mix = 'files' }) {
-    await ask({ clients, requests: 0 });
-    const before = cpuSeconds(server.child.pid);
-    await ask({ clients, requests, mix });
-    return requests / (cpuSeconds(server.child.pid) - before);
-  }
-  return { ...server, load, stop: () => (driver.kill(), server.stop()) };
-}
-
-/** Fresh servers get each load at the same time, so that they share whatever else the machine is doing. */
-async function compare(framework, warmUp, loads, withTargets) {
-  const results = [];
-  while (results.length < rounds) {
-    const servers = await Promise.all(Object.keys(VARIANTS).map((variant) => launch(framework, variant)));
-    try {
-      const rates = [];
-      for (const load of [warmUp, ...loads]) rates.push(await Promise.all(servers.map((server) => server.load(load))));
-      results.push(rates.slice(1));
-    } finally {
-      await Promise.all(servers.map((server) => server.stop()));
-    }
-  }
-  for (const [level, { clients, mix = 'files' }] of loads.entries()) {
-    const rows = Object.values(VARIANTS).map(({ title, target }, index) => {
-      const ratios = results.map((rates) => rates[level][index] / rates[level][0]);
-      const ratio = median(ratios);
-      const name = target && withTargets ? `${title} (${target}: ${ratio >= target ? 'met' : 'MISSED'})` : title;
-      const value = median(results.map((rates) => rates[level][index]));
-      return { name, value, ratio, low: Math.min(...ratios), high: Math.max(...ratios) };
-    });
-    printTable(`${framework}, ${mix}, ${clients} clients`, 'requests per CPU second', rows);
-  }
-}
-
-function clients() {
-  const levels = [1, 100, 250, 500, 1000, 10_000].map((count) => ({
-    clients: count,
-    requests: Math.max(4000, 2 * count),
-  }));
-  return compare('st', { clients: 32, requests: 8000 }, levels, true);
 }
 
 /** Replies that cost the server next to nothing, where a policy's fixed cost shows most. */
 async function cheap() {
-  for (const [framework, mix] of [
-    ['st', 'unchanged'],
-    ['express', 'files'],
+  const figure = { id: 'policies-cheap', title: 'The cheapest replies under policies', unit };
+  for (const [group, framework, mix] of [
+    ['st, 304', 'st', 'unchanged'],
+    ['Express, JSON', 'express', 'files'],
   ]) {
-    await compare(framework, { clients: 32, requests: 15_000, mix }, [{ clients: 100, requests: 30_000, mix }], false);
+    const rows = await compareCosts(variantsOf(framework, mix), { rounds: 3, warmUpSeconds: 1, seconds: 0.4 });
+    reportRatios(figure, group, asThroughput(rows));
   }
 }
 
 async function memory() {
-  async function soak(variant) {
-    const server = await launch('st', variant, ['--expose-gc']);
-    await server.load({ clients: 100, requests: 1_000_000, mix: 'soak' }).finally(server.stop);
+  const figure = { id: 'policies-memory', title: 'Memory from 100,000 requests to a million' };
+  for (const name of ['both bounds', 'membrane']) {
+    const server = await launch('st', POLICIES[name], 'soak', ['--expose-gc']);
+    await server.work(1_000_000, 100).finally(server.stop);
     const samples = [...server.output.stdout.matchAll(/heap (\d+) rss (\d+)/g)];
-    const series = (column) => samples.map((sample) => (sample[column] / 2 ** 20).toFixed(1).padStart(7)).join('');
-    return `  ${VARIANTS[variant].title.padEnd(16)}heap${series(1)}\n  ${''.padEnd(16)}RSS ${series(2)}`;
+    const [heap, resident] = [1, 2].map((column) => samples.map((sample) => sample[column] / 2 ** 20));
+    const range = (series) => `${series[0].toFixed(1)} to ${series.at(-1).toFixed(1)} MB`;
+    const result = `live heap ${range(heap)}, resident ${range(resident)}`;
+    reportResult(figure, name, result, 'the heap grows by under 1 MB', heap.at(-1) - heap[0] < 1);
   }
-  const lines = await Promise.all(['both', 'membrane'].map(soak));
-  console.log(`\nMemory after each 100,000 requests (MB; target: flat)\n${lines.join('\n')}`);
 }
 
-const PARTS = { clients, memory, cheap };
-for (const name of positionals.length > 0 ? positionals : ['clients', 'memory']) {
-  if (!Object.hasOwn(PARTS, name))
-    throw new Error(`There is no part named ${name}. Choose from: ${Object.keys(PARTS)}.`);
-  await PARTS[name]();
-}
+await runParts({ clients, cheap, memory }, { onRequest: ['memory'] });

@@ -1,12 +1,13 @@
-// workload.cjs NAME: for each line on stdin, runs a batch and prints the microseconds of CPU that one call took.
+// workload.cjs NAME: a unit is one call of that name.
+const assert = require('node:assert');
 const crypto = require('node:crypto');
 const fs = require('node:fs');
-const readline = require('node:readline');
+const { promisify } = require('node:util');
 const zlib = require('node:zlib');
+const { repeat, serveWork } = require('../support/worker.cjs');
 
 const BLOCK = Buffer.alloc(64 * 1024, 'x');
 const TEXT = Buffer.from(Array.from({ length: 300 }, (_, index) => index * index).join(' '));
-const BATCH_MS = 15;
 /** With one call at a time, waking threads would hide what the guard costs. */
 const IN_FLIGHT = 16;
 
@@ -32,39 +33,28 @@ const SYNC = {
   'pbkdf2Sync, 10 rounds': () => crypto.pbkdf2Sync('password', 'salt', 10, 32, 'sha256'),
   'gzipSync, 1.5 KB': () => zlib.gzipSync(TEXT),
 };
-exports.NAMES = [...Object.keys(ASYNC), ...Object.keys(SYNC)];
+exports.ASYNC_NAMES = Object.keys(ASYNC);
+exports.SYNC_NAMES = Object.keys(SYNC);
 
-function cpuMicroseconds() {
-  const { user, system } = process.cpuUsage();
-  return user + system;
+const inFlight = (call) => (left) => {
+  const lane = (resolve, reject) => {
+    const next = (error) => (error ? reject(error) : left-- > 0 ? call(next) : resolve());
+    next();
+  };
+  return Promise.all(Array.from({ length: IN_FLIGHT }, () => new Promise(lane)));
+};
+
+function readFifos() {
+  const fifos = fs.readdirSync('.').filter((name) => name.startsWith('fifo-'));
+  const timesOut = (name) => assert.rejects(promisify(fs.readFile)(name), { code: 'ERR_STANCHION_TIMEOUT' });
+  return Promise.all(fifos.map(timesOut));
 }
 
-async function run(name, count) {
-  const before = cpuMicroseconds();
-  if (SYNC[name]) for (let done = 0; done < count; done++) SYNC[name]();
-  else {
-    let left = count;
-    const lane = (resolve, reject) => {
-      const next = (error) => (error ? reject(error) : left-- > 0 ? ASYNC[name](next) : resolve());
-      next();
-    };
-    await Promise.all(Array.from({ length: IN_FLIGHT }, () => new Promise(lane)));
-  }
-  return (cpuMicroseconds() - before) / count;
-}
-
-async function serve(name) {
+if (require.main === module) {
+  const name = process.argv[2];
   fs.writeFileSync(small, 'x'.repeat(1024));
   fs.writeFileSync(large, BLOCK);
   fd = fs.openSync(large, 'r+');
-  // The optimizing compilers need some thousands of calls.
-  for (let round = 0; round < 30; round++) await run(name, 300).then(() => new Promise(setImmediate));
-  let count = 300;
-  for await (const _ of readline.createInterface({ input: process.stdin })) {
-    const each = await run(name, count);
-    count = Math.ceil((BATCH_MS * 1000) / each);
-    console.log(each);
-  }
+  const work = name in SYNC ? repeat(SYNC[name]) : inFlight(ASYNC[name]);
+  serveWork((units) => (units === 'read the FIFOs' ? readFifos() : work(units)));
 }
-
-if (require.main === module) serve(process.argv[2]);

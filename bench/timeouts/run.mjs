@@ -1,66 +1,68 @@
-// node bench/timeouts/run.mjs [server] [libraries] [delivery] [soak]. All but the soak run by default.
-import { once } from 'node:events';
+import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { installPackages } from '../../scripts/build/packages.mjs';
-import { cli, stanchion, startNode } from '../../test/support/child.mjs';
-import { project } from '../../test/support/project.mjs';
+import { cli, stanchion } from '../../test/support/child.mjs';
 import { fixture, packages } from '../../test/timeouts/support.mjs';
-import { compareServers, requestsPerCpuSecond, startServer } from '../support/http-load.mjs';
-import { cpuSeconds, interleave, median, printTable, residentMb } from '../support/measure.mjs';
+import { asThroughput, compareCosts } from '../support/compare.mjs';
+import { cpuSeconds, residentMb } from '../support/processes.mjs';
+import { reportRatios, reportResult, runParts } from '../support/report.mjs';
+import { site } from '../support/site.mjs';
+import { median } from '../support/statistics.mjs';
+import { startServer, startWorker } from '../support/subjects.mjs';
+import { atLeast } from '../support/targets.mjs';
 
-const here = (name) => path.join(import.meta.dirname, name);
+const SPEED = { id: 'timeouts', title: 'Speed with timeouts on', unit: 'units of work for each CPU second' };
+const RESULTS = { id: 'timeouts-results', title: 'Memory, idle cost and delivery of callback timeouts' };
+const SOAK = { id: 'timeouts-soak', title: 'Runaway code at budgets of a few milliseconds' };
+
 const kinds = Object.keys(createRequire(import.meta.url)(fixture('runaways.cjs')).runaways);
+const cwd = site(packages, {
+  'express.cjs': `const app = require('express')().get('/', (request, response) => response.send('Hello World!'));
+    const server = app.listen(0, '127.0.0.1', () => console.log('port ' + server.address().port));`,
+  'libraries.cjs': fs.readFileSync(path.join(import.meta.dirname, 'libraries.cjs')),
+  'tracking.json': { timeouts: { trackRequests: true } },
+});
+const express = (prefix) => () => startServer([...prefix, 'express.cjs'], { cwd });
+const servers = {
+  plain: express([]),
+  lazy: express([cli, 'run']),
+  'tracking requests': express([cli, 'run', '--config', 'tracking.json']),
+};
 
 async function server() {
-  const cwd = project({ 'stanchion.json': { timeouts: { trackRequests: true } } });
-  const app = here('express.cjs');
-  const starters = {
-    node: () => startServer([app]),
-    'stanchion run (target 0.97)': () => startServer([cli, 'run', app]),
-    'tracking requests (target 0.92)': () => startServer([cli, 'run', app], { cwd }),
-    'precise watchdog': () => startServer([cli, 'run', '--watchdog', 'precise', app]),
-  };
-  // One pair at a time: four servers and their clients on two cores disturb one another.
-  const { node, ...guarded } = starters;
-  for (const [name, start] of Object.entries(guarded)) {
-    const rows = await compareServers({ node, [name]: start }, { rounds: 5, warmUpSeconds: 5, seconds: 3 });
-    printTable('Express hello world', 'requests per CPU second', rows);
-  }
-
-  console.log('\nResident memory (target: under 15 MB more) and CPU when idle');
-  for (const [name, start] of Object.entries(starters).slice(0, 2)) {
-    const running = await start();
-    const { pid } = running.child;
-    await sleep(1500);
-    const [startedMb, before] = [residentMb(pid), cpuSeconds(pid)];
-    await sleep(4000);
-    const idleMs = (cpuSeconds(pid) - before) * 250;
-    await requestsPerCpuSecond(running, { seconds: 4 });
-    const memory = `${startedMb.toFixed(1)} MB at start, ${residentMb(pid).toFixed(1)} MB after load`;
-    console.log(`  ${name.replace(/ \(.*/, '').padEnd(16)}${memory}, ${idleMs.toFixed(2)} ms of CPU each idle second`);
-    await running.stop();
-  }
+  const rows = asThroughput(await compareCosts(servers, { warmUpSeconds: 1.5 }));
+  reportRatios(SPEED, 'Express', rows, { targets: { lazy: atLeast(0.97), 'tracking requests': atLeast(0.92) } });
 }
 
 async function libraries() {
-  for (const name of ['typescript', 'marked', 'pako']) {
-    const ratios = [];
-    for (let pair = 0; pair < 5; pair++) {
-      const options = { stdio: ['ignore', 'pipe', 'pipe', 'ipc'], deadlineMs: 300_000 };
-      const runs = [[], [cli, 'run']].map((prefix) => startNode([...prefix, here('libraries.cjs'), name], options));
-      const [plain, guarded] = runs.map(
-        ({ child }) =>
-          async () => (child.send(0), 1 / (await once(child, 'message'))[0]),
-      );
-      await interleave({ plain, guarded }, name === 'typescript' ? 80 : 30);
-      ratios.push((await interleave({ plain, guarded }, 40))[1].ratio);
-      await Promise.all(runs.map((run) => run.stop()));
-    }
-    const spread = `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`;
-    console.log(`${name.padEnd(12)}${median(ratios).toFixed(3)}x of plain Node's speed (${spread}; target 0.95)`);
+  for (const [name, warmUpSeconds] of Object.entries({ typescript: 2, marked: 0.6, pako: 0.4 })) {
+    const library = (prefix) => () => startWorker([...prefix, 'libraries.cjs', name], { cwd });
+    const variants = { plain: library([]), lazy: library([cli, 'run']) };
+    const rows = await compareCosts(variants, { rounds: 3, warmUpSeconds, seconds: 0.8 });
+    reportRatios(SPEED, name, asThroughput(rows), { targets: { lazy: atLeast(0.95) } });
   }
+}
+
+async function footprintOf(start) {
+  const { pid, work, stop } = await start();
+  await sleep(1500);
+  const [startedMb, before] = [residentMb(pid), cpuSeconds(pid)];
+  await sleep(4000);
+  const idleMs = (cpuSeconds(pid) - before) * 250;
+  await work(30_000);
+  const loadedMb = residentMb(pid);
+  await stop();
+  return { startedMb, loadedMb, idleMs };
+}
+
+async function footprint() {
+  const [plain, guarded] = await Promise.all([servers.plain, servers.lazy].map(footprintOf));
+  for (const [when, field] of Object.entries({ 'at start': 'startedMb', 'after load': 'loadedMb' })) {
+    const added = guarded[field] - plain[field];
+    reportResult(RESULTS, `Added resident memory ${when}`, `${added.toFixed(1)} MB`, 'under 15 MB', added < 15);
+  }
+  reportResult(RESULTS, 'Added CPU time when idle', `${(guarded.idleMs - plain.idleMs).toFixed(2)} ms a second`);
 }
 
 async function strikeAll(budgetMs, rounds, seed, env) {
@@ -71,7 +73,6 @@ async function strikeAll(budgetMs, rounds, seed, env) {
 }
 
 async function delivery() {
-  console.log('\nDelivery within 1.2 budgets plus 10 ms (target 99%)');
   for (const [budgetMs, rounds] of [
     [20, 20],
     [100, 5],
@@ -81,26 +82,26 @@ async function delivery() {
       .sort((a, b) => a - b);
     const share = times.filter((ms) => ms <= budgetMs * 1.2 + 10).length / (rounds * kinds.length);
     const spread = `median ${median(times).toFixed(1)} ms, slowest ${times.at(-1).toFixed(1)} ms`;
-    console.log(`  budget ${budgetMs} ms: ${(share * 100).toFixed(1)}% of ${times.length} (${spread})`);
+    const result = `${(share * 100).toFixed(1)}% of ${times.length} (${spread})`;
+    reportResult(RESULTS, `Delivered within 1.2 budgets plus 10 ms, at ${budgetMs} ms`, result, '99%', share >= 0.99);
   }
 }
 
 async function soak() {
-  console.log(`\nSoak of ${kinds.length} kinds on Node ${process.version} (target: 20,000 timeouts and no fault)`);
   const runs = [
-    [4, {}],
-    [6, { SOAK_STORAGE: '1' }],
-    [5, { STANCHION_WATCHDOG: 'precise' }],
+    ['Lazy', 4, {}],
+    ['Under AsyncLocalStorage', 6, { SOAK_STORAGE: '1' }],
+    ['Precise', 5, { STANCHION_WATCHDOG: 'precise' }],
   ];
-  for (const [seed, [budgetMs, env]] of runs.entries()) {
-    const result = await strikeAll(budgetMs, Math.ceil(20_000 / runs.length / kinds.length), seed + 1, env);
-    const series = (name) => result[name].map(Math.round).join(' ');
-    console.log(`  ${budgetMs} ms ${JSON.stringify(env)}: ${result.timeouts} timeouts, ${result.faults.length} faults`);
+  const rounds = Math.ceil(20_000 / runs.length / kinds.length);
+  for (const [seed, [name, budgetMs, env]] of runs.entries()) {
+    const { timeouts, faults, ...memory } = await strikeAll(budgetMs, rounds, seed + 1, env);
+    const result = `${timeouts} timeouts of ${kinds.length} kinds, ${faults.length} faults`;
+    reportResult(SOAK, `${name}, at ${budgetMs} ms`, result, 'no fault', faults.length === 0);
+    const series = (field) => memory[field].map(Math.round).join(' ');
     console.log(`    heap MB: ${series('heapMb')}; resident MB: ${series('residentMb')}`);
-    for (const fault of result.faults.slice(0, 10)) console.log(`    ${fault}`);
+    for (const fault of faults.slice(0, 10)) console.log(`    ${fault}`);
   }
 }
 
-installPackages(packages);
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : ['server', 'libraries', 'delivery'];
-for (const name of chosen) await { server, libraries, delivery, soak }[name]();
+await runParts({ server, libraries, footprint, delivery, soak }, { onRequest: ['soak'] });

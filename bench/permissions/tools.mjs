@@ -1,10 +1,9 @@
 // A copy of the measured app, with a policy for each tool, and a way to start it under each.
 import fs from 'node:fs';
 import path from 'node:path';
-import { installPackages } from '../../scripts/build/packages.mjs';
-import { startServer } from '../support/http-load.mjs';
 import { cli, node } from '../../test/support/child.mjs';
-import { project } from '../../test/support/project.mjs';
+import { site } from '../support/site.mjs';
+import { startServer } from '../support/subjects.mjs';
 
 const packages = path.join(import.meta.dirname, 'packages');
 
@@ -23,37 +22,31 @@ function copySite() {
   ).dependencies;
   // `debug` loads supports-color if it is there, and lavamoat refuses a package that nobody declares.
   const manifest = { name: 'site', dependencies: { ...dependencies, 'supports-color': '*' } };
-  const cwd = project({ 'package.json': manifest, 'public/page.html': 'x'.repeat(4096) });
-  fs.rmSync(path.join(cwd, 'node_modules'), { recursive: true });
-  for (const name of ['node_modules', 'server.cjs'])
-    fs.cpSync(path.join(packages, name), path.join(cwd, name), { recursive: true });
-  return cwd;
+  const server = fs.readFileSync(path.join(packages, 'server.cjs'));
+  return site(packages, { 'package.json': manifest, 'server.cjs': server, 'public/page.html': 'x'.repeat(4096) });
 }
 
 async function prepareLavamoat() {
   const cwd = copySite();
   // Express does not start under lavamoat until depd stops reading call sites, which its browser build never does.
-  fs.copyFileSync(
-    path.join(cwd, 'node_modules/depd/lib/browser/index.js'),
-    path.join(cwd, 'node_modules/depd/index.js'),
-  );
+  // The file is replaced, not written to, because it may be a hard link.
+  fs.renameSync(path.join(cwd, 'node_modules/depd/lib/browser/index.js'), path.join(cwd, 'node_modules/depd/index.js'));
   const args = ['node_modules/lavamoat/src/cli.js', 'server.cjs'];
   await node([...args, '--autopolicy'], { cwd, deadlineMs: 120_000 });
   await visit(await startServer(args, { cwd }));
-  return () => startServer(args, { cwd });
+  return (options) => startServer(args, { cwd, ...options });
 }
 
 /** Gives a function that starts the app under each tool. */
-export async function prepareSite({ rivals }) {
-  installPackages(packages);
+export async function prepareTools({ rivals }) {
   const cwd = copySite();
   const starter =
     (...args) =>
-    () =>
-      startServer([...args, 'server.cjs'], { cwd });
+    (options) =>
+      startServer([...args, 'server.cjs'], { cwd, ...options });
   await visit(await starter(cli, 'learn')());
 
-  const starters = { node: starter(), stanchion: starter(cli, 'run') };
+  const starters = { plain: starter(), stanchion: starter(cli, 'run') };
   if (!rivals) return starters;
   const knows = (flag) => process.allowedNodeEnvironmentFlags.has(flag);
   const flags = [

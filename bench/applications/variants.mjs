@@ -1,0 +1,46 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { parse } from 'jsonc-parser';
+import { freePort } from '../../test/operations/support/server.mjs';
+import { cli } from '../../test/support/child.mjs';
+
+const EVERYTHING = { log: 'logs/events.jsonl', timeouts: { trackRequests: true }, offenders: {} };
+let configs = 0;
+
+function writeConfig(cwd, settings) {
+  const name = `config-${configs++}.json`;
+  fs.writeFileSync(path.join(cwd, name), JSON.stringify(settings));
+  return name;
+}
+
+/** Runs the program under `stanchion learn`, and gives the permissions that it wrote. */
+async function learn(start, args, cwd) {
+  const file = path.join(cwd, writeConfig(cwd, {}));
+  const subject = await start([cli, 'learn', ...args], { cwd, env: { STANCHION_CONFIG: file } });
+  await subject.work(3).finally(() => subject.stop('SIGTERM'));
+  // A program that connects to itself has another port in each run.
+  const { permissions } = parse(fs.readFileSync(file, 'utf8').replace(/"127\.0\.0\.1:\d+"/g, '"127.0.0.1"'));
+  if (!permissions) throw new Error(`stanchion learn wrote no permissions:\n${subject.output.stderr}`);
+  return permissions;
+}
+
+/** A guard that fired, or one that is off, would make the figure that of something else. */
+const failOn = /^stanchion: |STANCHION_/m;
+
+/** The ways to run a program with the timeouts alone. `start` is `startServer` or `startWorker`. */
+export function watchdogVariants(start, args, cwd) {
+  const variant = (prefix) => (options) => start([...prefix, ...args], { cwd, failOn, ...options });
+  return { plain: variant([]), lazy: variant([cli, 'run']), precise: variant([cli, 'run', '--watchdog', 'precise']) };
+}
+
+/** Those, and the way with everything on. */
+export async function allVariants(start, args, cwd) {
+  fs.mkdirSync(path.join(cwd, 'logs'), { recursive: true });
+  const permissions = await learn(start, args, cwd);
+  async function everything(options) {
+    const telemetry = { prometheus: `127.0.0.1:${await freePort()}` };
+    const config = writeConfig(cwd, { ...EVERYTHING, telemetry, permissions });
+    return start([cli, 'run', '--config', config, ...args], { cwd, failOn, ...options });
+  }
+  return { ...watchdogVariants(start, args, cwd), everything };
+}

@@ -17,9 +17,18 @@ export interface RunFlags {
   isCommand: boolean;
 }
 
+/** The usual ones, for which Node need not be asked. */
 const NODE_FLAGS_WITH_VALUE = new Set(
   '-r --require --import --loader --experimental-loader -C --conditions --env-file --env-file-if-exists'.split(' '),
 );
+
+/** Only Node's help says which of its flags take a value, in lines such as `  --report-directory, --report-dir=...`. */
+function takesValue(nodeFlag: string): boolean {
+  const { spawnSync } = process.getBuiltinModule('node:child_process');
+  const { stdout } = spawnSync(process.execPath, ['--help'], { encoding: 'utf8', env: {} });
+  const spellings = stdout?.match(/(?<=^ {2})-[\w-]+(, -[\w-]+)*(?==)/gm) ?? [];
+  return spellings.some((names) => names.split(', ').includes(nodeFlag.replaceAll('_', '-')));
+}
 
 const flagSyntax = (): typeof import('../permissions/flag-syntax.js') => require('../permissions/flag-syntax.js');
 
@@ -56,7 +65,9 @@ export function parseRunFlags(args: string[], switches: string[] = []): RunFlags
     } else if (NODE_FLAGS_WITH_VALUE.has(flag)) {
       flags.nodeFlags.push(flag, value());
     } else if (flag === '--expose-gc' || process.allowedNodeEnvironmentFlags.has(flag)) {
-      flags.nodeFlags.push(word);
+      // The last word can only be the program.
+      const mayHaveValue = inline === undefined && rest.length > 1 && !rest[0]!.startsWith('-');
+      flags.nodeFlags.push(word, ...(mayHaveValue && takesValue(flag) ? [value()] : []));
     } else {
       const known = [
         ...Object.keys(OPTIONS).map((option) => `--${option}`),

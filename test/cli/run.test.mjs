@@ -82,3 +82,14 @@ test('Workers start under flags that only a process can take', async () => {
   );
   assert.equal(stdout, '1\n', stderr);
 });
+
+test("Node's flags take their values after a space too, and a switch takes none", async () => {
+  const cwd = project({
+    'first.js': 'globalThis.first = true;',
+    'app.js': `console.log(first, process.title, require('http').maxHeaderSize, process.argv.slice(2));`,
+  });
+  const args = '-r ./first.js --title named --max-http-header-size 999 --no-warnings app.js theirs'.split(' ');
+  const expected = await node(args, { cwd });
+  assert.equal(expected.stdout, "true named 999 [ 'theirs' ]\n");
+  assert.deepEqual(await stanchion(['run', ...args], { cwd }), expected);
+});

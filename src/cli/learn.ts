@@ -6,11 +6,12 @@ import { parseConfig } from '../config/file.js';
 import { findConfigFile } from '../config/settings.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
-import { attempt, realPath } from '../permissions/core/files.js';
+import { realPath } from '../permissions/core/files.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, withChildPreload } from '../permissions/inheritance.js';
 import { addToPolicy } from '../permissions/learn/edit-policy.js';
+import { readObservations } from '../permissions/learn/observations.js';
 import { readPolicyText, updatePolicyFile } from '../permissions/learn/policy-file.js';
-import type { LearnRequest, Observation } from '../permissions/learn/recorder.js';
+import type { LearnRequest } from '../permissions/learn/recorder.js';
 import { type Summary, summarize } from '../permissions/learn/summarize.js';
 import { standardFolders } from '../permissions/places.js';
 import { parseRunFlags, usageError } from './run-flags.js';
@@ -23,6 +24,7 @@ when the program exits or you stop it with Ctrl-C. Learn only from input that yo
 
   --config FILE    Default: the nearest stanchion.json, or a new one here
   --app            Learn the program's own code too, which restricts it. --sandbox needs this.
+  --runner         Learn the test runner too, for a policy that the tests are to run under
 
 Node's own flags may come before app.js too.`;
 
@@ -57,11 +59,6 @@ function runToEnd([command, ...args]: string[], env: NodeJS.ProcessEnv): Promise
   });
 }
 
-function readObservations(folder: string): Observation[] {
-  const lines = fs.readdirSync(folder).flatMap((name) => fs.readFileSync(path.join(folder, name), 'utf8').split('\n'));
-  return lines.sort().flatMap((line) => attempt(() => JSON.parse(line) as Observation) ?? []);
-}
-
 function report(file: string, { additions, notices }: Summary): void {
   for (const notice of notices.slice(0, MOST_NOTICES)) say(notice);
   if (notices.length > MOST_NOTICES) say(`And ${notices.length - MOST_NOTICES} more like these.`);
@@ -75,7 +72,7 @@ function report(file: string, { additions, notices }: Summary): void {
 }
 
 export async function main(args: string[]): Promise<number> {
-  const { env, nodeFlags, rest, switches, isCommand } = parseRunFlags(args, ['--app']);
+  const { env, nodeFlags, rest, switches, isCommand } = parseRunFlags(args, ['--app', '--runner']);
   if (rest.length === 0) throw usageError('Name the program to learn from: stanchion learn app.js');
   if (env[FLAGS_VARIABLE])
     throw usageError('learn denies nothing, so it takes no --allow or --deny flags. Remove them.');
@@ -89,6 +86,7 @@ export async function main(args: string[]): Promise<number> {
   const request: LearnRequest = {
     folder: fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-learn-')),
     app: switches.has('--app'),
+    runner: switches.has('--runner'),
   };
   const isScript = !isCommand || /\.[cm]?[jt]s$/.test(rest[0]!);
   try {

@@ -27,6 +27,8 @@ export function entryFor({ permission, kind, resource }: Use, places: Places): s
   if (kind === 'lookup') return `dns:${resource}`;
   if (kind === 'socket-file') return `unix:${portablePath(resource, places)}`;
   if (permission === 'run') return path.isAbsolute(resource) ? portablePath(resource, places) : resource;
+  // Loaders of addons read Node's own file to tell glibc from musl, and it lies elsewhere on each machine.
+  if (permission === 'read' && resource === process.execPath && process.platform === 'linux') return '/proc/self/exe';
   const owner = permission === 'write' ? undefined : places.packages.ownerOf(resource);
   if (owner) return `package:${owner.name}`;
   return portablePath(kind === 'temporary' ? `${resource.slice(0, -6)}*` : resource, places);

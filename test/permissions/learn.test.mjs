@@ -4,15 +4,9 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { stanchion, startStanchion } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { denialsIn, readPolicy, runApp } from './support.mjs';
+import { denialsIn, learn, learned, readPolicy, runApp } from './support.mjs';
 
 const text = (cwd) => fs.readFileSync(path.join(cwd, 'stanchion.json'), 'utf8');
-const learned = (cwd) => JSON.parse(JSON.stringify(Object.fromEntries(readPolicy(cwd).packages)));
-async function learn(cwd, args = ['app.js'], env = {}) {
-  const result = await stanchion(['learn', ...args], { cwd, env });
-  assert.equal(result.code, 0, result.stderr);
-  return result;
-}
 const reader = (name) => ({
   [`node_modules/${name}/index.js`]: "module.exports = (file) => require('fs').readFileSync(file);",
 });

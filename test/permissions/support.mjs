@@ -12,6 +12,14 @@ export const policy = (packages, rest) => ({ permissions: { packages, ...rest } 
 export const denialsIn = (cwd) => readEvents(path.join(cwd, 'events.jsonl')).filter(({ type }) => type === 'denial');
 export const readPolicy = (cwd) => internal('config/file.js').loadConfig(path.join(cwd, 'stanchion.json')).permissions;
 
+export const learned = (cwd) => JSON.parse(JSON.stringify(Object.fromEntries(readPolicy(cwd).packages)));
+
+export async function learn(cwd, args = ['app.js'], env = {}) {
+  const result = await stanchion(['learn', ...args], { cwd, env });
+  assert.equal(result.code, 0, result.stderr);
+  return result;
+}
+
 /** A loaded machine must not turn a slow step into a timeout. */
 export const RUN = ['run', '--timeout', '30s', '--task-timeout', '30s', '--log', 'events.jsonl'];
 

@@ -1,14 +1,17 @@
 // The `eval` permission: every way to make code from a string.
+import { isNativeError } from 'node:util/types';
 import vm from 'node:vm';
 import { onGeneratedCode } from '../../host/generated-code.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
+import { translateUncaught } from '../../timeouts/containment.js';
 import { authority, callBy, check } from '../authority.js';
 import type { Principal } from '../core/principals.js';
 import { core } from '../sealed-core.js';
 import { before } from './wrap.js';
 
 const EMPTY_FUNCTION = '(function anonymous(\n) {\n\n})';
+const V8_REFUSAL = 'Code generation from strings disallowed for this context';
 const LAST_DENIAL = 'stanchion.denial';
 
 function demandEval(guard: AnyFunction, resource: string): Principal {
@@ -47,6 +50,16 @@ function throwingSource(source: string, statement: string): string {
   return head === undefined ? statement : `${head}${' '.repeat(parameters!.length)}\n) {\n${statement}\n})`;
 }
 
+/** V8 throws an EvalError of its own for code that is refused. If nobody catches it, the last denial stands in. */
+function refuseAtOnce(denial: unknown): never {
+  translateUncaught((thrown) => {
+    // The error may come from another realm, where `instanceof` would fail.
+    const isRefusal = isNativeError(thrown) && thrown.name === 'EvalError' && thrown.message === V8_REFUSAL;
+    return isRefusal ? denial : thrown;
+  });
+  throw denial;
+}
+
 function guardStrings(): void {
   // A denied function throws when it is called, which may be later. Only the newest few denials are kept for it.
   const denials: PermissionError[] = [];
@@ -58,7 +71,7 @@ function guardStrings(): void {
       return source;
     } catch (error) {
       // Libraries make an empty function to learn whether they can, and need to hear "no" at once.
-      if (source === EMPTY_FUNCTION) throw error;
+      if (source === EMPTY_FUNCTION) refuseAtOnce(error);
       const index = count++ % 64;
       denials[index] = error as PermissionError;
       const fallback = `new EvalError("no eval permission")`;
@@ -69,6 +82,7 @@ function guardStrings(): void {
 
 export function guardGeneratedCode(hasPolicy: boolean): void {
   if (!hasPolicy) return;
+  if (authority.learning) (require('./copied-env.js') as typeof import('./copied-env.js')).watchCopiedEnvironments();
   guardStrings();
   const NativeScript = getPrototypeOf(vm.Script.prototype) as object;
   for (const key of ['Script', 'createScript', 'runInThisContext']) guardCompiler(key, 1);

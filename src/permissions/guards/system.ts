@@ -1,7 +1,8 @@
 import type { AnyFunction } from '../../kernel/primordials.js';
-import { demand } from '../authority.js';
+import { callAt, check, demand } from '../authority.js';
+import type { Use } from '../core/use.js';
 import { demandPath } from './paths.js';
-import { before, oncePer, requires } from './wrap.js';
+import { before, guard, oncePer, requires } from './wrap.js';
 
 /** Functions of `os`, under the names that Deno's `--allow-sys` gives them. */
 const SYSTEM_FACTS = {
@@ -45,7 +46,15 @@ const guardSessions = oncePer((prototype: object) =>
 );
 
 export function guardInspector(inspector: object): void {
-  requires(inspector, 'open url waitForDebugger', 'inspector', 'inspector.%');
+  requires(inspector, 'open waitForDebugger', 'inspector', 'inspector.%');
+  // Frameworks ask whether a debugger is on. Only the address of one that is needs the grant.
+  guard(inspector, 'url', (next) => {
+    return function checked(): unknown {
+      const url = next();
+      const use: Use = { permission: 'inspector', kind: 'name', resource: 'inspector.url' };
+      return url === undefined || check(callAt(checked, 'inspector'), use, checked) ? undefined : url;
+    };
+  });
   guardSessions((require('node:inspector') as typeof import('node:inspector')).Session.prototype);
 }
 

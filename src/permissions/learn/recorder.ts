@@ -7,6 +7,7 @@ import type { Places } from '../core/path-matcher.js';
 import type { PolicySection, Principal } from '../core/principals.js';
 import type { Use } from '../core/use.js';
 import { entryFor } from '../entries.js';
+import { watchChosenPorts } from '../guards/chosen-ports.js';
 import { findTools } from './tools.js';
 
 /** What `stanchion learn` tells each process that it starts. */
@@ -14,6 +15,8 @@ export interface LearnRequest {
   folder: string;
   /** Whether the program's own code is learned too. */
   app: boolean;
+  /** Whether test runners are. */
+  runner: boolean;
 }
 
 /** One thing that the policy did not allow yet. */
@@ -26,6 +29,11 @@ export interface Observation extends Use {
   isFolder: boolean;
   isProtected: boolean;
   needsOwnGrant: boolean;
+}
+
+/** A port that the kernel gave to a server in this run. */
+export interface ChosenPort {
+  chosenPort: number;
 }
 
 const [open, write] = [unguarded(fs.openSync), unguarded(fs.writeSync)];
@@ -42,7 +50,8 @@ export class Recorder {
     readonly places: Places,
   ) {
     this.#request = JSON.parse(request) as LearnRequest;
-    this.#isTool = findTools(places.packages.appFolders);
+    this.#isTool = this.#request.runner ? () => false : findTools(places.packages.appFolders);
+    watchChosenPorts((chosenPort) => this.#append({ chosenPort }));
   }
 
   policyToLearnUnder(policy: PolicySection | undefined): PolicySection {
@@ -59,7 +68,7 @@ export class Recorder {
     const key = [principal.kind, principal.name, use.permission, use.kind, use.resource, needsOwnGrant].join('\0');
     if (this.#seen.has(key)) return;
     this.#seen.add(key);
-    const observation: Observation = {
+    this.#append({
       ...use,
       holder: principal.kind as Observation['holder'],
       name: principal.name,
@@ -68,9 +77,14 @@ export class Recorder {
       isFolder: path.isAbsolute(use.resource) && attempt(() => stat(use.resource).isDirectory()) === true,
       isProtected: reason === 'protected',
       needsOwnGrant,
-    };
-    // A process that outlives `stanchion learn` has nowhere to write, and must not fail for it.
-    this.#fd ??= attempt(() => open(path.join(this.#request.folder, `${process.pid}-${Math.random()}.jsonl`), 'a'));
-    if (this.#fd !== undefined) write(this.#fd, `${JSON.stringify(observation)}\n`);
+    });
+  }
+
+  /** A process that outlives `stanchion learn` has nowhere to write, and must not fail for it. */
+  #append(fact: Observation | ChosenPort): void {
+    attempt(() => {
+      this.#fd ??= open(path.join(this.#request.folder, `${process.pid}-${Math.random()}.jsonl`), 'a');
+      write(this.#fd, `${JSON.stringify(fact)}\n`);
+    });
   }
 }

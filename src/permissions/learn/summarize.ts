@@ -1,15 +1,10 @@
 // Turns observations into the fewest entries that allow them.
-import path from 'node:path';
 import { type Grants, type Permission, entryProblem } from '../../config/sections/permissions.js';
 import { allDependencies, findPackage } from '../core/dependency-graph.js';
-import { attempt, isInside, stat } from '../core/files.js';
-import type { Places } from '../core/path-matcher.js';
 import type { PolicySection } from '../core/principals.js';
-import { portablePath } from '../entries.js';
 import { covers, entriesOf } from '../entry-coverage.js';
 import type { Observation } from './recorder.js';
-
-type Folders = Pick<Places, 'root' | 'home' | 'temp'>;
+import { type Folders, isNamedAtRandom, widen } from './widen.js';
 
 export interface Addition {
   /** The keys under `permissions` that lead to the holder's entry. */
@@ -29,43 +24,6 @@ interface Need extends Addition {
   key: Permission;
   entry: string | true;
   observation: Observation;
-}
-
-/** Folders that hold far more than any one package's files. */
-function isBroad(folder: string, { root, home, temp }: Folders): boolean {
-  if ([root, home, temp].some((place) => isInside(place, folder))) return true;
-  if (isInside(folder, root) || isInside(folder, temp)) return path.basename(folder) === 'node_modules';
-  if (home !== path.dirname(home) && isInside(folder, home)) return path.relative(home, folder).startsWith('.');
-  return /^\/(etc|proc|sys|dev|run)\b/.test(folder) || folder.split(path.sep).length <= 3;
-}
-
-/** Undefined where the only entry that would do is a broad folder. */
-function widen(observation: Observation, folders: Folders, temporaries: string[]): string | true | undefined {
-  const { permission, kind, resource, entry } = observation;
-  if (entry === true || !(permission === 'read' || permission === 'write' || kind === 'socket-file')) return entry;
-  if (entry.startsWith('package:')) return entry;
-  const temporary = temporaries.find((prefix) => resource.startsWith(prefix));
-  const anchor = temporary === undefined ? undefined : path.dirname(`${temporary}*`);
-  if (anchor !== undefined) {
-    const pattern = isBroad(anchor, folders) ? `${temporary}*` : anchor;
-    if (pattern === path.join(anchor, '*')) return undefined;
-    return (kind === 'socket-file' ? 'unix:' : '') + portablePath(pattern, folders);
-  }
-  if (entry.startsWith('/proc/')) return entry;
-  // A socket in the temp folder is often named after a process. One elsewhere, such as Docker's, has a fixed name.
-  if (kind === 'socket-file') {
-    const folder = path.dirname(resource);
-    return isInside(folder, folders.temp) && !isInside(folder, folders.root) && !isBroad(folder, folders)
-      ? `unix:${portablePath(folder, folders)}`
-      : entry;
-  }
-
-  const isFolder = kind === 'folder' || observation.isFolder || attempt(() => stat(resource).isDirectory()) === true;
-  if (isFolder && (kind === 'metadata' || isBroad(resource, folders)))
-    return kind === 'tree' ? undefined : `only:${entry}`;
-  // Looking for a file elsewhere, as `which` does along PATH, is no reason to open its folder.
-  if (kind === 'metadata' && !isInside(resource, folders.root)) return entry;
-  return isFolder || isBroad(path.dirname(resource), folders) ? entry : portablePath(path.dirname(resource), folders);
 }
 
 const holderOf = ({ holder, name }: Observation): string[] => (holder === 'package' ? ['packages', name] : [holder]);
@@ -103,6 +61,8 @@ export function summarize(observations: Observation[], policy: PolicySection, fo
       notices.add(`Not granted: ${name} needs ${key} for ${resource}. If you trust that, add it by hand.`);
       continue;
     }
+    if (isNamedAtRandom(observation, folders))
+      notices.add(`${name} seems to name files in the temp folder at random. Give it a folder of its own.`);
     const holder = holderOf(observation);
     const id = JSON.stringify([
       holder,

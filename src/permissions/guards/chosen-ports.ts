@@ -1,0 +1,29 @@
+// For `learn`. A port that the kernel chose is another one in the next run, so a policy must not name it.
+import type { AddressInfo } from 'node:net';
+import { whenBuiltinLoads } from '../../host/builtins.js';
+import { type AnyFunction, apply } from '../../kernel/primordials.js';
+import { guard } from './wrap.js';
+
+interface Listener {
+  address(): AddressInfo | string | null;
+  prependOnceListener(event: 'listening', action: () => void): unknown;
+}
+
+/** The port in the arguments of `listen` or `bind`. */
+const portIn = ([first]: unknown[]): unknown => (typeof first === 'object' ? (first as AddressInfo)?.port : first);
+
+/** Tells `note` each port that a TCP or UDP server gets by asking for none. */
+export function watchChosenPorts(note: (port: number) => void): void {
+  const layer = (next: AnyFunction) =>
+    function (this: Listener, ...args: unknown[]): unknown {
+      if (!Number(portIn(args))) {
+        this.prependOnceListener('listening', () => {
+          const { port } = Object(this.address()) as Partial<AddressInfo>;
+          if (port) note(port);
+        });
+      }
+      return apply(next, this, args);
+    };
+  whenBuiltinLoads<typeof import('node:net')>('net', ({ Server }) => guard(Server.prototype, 'listen', layer));
+  whenBuiltinLoads<typeof import('node:dgram')>('dgram', ({ Socket }) => guard(Socket.prototype, 'bind', layer));
+}

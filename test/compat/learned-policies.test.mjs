@@ -1,0 +1,68 @@
+// What differs from one run to the next must not end up in a policy.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { denialsIn, learn, learned, runApp } from '../permissions/support.mjs';
+import { project } from '../support/project.mjs';
+
+/** Learns from the package `user`, and checks that a second run is denied nothing. */
+async function learnAndRun(source, env = {}) {
+  const cwd = project({
+    'node_modules/user/index.js': `const fs = require('fs'); module.exports = async () => { ${source} };`,
+    'app.js': "require('user')().then(() => console.log(1));",
+  });
+  await learn(cwd, ['app.js'], env);
+  await runApp(cwd, [], { env });
+  assert.deepEqual(denialsIn(cwd), []);
+  return learned(cwd).user;
+}
+
+test('a port that the kernel chose is left out, and a fixed one is kept', async () => {
+  const { net } = await learnAndRun(`const net = require('net'), dgram = require('dgram'), { once } = require('events');
+    const server = net.createServer((socket) => socket.end()).listen(0, '127.0.0.1');
+    const receiver = dgram.createSocket('udp4').bind({ address: '127.0.0.2' });
+    await Promise.all([once(server, 'listening'), once(receiver, 'listening')]);
+    await once(net.connect(server.address().port, '127.0.0.1').resume(), 'close');
+    receiver.send('', receiver.address().port, '127.0.0.2');
+    await once(receiver, 'message');
+    server.close();
+    receiver.close();
+    // Connecting a UDP socket sends nothing.
+    const idle = dgram.createSocket('udp4');
+    await new Promise((resolve) => idle.connect(9, '127.0.0.3', resolve));
+    idle.close();`);
+  assert.deepEqual(net, ['127.0.0.1', '127.0.0.2', '127.0.0.3:9']);
+});
+
+test('made-up names of files, folders and sockets are covered by what is fixed in them', async () => {
+  const grants = await learnAndRun(
+    `const { randomUUID } = require('crypto'), temp = require('os').tmpdir(), id = randomUUID();
+    fs.writeFileSync(temp + '/upload-' + id.slice(0, 8) + '.bin', '');
+    fs.writeFileSync(temp + '/utf8.txt', '');
+    fs.mkdirSync('cache/' + id + '/pages', { recursive: true });
+    fs.writeFileSync('cache/' + id + '/pages/index.html', '');
+    await new Promise((resolve) => require('net').createServer().listen(temp + '/rpc.' + process.pid, resolve).unref());`,
+    { TMPDIR: project() },
+  );
+  assert.deepEqual(grants.write, ['$TMPDIR/upload-*', '$TMPDIR/utf8.txt', './cache']);
+  assert.deepEqual(grants.net, ['unix:$TMPDIR/rpc.*']);
+});
+
+test('a made-up name never opens the temp folder, or the project within it', async () => {
+  const temp = project({
+    'site-1/node_modules/user/index.js': `const fs = require('fs'), temp = require('os').tmpdir();
+      for (const file of [temp + '/4f1c09aa77', temp + '/site-2', '0123456789abcdef0123']) fs.writeFileSync(file, '');`,
+    'site-1/app.js': "require('user');",
+  });
+  const { stderr } = await learn(`${temp}/site-1`, ['app.js'], { TMPDIR: temp });
+  assert.match(stderr, /user seems to name files in the temp folder at random/);
+  assert.deepEqual(learned(`${temp}/site-1`).user.write, [
+    '$TMPDIR/4f1c09aa77',
+    '$TMPDIR/site-2',
+    './0123456789abcdef0123',
+  ]);
+});
+
+test("reading Node's own file is portable, and asking for a closed inspector needs no grant", async () => {
+  const grants = await learnAndRun("fs.closeSync(fs.openSync('/proc/self/exe')); require('inspector').url();");
+  assert.deepEqual(grants, { read: ['/proc/self/exe'], dependencies: [] });
+});

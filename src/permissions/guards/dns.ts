@@ -33,8 +33,10 @@ function guardQuery(owner: object, key: string, promises: boolean): void {
 
 /** Queries go to these servers from then on. */
 function demandServers(checked: AnyFunction, args: unknown[]): void {
-  if (!Array.isArray(args[0])) return;
-  for (const server of (args[0] = [...args[0]])) {
+  const [servers] = args;
+  if (!Array.isArray(servers)) return;
+  // Node skips the holes of a sparse list.
+  for (const server of (args[0] = [...servers].filter((_, index) => index in servers))) {
     const [, host = String(server), port = 53] = /^(\[.+\]|[^:]+):(\d+)$/.exec(String(server)) ?? [];
     const error = check(callAt(checked, 'net'), addressUse('connect', host, port), checked);
     if (error) throw error;

@@ -27,6 +27,9 @@ function connectUse({ host, port }: Options, path: unknown): Use {
   return path ? socketFileUse(String(path)) : addressUse('connect', String(host || 'localhost'), port);
 }
 
+/** A socket may connect again, for someone else. */
+const lookupWatchers = new WeakMap<Socket, AnyFunction>();
+
 /** A name that is allowed may still lead to an address that is denied. */
 function watchLookups(socket: Socket, call: Call, port: unknown): void {
   const inspect = (_: unknown, address: unknown): void => {
@@ -34,7 +37,7 @@ function watchLookups(socket: Socket, call: Call, port: unknown): void {
     const error = use && !socket.destroyed && check(callBy(call.actor, inspect), use);
     if (error) socket.destroy(error);
   };
-  socket.on('lookup', inspect).once('close', () => socket.off('lookup', inspect));
+  lookupWatchers.set(socket.on('lookup', inspect), inspect);
 }
 
 function guardConnect(net: Net): void {
@@ -42,6 +45,8 @@ function guardConnect(net: Net): void {
   const [mark] = Object.getOwnPropertySymbols(normalize([]));
   guard(net.Socket.prototype, 'connect', (next) => {
     return function checked(this: Socket, ...args: unknown[]): unknown {
+      const earlier = lookupWatchers.get(this);
+      if (earlier && !this.connecting) this.off('lookup', earlier);
       let call = callAt(checked, 'net');
       if (call.actor.exempt) return during(call, next, this, args);
       const [given, listener] = Array.isArray(args[0]) && mark! in args[0] ? args[0] : normalize(args);
@@ -67,7 +72,9 @@ function listenUse(options: Options): Use | undefined {
   if (isNative(options) || isNative(options._handle) || isNative(options.handle)) return undefined;
   if (typeof options.fd === 'number' && options.fd >= 0) return undefined;
   if (options.port === undefined && typeof options.path === 'string') return socketFileUse(options.path);
-  return addressUse('listen', String(options.host || '0.0.0.0'), options.port);
+  // `listen(callback)` arrives with its callback as the port.
+  const port = typeof options.port === 'function' ? 0 : options.port;
+  return addressUse('listen', String(options.host || '0.0.0.0'), port);
 }
 
 function guardListen(net: Net): void {

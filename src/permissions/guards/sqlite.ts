@@ -7,7 +7,7 @@ import { before, guard, oncePer } from './wrap.js';
 const TOKEN = /--[^\n]*|\/\*[^]*?(?:\*\/|$)|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|\w+|\S/g;
 
 /** The files that some SQL opens by ATTACH or VACUUM INTO. Undefined stands for one whose name is computed. */
-export function filesOpenedBy(sql: string): (string | undefined)[] {
+function filesOpenedBy(sql: string): (string | undefined)[] {
   if (!/attach|vacuum/i.test(sql)) return [];
   const tokens = (sql.match(TOKEN) ?? []).filter((token) => !/^(--|\/\*)/.test(token));
   const files: (string | undefined)[] = [];

@@ -22,7 +22,7 @@ import { type Rule, baseRules, grantRules } from './rules.js';
 export const PORTS_ABI = 4;
 
 const refuse = (problem: string): StanchionError => new StanchionError('ERR_STANCHION_SANDBOX', printable(problem));
-export const launcherPath = (): string => binaryPath('stanchion-sandbox');
+const launcherPath = (): string => binaryPath('stanchion-sandbox');
 
 /** The kernel's version of Landlock, or 0 if it has none. */
 export function landlockVersion(): number {

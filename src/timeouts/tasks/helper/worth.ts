@@ -1,7 +1,7 @@
 import { syncLimit, taskBudget } from '../limits.js';
 
 /** Below this, a call is over before anything could stop it. */
-export const TRIVIAL_MS = 10;
+const TRIVIAL_MS = 10;
 
 /** The longest that a call may be expected to take and still run where it cannot be stopped. */
 export const unstoppableMs = (sync: boolean): number => Math.max((sync ? syncLimit() : taskBudget()) / 2, TRIVIAL_MS);

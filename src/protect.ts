@@ -1,6 +1,7 @@
 import { exitOnUserError } from './cli/user-error.js';
 import { activate, activeSettings } from './config/active.js';
 import { type Settings, readSettings } from './config/settings.js';
+import { spareRequireDuringStartUp } from './host/import-hooks.js';
 import { installLogging, installOperations } from './operations/install.js';
 import { installPermissions } from './permissions/install.js';
 import { installPolicies } from './policies/install.js';
@@ -18,6 +19,7 @@ export function protect(settings: Settings): void {
   for (const install of [installTaskTimeouts, installOperations, installPermissions, installPolicies]) {
     withoutTimeout(() => install(settings));
   }
+  spareRequireDuringStartUp();
   // Last, so that a failure above still ends the process.
   installContainment();
 }

@@ -1,9 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
+import type { Node, ParseError } from 'jsonc-parser';
 import { unguarded } from '../host/intercept.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
+import { plainJsonTree } from './plain-json.js';
 import { type Config, configShape } from './schema.js';
 import { read } from './shape.js';
 
@@ -53,7 +54,9 @@ export function readConfigText(file: string): string {
   }
 }
 
-export function parseConfig(source: string, file: string): Config {
+/** Takes comments and trailing commas, and says where a mistake is. */
+function parseCarefully(source: string, file: string): Config {
+  const { parseTree, printParseErrorCode, visit } = require('jsonc-parser') as typeof import('jsonc-parser');
   const reject = ({ offset }: Pick<Node, 'offset'>, problem: string): never => {
     const lines = source.slice(0, offset).split(/\r\n?|\n/);
     throw invalid(`${file}:${lines.length}:${lines.at(-1)!.length + 1}`, problem);
@@ -76,6 +79,17 @@ export function parseConfig(source: string, file: string): Config {
     reject(error, SYNTAX_ADVICE[name] ?? `This is not valid JSON (${name}).`);
   }
   return read(configShape, tree!, { key: '', folder: path.dirname(file), reject });
+}
+
+export function parseConfig(source: string, file: string): Config {
+  const reject = (): never => {
+    throw new RangeError('this tree has no positions');
+  };
+  try {
+    return read(configShape, plainJsonTree(source, MAX_DEPTH), { key: '', folder: path.dirname(file), reject });
+  } catch {
+    return parseCarefully(source, file);
+  }
 }
 
 export function loadConfig(file: string): Config {

@@ -1,4 +1,5 @@
 import { syncBuiltinESMExports } from 'node:module';
+import { hiddenField } from '../kernel/hidden-field.js';
 import {
   type AnyFunction,
   apply,
@@ -19,7 +20,8 @@ interface Site {
   chain: AnyFunction;
 }
 
-const sitesByWrapper = new WeakMap<AnyFunction, Site>();
+/** A WeakMap's methods could be replaced with ones that keep what they are shown. */
+const sitesByWrapper = hiddenField<Site>();
 let batching = 0;
 
 /** Gives `wrapper` the name, length, prototype and extras (such as `util.promisify.custom`) of `original`. */
@@ -70,5 +72,5 @@ export function interceptMany(work: () => void, mayBeImported = true): void {
 
 /** The built-in behind a wrapper, for Stanchion's own use. Never hand it to a dependency. */
 export function unguarded<Builtin extends AnyFunction>(builtin: Builtin): Builtin {
-  return (sitesByWrapper.get(builtin)?.original as Builtin | undefined) ?? builtin;
+  return (sitesByWrapper.get(Object(builtin))?.original as Builtin | undefined) ?? builtin;
 }

@@ -1,6 +1,5 @@
-import Module from 'node:module';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
-import { unguarded } from './intercept.js';
+import { setImportHooks } from './import-hooks.js';
 import { nodeLine } from './native.js';
 import { internalRequire } from './node-internals.js';
 
@@ -17,6 +16,8 @@ interface Resolution {
   url: string;
   format?: string | null | undefined;
 }
+
+const redirects: ImportRedirect[] = [];
 
 function redirected<Result extends Resolution>(
   result: Result,
@@ -59,12 +60,12 @@ function hookLoader(redirect: ImportRedirect): boolean {
  */
 export function onImport(redirect: ImportRedirect): boolean {
   if (nodeLine <= 22 && hookLoader(redirect)) return true;
-  if (typeof Module.registerHooks !== 'function') return false;
-  unguarded(Module.registerHooks)({
+  redirects.push(redirect);
+  return setImportHooks({
     resolve(specifier, context, nextResolve) {
       const result = nextResolve(specifier, context);
-      return context.importAttributes ? redirected(result, [specifier, context.parentURL], redirect) : result;
+      if (!context.importAttributes) return result;
+      return redirects.reduce((last, step) => redirected(last, [specifier, context.parentURL], step), result);
     },
   });
-  return true;
 }

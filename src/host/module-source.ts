@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { warn } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { whenBuiltinLoads } from './builtins.js';
-import { intercept } from './intercept.js';
+import { setImportHooks } from './import-hooks.js';
 import { nodeLine, ownCode } from './native.js';
 import { internalRequire } from './node-internals.js';
 
@@ -19,7 +19,6 @@ export interface LoadedModule {
 export type SourceTransform = (source: string, module: LoadedModule) => string;
 
 const transforms: SourceTransform[] = [];
-const decoder = new TextDecoder();
 
 function transform(source: string, module: LoadedModule): string {
   if (module.filename?.startsWith(ownCode)) return source;
@@ -28,7 +27,7 @@ function transform(source: string, module: LoadedModule): string {
 
 function transformImported(source: unknown, url: string): unknown {
   if (source == null) return source;
-  const text = typeof source === 'string' ? source : decoder.decode(source as Uint8Array);
+  const text = typeof source === 'string' ? source : new TextDecoder().decode(source as Uint8Array);
   const filename = url.startsWith('file:') ? fileURLToPath(url) : undefined;
   return transform(text, { scriptName: url, filename, format: 'module' });
 }
@@ -61,29 +60,16 @@ function hookTranslator(): boolean {
 }
 
 function hookLoad(): void {
-  const { registerHooks } = Module;
-  if (typeof registerHooks !== 'function') {
-    return warn(
-      'STANCHION_NO_ESM_HOOK',
-      'This Node build offers no way to see ES modules load. Use an official build.',
-    );
-  }
-  const hooks: Module.RegisterHooksOptions = {
+  const hooked = setImportHooks({
     load(url, context, nextLoad) {
       const loaded = nextLoad(url, context);
       // What `require` loads directly goes on to `_compile`.
       if (!loaded.format?.startsWith('module') || !context.importAttributes) return loaded;
       return { ...loaded, source: transformImported(loaded.source, url) as string };
     },
-  };
-  let registration = registerHooks(hooks);
-  // The newest hook runs last on the way back, and ours must see what compilers such as tsx emit.
-  intercept(Module, 'registerHooks', 'timeouts', (next) => (theirs: unknown) => {
-    const result = next(theirs);
-    registration.deregister();
-    registration = registerHooks(hooks);
-    return result;
   });
+  if (hooked) return;
+  warn('STANCHION_NO_ESM_HOOK', 'This Node build offers no way to see ES modules load. Use an official build.');
 }
 
 /** Passes the source of every module that loads from now on through `step`. Steps run in the order added. */

@@ -1,7 +1,7 @@
 // A view is a built-in module as one principal sees it. Its functions say who is calling, which spares a look at the
 // stack and still holds when a function is handed to a timer or a promise.
 import { disguise } from '../host/intercept.js';
-import { type AnyFunction, construct, getOwnPropertyDescriptor } from '../kernel/primordials.js';
+import { type AnyFunction, captureStackTrace, construct, getOwnPropertyDescriptor } from '../kernel/primordials.js';
 import { type Call, callBy, currentCall, during } from './authority.js';
 import type { Principal } from './core/principals.js';
 
@@ -34,7 +34,13 @@ function speakFor(actor: Principal, name: string, builtin: AnyFunction): AnyFunc
     const outer = currentCall();
     // A package that patched this function passes the call on through its own view. It stays the first caller's.
     const call: Call = outer?.name === name ? outer : { actor, entry, name, cleared: undefined, owner: undefined };
-    return during(call, builtin, this, args);
+    try {
+      return during(call, builtin, this, args);
+    } catch (error) {
+      // The guards' frames use up `Error.stackTraceLimit` before the caller's are reached.
+      if ((error as NodeJS.ErrnoException | undefined)?.syscall) captureStackTrace(error as Error, entry);
+      throw error;
+    }
   }
   for (const key of ['native', Symbol.for('nodejs.util.promisify.custom'), Symbol.toPrimitive]) {
     const extra = (builtin as unknown as Members)[key];

@@ -1,15 +1,13 @@
 // A guard's error that nobody catches fails one request, and not the process.
-import Module from 'node:module';
 import { wrapEmit } from '../host/emitters.js';
-import { intercept } from '../host/intercept.js';
 import { type PermissionError, TimeoutError, isGuardError } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { apply } from '../kernel/primordials.js';
 import { failRequest } from './fail-request.js';
+import { noteUnownedError } from './owner.js';
 
 const owners = new WeakMap<Error, Owner>();
 let listening = false;
-let entryFailed = false;
 /** Until the first tick, an uncaught error can only come from the entry file. */
 let hasTicked = false;
 
@@ -34,6 +32,7 @@ export function contain(thrown: unknown, escapedFrom?: Owner): boolean {
   const error = guardErrorBehind(thrown);
   if (!isGuardError(error)) return false;
   const owner = escapedFrom ?? owners.get(error);
+  if (!owner) noteUnownedError();
   const answered = owner !== undefined && failRequest(owner, error instanceof TimeoutError ? 503 : 500);
   const outcome = answered ? 'its request was failed' : 'no request was answered';
   const { name, code } = error as TimeoutError | PermissionError;
@@ -45,22 +44,12 @@ export function contain(thrown: unknown, escapedFrom?: Owner): boolean {
 function failedToStart(event: unknown, origin: unknown): boolean {
   if (listening || event !== 'uncaughtException') return false;
   // Ordinary rejections come as `unhandledRejection` first, so this origin means an ES module's entry.
-  return entryFailed || !hasTicked || origin === 'unhandledRejection';
+  return !hasTicked || origin === 'unhandledRejection';
 }
 
 /** The program's own handlers do not see these errors, since most of them end the process. */
 export function installContainment(): void {
   process.nextTick(() => (hasTicked = true));
-  intercept(Module, '_load', 'timeouts', (next) => {
-    return function (this: unknown, ...args: unknown[]): unknown {
-      const isEntry = args[2] === true || (args[1] as Module | null | undefined)?.id === 'internal/preload';
-      if (!isEntry) return apply(next, this, args);
-      entryFailed = true;
-      const exports = apply(next, this, args);
-      entryFailed = false;
-      return exports;
-    };
-  });
   wrapEmit(process, (emit, emitter, args) => {
     const [event, error, origin] = args;
     const isUncaught = event === 'uncaughtException' || event === 'unhandledRejection';

@@ -37,8 +37,8 @@ export function trackRequests(): void {
   disownSharedEmitters(storage);
 }
 
-/** Tracking costs a few percent, so by default it waits for the first timeout that needed it. */
-export function noteUnownedTimeout(): void {
+/** Tracking costs a few percent, so by default it waits for the first timeout or denial that needed it. */
+export function noteUnownedError(): void {
   if (servesRequests && !storage) setImmediate(trackRequests);
 }
 

@@ -3,7 +3,7 @@ import { installedName } from '../host/package-name.js';
 import type { TimeoutError } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { blame } from './containment.js';
-import { noteUnownedTimeout } from './owner.js';
+import { noteUnownedError } from './owner.js';
 
 /** The package of the innermost frame that is neither Node's nor generated. */
 function culprit(stack: unknown): string | undefined {
@@ -30,7 +30,7 @@ export function reportTimeout(error: TimeoutError, owner: Owner | undefined, ext
   const stack = plainStack(error);
   const enforced = activeSettings()?.mode !== 'audit';
   blame(error, owner);
-  if (!owner) noteUnownedTimeout();
+  if (!owner) noteUnownedError();
   const fields = {
     message,
     name,

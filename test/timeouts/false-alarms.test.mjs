@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { node } from '../support/child.mjs';
+import { project } from '../support/project.mjs';
 import { HELPERS, launch, run, said } from './support.mjs';
 
 const flags = ['--timeout', '100ms'];
@@ -125,3 +127,20 @@ test('setting the protections up is not charged to the smallest budget', async (
   const { code, stdout, stderr } = await run(files, { flags: ['--timeout', '1ms'] });
   assert.deepEqual({ code, stdout }, { code: 0, stdout: 'done\n' }, stderr);
 });
+
+for (const start of [
+  ['--import', 'stanchion/register', 'app.cjs'],
+  ['--require', 'stanchion/register', '--import', './quick.mjs', 'app.cjs'],
+  ['--require', 'stanchion/register', '--require', './app.cjs', 'quick.mjs'],
+]) {
+  test(`a start that times out ends the process: node ${start.join(' ')}`, async () => {
+    const cwd = project({
+      'app.cjs': 'setInterval(() => {}, 1000); for (;;);',
+      'quick.mjs': '',
+      'stanchion.json': { timeouts: { callback: '200ms', startup: '200ms' } },
+    });
+    const { code, stderr } = await node(start, { cwd });
+    assert.equal(code, 1, stderr);
+    assert.match(stderr, /TimeoutError/);
+  });
+}

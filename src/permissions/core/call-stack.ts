@@ -47,8 +47,10 @@ function kindOf(script: string): FrameKind {
   return kind;
 }
 
+export const isOwnScript = (script: string): boolean => script.startsWith(ownCode);
+
 /** A script name that would pass for Node's or Stanchion's. */
-export const isReservedName = (script: string): boolean => script.startsWith('node:') || script.startsWith(ownCode);
+export const isReservedName = (script: string): boolean => script.startsWith('node:') || isOwnScript(script);
 
 /** Stanchion's frames are hidden from the stack of everything but its own errors, and here they are needed. */
 class Holder {}

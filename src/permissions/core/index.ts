@@ -1,4 +1,4 @@
-export { CallStack, isReservedName } from './call-stack.js';
+export { CallStack, isOwnScript, isReservedName } from './call-stack.js';
 export * as files from './files.js';
 export { Judge } from './judge.js';
 export { PackageFolders, manifestFolder } from './package-folders.js';

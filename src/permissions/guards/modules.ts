@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { onImport } from '../../host/module-resolution.js';
 import { onModuleSource } from '../../host/module-source.js';
 import { ownCode } from '../../host/native.js';
+import { isOwnRequest } from '../../host/own-modules.js';
 import { type AnyFunction, apply, defineProperty } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, check, during } from '../authority.js';
 import { warnIfBundle } from '../bundles.js';
@@ -11,6 +12,7 @@ import type { Principal } from '../core/principals.js';
 import { core } from '../sealed-core.js';
 import { VIEWED, viewOf } from '../views.js';
 import { admitScript } from './code.js';
+import { exportsOfOwnFile, refuseOwnFile, sealOwnFiles } from './own-files.js';
 import { demandPath } from './paths.js';
 import { before, guard, requires } from './wrap.js';
 
@@ -81,7 +83,6 @@ function guardRequire(): void {
       const id = builtinId(request);
       if (VIEWED.has(id)) {
         const builtin = during(undefined, next, this, args) as object;
-        if (from?.startsWith(ownCode)) return builtin;
         // Anyone can reach `require.main.require`, so the view goes by the stack and not by the parent.
         const caller = authority.stack.caller(checked);
         const isEntitled =
@@ -90,8 +91,10 @@ function guardRequire(): void {
           ? viewOf(caller, id, builtin)
           : builtin;
       }
-      if (from !== undefined && !from.startsWith(ownCode)) inspectRequest(checked, request, parent!, args);
-      else if (from === undefined && isAbsolute(request)) {
+      // Anyone can name one of Stanchion's files as the parent.
+      const isOwn = isOwnRequest(request);
+      if (!isOwn && from !== undefined) inspectRequest(checked, request, parent!, args);
+      else if (!isOwn && isAbsolute(request)) {
         const caller = authority.stack.caller(checked);
         if (caller.name !== 'unowned') demandModuleRead(callBy(caller, checked), realPath(request));
       }
@@ -106,10 +109,12 @@ function guardRequire(): void {
   });
 
   guard(Module.prototype, '_compile', (next) => {
-    return function checked(this: unknown, ...args: unknown[]): unknown {
+    return function checked(this: Module, ...args: unknown[]): unknown {
+      const filename = (args[1] = `${args[1]}`);
       // Outside a load, this is one more way to run a string under any name.
-      if (!loading) admitScript(checked, (args[1] = String(args[1])));
+      if (!loading) admitScript(checked, filename);
       loading = false;
+      if (authority.enforcing && core.isOwnScript(filename)) return void (this.exports = exportsOfOwnFile(filename));
       return apply(next, this, args);
     };
   });
@@ -141,6 +146,9 @@ function guardImports(seen: Set<string>): void {
 
   onImport(function checked(url, parentUrl, { specifier }) {
     const id = url.startsWith('node:') ? url.slice(5) : undefined;
+    // The CommonJS files are refused as they are compiled.
+    const ownModule = /^file:[^?#]*\.mjs/.test(url) && core.isOwnScript(fileURLToPath(url));
+    if (ownModule && authority.enforcing) refuseOwnFile(fileURLToPath(url));
     const isInstalled = url.startsWith('file:') && url.replace(/[?#].*/s, '').includes('/node_modules/');
     if (id === undefined ? isInstalled : !VIEWED.has(id)) return undefined;
     const parent = parentUrl.startsWith('file:') ? fileURLToPath(parentUrl) : parentUrl;
@@ -178,6 +186,7 @@ export function guardModules(): void {
     if (filename && authority.principals.ofScript(filename).kind === 'app') warnIfBundle(source, filename);
     return source;
   });
+  if (authority.enforcing) sealOwnFiles();
   guardRequire();
   guardImports(seen);
   requires(Module, 'register', 'worker', 'a loader thread', 'anything');

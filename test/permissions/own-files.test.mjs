@@ -1,0 +1,94 @@
+// Injected code goes after Stanchion's own files, which hold the unguarded built-ins.
+import assert from 'node:assert/strict';
+import path from 'node:path';
+import { test } from 'node:test';
+import { node } from '../support/child.mjs';
+import { packageRoot, project } from '../support/project.mjs';
+import { policy } from './support.mjs';
+
+const DIST = JSON.stringify(path.join(packageRoot, 'dist'));
+const FILE = `${DIST} + '/host/intercept.js'`;
+const MODULE = 'process.mainModule.constructor';
+
+/** Each gives the exports of the file that has `unguarded`. */
+const ROUTES = {
+  require: `process.mainModule.require(${FILE})`,
+  cache: `${MODULE}._cache[${FILE}].exports`,
+  ownParent: `${MODULE}.createRequire(${DIST} + '/index.js')('./host/intercept.js')`,
+  entryModule: `${MODULE}._cache[${DIST} + '/index.js'].require('./host/intercept.js')`,
+  family: `(() => {
+    const seen = new Set([process.mainModule, ...Object.values(${MODULE}._cache)]);
+    for (const module of seen) for (const kin of [module.parent, ...module.children]) if (kin) seen.add(kin);
+    return [...seen].find((module) => module.exports?.unguarded).exports;
+  })()`,
+  ownLoader: `process.mainModule.require(${DIST} + '/host/own-modules.js').loadOwnModule(${FILE})`,
+  dynamicImport: `import(${FILE})`,
+};
+
+const files = {
+  'secret.json': '"dummy"',
+  'stanchion.json': policy({ templates: { eval: true } }),
+  'node_modules/templates/index.js': "exports.run = (text) => new Function('return ' + text)();",
+  'routes.json': ROUTES,
+  'app.js': `(async () => {
+    require('stanchion');
+    const got = [];
+    for (const [name, text] of Object.entries(require('./routes.json'))) {
+      try {
+        const { unguarded } = await require('templates').run(text);
+        if (typeof unguarded === 'function') got.push(name);
+      } catch {}
+    }
+    console.log(JSON.stringify(got));
+  })();`,
+};
+
+const STARTS = {
+  'the preload': ['--require', 'stanchion/register'],
+  'the command': [path.join(packageRoot, 'dist/cli/main.js'), 'run'],
+  'the library and then the preload': ['--require', 'stanchion', '--require', 'stanchion/register'],
+};
+
+for (const [name, start] of Object.entries(STARTS)) {
+  test(`after ${name}, injected code reaches none of Stanchion's private files`, async () => {
+    const cwd = project(files);
+    const [audited, enforced] = await Promise.all(
+      ['audit', 'enforce'].map((mode) => node([...start, 'app.js'], { cwd, env: { STANCHION_MODE: mode } })),
+    );
+    assert.deepEqual(JSON.parse(audited.stdout), Object.keys(ROUTES), audited.stderr);
+    assert.deepEqual(JSON.parse(enforced.stdout), [], enforced.stderr);
+    assert.match(enforced.stderr, /private to Stanchion/);
+  });
+
+  test(`after ${name}, every exported path loads, and there is one of each class`, async () => {
+    const cwd = project({
+      ...files,
+      'node_modules/library/index.js': 'exports.answer = 42;',
+      'app.mjs': `import { createRequire } from 'node:module';
+        import { TimeoutError, runWithTimeout, safeImport, safeRequire } from 'stanchion';
+        const require = createRequire(import.meta.url);
+        for (const name of Object.keys(require('stanchion/package.json').exports)) {
+          if (!name.endsWith('.json')) require('stanchion' + name.slice(1)), await import('stanchion' + name.slice(1));
+        }
+        delete require.cache[require.resolve('stanchion')];
+        try {
+          runWithTimeout(() => { for (let step = 0; step < 1e11; step++); }, 20);
+        } catch (error) {
+          console.log(error instanceof TimeoutError, error instanceof require('stanchion').TimeoutError);
+        }
+        console.log(safeRequire('library').answer, (await safeImport('library')).answer);`,
+    });
+    const { stdout, stderr } = await node([...start, 'app.mjs'], { cwd });
+    assert.equal(stdout, 'true true\n42 42\n', stderr);
+  });
+}
+
+test("naming one of Stanchion's files as the parent gives no right to read", async () => {
+  const load = `${MODULE}.createRequire(${DIST} + '/index.js')(process.cwd() + '/secret.json')`;
+  const cwd = project({
+    ...files,
+    'app.js': `try { console.log(require('templates').run(${JSON.stringify(load)})); } catch ({ code }) { console.log(code); }`,
+  });
+  assert.equal((await node(['app.js'], { cwd })).stdout, 'dummy\n');
+  assert.equal((await node([...STARTS['the preload'], 'app.js'], { cwd })).stdout, 'EACCES\n');
+});

@@ -9,7 +9,7 @@ import { printable } from '../kernel/printable.js';
 import { realPath } from '../permissions/core/files.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, withChildPreload } from '../permissions/inheritance.js';
 import { addToPolicy } from '../permissions/learn/edit-policy.js';
-import { readObservations } from '../permissions/learn/observations.js';
+import { readRun } from '../permissions/learn/read-run.js';
 import { readPolicyText, updatePolicyFile } from '../permissions/learn/policy-file.js';
 import type { LearnRequest } from '../permissions/learn/recorder.js';
 import { type Summary, summarize } from '../permissions/learn/summarize.js';
@@ -98,10 +98,10 @@ export async function main(args: string[]): Promise<number> {
       [LEARN_VARIABLE]: JSON.stringify(request),
       NODE_OPTIONS: withChildPreload(process.env.NODE_OPTIONS),
     });
-    const observations = readObservations(request.folder);
+    const run = readRun(request.folder);
     let summary!: Summary;
     await updatePolicyFile(file, (text, config) => {
-      summary = summarize(observations, config.permissions ?? {}, standardFolders(path.dirname(file), realPath));
+      summary = summarize(run, config.permissions ?? {}, standardFolders(path.dirname(file), realPath));
       return addToPolicy(text, summary.additions, request.app ? [['app']] : []);
     });
     report(file, summary);

@@ -30,6 +30,7 @@ export function entryFor({ permission, kind, resource }: Use, places: Places): s
   // Loaders of addons read Node's own file to tell glibc from musl, and it lies elsewhere on each machine.
   if (permission === 'read' && resource === process.execPath && process.platform === 'linux') return '/proc/self/exe';
   const owner = permission === 'write' ? undefined : places.packages.ownerOf(resource);
-  if (owner) return `package:${owner.name}`;
+  // The folder of a scope, such as node_modules/@types, is no package.
+  if (owner && !/^@[^/]+$/.test(owner.name)) return `package:${owner.name}`;
   return portablePath(kind === 'temporary' ? `${resource.slice(0, -6)}*` : resource, places);
 }

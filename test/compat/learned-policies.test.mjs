@@ -5,10 +5,11 @@ import { denialsIn, learn, learned, runApp } from '../permissions/support.mjs';
 import { project } from '../support/project.mjs';
 
 /** Learns from the package `user`, and checks that a second run is denied nothing. */
-async function learnAndRun(source, env = {}) {
+async function learnAndRun(source, env = {}, files = {}) {
   const cwd = project({
     'node_modules/user/index.js': `const fs = require('fs'); module.exports = async () => { ${source} };`,
     'app.js': "require('user')().then(() => console.log(1));",
+    ...files,
   });
   await learn(cwd, ['app.js'], env);
   await runApp(cwd, [], { env });
@@ -65,4 +66,22 @@ test('a made-up name never opens the temp folder, or the project within it', asy
 test("reading Node's own file is portable, and asking for a closed inspector needs no grant", async () => {
   const grants = await learnAndRun("fs.closeSync(fs.openSync('/proc/self/exe')); require('inspector').url();");
   assert.deepEqual(grants, { read: ['/proc/self/exe'], dependencies: [] });
+});
+
+test('a folder that the app made with mkdtemp is covered for the package that uses it', async () => {
+  const app = `const fs = require('fs'), temp = require('os').tmpdir();
+    fs.promises.mkdtemp(temp + '/later').then(async (later) => {
+      globalThis.folders = [later, fs.mkdtempSync(temp + '/now')];
+      await require('user')();
+      console.log(1);
+    });`;
+  const source = "for (const folder of folders) fs.writeFileSync(folder + '/part', '');";
+  const { write } = await learnAndRun(source, { TMPDIR: project() }, { 'app.js': app });
+  assert.deepEqual(write, ['$TMPDIR/later*', '$TMPDIR/now*']);
+});
+
+test("a plugin loader may list a scope's folder, which opens no package in it", async () => {
+  const source = "fs.statSync('node_modules/@scope'); fs.readdirSync('node_modules/@scope');";
+  const { read } = await learnAndRun(source, {}, { 'node_modules/@scope/plugin/index.js': '' });
+  assert.deepEqual(read, ['only:./node_modules/@scope']);
 });

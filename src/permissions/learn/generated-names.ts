@@ -26,3 +26,7 @@ export function temporaryPrefix(file: string, temp: string): string | undefined 
   const fixed = words.slice(0, index).join('');
   return path.join(temp, path.sep) + (/[a-z]/i.test(fixed) ? fixed : '');
 }
+
+/** Whether `file` is, or is in, what `mkdtemp` made of `prefix`. */
+export const isMadeFrom = (prefix: string, file: string): boolean =>
+  file.startsWith(prefix) && /^[\da-z]{6}($|[\\/])/i.test(file.slice(prefix.length));

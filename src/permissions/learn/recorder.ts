@@ -7,7 +7,7 @@ import type { Places } from '../core/path-matcher.js';
 import type { PolicySection, Principal } from '../core/principals.js';
 import type { Use } from '../core/use.js';
 import { entryFor } from '../entries.js';
-import { watchChosenPorts } from '../guards/chosen-ports.js';
+import { watchChosenPorts, watchTemporaryNames } from '../guards/system-choices.js';
 import { findTools } from './tools.js';
 
 /** What `stanchion learn` tells each process that it starts. */
@@ -31,9 +31,13 @@ export interface Observation extends Use {
   needsOwnGrant: boolean;
 }
 
-/** A port that the kernel gave to a server in this run. */
-export interface ChosenPort {
-  chosenPort: number;
+/** One line of a process's record. */
+export interface Fact {
+  observation?: Observation;
+  /** A port that the kernel gave to a server. */
+  chosenPort?: number;
+  /** What `mkdtemp` was given. */
+  temporary?: string;
 }
 
 const [open, write] = [unguarded(fs.openSync), unguarded(fs.writeSync)];
@@ -52,6 +56,7 @@ export class Recorder {
     this.#request = JSON.parse(request) as LearnRequest;
     this.#isTool = this.#request.runner ? () => false : findTools(places.packages.appFolders);
     watchChosenPorts((chosenPort) => this.#append({ chosenPort }));
+    watchTemporaryNames((temporary) => this.#append({ temporary }));
   }
 
   policyToLearnUnder(policy: PolicySection | undefined): PolicySection {
@@ -68,7 +73,7 @@ export class Recorder {
     const key = [principal.kind, principal.name, use.permission, use.kind, use.resource, needsOwnGrant].join('\0');
     if (this.#seen.has(key)) return;
     this.#seen.add(key);
-    this.#append({
+    const observation: Observation = {
       ...use,
       holder: principal.kind as Observation['holder'],
       name: principal.name,
@@ -77,11 +82,12 @@ export class Recorder {
       isFolder: path.isAbsolute(use.resource) && attempt(() => stat(use.resource).isDirectory()) === true,
       isProtected: reason === 'protected',
       needsOwnGrant,
-    });
+    };
+    this.#append({ observation });
   }
 
   /** A process that outlives `stanchion learn` has nowhere to write, and must not fail for it. */
-  #append(fact: Observation | ChosenPort): void {
+  #append(fact: Fact): void {
     attempt(() => {
       this.#fd ??= open(path.join(this.#request.folder, `${process.pid}-${Math.random()}.jsonl`), 'a');
       write(this.#fd, `${JSON.stringify(fact)}\n`);

@@ -3,6 +3,7 @@ import { type Grants, type Permission, entryProblem } from '../../config/section
 import { allDependencies, findPackage } from '../core/dependency-graph.js';
 import type { PolicySection } from '../core/principals.js';
 import { covers, entriesOf } from '../entry-coverage.js';
+import type { Run } from './read-run.js';
 import type { Observation } from './recorder.js';
 import { type Folders, isNamedAtRandom, widen } from './widen.js';
 
@@ -41,12 +42,8 @@ function serves(other: Pick<Need, 'key' | 'entry'>, need: Need): boolean {
   return kind === 'metadata' && isPath && covers('read', entry, (other.entry as string).replace(/^only:/, ''));
 }
 
-export function summarize(observations: Observation[], policy: PolicySection, folders: Folders): Summary {
+export function summarize({ observations, temporaries }: Run, policy: PolicySection, folders: Folders): Summary {
   const notices = new Set<string>();
-  const temporaries = observations
-    .filter(({ kind }) => kind === 'temporary')
-    .map(({ resource }) => resource.slice(0, -6))
-    .sort();
   const installed = new Map<string, Set<string>>();
   const needs = new Map<string, Need>();
 

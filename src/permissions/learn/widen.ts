@@ -3,7 +3,7 @@ import path from 'node:path';
 import { attempt, isInside, stat } from '../core/files.js';
 import type { Places } from '../core/path-matcher.js';
 import { portablePath } from '../entries.js';
-import { folderOfIds, temporaryPrefix } from './generated-names.js';
+import { folderOfIds, isMadeFrom, temporaryPrefix } from './generated-names.js';
 import type { Observation } from './recorder.js';
 
 export type Folders = Pick<Places, 'root' | 'home' | 'temp'>;
@@ -11,7 +11,7 @@ export type Folders = Pick<Places, 'root' | 'home' | 'temp'>;
 /** Folders that hold far more than any one package's files. */
 function isBroad(folder: string, { root, home, temp }: Folders): boolean {
   if ([root, home, temp].some((place) => isInside(place, folder))) return true;
-  if (isInside(folder, root) || isInside(folder, temp)) return path.basename(folder) === 'node_modules';
+  if (isInside(folder, root) || isInside(folder, temp)) return /[\\/]node_modules([\\/]@[^\\/]+)?$/.test(folder);
   if (home !== path.dirname(home) && isInside(folder, home)) return path.relative(home, folder).startsWith('.');
   return /^\/(etc|proc|sys|dev|run)\b/.test(folder) || folder.split(path.sep).length <= 3;
 }
@@ -37,7 +37,7 @@ export function widen(observation: Observation, folders: Folders, temporaries: s
   if (entry === true || !(permission === 'read' || permission === 'write' || kind === 'socket-file')) return entry;
   if (entry.startsWith('package:')) return entry;
   const scheme = kind === 'socket-file' ? 'unix:' : '';
-  const temporary = temporaries.find((prefix) => resource.startsWith(prefix));
+  const temporary = temporaries.find((prefix) => isMadeFrom(prefix, resource));
   const anchor = temporary === undefined ? undefined : path.dirname(`${temporary}*`);
   if (anchor !== undefined) {
     const pattern = isBroad(anchor, folders) ? `${temporary}*` : anchor;

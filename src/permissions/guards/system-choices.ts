@@ -1,8 +1,11 @@
-// For `learn`. A port that the kernel chose is another one in the next run, so a policy must not name it.
+// For `learn`. A port or a name that the system chose is another one in the next run, so a policy must not hold it.
+// Whoever asked for it may be exempt from the checks, and hand it to a package that is not.
+import fs from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
-import { guard } from './wrap.js';
+import { core } from '../sealed-core.js';
+import { before, guard } from './wrap.js';
 
 interface Listener {
   address(): AddressInfo | string | null;
@@ -26,4 +29,15 @@ export function watchChosenPorts(note: (port: number) => void): void {
     };
   whenBuiltinLoads<typeof import('node:net')>('net', ({ Server }) => guard(Server.prototype, 'listen', layer));
   whenBuiltinLoads<typeof import('node:dgram')>('dgram', ({ Socket }) => guard(Socket.prototype, 'bind', layer));
+}
+
+/** Tells `note` the real path of each prefix that `mkdtemp` or its kin adds six characters to. */
+export function watchTemporaryNames(note: (prefix: string) => void): void {
+  for (const owner of [fs, fs.promises]) {
+    for (const key of Object.keys(owner).filter((name) => /^mk[ds]temp/.test(name))) {
+      before(owner, key, (_, [prefix]) => {
+        if (typeof prefix === 'string') note(core.files.realPathOfLink(`${prefix}XXXXXX`).slice(0, -6));
+      });
+    }
+  }
 }

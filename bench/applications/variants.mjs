@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { parse } from 'jsonc-parser';
 import { freePort } from '../../test/operations/support/server.mjs';
 import { cli } from '../../test/support/child.mjs';
+import { learnPermissions } from '../support/learn.mjs';
 
 const EVERYTHING = { log: 'logs/events.jsonl', timeouts: { trackRequests: true }, offenders: {} };
 let configs = 0;
@@ -13,15 +13,10 @@ function writeConfig(cwd, settings) {
   return name;
 }
 
-/** Runs the program under `stanchion learn`, and gives the permissions that it wrote. */
 async function learn(start, args, cwd) {
-  const file = path.join(cwd, writeConfig(cwd, {}));
-  const subject = await start([cli, 'learn', ...args], { cwd, env: { STANCHION_CONFIG: file } });
-  await subject.work(3).finally(() => subject.stop('SIGTERM'));
+  const permissions = await learnPermissions(start, args, { cwd }, (subject) => subject.work(3));
   // A program that connects to itself has another port in each run.
-  const { permissions } = parse(fs.readFileSync(file, 'utf8').replace(/"127\.0\.0\.1:\d+"/g, '"127.0.0.1"'));
-  if (!permissions) throw new Error(`stanchion learn wrote no permissions:\n${subject.output.stderr}`);
-  return permissions;
+  return JSON.parse(JSON.stringify(permissions).replace(/"127\.0\.0\.1:\d+"/g, '"127.0.0.1"'));
 }
 
 /** A guard that fired, or one that is off, would make the figure that of something else. */

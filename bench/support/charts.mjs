@@ -68,20 +68,14 @@ function seriesPanels({ rows, xLabel }) {
   return groups.map((group) => {
     const own = rows.filter((row) => row.group === group);
     const last = group === groups.at(-1);
-    const line = { x: 'x', y: 'y', z: 'name' };
     return plot({
       height: last ? 160 : 140,
       marginTop: 30,
       marginBottom: last ? 42 : 22,
       marginLeft: 55,
-      marginRight: widthOf(rows.map(({ name }) => name)),
-      color: colourScale(distinct(own.map(({ name }) => name))),
       x: { label: last ? xLabel : null, labelAnchor: 'center', labelArrow: 'none' },
       y: { label: group, labelArrow: 'none', zero: true, nice: true, grid: true, ticks: 4 },
-      marks: [
-        Plot.line(own, { ...line, stroke: 'name' }),
-        Plot.text(own, Plot.selectLast({ ...line, text: 'name', fill: 'name', textAnchor: 'start', dx: 6 })),
-      ],
+      marks: [Plot.line(own, { x: 'x', y: 'y', stroke: COLOURS[0] })],
     });
   });
 }

@@ -41,7 +41,7 @@ export function reportResult(figure, group, result, target, met) {
   console.log(`  ${group}: ${result}${target ? `  (target: ${target}; ${verdict(met)})` : ''}`);
 }
 
-/** Keeps samples, each { group, name, x, y }, for the figure { id, title, xLabel }. A group is one panel. */
+/** Keeps samples, each { group, x, y }, for the figure { id, title, xLabel }. A group is one panel. */
 export const reportSeries = (figure, rows) => figures.set(figure.id, { kind: 'series', ...figure, machine, rows });
 
 /** Runs the parts named on the command line, or else all that are not `onRequest`, and publishes what they report. */

@@ -1,6 +1,6 @@
 // What a child process or Worker must know in order to stay under the same permissions.
-import { isMainThread, getEnvironmentData } from 'node:worker_threads';
 import { ownCode } from '../host/native.js';
+import { isMainThread } from '../host/workers.js';
 
 export const FLAGS_VARIABLE = 'STANCHION_PERMISSION_FLAGS';
 export const LEARN_VARIABLE = 'STANCHION_LEARN';
@@ -14,7 +14,8 @@ export interface Lineage {
 }
 
 export function readLineage(): Lineage | undefined {
-  const text = (isMainThread ? undefined : getEnvironmentData(LINEAGE_VARIABLE)) ?? process.env[LINEAGE_VARIABLE];
+  const threads = isMainThread ? undefined : process.getBuiltinModule('node:worker_threads');
+  const text = threads?.getEnvironmentData(LINEAGE_VARIABLE) ?? process.env[LINEAGE_VARIABLE];
   return text ? (JSON.parse(text as string) as Lineage) : undefined;
 }
 

@@ -21,8 +21,10 @@ function readClasses() {
 
 test('every function that a built-in exports has been classified, and the guarded ones are wrapped', async () => {
   const cwd = project({ 'stanchion.json': policy({}), 'app.js': fixture('list-builtins.cjs') });
+  // The fixture loads one of Stanchion's own files, which only audit mode allows. The guards are the same.
   const args = [
     'run',
+    '--mode=audit',
     '--timeout',
     'off',
     '--task-timeout',

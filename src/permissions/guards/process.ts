@@ -1,14 +1,12 @@
-import { type AnyFunction, apply, defineProperty, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
+import type { AnyFunction } from '../../kernel/primordials.js';
 import { authority, callBy, check, demand } from '../authority.js';
-import { core } from '../sealed-core.js';
-import { visibleVariables } from './env.js';
 import { demandPath } from './paths.js';
-import { before, guard, requires, whenRead } from './wrap.js';
+import { before, requires, whenRead } from './wrap.js';
 
 /** Bindings that only hold data or pure functions, and that old packages still ask for. */
 const INERT_BINDINGS = new Set(['buffer', 'config', 'constants', 'http_parser', 'natives', 'util', 'uv']);
 
-const demandEveryVariable = (checked: AnyFunction, why: string): void => {
+export const demandEveryVariable = (checked: AnyFunction, why: string): void => {
   const error = check(callBy(authority.stack.caller(checked), checked), {
     permission: 'env',
     kind: 'anything',
@@ -16,37 +14,6 @@ const demandEveryVariable = (checked: AnyFunction, why: string): void => {
   });
   if (error) throw error;
 };
-
-function guardReport(report: NodeJS.ProcessReport): void {
-  guard(report, 'getReport', (next) => {
-    return function checked(this: unknown, ...args: unknown[]): unknown {
-      demand(checked, 'sys', 'name', 'report');
-      const result = apply(next, this, args) as { environmentVariables?: object; workers?: unknown[] };
-      const actor = authority.stack.caller(checked, 'sys');
-      if (actor.exempt) return result;
-      if (result.environmentVariables) result.environmentVariables = visibleVariables(actor, checked);
-      // Each Worker's report repeats the environment.
-      for (const worker of result.workers ?? []) delete (worker as typeof result).environmentVariables;
-      return result;
-    };
-  });
-  before(report, 'writeReport', (checked, args) => {
-    const name = typeof args[0] === 'string' ? args[0] : report.filename || 'report.json';
-    const file = report.directory ? `${report.directory}${core.files.sep}${name}` : name;
-    if (name !== 'stdout' && name !== 'stderr') demandPath(checked, [file], 0, 'file', 'write');
-    demand(checked, 'sys', 'name', 'report');
-    demandEveryVariable(checked, 'a report that holds every variable');
-  });
-  // These make Node write a report later, to any path.
-  for (const key of ['directory', 'filename', 'reportOnFatalError', 'reportOnSignal', 'reportOnUncaughtException']) {
-    const { set: change, ...descriptor } = getOwnPropertyDescriptor(report, key)!;
-    function set(this: unknown, value: unknown): void {
-      demand(set, 'inspector', 'name', `process.report.${key}`);
-      apply(change!, this, [value]);
-    }
-    defineProperty(report, key, { ...descriptor, set });
-  }
-}
 
 export function guardProcess(): void {
   before(process, 'dlopen', (checked, args) => demandPath(checked, [(args[1] = String(args[1]))], 0, 'file', 'ffi'));
@@ -78,5 +45,7 @@ export function guardProcess(): void {
   requires(process, 'getgid getegid getgroups', 'sys', 'gid');
   requires(process, 'setuid seteuid', 'sys', 'setuid');
   requires(process, 'setgid setegid setgroups initgroups', 'sys', 'setgid');
-  whenRead(process, 'report', guardReport);
+  whenRead<NodeJS.ProcessReport>(process, 'report', (report) =>
+    (require('./report.js') as typeof import('./report.js')).guardReport(report),
+  );
 }

@@ -1,0 +1,39 @@
+// A diagnostic report holds facts about the system and every variable, and Node writes it without going through `fs`.
+import { apply, defineProperty, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
+import { authority, demand } from '../authority.js';
+import { core } from '../sealed-core.js';
+import { visibleVariables } from './env.js';
+import { demandPath } from './paths.js';
+import { demandEveryVariable } from './process.js';
+import { before, guard } from './wrap.js';
+
+export function guardReport(report: NodeJS.ProcessReport): void {
+  guard(report, 'getReport', (next) => {
+    return function checked(this: unknown, ...args: unknown[]): unknown {
+      demand(checked, 'sys', 'name', 'report');
+      const result = apply(next, this, args) as { environmentVariables?: object; workers?: unknown[] };
+      const actor = authority.stack.caller(checked, 'sys');
+      if (actor.exempt) return result;
+      if (result.environmentVariables) result.environmentVariables = visibleVariables(actor, checked);
+      // Each Worker's report repeats the environment.
+      for (const worker of result.workers ?? []) delete (worker as typeof result).environmentVariables;
+      return result;
+    };
+  });
+  before(report, 'writeReport', (checked, args) => {
+    const name = typeof args[0] === 'string' ? args[0] : report.filename || 'report.json';
+    const file = report.directory ? `${report.directory}${core.files.sep}${name}` : name;
+    if (name !== 'stdout' && name !== 'stderr') demandPath(checked, [file], 0, 'file', 'write');
+    demand(checked, 'sys', 'name', 'report');
+    demandEveryVariable(checked, 'a report that holds every variable');
+  });
+  // These make Node write a report later, to any path.
+  for (const key of ['directory', 'filename', 'reportOnFatalError', 'reportOnSignal', 'reportOnUncaughtException']) {
+    const { set: change, ...descriptor } = getOwnPropertyDescriptor(report, key)!;
+    function set(this: unknown, value: unknown): void {
+      demand(set, 'inspector', 'name', `process.report.${key}`);
+      apply(change!, this, [value]);
+    }
+    defineProperty(report, key, { ...descriptor, set });
+  }
+}

@@ -55,13 +55,18 @@ export function checkBytes(value: unknown, name: string): number {
   return length;
 }
 
-export function lengthError(name: string, expected: string, length: number): RangeError {
+function lengthError(name: string, expected: string, length: number): RangeError {
   return rangeError('ERR_STANCHION_CRYPTO_LENGTH', `The ${name} must be ${expected} bytes long, not ${length}.`);
 }
 
 export function checkExact(value: unknown, name: string, expected: number): void {
   const length = checkBytes(value, name);
   if (length !== expected) throw lengthError(name, `${expected}`, length);
+}
+
+export function checkRoom(out: Uint8Array, needed: number): void {
+  const room = checkBytes(out, 'output');
+  if (room < needed) throw lengthError('output', `at least ${needed}`, room);
 }
 
 export function copyOf(source: Uint8Array, length: number): Uint8Array<ArrayBuffer> {

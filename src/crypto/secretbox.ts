@@ -1,6 +1,6 @@
 import { type Backend, Status } from './backend.js';
 import type { Secretbox } from './box-types.js';
-import { checkBytes, checkExact, copyInto, copyOf, copyStart, lengthError, offHeap, startOf, wipe } from './bytes.js';
+import { checkBytes, checkExact, checkRoom, copyInto, copyOf, copyStart, offHeap, startOf, wipe } from './bytes.js';
 import { errorFor, expectOk, matched } from './errors.js';
 
 export const KEY_BYTES = 32;
@@ -12,11 +12,6 @@ type Fresh = Uint8Array<ArrayBuffer>;
 function checkKeys(nonce: Uint8Array, key: Uint8Array): void {
   checkExact(nonce, 'nonce', NONCE_BYTES);
   checkExact(key, 'key', KEY_BYTES);
-}
-
-function checkRoom(out: Uint8Array, needed: number): void {
-  const room = checkBytes(out, 'output');
-  if (room < needed) throw lengthError('output', `at least ${needed}`, room);
 }
 
 /**

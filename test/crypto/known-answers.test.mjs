@@ -28,6 +28,23 @@ test("another library's truncated hash matches a long password only with the leg
   assert.equal(await bcryptDropIn.compare(password, TRUNCATED), true);
 });
 
+test('hash.into writes the hash to the start of a buffer, or nothing', async () => {
+  for (const into of [bcrypt.hash.into, async (...args) => bcrypt.hashSync.into(...args)]) {
+    const memory = Buffer.alloc(62, '_');
+    await assert.rejects(into(memory, 'a'.repeat(73), 4), coded('BCRYPT_TOO_LONG'));
+    // Cost 31 would take days, so these are refused before any hashing.
+    await assert.rejects(into(memory.subarray(3), 'a', 31), coded('CRYPTO_LENGTH'));
+    await assert.rejects(into('a', 31), coded('CRYPTO_TYPE'));
+    assert.equal(String(memory), '_'.repeat(62));
+    assert.equal(await into(memory.subarray(1), 'a'.repeat(72), TRUNCATED), 60);
+    assert.equal(String(memory), `_${TRUNCATED}_`);
+  }
+  const out = new Uint8Array(60);
+  const pending = bcrypt.hash.into(out, 'a', 4);
+  structuredClone(out.buffer, { transfer: [out.buffer] });
+  await assert.rejects(pending, coded('CRYPTO_TYPE'));
+});
+
 test('a NUL does not end a password', async () => {
   const hash = '$2b$04$abcdefghijklmnopqrstuuM6ScCT2AhAYb/D9LF6XvOPBwS9cn5La';
   await assertVerdict(true, 'Passw\0rd123', hash);

@@ -1,6 +1,6 @@
 import { type Backend, Status } from '../backend.js';
 import type { RandomBytes } from '../box-types.js';
-import { Bytes } from '../bytes.js';
+import { Bytes, checkRoom, copyInto } from '../bytes.js';
 import { abortError, rangeError, wrongType } from '../errors.js';
 import {
   ASYNC_OPTIONS,
@@ -32,6 +32,13 @@ function hashOrRefusal(verdict: Verdict): string {
   );
 }
 
+/** Checks the room again, since `out` may have been detached or shrunk while the hash ran. */
+function writeHash(out: Uint8Array, hash: string): number {
+  checkRoom(out, HASH_BYTES);
+  copyInto(out, toBytes(hash), 0);
+  return HASH_BYTES;
+}
+
 export function createBcrypt(backend: Backend, randomBytes: RandomBytes, budgets: Budgets): Bcrypt {
   const pool = new Pool(backend);
 
@@ -54,17 +61,17 @@ export function createBcrypt(backend: Backend, randomBytes: RandomBytes, budgets
   /** Like `runLater`, it gives undefined for a password that is too long. */
   function runNow(operation: string, password: Password, setting: string, options: Options): Verdict {
     const limit = new Limit(operation, budgets.forSyncHash(), options.timeoutMs);
-    const hash = new Bytes(HASH_BYTES);
+    const out = new Bytes(HASH_BYTES);
     const started = performance.now();
     const status = withPassword(password, (bytes, truncated) =>
       truncated && !options.legacyTruncation
         ? Status.Mismatch
-        : backend.hashNow(hash, bytes, toBytes(setting), limit.stopMs),
+        : backend.hashNow(out, bytes, toBytes(setting), limit.stopMs),
     );
     const elapsedMs = performance.now() - started;
     if (status === Status.TimedOut) throw limit.exceeded(elapsedMs, true);
     if (elapsedMs > limit.reportMs) limit.exceeded(elapsedMs, false);
-    return verdictOf(status, hash);
+    return verdictOf(status, out);
   }
 
   function runLater(
@@ -81,30 +88,42 @@ export function createBcrypt(backend: Backend, randomBytes: RandomBytes, budgets
     );
   }
 
-  const verify: Bcrypt['verify'] = async (password, hash, options) => {
-    const setting = checkSetting(hash, 'hash', isHash);
+  const hash: Bcrypt['hash'] = async (password, costOrSalt, options) =>
+    hashOrRefusal(await runLater('bcrypt.hash', password, saltFrom(costOrSalt), checkOptions(options, ASYNC_OPTIONS)));
+
+  hash.into = async (out, ...args) => {
+    checkRoom(out, HASH_BYTES);
+    return writeHash(out, await hash(...args));
+  };
+
+  const hashSync: Bcrypt['hashSync'] = (password, costOrSalt, options) =>
+    hashOrRefusal(runNow('bcrypt.hashSync', password, saltFrom(costOrSalt), checkOptions(options, SYNC_OPTIONS)));
+
+  hashSync.into = (out, ...args) => {
+    checkRoom(out, HASH_BYTES);
+    return writeHash(out, hashSync(...args));
+  };
+
+  const verify: Bcrypt['verify'] = async (password, stored, options) => {
+    const setting = checkSetting(stored, 'hash', isHash);
     return (await runLater('bcrypt.verify', password, setting, checkOptions(options, ASYNC_OPTIONS))) !== undefined;
   };
 
-  const verifySync: Bcrypt['verifySync'] = (password, hash, options) => {
-    const setting = checkSetting(hash, 'hash', isHash);
+  const verifySync: Bcrypt['verifySync'] = (password, stored, options) => {
+    const setting = checkSetting(stored, 'hash', isHash);
     return runNow('bcrypt.verifySync', password, setting, checkOptions(options, SYNC_OPTIONS)) !== undefined;
   };
 
   return {
-    hash: async (password, costOrSalt, options) =>
-      hashOrRefusal(
-        await runLater('bcrypt.hash', password, saltFrom(costOrSalt), checkOptions(options, ASYNC_OPTIONS)),
-      ),
-    hashSync: (password, costOrSalt, options) =>
-      hashOrRefusal(runNow('bcrypt.hashSync', password, saltFrom(costOrSalt), checkOptions(options, SYNC_OPTIONS))),
+    hash,
+    hashSync,
     verify,
     verifySync,
     compare: verify,
     compareSync: verifySync,
     genSalt,
     genSaltSync: genSalt,
-    getRounds: (hash) => Number(checkSetting(hash, 'hash', isSaltOrHash).slice(4, 6)),
+    getRounds: (stored) => Number(checkSetting(stored, 'hash', isSaltOrHash).slice(4, 6)),
     configure: pool.configure,
   };
 }

@@ -21,8 +21,15 @@ export interface PoolLimits {
 
 export interface Bcrypt {
   /** Hashes on Stanchion's own pool. The cost is 4 to 31, and 12 by default. */
-  hash(password: Password, costOrSalt?: number | string, options?: BcryptOptions): Promise<string>;
-  hashSync(password: Password, costOrSalt?: number | string, options?: BcryptSyncOptions): string;
+  hash: {
+    (password: Password, costOrSalt?: number | string, options?: BcryptOptions): Promise<string>;
+    /** Writes the hash's 60 characters to the start of `out`, and gives 60. */
+    into(out: Uint8Array, password: Password, costOrSalt?: number | string, options?: BcryptOptions): Promise<number>;
+  };
+  hashSync: {
+    (password: Password, costOrSalt?: number | string, options?: BcryptSyncOptions): string;
+    into(out: Uint8Array, password: Password, costOrSalt?: number | string, options?: BcryptSyncOptions): number;
+  };
   /** Takes `$2a$`, `$2b$` and `$2y$` hashes. A password over 72 bytes gives false, without `legacyTruncation`. */
   verify(password: Password, hash: string, options?: BcryptOptions): Promise<boolean>;
   verifySync(password: Password, hash: string, options?: BcryptSyncOptions): boolean;

@@ -28,6 +28,17 @@ export interface FixOutcome {
 /** A statement gets one repair a pass, so this is the most that one statement can get. */
 const MOST_PASSES = 24;
 
+/** What the last pass could not repair, once each, at the lines of the original files. */
+function leftAloneIn(plan: Plan, root: string, changes: Map<string, Change>): FixOutcome['leftAlone'] {
+  const entries = plan.leftAlone.map(({ site, line, rule, reason }) => {
+    const { path } = site.unit.source;
+    const originalLine = changes.get(path)?.originalLine(line) ?? line;
+    return { file: relativeTo(root, path), line: originalLine, name: nameOf(site.routine), rule, reason };
+  });
+  const distinct = new Map(entries.map((entry) => [JSON.stringify(entry), entry]));
+  return [...distinct.values()].sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
+}
+
 /** Repeats until the checker finds nothing more to repair, which is also why a second run changes nothing. */
 function rewrite(original: Program, root: string, options: FixOptions, outcome: FixOutcome): void {
   const changes = new Map<string, Change>();
@@ -47,29 +58,7 @@ function rewrite(original: Program, root: string, options: FixOptions, outcome: 
         outcome.notes.push(
           `${program.addon.name} has a statement with more to fix. Run this again after applying the patch.`,
         );
-      const leftAlone = plan.leftAlone.map(
-        ({
-          site: {
-            unit: { source },
-            routine,
-          },
-          line,
-          rule,
-          reason,
-        }) => {
-          return {
-            file: relativeTo(root, source.path),
-            line: changes.get(source.path)?.originalLine(line) ?? line,
-            name: nameOf(routine),
-            rule,
-            reason,
-          };
-        },
-      );
-      const distinct = new Map(leftAlone.map((entry) => [JSON.stringify(entry), entry]));
-      outcome.leftAlone = outcome.leftAlone.concat(
-        [...distinct.values()].sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line),
-      );
+      outcome.leftAlone = outcome.leftAlone.concat(leftAloneIn(plan, root, changes));
       break;
     }
 

@@ -69,12 +69,17 @@ test('what a package wrote cannot drive the terminal', async () => {
 });
 
 test('mistakes get a coded error and exit 2', async () => {
-  const folder = project({ 'bad.json': '{"findings": 1}', 'a.cc': Buffer.from([1, 0, 2]) });
+  const folder = project({
+    'bad.json': '{"findings": 1}',
+    'deep.json': '['.repeat(100_000),
+    'a.cc': Buffer.from([1, 0, 2]),
+  });
   for (const [args, message] of [
     [['chek'], /Did you mean "check"\? \[ERR_STANCHION_USAGE\]/],
     [['check', '--format=xml'], /text, json, sarif/],
     [['check', 'missing'], /ERR_STANCHION_ADDONS_FOLDER/],
     [['check', '--baseline=bad.json'], /ERR_STANCHION_ADDONS_BASELINE/],
+    [['check', '--baseline=deep.json'], /nests too deeply.*ERR_STANCHION_ADDONS_BASELINE/],
     [['check'], /a.cc: it is binary.*ERR_STANCHION_ADDONS_UNCHECKED/],
   ]) {
     const { code, stderr } = await addons(folder, ...args);

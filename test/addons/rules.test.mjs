@@ -135,6 +135,14 @@ test('binding.gyp decides what a line means, on Linux', async () => {
   );
 });
 
+test('#if takes the branch that a compiler would', async () => {
+  const guarded = (condition) => ADDONS.v8(`#if ${condition}\nif (!info[0]->IsArray()) return;\n#endif\n${LENGTH}`);
+  for (const condition of ['(1 << 4 | 2) == 18', '010 == 8', '(2 || 0) == 1', '0 ? 0 : 7 / 2 == 3', '~0 & 1 ^ 4 % 2']) {
+    assert.deepEqual(await rulesOf(guarded(condition)), [], condition);
+    assert.deepEqual(await rulesOf(guarded(`!(${condition})`)), ['error unchecked-cast'], condition);
+  }
+});
+
 test('risky build flags', async () => {
   const gyp = "{'defines': ['NODE_ADDON_API_ENABLE_TYPE_CHECK_ON_AS'], 'cflags!': ['-ffast-math']}";
   const found = await rulesOf({ ...ADDONS.throwing('info[0].As<Napi::String>();'), 'binding.gyp': gyp });

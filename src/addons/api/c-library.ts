@@ -11,7 +11,7 @@ const ABORTS =
 const COPIES = /^(mem(cpy|move|set|cmp)|strncpy|CopyBuffer|Copy|copy_n)$/;
 const ALLOCATES = /^(malloc|calloc|realloc|new\[\]|resize|reserve)$/;
 
-export const isAbort = (name: string): boolean => ABORTS.test(name);
+const isAbort = (name: string): boolean => ABORTS.test(name);
 
 export function cLibraryCall(run: Run, { node, args }: Invoked): Value | undefined {
   const { name } = node;

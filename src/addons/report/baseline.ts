@@ -6,6 +6,20 @@ import type { Finding, Report } from './finding.js';
 const problem = (file: string, cause: string, remedy = 'Write it again with --write-baseline.'): StanchionError =>
   new StanchionError('ERR_STANCHION_ADDONS_BASELINE', `The baseline ${JSON.stringify(file)} ${cause}. ${remedy}`);
 
+function parseText(file: string, text: string): { version?: unknown; findings?: unknown } | undefined {
+  const errors: ParseError[] = [];
+  let content;
+  try {
+    content = parse(text, errors, { allowTrailingComma: true });
+  } catch {
+    // The parser recurses, and throws nothing else.
+    throw problem(file, 'nests too deeply');
+  }
+  if (!errors[0]) return content;
+  const line = text.slice(0, errors[0].offset).split('\n').length;
+  throw problem(file, `is not JSON (${printParseErrorCode(errors[0].error)} on line ${line})`);
+}
+
 /** The fingerprints in a baseline. A JSON report has the same fields, so it serves as one too. */
 export function readBaseline(file: string): Set<string> {
   let bytes: Buffer;
@@ -20,13 +34,8 @@ export function readBaseline(file: string): Set<string> {
   }
   // Windows PowerShell redirects output as UTF-16.
   const text = new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8').decode(bytes);
-  const errors: ParseError[] = [];
-  const content = parse(text, errors, { allowTrailingComma: true });
-  if (errors[0]) {
-    const line = text.slice(0, errors[0].offset).split('\n').length;
-    throw problem(file, `is not JSON (${printParseErrorCode(errors[0].error)} on line ${line})`);
-  }
-  const findings: unknown = content?.findings;
+  const content = parseText(file, text);
+  const findings = content?.findings;
   if (
     content?.version !== 1 ||
     !Array.isArray(findings) ||

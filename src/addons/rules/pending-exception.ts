@@ -1,17 +1,18 @@
 import type { Run } from '../flow/run.js';
 import { NO, type Risk, type Value } from '../flow/value.js';
 import { type Expression, ungrouped } from '../syntax/tree.js';
+import type { Defect } from './defect.js';
+
+function warnOf(run: Run, { site, origin }: Risk, rest: Pick<Defect, 'message' | 'fix' | 'fromJson' | 'repair'>): void {
+  run.report({ rule: 'pending-exception', severity: 'warning', site, origin, ...rest });
+}
 
 /** A write whose result is dropped: a setter may have thrown, and the function would not know. */
 export function checkDiscarded(run: Run, { risk }: Value, statement: Expression): void {
   const node = ungrouped(statement.kind === 'cast' ? statement.operand : statement);
   if (risk?.site.node !== node || node.kind !== 'call' || node.name !== 'Set') return;
   if (run.frame.unit.dialect === 'node-addon-api') return;
-  run.report({
-    rule: 'pending-exception',
-    severity: 'warning',
-    site: risk.site,
-    origin: risk.origin,
+  warnOf(run, risk, {
     message: `Set throws if ${risk.origin.label} is ${risk.example}, and the function then carries on.`,
     fix: 'Check the result and return early; the exception is already pending.',
     repair: { kind: 'discarded', at: node, risk },
@@ -20,11 +21,7 @@ export function checkDiscarded(run: Run, { risk }: Value, statement: Expression)
 
 /** V8's older `Int32Value()` and its like give 0 after a throw, with no way to tell. */
 export function reportSwallowed(run: Run, risk: Risk): void {
-  run.report({
-    rule: 'pending-exception',
-    severity: 'warning',
-    site: risk.site,
-    origin: risk.origin,
+  warnOf(run, risk, {
     fromJson: risk.fromJson,
     message: `${risk.site.node.name} throws if ${risk.origin.label} is ${risk.example}, and the function then carries on with a made-up number.`,
     fix: 'Pass the context, and return early if the result IsNothing().',
@@ -47,11 +44,7 @@ export function checkPending(run: Run): void {
   const { risk, event } = run.pending;
   if (!risk || !run.mayHave(event)) return;
   run.state!.facts.delete(event);
-  run.report({
-    rule: 'pending-exception',
-    severity: 'warning',
-    site: risk.site,
-    origin: risk.origin,
+  warnOf(run, risk, {
     fromJson: risk.fromJson,
     message: `${risk.site.node.name} runs JavaScript and throws if ${risk.origin.label} is ${risk.example}; the caller then goes on calling into JavaScript with the exception pending.`,
     fix: 'Have the caller return as soon as Env().IsExceptionPending().',

@@ -3,19 +3,40 @@ import type { Token } from './tokens.js';
 
 type Operator = [precedence: number, apply: (a: number, b: number) => number | boolean];
 
-export const OPERATORS: ReadonlyMap<string, Operator> = new Map<string, Operator>([
-  ['||', [1, (a, b) => a || b]],
-  ['&&', [2, (a, b) => a && b]],
-  ['==', [3, (a, b) => a === b]],
-  ['!=', [3, (a, b) => a !== b]],
-  ['<', [4, (a, b) => a < b]],
-  ['<=', [4, (a, b) => a <= b]],
-  ['>', [4, (a, b) => a > b]],
-  ['>=', [4, (a, b) => a >= b]],
-  ['+', [5, (a, b) => a + b]],
-  ['-', [5, (a, b) => a - b]],
-  ['*', [6, (a, b) => a * b]],
+const operators = (table: Record<string, Operator>): [string, Operator][] => Object.entries(table);
+
+/** Those that mean the same for every type of number. */
+export const OPERATORS: ReadonlyMap<string, Operator> = new Map(
+  operators({
+    '||': [1, (a, b) => a !== 0 || b !== 0],
+    '&&': [2, (a, b) => a !== 0 && b !== 0],
+    '==': [6, (a, b) => a === b],
+    '!=': [6, (a, b) => a !== b],
+    '<': [7, (a, b) => a < b],
+    '<=': [7, (a, b) => a <= b],
+    '>': [7, (a, b) => a > b],
+    '>=': [7, (a, b) => a >= b],
+    '+': [9, (a, b) => a + b],
+    '-': [9, (a, b) => a - b],
+    '*': [10, (a, b) => a * b],
+  }),
+);
+
+const INTEGER_OPERATORS: ReadonlyMap<string, Operator> = new Map([
+  ...OPERATORS,
+  ...operators({
+    '|': [3, (a, b) => a | b],
+    '^': [4, (a, b) => a ^ b],
+    '&': [5, (a, b) => a & b],
+    '<<': [8, (a, b) => a * 2 ** b],
+    '>>': [8, (a, b) => Math.floor(a / 2 ** b)],
+    '/': [10, (a, b) => Math.trunc(a / b)],
+    '%': [10, (a, b) => a % b],
+  }),
 ]);
+
+const valueOf = (word: string): number =>
+  Number.parseInt(word, /^0\d/.test(word) ? 8 : undefined) || Number(word === 'true');
 
 /** Evaluates what follows `#if`. A name that is not a macro counts as 0, as it does for a compiler. */
 export function holds(line: Token[], lookup: MacroLookup): boolean {
@@ -29,26 +50,42 @@ export function holds(line: Token[], lookup: MacroLookup): boolean {
       index += parenthesized ? 3 : 1;
     }
   }
-  const words = new Expander(lookup, 2000 + 4 * line.length).expand(resolved).map((token) => token.text);
+  const words: string[] = [];
+  for (const { text, gap } of new Expander(lookup, 2000 + 4 * line.length).expand(resolved)) {
+    // The tokenizer leaves a shift in two, for the sake of templates.
+    const endsShift = !gap && (text === '<' || text === '>') && words.at(-1) === text;
+    words.push(endsShift ? words.pop() + text : text);
+  }
   let next = 0;
 
   function operand(): number {
     const word = words[next++] ?? '0';
     if (word === '!') return Number(!operand());
     if (word === '-') return -operand();
-    if (word !== '(') return Number.parseInt(word) || Number(word === 'true');
-    const value = expression(0);
+    if (word === '~') return -operand() - 1;
+    if (word !== '(') return valueOf(word);
+    const value = conditional();
     next++;
     return value;
   }
 
   function expression(floor: number): number {
     let left = operand();
-    for (let operator; (operator = OPERATORS.get(words[next] ?? '')) && operator[0] > floor;) {
+    for (let operator; (operator = INTEGER_OPERATORS.get(words[next] ?? '')) && operator[0] > floor;) {
       next++;
       left = Number(operator[1](left, expression(operator[0])));
     }
     return left;
   }
-  return expression(0) !== 0;
+
+  function conditional(): number {
+    const test = expression(0);
+    if (words[next] !== '?') return test;
+    next++;
+    const whenTrue = conditional();
+    next++;
+    const whenFalse = conditional();
+    return test === 0 ? whenFalse : whenTrue;
+  }
+  return conditional() !== 0;
 }

@@ -8,7 +8,7 @@ const { addressKey, networkMatcher, parseAddress } = internal('operations/offend
 const { nearestClient } = internal('operations/offenders/forwarded');
 const { BanTable } = internal('operations/offenders/table');
 const { routeBudgets } = internal('operations/budgets/routes');
-const { culpritOf } = internal('operations/log/culprit');
+const { culpritOf } = internal('host/culprit');
 const { parseConfig } = internal('config/file');
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 1, numRuns: 500 });
@@ -107,6 +107,7 @@ test('the most specific route wins, in any order and under any spelling', () => 
     ['GET', '/api/search?x=/files/', 5], ['GET', '//API/%73earch/', 5], ['GET', 'http://host/api/search', 5],
     ['GET', '/files/a', Infinity], ['GET', '/files-private', 100], ['GET', '/%', 100], ['GET', '/?a', 6],
     ['GET', '/files/../api/search', 5], ['GET', '/files/%2e%2e\\other', 100], ['GET', '/api/../files/a', 2],
+    ['GET', '/x/../api//../search', 5], ['GET', '//host/api/search', 5], ['GET', '/\\host/api/search', 5],
   ]; // prettier-ignore
   const entries = Object.entries(routes);
   holds(fc.shuffledSubarray(entries, { minLength: entries.length }), (shuffled) => {

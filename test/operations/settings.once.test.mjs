@@ -40,13 +40,15 @@ test('a store variable or key module that cannot work stops the start', async ()
     [{ store: { env: 'NO_SUCH_VARIABLE' } }, /NO_SUCH_VARIABLE.*is not set.*ERR_STANCHION_STORE/],
     [{ key: './missing.js' }, /missing\.js does not exist.*ERR_STANCHION_OFFENDER_KEY/],
     [{ key: './empty.js' }, /empty\.js exports no function.*ERR_STANCHION_OFFENDER_KEY/],
+    [{ key: './broken.js' }, /broken\.js failed to load: SyntaxError.*ERR_STANCHION_OFFENDER_KEY/],
   ];
   for (const [offenders, message] of cases) {
-    const cwd = project({ 'stanchion.json': { offenders }, 'app.cjs': APP, 'empty.js': '' });
+    const cwd = project({ 'stanchion.json': { offenders }, 'app.cjs': APP, 'empty.js': '', 'broken.js': '}' });
     const { code, stdout, stderr } = await stanchion(['run', 'app.cjs'], { cwd });
-    assert.notEqual(code, 0);
+    assert.equal(code, 2);
     assert.equal(stdout, '');
-    assert.match(stderr, new RegExp(message, 's'));
+    assert.match(stderr, message);
+    assert.match(stderr, /^stanchion: .*\]\n$/, 'one line, and no stack');
   }
 });
 

@@ -18,6 +18,7 @@ function withoutDots(segments: string[]): string[] {
   return kept;
 }
 
+const segmentsOf = (path: string): string[] => path.split('/').filter(Boolean).map(canonical);
 const isParameter = (segment: string): boolean => segment.startsWith(':');
 
 /** Sorts the more specific first: a literal before a parameter before `*`, from the left, and then by method. */
@@ -41,8 +42,11 @@ export function routeBudgets(routes: RouteBudget[], defaultMs: number): (method:
     const budgetOf = (path: string[]): number =>
       ordered.find((route) => matches(route, method, path))?.budgetMs ?? defaultMs;
     const path = url.replace(/[?#].*/s, '').replace(/^[a-z][\w+.-]*:\/\/[^/]*/i, '');
-    const split = (separator: RegExp): string[] => path.split(separator).filter(Boolean).map(canonical);
-    // Some routers take a path as it is, and some as `new URL` resolves it. It gets the smaller of the two budgets.
-    return Math.min(budgetOf(split(/\//)), budgetOf(withoutDots(split(/[/\\]/))));
+    // Routers take a path as it is, or as `path.normalize` or `new URL` leaves it. It gets the smallest of the budgets.
+    return Math.min(
+      budgetOf(segmentsOf(path)),
+      budgetOf(withoutDots(segmentsOf(path.replaceAll('\\', '/')))),
+      budgetOf(segmentsOf(URL.parse(url, 'http://host')?.pathname ?? path)),
+    );
   };
 }

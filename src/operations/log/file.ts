@@ -1,8 +1,8 @@
+import { culpritOf } from '../../host/culprit.js';
 import { type StanchionEvent, warn } from '../../kernel/events.js';
 import { stringifyJson } from '../../kernel/primordials.js';
 import { batched } from '../schedule.js';
 import { AppendedFile } from './append.js';
-import { culpritOf } from './culprit.js';
 import { rateLimit } from './outlet.js';
 
 const BURST = 1000;

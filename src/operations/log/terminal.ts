@@ -1,7 +1,7 @@
+import { culpritOf } from '../../host/culprit.js';
 import type { StanchionEvent } from '../../kernel/events.js';
 import { printable } from '../../kernel/printable.js';
 import { batched } from '../schedule.js';
-import { culpritOf } from './culprit.js';
 import { LineWriter, rateLimit } from './outlet.js';
 
 const BURST = 30;

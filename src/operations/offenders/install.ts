@@ -6,9 +6,10 @@ import { StanchionError } from '../../kernel/errors.js';
 import { printable } from '../../kernel/printable.js';
 import { withoutTimeout } from '../../timeouts/budget.js';
 import { addRequestGate } from '../../timeouts/requests.js';
-import { onceServing } from '../serving.js';
+import { LineWriter } from '../log/outlet.js';
 import { resolvePeer } from '../peers.js';
 import { subscribeSafely } from '../schedule.js';
+import { onceServing } from '../serving.js';
 import { running } from '../state.js';
 import { linkCluster } from './cluster-link.js';
 import { keyModuleError, loadKeyModule } from './key-function.js';
@@ -21,6 +22,17 @@ function storeUrl(store: NonNullable<OffendersConfig['store']>): URL {
   const problem = value ? storeUrlProblem(value) : 'is not set. Set it to a URL such as "redis://host:6379".';
   if (problem === undefined) return new URL(value!);
   throw new StanchionError('ERR_STANCHION_STORE', printable(`${store.env}, which offenders.store names, ${problem}`));
+}
+
+/** No caller is left to catch the error, and serving on would ban whole addresses in place of users. */
+function loadKeyModuleOrExit(file: string): void {
+  try {
+    loadKeyModule(file);
+  } catch (error) {
+    const { message, code } = error as StanchionError;
+    new LineWriter(2).write(`stanchion: ${message} [${code}]`);
+    process.exit(2);
+  }
 }
 
 /** In audit mode nobody is banned, and the settings are checked all the same. */
@@ -41,7 +53,7 @@ export function installOffenders(config: OffendersConfig, { root, mode }: Settin
   offenders.links.push(linkCluster(offenders.table, receive));
 
   // By then the program has set up its environment, and the module loads under the same permissions as the rest.
-  if (key !== undefined) onceServing(() => loadKeyModule(key));
+  if (key !== undefined) onceServing(() => loadKeyModuleOrExit(key));
   if (!url || !clientFile) return;
   const link = (running.store = new RedisLink({
     url,

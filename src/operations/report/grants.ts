@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type Fields, isFields, itemsOf, textOf } from './fields.js';
 
-export const PERMISSIONS = 'read write net env run sys ffi hrtime eval worker inspector'.split(' ');
 const MAX_USED = 200_000;
 
 export interface Grant {

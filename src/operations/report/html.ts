@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { PERMISSIONS } from '../../config/sections/permissions.js';
 import { printable } from '../../kernel/printable.js';
 import { formatCount } from './budget-advice.js';
-import { type Grant, PERMISSIONS } from './grants.js';
+import type { Grant } from './grants.js';
 import type { Chart, Outline, Table } from './outline.js';
 
 /** Text that `markup` made. Nothing else reaches the page unescaped. */
@@ -58,10 +59,11 @@ function grantMap(grants: Grant[]): Markup {
     if (!byPackage.get(grant.package)?.push(grant)) byPackage.set(grant.package, [grant]);
   }
   const held = new Set(grants.map(({ permission }) => permission));
-  const columns = PERMISSIONS.filter((name) => held.has(name));
+  const known: readonly string[] = PERMISSIONS;
+  const columns = known.filter((name) => held.has(name));
   // A permission from a later version shares one column, so that a strange log cannot make the table huge.
   if (columns.length < held.size) columns.push('other');
-  const columnOf = ({ permission }: Grant): string => (PERMISSIONS.includes(permission) ? permission : 'other');
+  const columnOf = ({ permission }: Grant): string => (known.includes(permission) ? permission : 'other');
   const chip = (grant: Grant): Markup => {
     const entry = `${columnOf(grant) === 'other' ? `${grant.permission}: ` : ''}${grant.entry === true ? 'everything' : grant.entry}`;
     return markup`<div class="logged grant ${grant.used ? 'used' : 'unused'}">${entry}${!grant.used && markup` <b>unused</b>`}</div>`;

@@ -1,4 +1,4 @@
-import { culpritOf } from '../log/culprit.js';
+import { culpritOf } from '../../host/culprit.js';
 import { DurationHistogram } from './budget-advice.js';
 import { type Fields, amountOf, isFields, itemsOf, textOf } from './fields.js';
 import { GrantMap } from './grants.js';

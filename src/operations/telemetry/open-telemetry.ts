@@ -1,6 +1,6 @@
 import type { Attributes, Meter, MeterProvider, ObservableResult } from '@opentelemetry/api';
+import { culpritOf } from '../../host/culprit.js';
 import type { StanchionEvent } from '../../kernel/events.js';
-import { culpritOf } from '../log/culprit.js';
 import { rateLimit } from '../log/outlet.js';
 import { after, later, subscribeSafely } from '../schedule.js';
 import type { Series } from './counters.js';

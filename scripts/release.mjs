@@ -1,18 +1,17 @@
 // npm run release [-- --host-only] [--out FOLDER]
 // Builds every binary for every Node line, writes the tarball, and prints its path. It publishes nothing.
-// A full release needs Debian or Ubuntu with rustup, python3-venv, g++ and the other CPU's libstdc++ headers.
-// --host-only uses the ordinary compilers, and builds for this machine alone.
+// docs/releasing.md says what it needs.
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildCrates } from './build/crates.mjs';
-import { checkLibstdcxxUse } from './build/cross-libstdcxx.mjs';
 import { PLATFORMS, crossCargo, crossCompiler } from './build/cross-tools.mjs';
 import { buildInterrupt } from './build/interrupt.mjs';
 import { buildJavaScript } from './build/javascript.mjs';
 import { NODE_LINES, nodeBinary } from './build/node-lines.mjs';
 import { pack } from './build/pack.mjs';
+import { checkSymbolVersions } from './build/symbol-versions.mjs';
 import { root } from './build/tools.mjs';
 
 const { values } = parseArgs({ options: { 'host-only': { type: 'boolean' }, out: { type: 'string' } } });
@@ -22,12 +21,10 @@ function buildPlatform(name, cross) {
   console.error(`Building for ${name}`);
   const destination = path.join(root, 'prebuilds', name);
   fs.rmSync(destination, { recursive: true, force: true });
-  for (const line of NODE_LINES) {
-    // V8's headers are the same for every CPU, so this machine's serve for all.
-    buildInterrupt(destination, nodeBinary(line), cross?.compiler);
-    if (cross) checkLibstdcxxUse(path.join(destination, `interrupt-${line}.node`));
-  }
+  // V8's headers are the same for every CPU, so this machine's serve for all.
+  for (const line of NODE_LINES) buildInterrupt(destination, nodeBinary(line), cross?.compiler);
   buildCrates(destination, cross?.cargo);
+  if (cross) for (const file of fs.readdirSync(destination)) checkSymbolVersions(path.join(destination, file));
   return name;
 }
 

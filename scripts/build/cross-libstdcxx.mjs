@@ -5,9 +5,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fail, root, run } from './tools.mjs';
 
-/** The newest symbols that every supported system has: those of RHEL 8, which Node's own builds need too. */
-const NEWEST = { GLIBCXX: '3.4.25', CXXABI: '1.3.11' };
-
 /** GCC's headers are configured for this machine's glibc. These stand in front of them, for an older one or musl. */
 const OVERRIDES = {
   'bits/c++config.h': `#include_next <bits/c++config.h>
@@ -67,18 +64,6 @@ export function libstdcxxFlags(cpu, glibc) {
     );
   // Not -isystem: they must come before zig's C headers.
   const includes = [writeOverrides(), common, config].flatMap((folder) => ['-I', folder]);
-  // Linking records each symbol's version, for `checkLibstdcxxUse`. musl has no versions, and finds them in the process.
+  // Linking records each symbol's version, for `checkSymbolVersions`. musl has no versions, and finds them in the process.
   return glibc ? [...includes, `${library}/libstdc++.so.6`] : includes;
-}
-
-/** Ends the build if an addon could not load on the oldest supported system. @param {string} addon */
-export function checkLibstdcxxUse(addon) {
-  const contents = fs.readFileSync(addon, 'latin1');
-  if (/\0_Z\w*St3__1/.test(contents)) fail(`${addon} was compiled against libc++, whose types Node does not share.`);
-  for (const [family, newest] of Object.entries(NEWEST)) {
-    for (const [name, version = ''] of contents.matchAll(new RegExp(`${family}_([\\d.]+)`, 'g'))) {
-      if (version.localeCompare(newest, 'en', { numeric: true }) <= 0) continue;
-      fail(`${addon} needs ${name}, which is newer than ${newest}. \`objdump -T\` shows which function to do without.`);
-    }
-  }
 }

@@ -1,18 +1,25 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { libstdcxxFlags } from './cross-libstdcxx.mjs';
+import { NEWEST } from './symbol-versions.mjs';
 import { root, run } from './tools.mjs';
 
-/** @typedef {{ name: string, cpu: string, rust: string, zig: string, glibc?: string }} Platform */
+/** @typedef {{ name: string, arch: string, cpu: string, rust: string, zig: string, glibc?: string }} Platform */
 
-/** glibc 2.28 is the oldest that Node's own builds run on. */
-const GLIBC = '2.28';
+const { GLIBC } = NEWEST;
 const TOOLS = ['ziglang==0.17.1', 'cargo-zigbuild==0.24.1'];
 
 /** The platforms that a release carries binaries for, by the name of their folder in prebuilds/. @type {Platform[]} */
 export const PLATFORMS = Object.entries({ x64: 'x86_64', arm64: 'aarch64' }).flatMap(([arch, cpu]) => [
-  { name: `linux-${arch}`, cpu, rust: `${cpu}-unknown-linux-gnu`, zig: `${cpu}-linux-gnu.${GLIBC}`, glibc: GLIBC },
-  { name: `linux-${arch}-musl`, cpu, rust: `${cpu}-unknown-linux-musl`, zig: `${cpu}-linux-musl` },
+  {
+    name: `linux-${arch}`,
+    arch,
+    cpu,
+    rust: `${cpu}-unknown-linux-gnu`,
+    zig: `${cpu}-linux-gnu.${GLIBC}`,
+    glibc: GLIBC,
+  },
+  { name: `linux-${arch}-musl`, arch, cpu, rust: `${cpu}-unknown-linux-musl`, zig: `${cpu}-linux-musl` },
 ]);
 
 /** Installs zig and cargo-zigbuild into .cache, unless they are there. Returns the folder of their programs. */

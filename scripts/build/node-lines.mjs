@@ -4,7 +4,10 @@ import { root, run } from './tools.mjs';
 
 export const NODE_LINES = ['20', '22', '24', '26'];
 
-/** The path of a Node line's binary, fetched with its headers on first use. @param {string} line */
+/**
+ * The path of a Node line's binary, fetched with its headers on first use.
+ * @param {string} line @param {string} [arch]
+ */
 export function nodeBinary(line, arch = process.arch) {
   const folder = path.join(root, '.cache/node', arch === process.arch ? line : `${line}-${arch}`);
   const binary = path.join(folder, 'bin/node');

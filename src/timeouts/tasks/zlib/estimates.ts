@@ -3,6 +3,7 @@
 export interface Options {
   level?: number;
   params?: Record<number, number>;
+  chunkSize?: number;
   maxOutputLength?: number;
   info?: boolean;
 }

@@ -41,6 +41,9 @@ const CODECS: Record<string, Codec> = {
   zstdDecompress: UNBOUNDED,
 };
 
+const USUAL_CHUNK = 16 << 10;
+const LARGEST_CHUNK = 256 << 10;
+
 const SENT_OPTIONS =
   'flush finishFlush chunkSize windowBits level memLevel strategy dictionary params maxOutputLength pledgedSrcSize ' +
   'rejectGarbageAfterEnd';
@@ -60,7 +63,10 @@ function capped({ growth }: Codec, size: number, options: Options | undefined): 
   // A tighter cap of the program's own, like a bad one, is Node's business.
   const ours = own === undefined || Number.isNaN(own) || (typeof own === 'number' && own > cap && own <= kMaxLength);
   if (!ours || cap >= Math.min(size * growth, kMaxLength)) return undefined;
-  return setPrototypeOf({ ...options, maxOutputLength: cap }, getPrototypeOf(options ?? {}));
+  // Each chunk of output waits for a turn of the event loop, so on a busy server a bomb is slow to reach the cap.
+  const chunkSize =
+    options?.chunkSize === undefined ? Math.min(Math.max(4 * size, USUAL_CHUNK), LARGEST_CHUNK) : options.chunkSize;
+  return setPrototypeOf({ ...options, chunkSize, maxOutputLength: cap }, getPrototypeOf(options ?? {}));
 }
 
 /** The one-shot Sync call that is running. */

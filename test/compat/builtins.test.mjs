@@ -26,6 +26,7 @@ module.exports = async () => ({
   onlyCallback: await outcome(() => new Promise((resolve, reject) => {
     const server = net.createServer().on('error', reject).listen(() => server.close(() => resolve('listened')));
   })),
+  badPort: await outcome(() => void net.createServer().listen({ port: 'http', host: 'localhost' })),
   removedFolder: await outcome(() => {
     fs.mkdirSync('gone');
     process.chdir('gone');

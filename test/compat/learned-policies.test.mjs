@@ -41,11 +41,12 @@ test('made-up names of files, folders and sockets are covered by what is fixed i
     fs.writeFileSync(temp + '/utf8.txt', '');
     fs.mkdirSync('cache/' + id + '/pages', { recursive: true });
     fs.writeFileSync('cache/' + id + '/pages/index.html', '');
-    await new Promise((resolve) => require('net').createServer().listen(temp + '/rpc.' + process.pid, resolve).unref());`,
+    for (const socket of [temp + '/rpc.' + process.pid, 'control-' + Date.now() + '.sock'])
+      await new Promise((resolve) => require('net').createServer().listen(socket, resolve).unref());`,
     { TMPDIR: project() },
   );
   assert.deepEqual(grants.write, ['$TMPDIR/upload-*', '$TMPDIR/utf8.txt', './cache']);
-  assert.deepEqual(grants.net, ['unix:$TMPDIR/rpc.*']);
+  assert.deepEqual(grants.net, ['unix:$TMPDIR/rpc.*', 'unix:./control-*']);
 });
 
 test('a made-up name never opens the temp folder, or the project within it', async () => {

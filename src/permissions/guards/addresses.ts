@@ -16,12 +16,13 @@ export function hostOf(host: string): string | undefined {
   return spellings.get(host);
 }
 
+/** A port that is no number counts as 0: Node either rejects it or, as in `listen(callback)`, chooses one. */
 export function addressUse(kind: 'connect' | 'listen' | 'resolved', host: string, port: unknown): Use {
   const canonical = hostOf(host);
   return {
     permission: 'net',
     kind: canonical === undefined ? 'anything' : kind,
-    resource: `${canonical ?? host}:${Number(port ?? 0)}`,
+    resource: `${canonical ?? host}:${Number(port) || 0}`,
   };
 }
 

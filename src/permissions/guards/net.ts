@@ -72,9 +72,7 @@ function listenUse(options: Options): Use | undefined {
   if (isNative(options) || isNative(options._handle) || isNative(options.handle)) return undefined;
   if (typeof options.fd === 'number' && options.fd >= 0) return undefined;
   if (options.port === undefined && typeof options.path === 'string') return socketFileUse(options.path);
-  // `listen(callback)` arrives with its callback as the port.
-  const port = typeof options.port === 'function' ? 0 : options.port;
-  return addressUse('listen', String(options.host || '0.0.0.0'), port);
+  return addressUse('listen', String(options.host || '0.0.0.0'), options.port);
 }
 
 function guardListen(net: Net): void {

@@ -21,11 +21,13 @@ export const isNamedAtRandom = ({ permission, resource }: Observation, { root, t
   permission === 'write' && !isInside(resource, root) && temporaryPrefix(resource, temp) === path.join(temp, path.sep);
 
 /** The entry for a path with a made-up name in it, unless that would be broad. */
-function coverGeneratedName(resource: string, folders: Folders): string | undefined {
+function coverGeneratedName({ kind, resource }: Observation, folders: Folders): string | undefined {
   const { root, home, temp } = folders;
   const folder = folderOfIds(resource, root);
   if (folder !== undefined) return isBroad(folder, folders) ? undefined : folder;
-  const prefix = temporaryPrefix(resource, temp);
+  // In the project, a pattern is safe only for sockets: any other could match source files.
+  const isProjectSocket = kind === 'socket-file' && path.dirname(resource) === root;
+  const prefix = temporaryPrefix(resource, isProjectSocket ? root : temp);
   const isTooWide =
     prefix === undefined || prefix.endsWith(path.sep) || [root, home].some((place) => place.startsWith(prefix));
   return isTooWide ? undefined : `${prefix}*`;
@@ -44,7 +46,7 @@ export function widen(observation: Observation, folders: Folders, temporaries: s
     if (pattern === path.join(anchor, '*')) return undefined;
     return scheme + portablePath(pattern, folders);
   }
-  const generated = coverGeneratedName(resource, folders);
+  const generated = coverGeneratedName(observation, folders);
   if (generated !== undefined) return scheme + portablePath(generated, folders);
   if (entry.startsWith('/proc/')) return entry;
   // A socket in the temp folder is often named after a process. One elsewhere, such as Docker's, has a fixed name.

@@ -12,4 +12,4 @@ const MIXES = {
 };
 
 const pool = new HttpClients(Number(process.argv[2]));
-serveWork(({ clients, count, mix }) => pool.load({ clients, count, requests: MIXES[mix] }));
+serveWork(({ clients, count, mix }) => pool.load({ clients, count, requests: MIXES[mix], greeting: UNCHANGED }));

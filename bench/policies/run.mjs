@@ -37,13 +37,11 @@ const variantsOf = (framework, mix) =>
 async function costsWith(clients, servers, turn) {
   await Promise.all(servers.map((server) => server.work(0, clients)));
   const subjects = servers.map((server) => ({ ...server, work: (count) => server.work(count, clients) }));
-  // A turn gives every client two requests or more, which for 10,000 takes seconds.
-  const units = Math.max(turn, 2 * clients);
-  return clients > 1000 ? costsAtOnce(subjects, units) : costsInTurns(subjects, units, 0.5);
+  // Many clients cannot all be served within one short turn.
+  return clients === 1 ? costsInTurns(subjects, turn, 0.6) : costsAtOnce(subjects, Math.max(2000, clients));
 }
 
-async function clients() {
-  const levels = [1, 100, 250, 500, 1000, 10_000];
+async function serveFiles(levels) {
   const { names, results } = await inRounds(variantsOf('st', 'files'), 3, async (servers) => {
     const turn = await warmUp(servers, 2);
     const costs = [];
@@ -84,4 +82,5 @@ async function memory() {
   }
 }
 
-await runParts({ clients, cheap, memory }, { onRequest: ['memory'] });
+const [clients, crowd] = [() => serveFiles([1, 100, 250, 500, 1000]), () => serveFiles([10_000])];
+await runParts({ clients, crowd, cheap, memory }, { onRequest: ['cheap', 'memory'] });

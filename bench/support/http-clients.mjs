@@ -47,13 +47,13 @@ export class HttpClients {
     });
   }
 
-  /** Sends `count` of `requests`, in rotation, from that many `clients`. Each waits for its answer. */
-  async load({ clients, count, requests }) {
+  /** Sends `count` of `requests`, in rotation, from that many `clients`. A new client first sends `greeting`. */
+  async load({ clients, count, requests, greeting = requests[0] }) {
     while (this.#sockets.length < clients) {
       const length = Math.min(250, clients - this.#sockets.length);
       const batch = await Promise.all(Array.from({ length }, () => this.#connect()));
       // An answer shows that the server has accepted the connection.
-      await this.#send(batch, length, requests);
+      await this.#send(batch, length, [greeting]);
       this.#sockets.push(...batch);
     }
     if (count > 0) await this.#send(this.#sockets.slice(0, clients), count, requests);

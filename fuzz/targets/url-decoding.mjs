@@ -12,8 +12,7 @@ export const words = [...'. .. / \\ % %2e %2f %5c %25 %09 %0a %20 %c0 %cc%87 %u 
 const DECODERS = [
   (url) => url,
   (url) => decodeURIComponent(url),
-  // Given a stray %, this cuts each character to a byte. A URL arrives as bytes, so that matters only the second time.
-  (url) => (/[^\0-\xff]/.test(url) ? url : querystring.unescape(url)),
+  (url) => querystring.unescape(url),
   (url) => unescape(url),
   (url) => url.normalize('NFKC'),
   (url) => url.replace(/[?#].*/s, ''),

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import http2 from 'node:http2';
+import querystring from 'node:querystring';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { MODES, eventsOf, internal, library, readyMade, serve } from './support.mjs';
@@ -175,7 +176,18 @@ test('the filter sees through any mix of encodings, and passes ordinary URLs', (
   );
   for (const url of ['/a/..', '/a/..?x', '/..;/x', '/....//x', '/a%00.png', '/?/../x', '/%%32%65%%32%65/x'])
     assert.ok(climbs(url), url);
-  for (const url of ['/.well-known/x', '/wait...', '/a/./b', '/100%', '/?range=1..9']) assert.ok(!climbs(url), url);
+  assert.equal(querystring.unescape(querystring.unescape('/%ef%bc%ae./%')), '/../%');
+  for (const url of ['/%ef%bc%ae./%', '/%ef%bc%ae./%u002e']) assert.ok(climbs(url), url);
+  for (const url of [
+    '/%e4%b8%80/100%25',
+    '/?q=...%e4%b8%af',
+    '/.well-known/x',
+    '/wait...',
+    '/a/./b',
+    '/100%',
+    '/?range=1..9',
+  ])
+    assert.ok(!climbs(url), url);
 });
 
 test('restrictClients keeps the given clients from the given files, under any spelling', async (t) => {

@@ -4,12 +4,12 @@ import { wrapEmit } from '../../host/emitters.js';
 import { apply } from '../../kernel/primordials.js';
 import { UNEXPORTED_CLASSES } from '../builtin-classes.js';
 import { builtinModule } from '../builtin-module.js';
-import { isObject } from '../is-object.js';
+import { isObject, isPlain } from '../is-object.js';
 import { makeCall } from '../rules/guards.js';
 import { modulePath } from '../rules/member.js';
 import type { ClassRules } from './class-rules.js';
 import { isBarePromise } from './entry-points.js';
-import { Viewer, isPlain } from './views.js';
+import { Viewer } from './views.js';
 
 const NETWORK_MODULES = /^(?:http|https|http2|net|tls)$/;
 const HTTP_OBJECTS = /^(?:IncomingMessage|OutgoingMessage|ServerResponse|ClientRequest|Http2Server.*)$/;

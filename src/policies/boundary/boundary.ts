@@ -1,18 +1,16 @@
 import { isBuiltin } from 'node:module';
-import { hiddenField } from '../../kernel/hidden-field.js';
-import { getPrototypeOf } from '../../kernel/primordials.js';
-import { classNames } from '../builtin-classes.js';
 import { isObject } from '../is-object.js';
-import { Membrane, type MembraneHooks } from '../membrane/membrane.js';
+import { Membrane } from '../membrane/membrane.js';
 import type { BuiltPolicy } from '../policy.js';
 import { isBare, modulePath, namesClass, needsMembrane, packageOf } from '../rules/member.js';
 import { RuleNode } from '../rules/rule-tree.js';
-import type { CallWrapper, Rule } from '../rules/rule.js';
+import type { CallWrapper } from '../rules/rule.js';
 import { arrivalViewer, makesRuledObjects } from './arrivals.js';
 import { enrol } from './callers.js';
 import { ClassRules } from './class-rules.js';
 import { EntryPoints } from './entry-points.js';
 import { MODULES_THAT_ARE_GLOBALS, guardGlobals } from './global-rules.js';
+import { membraneHooks } from './membrane-rules.js';
 import { RuleAudit } from './rule-audit.js';
 import { Viewer } from './views.js';
 
@@ -54,7 +52,7 @@ export class Boundary {
       undefined,
     );
     if (policy.membrane || wildcards.length > 0)
-      this.membrane = new Membrane(this.name, this.#membraneHooks(wildcards));
+      this.membrane = new Membrane(this.name, membraneHooks(this, wildcards));
     const watchesCalls = !this.membrane && (this.classRules ?? this.aroundCalls);
     this.#interface = watchesCalls ? new EntryPoints(this).viewer : new Viewer();
     guardGlobals(this, this.#tree);
@@ -98,7 +96,6 @@ export class Boundary {
     const watched = node.rules.length > 0 || this.#interface.style.call;
     const face = watched ? this.#interface.view(carried, node) : carried;
     if (face !== carried) outward?.alias(real, face);
-
     return face;
   }
 
@@ -116,36 +113,5 @@ export class Boundary {
     if (!isBare(specifier) || packageOf(specifier) === this.name) return undefined;
     const path = modulePath(specifier);
     return MODULES_THAT_ARE_GLOBALS.has(path[0]!) ? undefined : this.#tree.descend(path);
-  }
-
-  #membraneHooks(wildcards: readonly Rule[]): MembraneHooks {
-    const { classRules, aroundCalls } = this;
-    const tree = new RuleNode(this.name, [], wildcards);
-    const byPrototype = new WeakMap<object, RuleNode>();
-    const unhookable = hiddenField<RuleNode>();
-
-    function wildcardsFor(original: object): RuleNode {
-      const prototype = (getPrototypeOf(original) as object | null) ?? Object.prototype;
-      let node = byPrototype.get(prototype);
-      if (!node)
-        byPrototype.set(prototype, (node = tree.merged([...classNames(prototype), 'Object'].map((name) => [name]))));
-      return node;
-    }
-
-    const onCross: MembraneHooks['onCross'] = (original, proxy, direction) => {
-      if (typeof original === 'function') return;
-      const left = classRules!.admit(original, direction);
-      // A getter of the holder may read them for the library, on this side of the membrane.
-      if (direction === 'in') classRules!.admitHeld(original);
-      if (!left) return classRules!.admitTwin(original, proxy);
-      unhookable.set(original, new RuleNode(this.name, left.path, [...left.rules, ...wildcardsFor(original).rules]));
-    };
-    const rulesFor = (original: object): RuleNode | undefined =>
-      unhookable.get(original) ?? (wildcards.length > 0 ? wildcardsFor(original) : undefined);
-    return {
-      aroundCalls,
-      onCross: classRules && onCross,
-      rulesFor: classRules || wildcards.length > 0 ? rulesFor : undefined,
-    };
   }
 }

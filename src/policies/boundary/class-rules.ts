@@ -33,6 +33,8 @@ interface Member {
   call: CallGuard | undefined;
   /** The prototype whose wrapper enforces `call`. Without one, each object gets its own. */
   holder: object | undefined;
+  /** Whether an object's own method could hide that wrapper. On an HTTP object it is middleware, which calls it. */
+  shadowable: boolean;
   /** Made on demand: for reads alone, and for reads and calls. */
   filters: Record<Direction, ReadFilter[]>;
 }
@@ -41,6 +43,8 @@ interface Member {
 interface Plan {
   node: RuleNode;
   members: Map<string, Member>;
+  /** The members that may need a hook on each object. */
+  hookable: Member[];
   links: string[];
 }
 
@@ -82,18 +86,22 @@ export class ClassRules {
   admit(object: object, direction: Direction): RuleNode | undefined {
     if (this.#admitted.get(object)) return undefined;
     const plan = this.#planFor(object);
-    if (!plan) return undefined;
-    if (plan.members.size + plan.links.length === 0) return undefined;
-    for (const member of plan.members.values()) {
+    if (!plan || plan.members.size + plan.links.length === 0) return undefined;
+    for (const member of plan.hookable) {
       if (needsOwnHook(object, member) && !canHook(object, member.key)) return plan.node;
     }
-    for (const member of plan.members.values()) if (needsOwnHook(object, member)) this.#hook(object, member, direction);
+    for (const member of plan.hookable) if (needsOwnHook(object, member)) this.#hook(object, member, direction);
     this.#admitted.set(object, plan);
     for (const key of plan.links) {
       const linked = (object as Record<string, unknown>)[key];
       if (isObject(linked)) this.admit(linked, direction);
     }
     return undefined;
+  }
+
+  /** Whether an object is a request or a response that has its rules already. */
+  isAdmittedExchange(object: object): boolean {
+    return Boolean(this.#admitted.get(object)?.links.length);
   }
 
   /** Frameworks pass the request inside a context object. Gives the rules of a held object that cannot be changed. */
@@ -138,13 +146,17 @@ export class ClassRules {
     if (plan) return plan;
     const chain = [...prototypeChain(prototype)];
     const node = this.#tree.merged(classNames(prototype).flatMap((name) => (this.#tree.child(name) ? [[name]] : [])));
-    const links = chain.some(isHttpPrototype) ? HTTP_LINKS : [];
-    plan = { node, members: new Map(), links: links.filter((key) => key !== 'socket' || this.#tree.child('Socket')) };
+    const isHttp = chain.some(isHttpPrototype);
+    const links = isHttp ? HTTP_LINKS.filter((key) => key !== 'socket' || this.#tree.child('Socket')) : [];
+    plan = { node, members: new Map(), hookable: [], links };
     for (const key of new Set(node.below.map(({ path }) => path[1]!))) {
       const { read, call } = node.child(key)!;
       const holder = call && this.#holderFor(chain, key);
       const covered = holder && this.#wrapped.get(holder)!.get(key) === 'all';
-      plan.members.set(key, { key, read, call: covered ? undefined : call, holder, filters: { in: [], out: [] } });
+      const shadowable = !holder || !isHttpPrototype(holder);
+      const member = { key, read, call: covered ? undefined : call, holder, shadowable, filters: { in: [], out: [] } };
+      plan.members.set(key, member);
+      if (read || (member.call && shadowable)) plan.hookable.push(member);
     }
     this.#plans.set(prototype, plan);
     this.boundary.audit.sawClass(node, [object]);
@@ -208,8 +220,8 @@ function exportNamed(exports: object, name: string): unknown {
 }
 
 /** An own method, such as one bound in a constructor, may never reach its prototype's wrapper. */
-function needsOwnCallHook(object: object, { key, call, holder }: Member): boolean {
-  return call !== undefined && (!holder || (Object.hasOwn(object, key) && !isHttpPrototype(holder)));
+function needsOwnCallHook(object: object, { key, call, holder, shadowable }: Member): boolean {
+  return call !== undefined && (!holder || (shadowable && Object.hasOwn(object, key)));
 }
 
 const needsOwnHook = (object: object, member: Member): boolean =>

@@ -1,10 +1,9 @@
 // Without a membrane, calls into a library are seen by wrapping the functions that it hands out, and nothing else.
-
-import { hiddenField } from '../../kernel/hidden-field.js';
 import { types } from 'node:util';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
 import { UNEXPORTED_CLASSES, isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin-classes.js';
-import { isObject } from '../is-object.js';
+import { isObject, isPlain } from '../is-object.js';
 import type { Call } from '../rules/call-outcomes.js';
 import { denial } from '../rules/denial.js';
 import { makeCall } from '../rules/guards.js';
@@ -13,7 +12,7 @@ import type { Boundary } from './boundary.js';
 import { callingBoundary } from './callers.js';
 import { heldObjects } from './held-objects.js';
 import { hookMethod } from './hooks.js';
-import { Viewer, isPlain } from './views.js';
+import { Viewer } from './views.js';
 
 const isNodes = (prototype: object): boolean =>
   isBuiltinPrototype(prototype) || Object.hasOwn(UNEXPORTED_CLASSES, nameOf(ownValue(prototype, 'constructor')));
@@ -32,7 +31,6 @@ export class EntryPoints {
   readonly #origin = hiddenField<'program' | 'library'>();
   readonly #hookedPrototypes = new WeakSet<object>();
   #depth = 0;
-
   #mayMissRequests: boolean;
 
   constructor(readonly boundary: Boundary) {
@@ -71,14 +69,14 @@ export class EntryPoints {
   #receive(given: object): object {
     const value = this.viewer.unwrapArgument(given);
     if (value !== given || ArrayBuffer.isView(value)) return value;
+    const { classRules } = this.boundary;
+    const isFunction = typeof value === 'function';
+    const admits = classRules && !isFunction && this.#origin.get(value) !== 'library';
+    const rules = admits ? classRules.admit(value, 'in') : undefined;
+    if (admits && classRules.isAdmittedExchange(value)) return value;
     if (this.#mayMissRequests && this.#depth === 0) this.#noticeServer(value);
-    if (typeof value === 'function') {
-      if (this.#depth === 0 && !this.#origin.get(value)) this.#origin.set(value, 'program');
-      return value;
-    }
-    const classRules = this.boundary.classRules;
-    if (!classRules || this.#origin.get(value) === 'library') return value;
-    const rules = classRules.admit(value, 'in');
+    if (isFunction && this.#depth === 0 && !this.#origin.get(value)) this.#origin.set(value, 'program');
+    if (!admits) return value;
     if (rules) return this.#standIns.view(value, rules);
     const member = classRules.admitHeld(value)?.below[0]?.member;
     const reason = 'the object cannot be changed, and is inside an argument. Use new Policy({ membrane: true })';

@@ -1,8 +1,8 @@
 // A view is a module, or a member of one, as one side of a boundary gets it. Nobody else's copy changes.
 import { promisify } from 'node:util';
 import { hiddenField } from '../../kernel/hidden-field.js';
-import { type AnyFunction, getPrototypeOf } from '../../kernel/primordials.js';
-import { isObject } from '../is-object.js';
+import type { AnyFunction } from '../../kernel/primordials.js';
+import { isObject, isPlain } from '../is-object.js';
 import { links } from '../membrane/link.js';
 import { shadowMaker } from '../membrane/shadow.js';
 import type { Call } from '../rules/call-outcomes.js';
@@ -24,8 +24,6 @@ const views = hiddenField<View>();
 const makeShadow = shadowMaker((proxy) => views.get(proxy)?.target);
 
 export const behindView = (value: object): object => views.get(value)?.target ?? value;
-
-export const isPlain = (object: object): boolean => [Object.prototype, null].includes(getPrototypeOf(object));
 
 /** Wrapping `call` or `bind` would let them reach the function behind the view. */
 const isCommon = (key: Key, value: unknown): boolean =>

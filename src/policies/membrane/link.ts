@@ -9,6 +9,7 @@ import type { Crossing } from './membrane.js';
 type Key = string | symbol;
 
 const { then } = Promise.prototype;
+const EMPTY = Object.create(null) as object;
 
 /** Every proxy of every membrane. */
 export const links = hiddenField<Link>();
@@ -27,6 +28,8 @@ export class Link implements ProxyHandler<object> {
   #rules: RuleNode | null | undefined;
   /** The key that this function was last read from, which names a call to it. */
   #readAs: string | undefined;
+  /** What is known of the original and its prototypes. Node reads a request's inherited members by the hundred. */
+  #ancestry: { link: object; isProxy: boolean; isBuiltin: boolean }[] | undefined;
 
   constructor(
     readonly original: object,
@@ -61,7 +64,7 @@ export class Link implements ProxyHandler<object> {
     const { original, forth } = this;
     const inherited = receiver !== this.proxy;
     const builtin = inherited ? this.#builtinPartFor(key) : undefined;
-    if (builtin !== undefined) return Reflect.set(builtin ?? Object.create(null), key, value, receiver);
+    if (builtin !== undefined) return Reflect.set(builtin ?? EMPTY, key, value, receiver);
     this.check();
     try {
       return Reflect.set(original, key, forth.back.carry(value), inherited ? forth.back.carry(receiver) : original);
@@ -217,10 +220,15 @@ export class Link implements ProxyHandler<object> {
    * undefined if the other side defines it.
    */
   #builtinPartFor(key: Key): object | null | undefined {
-    for (let link: object | null = this.original; link; link = getPrototypeOf(link)) {
-      if (links.get(link)) return undefined;
-      if (isBuiltinPrototype(link)) return link;
-      if (Object.hasOwn(link, key)) return undefined;
+    const ancestry = (this.#ancestry ??= []);
+    for (let link: object | null = this.original, depth = 0; link; link = getPrototypeOf(link), depth++) {
+      if (ancestry[depth]?.link !== link) {
+        const isProxy = links.get(link) !== undefined;
+        ancestry[depth] = { link, isProxy, isBuiltin: !isProxy && isBuiltinPrototype(link) };
+      }
+      const { isProxy, isBuiltin } = ancestry[depth]!;
+      if (isBuiltin) return link;
+      if (isProxy || Object.hasOwn(link, key)) return undefined;
     }
     return null;
   }

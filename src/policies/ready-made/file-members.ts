@@ -28,7 +28,7 @@ export function pathText(value: unknown): string | undefined {
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_APPEND } = builtinModule('node:fs').constants;
 
-export function opensForWriting(flags: unknown): boolean {
+function opensForWriting(flags: unknown): boolean {
   if (typeof flags === 'number') return (flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC | O_APPEND)) !== 0;
   return typeof flags === 'string' && /[wa+]/.test(flags);
 }

@@ -1,4 +1,6 @@
 const MAX_ROUNDS = 6;
+/** Printable ASCII with no `%`, which every server reads alike. */
+const IS_PLAIN = /^[ -$&-~]*$/;
 
 const fromHex = (_match: string, digits: string): string => String.fromCharCode(Number.parseInt(digits, 16));
 
@@ -10,29 +12,51 @@ const shortForm = (bytes: string): string =>
 const MULTIBYTE = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}/g;
 const fromUtf8 = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
 
-function decodeOnce(text: string): string {
-  return text
+/** Given a malformed escape, `querystring.unescape` cuts each character to its low byte, which may be a dot or a slash. */
+function cutToBytes(text: string): string {
+  return text.replace(/[\u0100-\uffff]/g, (wide) => {
+    const low = String.fromCharCode(wide.charCodeAt(0) & 0xff);
+    return /[./\\%\da-f]/i.test(low) ? low : wide;
+  });
+}
+
+function decodeOnce(text: string, cuts: boolean): string {
+  const unescaped = text
     .replace(/%u([\da-f]{4})/gi, fromHex)
     .replace(/%([\da-f]{2})/gi, fromHex)
     .replace(OVERLONG, shortForm)
-    .replace(MULTIBYTE, fromUtf8)
+    .replace(MULTIBYTE, fromUtf8);
+  return (cuts ? cutToBytes(unescaped) : unescaped)
     .normalize('NFKC')
     .replace(/[\u2044\u2215\u2216]/g, '/')
     .replace(/[\t\n\r]/g, '');
 }
 
-/**
- * A URL as the most trusting server would read it: with every layer of percent-encoding, malformed UTF-8 and
- * look-alike characters undone. Undefined if it has more layers than any honest URL.
- */
-export function fullyDecoded(url: string): string | undefined {
-  if (!/[^ -$&-~]/.test(url)) return url;
-  for (let round = 0, text = url; round < MAX_ROUNDS; round++) {
-    const decoded = decodeOnce(text);
-    if (decoded === text) return text;
-    text = decoded;
+/** Each reading of a URL, down to one that decodes to itself. Undefined if it has more layers than any honest URL. */
+function layersOf(url: string, cuts: boolean): string[] | undefined {
+  const layers = [url];
+  while (layers.length <= MAX_ROUNDS) {
+    const decoded = decodeOnce(layers.at(-1)!, cuts);
+    if (decoded === layers.at(-1)) return layers;
+    layers.push(decoded);
   }
   return undefined;
+}
+
+/**
+ * A URL as the most trusting server would read it: with every layer of percent-encoding, malformed UTF-8 and
+ * look-alike characters undone.
+ */
+export const fullyDecoded = (url: string): string | undefined =>
+  IS_PLAIN.test(url) ? url : layersOf(url, false)?.at(-1);
+
+function isMalformed(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return false;
+  } catch {
+    return true;
+  }
 }
 
 /** Two dots count after a mount point's name too: a server mounted at `/files` reads `/files../x` as `../x`. */
@@ -40,6 +64,9 @@ export function fullyDecoded(url: string): string | undefined {
 const CLIMBS = /\.\. *[\\/]|[\\/]\.{2,} *(?:$|[?#;])|\0/;
 
 export function climbs(url: string): boolean {
-  const decoded = fullyDecoded(url);
-  return decoded === undefined || CLIMBS.test(decoded) || (decoded !== url && CLIMBS.test(url));
+  if (CLIMBS.test(url)) return true;
+  if (IS_PLAIN.test(url)) return false;
+  const endsClimbing = (layers: string[] | undefined): boolean => !layers || CLIMBS.test(layers.at(-1)!);
+  const layers = layersOf(url, false);
+  return endsClimbing(layers) || (layers!.some(isMalformed) && endsClimbing(layersOf(url, true)));
 }

@@ -24,6 +24,8 @@ enum Slot {
   kAuditing,       // nothing may be thrown
   kBlindStrikes,   // strike built-ins that poll for termination but never allow a review
   kTimed,          // someone reads the histogram of durations, which doubles the readings of the clock
+  kSampling,       // callbacks are not being marked, so the slots of the running one are stale
+  kPrecise,        // any call that grows long is to be tracked, not only one that holds several callbacks
   kSlotCount,
 };
 

@@ -8,6 +8,12 @@
 namespace stanchion::interrupt {
 namespace {
 
+// Whether to sample is decided once in this many callbacks, by the mean time from one to the next.
+constexpr double kWindowCallbacks = 512;
+constexpr double kBusyGapMs = 0.5;
+// Sampling for a smaller budget would wake the watchdog too often.
+constexpr double kLeastSampledBudgetMs = 200;
+
 // Null before first use and after shutdown. V8's callbacks carry no data, and may arrive at either time.
 thread_local Watch* current;
 
@@ -78,30 +84,86 @@ bool Watch::Start(v8::Local<v8::Function> review, v8::Local<v8::Function> may_st
 
 void Watch::WatchCallbacks() {
   if (std::exchange(watching_callbacks_, true)) return;
+  AddHooks();
+  uv_prepare_init(node::GetCurrentEventLoop(isolate_), &before_poll_);
+  before_poll_.data = isolate_;
+  uv_prepare_start(&before_poll_,
+                   [](uv_prepare_t* handle) { Forward<&Watch::BeforePoll>(static_cast<v8::Isolate*>(handle->data)); });
+  uv_unref(reinterpret_cast<uv_handle_t*>(&before_poll_));
+  Begin();
+}
+
+void Watch::AddHooks() {
   isolate_->AddBeforeCallEnteredCallback(Forward<&Watch::CallEntered>);
   isolate_->AddCallCompletedCallback(Forward<&Watch::CallCompleted>);
   isolate_->AddMicrotasksCompletedCallback(Forward<&Watch::MicrotasksCompleted>, nullptr);
-  uv_prepare_init(node::GetCurrentEventLoop(isolate_), &before_poll_);
-  uv_prepare_start(&before_poll_, [](uv_prepare_t*) {
-    if (current == nullptr) return;
-    // A call that began inside a property getter is never announced as complete.
-    current->in_call_ = false;
-    current->watchdog.End();
-  });
-  uv_unref(reinterpret_cast<uv_handle_t*>(&before_poll_));
-  Begin();
+}
+
+void Watch::BeforePoll() {
+  // A call that began inside a property getter is never announced as complete.
+  in_call_ = false;
+  watchdog.End();
+  watchdog.progress.CountTurn();
+  if (state[kSerial] - window_serial_ >= kWindowCallbacks) SampleIfBusy();
+}
+
+// Marking callbacks costs a busy server several percent, so there the hooks come off until a turn of the loop grows
+// long or someone asks for the time. A callback's clock then starts up to one period late, and never early.
+void Watch::SampleIfBusy() {
+  const double wall = WallMs();
+  const double callbacks = state[kSerial] - std::exchange(window_serial_, state[kSerial]);
+  const bool is_busy = wall - std::exchange(window_began_at_, wall) < callbacks * kBusyGapMs;
+  const bool needs_marks = state[kTimed] != 0 || state[kTracked] != 0 || state[kDebuggable] != 0;
+  if (!is_busy || needs_marks || state[kBudget] < kLeastSampledBudgetMs) return;
+  // A loop that keeps no count of its idle time would look stuck while it waits.
+  if (watchdog.progress.Read().idle_ns == 0) return;
+  isolate_->RemoveBeforeCallEnteredCallback(Forward<&Watch::CallEntered>);
+  isolate_->RemoveCallCompletedCallback(Forward<&Watch::CallCompleted>);
+  isolate_->RemoveMicrotasksCompletedCallback(Forward<&Watch::MicrotasksCompleted>, nullptr);
+  state.Set(kSampling, 1);
+  alarm.Set(0, 0);
+  strike.Disarm();
+  watchdog.StartSampling();
+}
+
+void Watch::StopSampling() {
+  if (state[kSampling] == 0) return;
+  state.Set(kSampling, 0);
+  AddHooks();
+  // After a pause of the whole process, this first takes the pause off the clock.
+  Now();
+  const std::optional<double> stuck_since = watchdog.StopSampling();
+  window_began_at_ = WallMs();
+  const double now = watchdog.Begin(window_began_at_);
+  // A review that waited out a native call may land as the next callback enters, which has used nothing yet.
+  StartClock(stuck_since && FrameCount(2) > 1 ? std::min(*stuck_since, now) : now);
+  state.Set(kTurn, state[kTurn] + 1);
+  call_began_at_ = began_at_;
+  late_drains_ = 0;
+  sampled_async_id_ = -1;
+  in_call_ = true;
+  call_is_a_guess_ = v8::MicrotasksScope::IsRunningMicrotasks(isolate_);
+}
+
+int Watch::FrameCount(int limit) {
+  v8::HandleScope handles(isolate_);
+  return v8::StackTrace::CurrentStackTrace(isolate_, limit, v8::StackTrace::kScriptName)->GetFrameCount();
 }
 
 void Watch::BeginAt(double wall) {
   const double now = watchdog.Begin(wall);
   if (state[kTimed] != 0 && began_at_ != 0) durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
-  began_at_ = now;
+  StartClock(now);
+  strike.Disarm();
+}
+
+void Watch::StartClock(double start) {
+  began_at_ = start;
   ended_at_ = 0;
-  state.Set(kStart, now);
-  state.Set(kDeadline, now + state[kBudget]);
+  state.Set(kStart, start);
+  state.Set(kDeadline, start + state[kBudget]);
   state.Set(kSerial, state[kSerial] + 1);
   if (alarm[0] != 0) alarm.Set(0, 0);
-  strike.Disarm();
 }
 
 // V8 announces every call from C++ as it enters, but only the outermost as it completes.
@@ -126,6 +188,8 @@ void Watch::CallCompleted() {
 // The first are separate callbacks and the second are not. Telling them apart is costly, so it starts only in a
 // call that has grown long.
 void Watch::MicrotasksCompleted() {
+  // Node drains microtasks both from JavaScript and after a call has ended.
+  if (std::exchange(call_is_a_guess_, false)) in_call_ = FrameCount(1) > 0;
   if (!in_call_) {
     if (watchdog.busy()) NoteEnd();
     return watchdog.End();
@@ -160,6 +224,7 @@ v8::Local<v8::Value> Watch::CallQuietly(const v8::Global<v8::Function>& function
 void Watch::Interrupted() {
   watchdog.ReviewBegan();
   if (reviewing_) return;
+  StopSampling();
   if (watching_callbacks_ && !watchdog.busy()) return Begin();
 
   v8::HandleScope handles(isolate_);
@@ -167,7 +232,8 @@ void Watch::Interrupted() {
   if (!overdue && watching_callbacks_ && state[kTracked] == 0) {
     // Ticks that were queued together run with no drain between them. Only their ids tell them apart.
     const double id = node::AsyncHooksGetExecutionAsyncId(isolate_), previous = std::exchange(sampled_async_id_, id);
-    if (previous > 0 && id > 0 && id != previous) CallQuietly(review_, Occasion::kSeveralCallbacks);
+    if (state[kPrecise] != 0 || (previous > 0 && id > 0 && id != previous))
+      CallQuietly(review_, Occasion::kSeveralCallbacks);
   }
   if (!overdue && state[kCurious] == 0) return;
 
@@ -193,6 +259,7 @@ v8::Local<v8::Value> Watch::StackOverflow() {
 
 void Watch::Checkpoint() {
   if (reviewing_ || review_.IsEmpty()) return;
+  StopSampling();
   strike.Disarm();
   v8::Local<v8::Value> error = CallQuietly(review_, Occasion::kCheckpoint);
   if (FailedAtStackLimit(error)) error = StackOverflow();

@@ -23,6 +23,9 @@ class Watch final : public Striker {
   // Gives each callback the budget in kBudget, starting with the running one.
   void WatchCallbacks();
 
+  // Does nothing unless `BeforePoll` has started sampling.
+  void StopSampling();
+
   void Begin() { BeginAt(WallMs()); }
   double Now() { return watchdog.Now(WallMs()); }
   // Throws if the running code is past its deadline.
@@ -44,6 +47,11 @@ class Watch final : public Striker {
   void Shutdown();
 
   void BeginAt(double wall);
+  void StartClock(double start);
+  void AddHooks();
+  void BeforePoll();
+  void SampleIfBusy();
+  int FrameCount(int limit);
   void CallEntered();
   void CallCompleted();
   void MicrotasksCompleted();
@@ -64,6 +72,8 @@ class Watch final : public Striker {
   bool reviewing_ = false;
   bool strike_again_ = false;
   bool in_call_ = true;
+  bool call_is_a_guess_ = false;
+  double window_serial_ = 0, window_began_at_ = 0;
   int late_drains_ = 0;
   double began_at_ = 0, ended_at_ = 0, call_began_at_ = 0;
   double sampled_async_id_ = -1;

@@ -78,11 +78,49 @@ void Watchdog::RequestReview(double wall) {
   isolate_->RequestInterrupt(review_, nullptr);
 }
 
+void Watchdog::StartSampling() {
+  {
+    std::lock_guard guard(lock_);
+    sampling_ = true;
+  }
+  if (dozing_) Wake();
+}
+
+std::optional<double> Watchdog::StopSampling() {
+  std::lock_guard guard(lock_);
+  sampling_ = false;
+  const std::optional<double> since = std::exchange(stuck_since_, std::nullopt);
+  return progress.Read() == last_progress_ ? since : std::nullopt;
+}
+
+// Gives the time to sleep, or nothing if the loop is stuck. That is noticed within one period.
+std::optional<double> Watchdog::SampleLoop(double wall, double period) {
+  const LoopProgress::Reading before = std::exchange(last_progress_, progress.Read());
+  const bool was_asked = review_queued_;
+  if (before.turns == last_progress_.turns) {
+    alarm_.Set(0, 1);
+    RequestReview(wall);
+  }
+  if (before == last_progress_) {
+    dozing_ = false;
+    if (stuck_since_) return std::nullopt;
+    clock_.Skip(wall);
+    stuck_since_ = clock_.At(wall);
+    return period / 2;
+  }
+  stuck_since_.reset();
+  clock_.Skip(wall);
+  // In a loop that has gone idle, the next callback meets the review as it enters, and wakes this thread.
+  dozing_ = was_asked && before.turns == last_progress_.turns;
+  return dozing_ ? kDozePeriod : period / 2;
+}
+
 // Gives the time to sleep.
 double Watchdog::Sample(double wall, double slept) {
   const double period = Period(wall);
+  if (const auto sleep = sampling_ ? SampleLoop(wall, period) : std::nullopt) return *sleep;
   const bool same_callback = std::exchange(last_serial_, state_[kSerial]) == last_serial_;
-  const auto watched = [&] { return busy_ || std::isfinite(state_[kScopeDeadline]); };
+  const auto watched = [&] { return busy_ || sampling_ || std::isfinite(state_[kScopeDeadline]); };
 
   if (!watched()) {
     // V8 runs some continuations, such as those of WebAssembly.compile, with no call that would announce them.
@@ -96,7 +134,8 @@ double Watchdog::Sample(double wall, double slept) {
   const bool maybe_paused = state_[kDebuggable] != 0 && review_queued_;
   clock_.Settle(wall, period, maybe_paused ? 0 : slept * 1.5);
 
-  const double deadline = std::min(busy() ? state_[kDeadline] : INFINITY, state_[kScopeDeadline]);
+  const double own_deadline = sampling_ ? *stuck_since_ + state_[kBudget] : busy() ? state_[kDeadline] : INFINITY;
+  const double deadline = std::min(own_deadline, state_[kScopeDeadline]);
   const double remaining = deadline - clock_.At(wall);
   if (remaining > 0) {
     if (same_callback) RequestReview(wall);

@@ -2,12 +2,15 @@
 // every decision is made on the JavaScript thread.
 #pragma once
 
+#include <node.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 
 #include "engine-strike.h"
+#include "loop-progress.h"
 #include "monitor.h"
 #include "run-clock.h"
 #include "state.h"
@@ -17,7 +20,12 @@ namespace stanchion::interrupt {
 class Watchdog {
  public:
   Watchdog(v8::Isolate* isolate, State& state, Alarm& alarm, EngineStrike& strike, v8::InterruptCallback review)
-      : isolate_(isolate), state_(state), alarm_(alarm), strike_(strike), review_(review) {}
+      : progress(node::GetCurrentEventLoop(isolate)),
+        isolate_(isolate),
+        state_(state),
+        alarm_(alarm),
+        strike_(strike),
+        review_(review) {}
 
   bool Start();
   void Stop();
@@ -48,9 +56,17 @@ class Watchdog {
 
   void ReviewBegan() { review_queued_ = false; }
 
+  // Callbacks are no longer announced. The watchdog asks for a review once the loop stops turning.
+  void StartSampling();
+  // Gives the time since when the loop is known to have been stuck, if it still is.
+  std::optional<double> StopSampling();
+
+  LoopProgress progress;
+
  private:
   void Run();
   double Sample(double wall, double slept);
+  std::optional<double> SampleLoop(double wall, double period);
   void RequestReview(double wall);
   void SettleNow();
   void Wake();
@@ -73,6 +89,9 @@ class Watchdog {
   RunClock clock_;
   pthread_t thread_{};
   bool running_ = false;
+  bool sampling_ = false;
+  LoopProgress::Reading last_progress_{};
+  std::optional<double> stuck_since_;
   double last_serial_ = -1;
   double review_requested_at_ = 0;
 };

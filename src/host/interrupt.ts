@@ -1,3 +1,4 @@
+import type { AnyFunction } from '../kernel/primordials.js';
 import { loadNative, nodeLine } from './native.js';
 
 /** Indexes into `state`. native/interrupt/state.h describes each. */
@@ -15,6 +16,8 @@ export const enum Slot {
   Auditing,
   BlindStrikes,
   Timed,
+  Sampling,
+  Precise,
 }
 
 export const enum Occasion {
@@ -46,6 +49,8 @@ export interface Interrupt {
   /** Starts the watchdog thread. False if the system refuses one. */
   start(review: (occasion?: Occasion) => unknown, mayStrike: () => boolean): boolean;
   watchCallbacks(): void;
+  /** Goes back from sampling to marking callbacks, and starts the running one's clock. */
+  stopSampling(): void;
   /** Starts a new callback's budget. */
   begin(): void;
   /** Milliseconds on a clock that stops while this thread cannot run. */
@@ -59,8 +64,8 @@ export interface Interrupt {
   seek(): void;
   equip(booleanPrototype: object): [alarm: Int32Array, check: () => void];
   callOpaquely<Result>(callee: () => Result, strikeOnEntry?: boolean): Result;
-  /** Gives true in place of an error that `handles` accepts. */
-  callCatching<Result>(callee: () => Result, handles: (error: unknown) => boolean): Result | true;
+  /** Calls `callee` with the arguments after `self`. Gives true in place of an error that `handles` accepts. */
+  callCatching(handles: (error: unknown) => boolean, callee: AnyFunction, self: object, ...args: unknown[]): unknown;
   stackFiles(limit: number): string[];
   onGeneratedCode(hook: (source?: string) => string | undefined): boolean;
   onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;

@@ -3,13 +3,13 @@ export interface HiddenField<Value> {
   set(target: object, value: Value): void;
 }
 
+/** A constructor that returns another object makes its subclass add private fields to that object. */
+export const Existing = function (target: object) {
+  return target;
+} as unknown as new (target: object) => object;
+
 /** Like a WeakMap, but as cheap as a property, for objects that come by the million. Nothing can list or print it. */
 export function hiddenField<Value>(): HiddenField<Value> {
-  // A constructor that returns another object makes its subclass add private fields to that object.
-  const Existing = function (target: object) {
-    return target;
-  } as unknown as new (target: object) => object;
-
   return class Field extends Existing {
     #value: Value | undefined;
 

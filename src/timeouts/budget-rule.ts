@@ -25,8 +25,10 @@ function publishBudget(): void {
   if (!limits) return;
   const { state } = limits.native;
   state[Slot.Budget] = Math.min(defaultMs, rule?.smallestMs ?? Infinity);
-  limits.native.hurry(samplingPeriod(state[Slot.Budget]));
-  state[Slot.Period] = samplingPeriod(state[Slot.Budget]);
+  // The precise watchdog may restart a tick's clock two periods in.
+  const period = samplingPeriod(state[Slot.Budget] / (state[Slot.Precise] ? 2 : 1));
+  limits.native.hurry(period);
+  state[Slot.Period] = period;
 }
 
 export function setDefaultBudget(ms: number): void {

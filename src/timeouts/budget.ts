@@ -16,6 +16,7 @@ function checkFunction(fn: unknown, caller: string): void {
 
 /** Brings the ambient limit up to date for code that is about to rely on it. */
 function refresh(limits: Limits): void {
+  limits.markCallbacks();
   if (limits.native.state[Slot.Curious]) noticeModuleEvaluation(limits, false);
   applyBudgetRule(limits);
 }
@@ -92,12 +93,11 @@ export function remainingTime(): number {
   return Math.max(0, Math.floor(remaining * 1000) / 1000);
 }
 
-/** The whole budget of the running code, or 0 inside `withoutTimeout`, where even task budgets are lifted. */
-export function currentBudget(): number {
-  const limits = runningLimits();
-  if (liftedDepth > 0 && !limits?.scope) return 0;
-  return limits?.nearest.budgetMs ?? Infinity;
-}
+/** Inside `withoutTimeout`, even the budgets of tasks are lifted. */
+export const isLifted = (): boolean => liftedDepth > 0 && !runningLimits()?.scope;
+
+/** The whole budget of the running code, or 0 where it is lifted. */
+export const currentBudget = (): number => (isLifted() ? 0 : (runningLimits()?.nearest.budgetMs ?? Infinity));
 
 /** Tells the watchdog that a Sync call is about to throw for this budget, so that `catch` gets its grace. */
 export function noteSyncTimeout(): void {

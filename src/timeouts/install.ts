@@ -2,7 +2,7 @@ import type { Settings } from '../config/settings.js';
 import { isMainThread, preloadWorkers } from '../host/workers.js';
 import { setDefaultBudget } from './budget-rule.js';
 import { installCheckpoints } from './checkpoints/install.js';
-import { trackContinuationsAlways } from './continuations.js';
+import { trackPromises } from './continuations.js';
 import { watchForDebugger } from './debugger.js';
 import { boundJson } from './json/install.js';
 import { installLoadBudget } from './loading.js';
@@ -17,12 +17,12 @@ export function optInToCallbackTimeouts({ callbackMs, startupMs, watchdog, mode 
   watching = true;
   const limits = startWatchdog();
   const { native } = limits;
+  if (watchdog === 'precise') trackPromises(limits);
   setDefaultBudget(callbackMs);
   watchForDebugger(limits, isMainThread);
   installCheckpoints(native);
   installLoadBudget(limits, startupMs);
   if (mode === 'enforce') boundJson(limits);
-  if (watchdog === 'precise') trackContinuationsAlways(limits);
   native.watchCallbacks();
 }
 

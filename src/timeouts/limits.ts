@@ -46,9 +46,15 @@ export class Limits {
     this.#state = native.state;
   }
 
+  /** Call it before reading the running callback's slots. */
+  markCallbacks(): void {
+    if (this.#state[Slot.Sampling]) this.native.stopSampling();
+  }
+
   /** The addon starts each callback's clock by itself. The object is made only for callbacks that need one. */
   get ambient(): Limit {
     const state = this.#state;
+    this.markCallbacks();
     if (this.#ambient && this.#ambientSerial === state[Slot.Serial]) return this.#ambient;
     return (this.ambient = new Limit('callback', state[Slot.Start], state[Slot.Budget]));
   }

@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { activeSettings } from '../config/active.js';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { wrapEmit } from '../host/emitters.js';
+import { type Interrupt, interrupt } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
 import { apply } from '../kernel/primordials.js';
 
@@ -49,12 +50,14 @@ export function currentOwner(): Owner | undefined {
   return owner?.response?.writableEnded === false ? owner : undefined;
 }
 
-export function runFor<Result>(owner: Owner, work: () => Result): Result {
+/** Makes a `callCatching` call on behalf of `owner`. */
+export function runFor(owner: Owner, ...call: Parameters<Interrupt['callCatching']>): unknown {
+  const { callCatching } = interrupt();
   const outer = handling;
   servesRequests = true;
   handling = owner;
   try {
-    return storage ? storage.run(owner, work) : work();
+    return storage ? storage.run(owner, callCatching, ...call) : callCatching(...call);
   } finally {
     handling = outer;
   }

@@ -116,7 +116,7 @@ export function createReviewer(limits: Limits): Reviewer {
     const [innermost = 'node:'] = files;
     if (!mayStrikeIn(files)) {
       // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
-      if (files.includes(TICK_QUEUE)) trackContinuationsForNow(limits);
+      if (files.includes(TICK_QUEUE)) trackContinuationsForNow(limits, true);
       // The strike lands at the next site, which may be the program's, or a regexp of Node's that has run away.
       return isLastResort(limit, now) && !isWasm(innermost) ? Verdict.StrikeAnywhere : Verdict.CarryOn;
     }
@@ -131,9 +131,9 @@ export function createReviewer(limits: Limits): Reviewer {
     if (occasion === undefined) return undefined;
     if (occasion === Occasion.SeveralCallbacks) {
       // Node drains microtasks straight from its timer loop only when no tick is queued, so no chain goes on.
-      const [drainer, caller] = interruptedFiles();
-      if (drainer === TICK_QUEUE && caller === 'node:internal/timers') return true;
-      return trackContinuationsForNow(limits);
+      const files = interruptedFiles();
+      if (files[0] === TICK_QUEUE && files[1] === 'node:internal/timers') return true;
+      return trackContinuationsForNow(limits, files.includes(TICK_QUEUE) || files.length > STACK_DEPTH / 2);
     }
     if (occasion === Occasion.Struck) {
       const limit = limits.nearest;

@@ -15,7 +15,9 @@ export function runningLimits(): Limits | undefined {
 /** Keeps a histogram of how long callbacks take from now on. */
 export function timeCallbacks(): void {
   timed = true;
-  if (limits) limits.native.state[Slot.Timed] = 1;
+  if (!limits) return;
+  limits.markCallbacks();
+  limits.native.state[Slot.Timed] = 1;
 }
 
 /** Starts this thread's watchdog on first use. */

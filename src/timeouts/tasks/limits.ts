@@ -2,7 +2,7 @@
 import { activeSettings } from '../../config/active.js';
 import { TimeoutError } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
-import { currentBudget, noteSyncTimeout, remainingTime } from '../budget.js';
+import { currentBudget, isLifted, noteSyncTimeout, remainingTime } from '../budget.js';
 import { reportTimeout } from '../report.js';
 import { currentOwner } from '../requests.js';
 
@@ -30,7 +30,7 @@ const REFUSALS: Record<Refusal, string> = {
   'stuck-threads': 'too many earlier calls are still stuck. See timeouts.maxStuckThreads',
 };
 
-export const taskBudget = (): number => (currentBudget() === 0 ? Infinity : taskMs);
+export const taskBudget = (): number => (isLifted() ? Infinity : taskMs);
 
 /** Infinity in audit mode, where the callback's own watchdog reports a Sync call that runs over. */
 export const syncLimit = enforcing ? remainingTime : (): number => Infinity;

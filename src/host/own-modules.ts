@@ -71,7 +71,7 @@ export function loadOwnModule<Exports>(filename: string): Exports {
     else compile(source, PARAMETERS, { filename })(own.exports, load, own, filename, own.path);
     own.loaded = true;
   } finally {
-    if (!own.loaded) (delete modules[filename], delete cache[filename]);
+    if (!own.loaded) for (const holder of [modules, cache]) delete holder[filename];
   }
   return own.exports;
 }

@@ -1,15 +1,10 @@
 import { activeSettings } from '../config/active.js';
+import { culpritOf } from '../host/culprit.js';
 import { installedName } from '../host/package-name.js';
 import type { TimeoutError } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { blame } from './containment.js';
 import { noteUnownedError } from './owner.js';
-
-/** The package of the innermost frame that is neither Node's nor generated. */
-function culprit(stack: unknown): string | undefined {
-  const frame = typeof stack === 'string' && /^ +at (?!.*\bnode:).*:\d+:\d+\)?$/m.exec(stack)?.[0];
-  return frame ? installedName(frame) : undefined;
-}
 
 /** The program's `Error.prepareStackTrace` is its own code, which must not run in the middle of a stall. */
 function plainStack(error: Error): unknown {
@@ -40,7 +35,7 @@ export function reportTimeout(error: TimeoutError, owner: Owner | undefined, ext
     elapsedMs,
     operation,
     stack,
-    package: culprit(stack),
+    package: installedName(culpritOf(stack) ?? ''),
     enforced,
   };
   publish('timeout', { ...fields, ...extra }, owner);

@@ -6,7 +6,7 @@ const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 const EVERY_INTERFACE = ['0.0.0.0', '[::]'];
 
 /** The host and port of a `net` use. A lookup has no port. */
-export function splitAddress({ kind, resource }: Use): [host: string, port: number | undefined] {
+function splitAddress({ kind, resource }: Use): [host: string, port: number | undefined] {
   const colon = resource.lastIndexOf(':');
   return kind === 'lookup' ? [resource, undefined] : [resource.slice(0, colon), Number(resource.slice(colon + 1))];
 }

@@ -10,6 +10,7 @@ export const realEnv = process.env;
 const { defineProperty, deleteProperty, getOwnPropertyDescriptor, ownKeys, set } = Reflect;
 const { hasOwn } = Object;
 const MOST_REMEMBERED = 4096;
+const MISSES_LOOKED_UP = 256;
 /** These pass the whole environment to a child, which the `run` or `worker` permission has allowed. */
 const STARTS_CHILDREN = /^node:(child_process|internal\/(cluster\/|worker|process\/per_thread|test_runner\/))/;
 
@@ -34,6 +35,7 @@ export function cloneable(value: unknown): unknown {
 /** Variables that may not be read look unset, since libraries enumerate them all and do not expect an error. */
 export function guardEnvironment(hasExceptions: boolean): void {
   const reported = new Set<string>();
+  const misses = new Map<string, number>();
   /** The names that the last enumeration gave and that have not been read since. */
   let listing: { actor: Principal; unread: Set<PropertyKey>; size: number } | undefined;
 
@@ -53,8 +55,17 @@ export function guardEnvironment(hasExceptions: boolean): void {
     return !authority.enforcing;
   }
 
+  /** An unset variable looks the same to all. Only its first readers are looked up, to note whose grant is in use. */
+  function isOftenMissed(key: string): boolean {
+    if (authority.learning || hasOwn(realEnv, key)) return false;
+    const count = misses.get(key) ?? 0;
+    if (count === MISSES_LOOKED_UP) return true;
+    if (count > 0 || misses.size < MOST_REMEMBERED) misses.set(key, count + 1);
+    return false;
+  }
+
   function mayRead(key: string, trap: AnyFunction, isValue: boolean): boolean {
-    if (key === 'NODE_ENV' && !hasExceptions) return true;
+    if ((key === 'NODE_ENV' && !hasExceptions) || isOftenMissed(key)) return true;
     const actor = authority.stack.caller(trap, 'env');
     if (actor.exempt) return true;
     if (listing?.actor === actor && listing.unread.has(key)) {

@@ -10,7 +10,7 @@ interface Rewriter {
 export const rewriter = loadNative<Rewriter>('rewriter');
 
 /** Comments and spaces may follow a keyword. This runs on every module, so it only has to rule most of them out. */
-const MAY_HAVE_SITES = /\b(?:(?:for|while)\s*[(/]|for\s+await|async\b|yield\b|function\s*\*)/;
+const MAY_HAVE_SITES = /\b(?:(?:for|while)\s*[(/<-]|for\s+await|async\b|yield\b|function\s*\*)/;
 
 export interface Rewritten {
   source: string;

@@ -1,7 +1,7 @@
 // What differs from one run to the next must not end up in a policy.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { denialsIn, learn, learned, runApp } from '../permissions/support.mjs';
+import { denialsIn, learn, learned, policy, runApp } from '../permissions/support.mjs';
 import { project } from '../support/project.mjs';
 
 /** Learns from the package `user`, and checks that a second run is denied nothing. */
@@ -85,4 +85,22 @@ test("a plugin loader may list a scope's folder, which opens no package in it", 
   const source = "fs.statSync('node_modules/@scope'); fs.readdirSync('node_modules/@scope');";
   const { read } = await learnAndRun(source, {}, { 'node_modules/@scope/plugin/index.js': '' });
   assert.deepEqual(read, ['only:./node_modules/@scope']);
+});
+
+test('a search for files in the folders above the project holds wherever the project lies', async () => {
+  const files = {
+    'node_modules/user/index.js': `const fs = require('fs'), path = require('path');
+      const code = (look, file) => { try { look(file); } catch (error) { return error.code; } };
+      module.exports = (name) => [fs.statSync, fs.readFileSync].map((look) => code(look, path.resolve('..', name)));`,
+    'app.js': "console.log(JSON.stringify(require('user')(process.env.SOUGHT ?? 'absent.lock')));",
+  };
+  const first = project(files);
+  await learn(first);
+  assert.deepEqual(learned(first), {});
+
+  const nested = Object.entries(files).map(([name, source]) => [`site/${name}`, source]);
+  const cwd = `${project({ ...Object.fromEntries(nested), secret: '', 'site/stanchion.json': policy({}) })}/site`;
+  assert.deepEqual(await runApp(cwd), ['ENOENT', 'ENOENT']);
+  for (const SOUGHT of ['secret', 'other/absent'])
+    assert.deepEqual(await runApp(cwd, [], { env: { SOUGHT } }), ['EACCES', 'EACCES']);
 });

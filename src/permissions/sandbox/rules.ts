@@ -21,12 +21,18 @@ const SYSTEM_READS = [
 
 const DNS_PORT = '53';
 
+/** A Node from conda, Nix or PyPI keeps its libraries outside the system's folders. */
+function loadedLibraries(): string[] {
+  const maps = attempt(() => fs.readFileSync('/proc/self/maps', 'utf8')) ?? '';
+  return [...new Set(maps.match(/\/.*\.so(\.\d+)*$/gm))];
+}
+
 function loaders(): string[] {
   const named = (folder: string): string[] =>
     (attempt(() => fs.readdirSync(folder)) ?? [])
       .filter((name) => /^ld-.*\.so/.test(name))
       .map((name) => `${folder}/${name}`);
-  return ['/lib', '/lib64'].flatMap(named);
+  return [...['/lib', '/lib64'].flatMap(named), ...loadedLibraries().filter((file) => /\/ld-[^/]*$/.test(file))];
 }
 
 /** A script's interpreter, and what `env` would find for it. */
@@ -44,7 +50,7 @@ function interpreters(program: string, { searchPath, root }: Places): string[] {
 
 export function baseRules(): Rule[] {
   return [
-    ...SYSTEM_READS.map((file): Rule => ['read', file]),
+    ...[...SYSTEM_READS, ...loadedLibraries()].map((file): Rule => ['read', file]),
     ...['/dev/null', '/dev/tty'].flatMap((file): Rule[] => [
       ['read', file],
       ['write', file],

@@ -10,8 +10,8 @@ import { allVariants, watchdogVariants } from './variants.mjs';
 const here = (name) => path.join(import.meta.dirname, name);
 const cwd = site(here('packages'), { ...filesOf(here('programs')), 'data/seed/.keep': '', 'data/copy/.keep': '' });
 
-const server = { start: startServer, warmUpSeconds: 1.5, seconds: 0.8 };
-const worker = { start: startWorker, warmUpSeconds: 0.6, seconds: 0.5 };
+const server = { start: startServer, warmUpSeconds: 2, seconds: 0.8 };
+const worker = { start: startWorker, rounds: 5, warmUpSeconds: 0.6, seconds: 0.5 };
 const APPLICATIONS = {
   express: { title: 'Express', ...server, paper: { lazy: 1.06, precise: 1.24 } },
   koa: { title: 'Koa', ...server, paper: { lazy: 1.24, precise: 1.6 } },
@@ -21,7 +21,14 @@ const APPLICATIONS = {
   ws: { title: 'ws', ...worker, paper: { lazy: 1, precise: 1 } },
   lokijs: { title: 'LokiJS', ...worker, paper: { lazy: 1, precise: 1 } },
   three: { title: 'three.js', ...worker, file: 'three.mjs', paper: { lazy: 1.08, precise: 1.09 } },
-  webtorrent: { title: 'webtorrent', ...worker, warmUpSeconds: 1.5, seconds: 1, paper: { lazy: 1.02, precise: 1.02 } },
+  webtorrent: {
+    title: 'webtorrent',
+    ...worker,
+    rounds: 4,
+    warmUpSeconds: 1.5,
+    seconds: 1,
+    paper: { lazy: 1.02, precise: 1.02 },
+  },
 };
 
 function variantsOf(name) {

@@ -13,12 +13,6 @@ function writeConfig(cwd, settings) {
   return name;
 }
 
-async function learn(start, args, cwd) {
-  const permissions = await learnPermissions(start, args, { cwd }, (subject) => subject.work(3));
-  // A program that connects to itself has another port in each run.
-  return JSON.parse(JSON.stringify(permissions).replace(/"127\.0\.0\.1:\d+"/g, '"127.0.0.1"'));
-}
-
 /** A guard that fired, or one that is off, would make the figure that of something else. */
 const failOn = /^stanchion: |STANCHION_/m;
 
@@ -31,7 +25,7 @@ export function watchdogVariants(start, args, cwd) {
 /** Those, and the way with everything on. */
 export async function allVariants(start, args, cwd) {
   fs.mkdirSync(path.join(cwd, 'logs'), { recursive: true });
-  const permissions = await learn(start, args, cwd);
+  const permissions = await learnPermissions(start, args, { cwd }, (subject) => subject.work(3));
   async function everything(options) {
     const telemetry = { prometheus: `127.0.0.1:${await freePort()}` };
     const config = writeConfig(cwd, { ...EVERYTHING, telemetry, permissions });

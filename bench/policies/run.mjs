@@ -2,12 +2,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { asThroughput, compareCosts, costsAtOnce, costsInTurns, inRounds, warmUp } from '../support/compare.mjs';
+import { options } from '../support/options.mjs';
 import { reportRatios, reportResult, runParts } from '../support/report.mjs';
 import { filesOf, site } from '../support/site.mjs';
 import { summarize } from '../support/statistics.mjs';
 import { startServer, startWorker } from '../support/subjects.mjs';
 import { atLeast } from '../support/targets.mjs';
 
+/** Roughly what st serves. Its cache never hits, so it streams and compresses the file for each request. */
+const REQUESTS_A_SECOND = 3000;
 const unit = 'requests for each CPU second';
 const here = (name) => path.join(import.meta.dirname, name);
 const cwd = site(here('packages'), {
@@ -37,13 +40,14 @@ const variantsOf = (framework, mix) =>
 async function costsWith(clients, servers, turn) {
   await Promise.all(servers.map((server) => server.work(0, clients)));
   const subjects = servers.map((server) => ({ ...server, work: (count) => server.work(count, clients) }));
+  if (clients === 1) return costsInTurns(subjects, turn, 1);
   // Many clients cannot all be served within one short turn.
-  return clients === 1 ? costsInTurns(subjects, turn, 0.6) : costsAtOnce(subjects, Math.max(2000, clients));
+  return costsAtOnce(subjects, Math.ceil(Math.max(REQUESTS_A_SECOND, clients) * (options.seconds ?? 1)));
 }
 
-async function serveFiles(levels) {
-  const { names, results } = await inRounds(variantsOf('st', 'files'), 3, async (servers) => {
-    const turn = await warmUp(servers, 2);
+async function serveFiles(levels, rounds) {
+  const { names, results } = await inRounds(variantsOf('st', 'files'), rounds, async (servers) => {
+    const turn = await warmUp(servers, 3, levels.length);
     const costs = [];
     for (const level of levels) costs.push(await costsWith(level, servers, turn));
     return costs;
@@ -82,5 +86,5 @@ async function memory() {
   }
 }
 
-const [clients, crowd] = [() => serveFiles([1, 100, 250, 500, 1000]), () => serveFiles([10_000])];
+const [clients, crowd] = [() => serveFiles([1, 100, 250, 500, 1000], 3), () => serveFiles([10_000], 2)];
 await runParts({ clients, crowd, cheap, memory }, { onRequest: ['cheap', 'memory'] });

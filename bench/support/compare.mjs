@@ -6,6 +6,8 @@ import { summarize } from './statistics.mjs';
 
 export const CONTROL = 'control';
 const TURN_SECONDS = 0.01;
+/** Seconds into the warm-up at which V8's memory reducer collects start-up garbage, in some variants and not others. */
+const FIRST_COLLECTION = { from: 7, to: 9 };
 
 /** The first variant, a second copy of it as the control, and those of the rest that --variants asks for. */
 function lineUp(variants) {
@@ -32,15 +34,23 @@ export async function inRounds(variants, usualRounds, use) {
   return { names: Object.keys(starters), results };
 }
 
-/** Gives every subject the same work until the first has used `seconds`. Resolves to the units that fill a turn. */
-export async function warmUp(subjects, seconds) {
+/**
+ * Gives every subject the same work until the first has used `seconds`. Resolves to the units that fill a turn.
+ * `thenSeconds` is how long the first will be measured for.
+ */
+export async function warmUp(subjects, seconds, thenSeconds) {
   const { leastUnits = 1 } = subjects[0];
   const used = () => cpuSeconds(subjects[0].pid);
-  const end = used() + (options['warm-up'] ?? seconds);
+  const [started, end] = [performance.now(), used() + (options['warm-up'] ?? seconds)];
+  function wouldMeetFirstCollection() {
+    const elapsed = (performance.now() - started) / 1000;
+    const measuring = 1.2 * subjects.length * (options.seconds ?? thenSeconds);
+    return !options['warm-up'] && elapsed < FIRST_COLLECTION.to && elapsed + measuring > FIRST_COLLECTION.from;
+  }
   let units = leastUnits;
-  for (let before = used(); before < end; before = used()) {
+  for (let before = used(); before < end || wouldMeetFirstCollection(); before = used()) {
     await Promise.all(subjects.map((subject) => subject.work(units)));
-    const growth = Math.min(4, (4 * TURN_SECONDS) / (used() - before));
+    const growth = Math.min(4, (4 * TURN_SECONDS) / Math.max(0, used() - before));
     units = Math.max(leastUnits, Math.round(units * Math.sqrt(growth)));
   }
   return Math.max(leastUnits, Math.round(units / 4));
@@ -82,9 +92,9 @@ export const costsAtOnce = (subjects, units) =>
   costsOf(subjects, async () => (await Promise.all(subjects.map((subject) => subject.work(units))), units));
 
 /** Gives a row for each variant: CPU microseconds for a unit of work, and the ratio to the first variant. */
-export async function compareCosts(variants, { rounds = 5, warmUpSeconds = 1, seconds = 1, unpinned } = {}) {
+export async function compareCosts(variants, { rounds = 4, warmUpSeconds = 1, seconds = 1, unpinned } = {}) {
   const { names, results } = await inRounds(variants, rounds, async (subjects) =>
-    costsInTurns(subjects, await warmUp(subjects, warmUpSeconds), seconds, unpinned),
+    costsInTurns(subjects, await warmUp(subjects, warmUpSeconds, seconds), seconds, unpinned),
   );
   return summarize(names, results);
 }

@@ -36,11 +36,14 @@ async function recovery() {
     Array.from({ length: 100 }, (_, index) => `fifo-${index}`),
     { cwd },
   );
-  const start = () => startWorker([...preload, workload, 'readFile, 1 KB'], { cwd });
+  async function start() {
+    const subject = await startWorker([...preload, workload, 'readFile, 1 KB'], { cwd });
+    await subject.work(1000);
+    return subject;
+  }
   let slowestMs = 0;
   async function attacked() {
     const subject = await start();
-    await subject.work(1000);
     const started = performance.now();
     await subject.work('read the FIFOs');
     slowestMs = Math.max(slowestMs, performance.now() - started);

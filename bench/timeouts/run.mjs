@@ -31,7 +31,7 @@ const servers = {
 };
 
 async function server() {
-  const rows = asThroughput(await compareCosts(servers, { warmUpSeconds: 1.5 }));
+  const rows = asThroughput(await compareCosts(servers, { warmUpSeconds: 2 }));
   reportRatios(SPEED, 'Express', rows, { targets: { lazy: atLeast(0.97), 'tracking requests': atLeast(0.92) } });
 }
 

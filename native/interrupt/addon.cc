@@ -83,19 +83,14 @@ void CallOpaquely(Call call) {
 // Unlike `catch` and `throw`, this leaves the place that Node prints for an uncaught error as it was.
 void CallCatching(Call call) {
   With(call)
-      .onVal([&](Function handles, Function callee) {
-        constexpr int kFirst = 3, kFew = 4;
-        const int count = std::max(call.Length() - kFirst, 0);
-        v8::Local<v8::Value> few[kFew];
-        const std::unique_ptr<v8::Local<v8::Value>[]> many(count > kFew ? new v8::Local<v8::Value>[count] : nullptr);
-        v8::Local<v8::Value>* const arguments = many ? many.get() : few;
-        for (int index = 0; index < count; index++) arguments[index] = call[kFirst + index];
-
+      .onVal([&](Function callee, Function handles) {
         v8::Isolate* isolate = call.GetIsolate();
         v8::Local<v8::Context> context = isolate->GetCurrentContext();
         v8::TryCatch caught(isolate);
         v8::Local<v8::Value> result;
-        if (callee->Call(context, call[2], count, arguments).ToLocal(&result)) return call.GetReturnValue().Set(result);
+        if (callee->Call(context, v8::Undefined(isolate), 0, nullptr).ToLocal(&result)) {
+          return call.GetReturnValue().Set(result);
+        }
         if (caught.CanContinue()) {
           v8::Local<v8::Value> error = caught.Exception();
           v8::TryCatch quiet(isolate);

@@ -41,7 +41,8 @@ class Watchdog {
 
   // A callback begins. Gives the RunClock's time.
   double Begin(double wall) {
-    clock_.Mark(wall);
+    // The steps of a chain share a budget, so what the earlier ones waited for a CPU must still come off the clock.
+    if ((state_[kTracked] == 0 && state_[kPrecise] == 0) || !busy()) clock_.Mark(wall);
     // Sequentially consistent: either this sees `dozing_`, or the watchdog sees `busy_` before it dozes.
     if (!busy_.load(std::memory_order_relaxed)) busy_ = true;
     if (dozing_) Wake();

@@ -1,4 +1,3 @@
-import type { AnyFunction } from '../kernel/primordials.js';
 import { loadNative, nodeLine } from './native.js';
 
 /** Indexes into `state`. native/interrupt/state.h describes each. */
@@ -64,8 +63,8 @@ export interface Interrupt {
   seek(): void;
   equip(booleanPrototype: object): [alarm: Int32Array, check: () => void];
   callOpaquely<Result>(callee: () => Result, strikeOnEntry?: boolean): Result;
-  /** Calls `callee` with the arguments after `self`. Gives true in place of an error that `handles` accepts. */
-  callCatching(handles: (error: unknown) => boolean, callee: AnyFunction, self: object, ...args: unknown[]): unknown;
+  /** Gives true in place of an error that `handles` accepts. */
+  callCatching<Result>(callee: () => Result, handles: (error: unknown) => boolean): Result | true;
   stackFiles(limit: number): string[];
   onGeneratedCode(hook: (source?: string) => string | undefined): boolean;
   onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;

@@ -45,7 +45,6 @@ export class Chains {
     const { native } = limits;
     const { state } = native;
     if (limits.scope) return;
-    limits.markCallbacks();
     // What the addon started may have been another timer.
     if (this.#serial !== state[Slot.Serial]) state[Slot.Turn]++;
     const chain = queuedBy?.turn === state[Slot.Turn] ? queuedBy : newChain(state[Slot.Turn]);

@@ -31,10 +31,13 @@ class ChainedPromise extends Existing {
 
 export function trackPromises(limits: Limits): void {
   const chains = (precise = new Chains(limits, PRECISE_OWN_BUDGET_STEPS));
-  limits.native.state[Slot.Precise] = 1;
+  const { state } = limits.native;
+  state[Slot.Precise] = 1;
+  // While the loop is only sampled, no clock runs. The hooks must stay all the same: V8 tells of no continuation whose
+  // `await` came before them.
   getBuiltinModule('node:v8').promiseHooks.createHook({
-    init: (promise) => void new ChainedPromise(promise, chains.running),
-    before: (promise) => chains.step(ChainedPromise.chainOf(promise)),
+    init: (promise) => void (state[Slot.Sampling] || new ChainedPromise(promise, chains.running)),
+    before: (promise) => void (state[Slot.Sampling] || chains.step(ChainedPromise.chainOf(promise))),
   });
 }
 

@@ -3,9 +3,8 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { activeSettings } from '../config/active.js';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { wrapEmit } from '../host/emitters.js';
-import { type Interrupt, interrupt } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
-import { apply } from '../kernel/primordials.js';
+import { type AnyFunction, apply } from '../kernel/primordials.js';
 
 const { setImmediate } = globalThis;
 
@@ -50,14 +49,13 @@ export function currentOwner(): Owner | undefined {
   return owner?.response?.writableEnded === false ? owner : undefined;
 }
 
-/** Makes a `callCatching` call on behalf of `owner`. */
-export function runFor(owner: Owner, ...call: Parameters<Interrupt['callCatching']>): unknown {
-  const { callCatching } = interrupt();
+/** Calls `callee` on behalf of `owner`. */
+export function runFor(owner: Owner, callee: AnyFunction, self: object, args: unknown[]): unknown {
   const outer = handling;
   servesRequests = true;
   handling = owner;
   try {
-    return storage ? storage.run(owner, callCatching, ...call) : callCatching(...call);
+    return storage ? storage.run(owner, apply, callee, self, args) : apply(callee, self, args);
   } finally {
     handling = outer;
   }

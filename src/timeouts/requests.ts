@@ -2,10 +2,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { replaceEmit, wrapEmit } from '../host/emitters.js';
+import { interrupt } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { contain, noteListening } from './containment.js';
-import { currentOwner, runFor } from './owner.js';
+import { runFor } from './owner.js';
 
 export { currentOwner, trackRequests } from './owner.js';
 
@@ -22,14 +23,36 @@ export function addRequestGate(gate: RequestGate): void {
 const OWNER = Symbol('stanchion.owner');
 type Request = IncomingMessage & { [OWNER]?: Owner; _events?: NodeJS.Dict<unknown> };
 
+/**
+ * Only native code can let an error pass and keep the source line that Node prints above a crash. That costs a
+ * small request 3%, so a server that has proved itself does without the line.
+ */
+let nativeCatchesLeft = 1000;
+
+function emitCatchingNatively(owner: Owner, emit: AnyFunction, emitter: object, args: unknown[]): unknown {
+  nativeCatchesLeft--;
+  return interrupt().callCatching(
+    () => runFor(owner, emit, emitter, args),
+    (error) => contain(error, owner),
+  );
+}
+
 /** An error that escaped into Node's HTTP parser would break the connection for the requests that follow. */
-const containInHandler = (error: unknown): boolean => contain(error, currentOwner());
+function emitFor(owner: Owner, emit: AnyFunction, emitter: object, args: unknown[]): unknown {
+  if (nativeCatchesLeft > 0) return emitCatchingNatively(owner, emit, emitter, args);
+  try {
+    return runFor(owner, emit, emitter, args);
+  } catch (error) {
+    if (contain(error, owner)) return true;
+    throw error; // node-do-not-add-exception-line
+  }
+}
 
 /** After an upgrade, as to a WebSocket, whatever arrives on the socket comes from that one client. */
 function ownUpgradedSocket(socket: object, owner: Owner): void {
   if (owner.request.httpVersionMajor > 1) return;
   wrapEmit(socket, (emit, _, args) =>
-    args[0] === 'data' ? runFor(owner, containInHandler, emit, socket, ...args) : apply(emit, socket, args),
+    args[0] === 'data' ? emitFor(owner, emit, socket, args) : apply(emit, socket, args),
   );
 }
 
@@ -55,7 +78,7 @@ const serverEmit = (next: () => AnyFunction): AnyFunction =>
       return apply(next(), this, args);
     }
     const owner = admit(request, args[2] as object, responds);
-    return owner ? runFor(owner, containInHandler, next(), this, ...args) : true;
+    return owner ? emitFor(owner, next(), this, args) : true;
   };
 
 /** Node itself listens for the end of every request whose body was left unread. */
@@ -79,7 +102,7 @@ function reachesProgram(request: Request, event: unknown): boolean {
 const requestEmit = (next: () => AnyFunction): AnyFunction =>
   function emit(this: Request, ...args: unknown[]): unknown {
     const owner = reachesProgram(this, args[0]) && this[OWNER];
-    return owner ? runFor(owner, containInHandler, next(), this, ...args) : apply(next(), this, args);
+    return owner ? emitFor(owner, next(), this, args) : apply(next(), this, args);
   };
 
 export function installRequestHooks(): void {

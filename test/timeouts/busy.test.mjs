@@ -1,9 +1,11 @@
 // A busy program's callbacks are sampled and not marked one by one. Each stall here begins while that is so.
 import assert from 'node:assert/strict';
+import net from 'node:net';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { cli, node } from '../support/child.mjs';
 import { packageRoot, project } from '../support/project.mjs';
-import { HELPERS } from './support.mjs';
+import { HELPERS, serve } from './support.mjs';
 
 const BUDGET_MS = 200;
 const SAMPLING_SLOT = 13;
@@ -46,14 +48,8 @@ for (const watchdog of ['lazy', 'precise']) {
           try { ${stall}; } catch (error) { say([${JSON.stringify(name)}, sampled, error.name, performance.now() - start >= ${BUDGET_MS - 1}]); }
         });`,
     );
-    // The precise watchdog marks callbacks again at the first promise, so it may have left off sampling.
     const { said } = await results(attempts.join('\n'), ['--watchdog', watchdog]);
-    const expected = Object.keys(STALLS).map((name, index) => [
-      name,
-      watchdog === 'lazy' ? 1 : said[index][1],
-      'TimeoutError',
-      true,
-    ]);
+    const expected = Object.keys(STALLS).map((name) => [name, 1, 'TimeoutError', true]);
     assert.deepEqual(said, expected);
   });
 }
@@ -102,3 +98,38 @@ test('a call that cannot be cut short is still reported', async () => {
     say(await inCallback(() => outcome(() => (list.sort(), String(list[0])))));`);
   assert.match(stderr, /ran over its budget of 200 ms/);
 });
+
+test('precise: continuations that one busy callback sets off have a budget each', async () => {
+  const body = `
+    await whenSampling();
+    let open;
+    const gate = new Promise((resolve) => (open = resolve));
+    const each = Array.from({ length: 8 }, async () => (await gate, outcome(() => burn(60))));
+    await inCallback(open);
+    say((await Promise.all(each)).includes('TimeoutError'));`;
+  assert.deepEqual((await results(body)).said, [true]);
+  assert.deepEqual((await results(body, ['--watchdog', 'precise'])).said, [false]);
+});
+
+for (const before of [0, 1200]) {
+  test(`after ${before} requests, a stall in a handler gets 503 and any other error ends the server`, async (t) => {
+    const source = `require('http').createServer((request, response) => {
+      if (request.url === '/stall') spin();
+      if (request.url === '/bug') throw new RangeError('a bug');
+      response.end();
+    }).listen(0, '127.0.0.1', function () { console.log('port', this.address().port); });`;
+    const server = await serve(t, source, { flags: ['--timeout', `${BUDGET_MS}ms`] });
+    const client = net.connect(server.port, '127.0.0.1');
+    client.write('GET / HTTP/1.1\r\nHost: a\r\n\r\n'.repeat(before));
+    client.write('GET /stall HTTP/1.1\r\nHost: a\r\n\r\nGET / HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n');
+    const statuses = (await text(client)).match(/(?<=HTTP\/1.1 )\d+/g);
+    assert.deepEqual(statuses, [...Array(before).fill('200'), '503', '200']);
+
+    await assert.rejects(server.get('/bug'));
+    const { code, stderr } = await server.done;
+    assert.equal(code, 1);
+    assert.match(stderr, /RangeError: a bug\n +at .*app\.cjs:\d+/);
+    assert.equal(stderr.includes("throw new RangeError('a bug')"), before === 0);
+    assert.doesNotMatch(stderr, /throw error/);
+  });
+}

@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { node } from '../support/child.mjs';
+import { node, start } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
 import { HELPERS, launch, run, said } from './support.mjs';
 
@@ -128,19 +131,45 @@ test('setting the protections up is not charged to the smallest budget', async (
   assert.deepEqual({ code, stdout }, { code: 0, stdout: 'done\n' }, stderr);
 });
 
-for (const start of [
+for (const args of [
   ['--import', 'stanchion/register', 'app.cjs'],
   ['--require', 'stanchion/register', '--import', './quick.mjs', 'app.cjs'],
   ['--require', 'stanchion/register', '--require', './app.cjs', 'quick.mjs'],
 ]) {
-  test(`a start that times out ends the process: node ${start.join(' ')}`, async () => {
+  test(`a start that times out ends the process: node ${args.join(' ')}`, async () => {
     const cwd = project({
       'app.cjs': 'setInterval(() => {}, 1000); for (;;);',
       'quick.mjs': '',
       'stanchion.json': { timeouts: { callback: '200ms', startup: '200ms' } },
     });
-    const { code, stderr } = await node(start, { cwd });
+    const { code, stderr } = await node(args, { cwd });
     assert.equal(code, 1, stderr);
     assert.match(stderr, /TimeoutError/);
+  });
+}
+
+for (const watchdog of ['lazy', 'precise']) {
+  test(`${watchdog}: chains of ticks and promises are not charged for waiting for a CPU`, async (t) => {
+    const [cpu] = /(?<=Cpus_allowed_list:\s*)\d+/.exec(fs.readFileSync('/proc/self/status', 'utf8'));
+    const program = launch(
+      `process.stdin.once('data', async () => {
+        const [began, used] = [performance.now(), cpuMs()];
+        const chain = async () => {
+          for (; cpuMs() - used < 120; process.cpuUsage()) await new Promise(process.nextTick);
+        };
+        await Promise.all([1, 2].map(() => new Promise((resolve) => process.nextTick(() => resolve(chain())))));
+        say({ starved: performance.now() - began > 400 }), say('done');
+      }); say('ready');`,
+      { flags: ['--timeout', '250ms', '--watchdog', watchdog] },
+    );
+    await program.waitFor(/ready/);
+    const rival = start('taskset', ['-c', cpu, 'sh', '-c', 'echo began; while :; do :; done']);
+    t.after(() => rival.stop());
+    await rival.waitFor(/began/);
+    execFileSync('taskset', ['-pc', cpu, String(program.child.pid)]);
+    os.setPriority(program.child.pid, Math.min(os.getPriority() + 9, 19));
+    program.child.stdin.end('go');
+    await assertUntroubled(program);
+    if (os.getPriority() <= 10) assert.match(program.output.stdout, /"starved":true/);
   });
 }

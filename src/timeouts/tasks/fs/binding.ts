@@ -1,3 +1,4 @@
+import { constants } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { AnyFunction } from '../../../kernel/primordials.js';
 import { nodeBinding } from '../limits.js';
@@ -54,6 +55,16 @@ export function noteOpenedByNode<Opened>(opened: Opened): Opened {
   knownOrdinary[fd] = 0;
   if (pooledFds.size > 0) pooledFds.delete(fd);
   return opened;
+}
+
+const { S_IFMT, S_IFREG } = constants;
+/** As in native/crates/tasks. Reading a longer file takes long enough to be timed. */
+const LONG_FILE = 64 << 20;
+
+/** A regular file with no size may be one of the kernel's, whose reads can block. */
+export function noteStats(fd: number, stats: Float64Array): void {
+  const size = stats[8]!;
+  if ((stats[1]! & S_IFMT) === S_IFREG && size > 0 && size <= LONG_FILE) knownOrdinary[fd]! |= Known.OrdinaryToRead;
 }
 
 export function replace(owner: object, name: string, wrap: (original: AnyFunction) => AnyFunction): void {

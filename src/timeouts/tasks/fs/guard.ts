@@ -11,6 +11,7 @@ import {
   isRemote,
   knownOrdinary,
   noteOpenedByNode,
+  noteStats,
   opensOnPool,
   pooledFds,
   replace,
@@ -127,6 +128,15 @@ function guardMetadata(name: string, at: number, original: AnyFunction): AnyFunc
       : apply(original, binding, args);
 }
 
+/** readFileSync asks what a file is before it reads, which spares the guard from asking or from timing the read. */
+function learnFromStat(fstat: AnyFunction): AnyFunction {
+  return (...args: Args) => {
+    const stats: unknown = apply(fstat, binding, args);
+    if (stats === binding.statValues && hazards[0] === 0) noteStats(args[0], binding.statValues);
+    return stats;
+  };
+}
+
 function closesOnPool(fd: number): boolean {
   if (typeof fd === 'number') knownOrdinary[fd] = 0;
   if (pooledFds.size > 0 && pooledFds.delete(fd)) return true;
@@ -165,6 +175,7 @@ export function guardFiles(): void {
   install(OPENS, guardOpen);
   install(TRANSFERS, guardTransfer);
   install(METADATA, guardMetadata);
+  replace(binding, 'fstat', learnFromStat);
   guardClose();
   guardWholeFiles(callWithin);
   guardFolders();

@@ -113,7 +113,8 @@ void Watch::SampleIfBusy() {
   const double wall = WallMs();
   const double callbacks = state[kSerial] - std::exchange(window_serial_, state[kSerial]);
   const bool is_busy = wall - std::exchange(window_began_at_, wall) < callbacks * kBusyGapMs;
-  const bool needs_marks = state[kTimed] != 0 || state[kTracked] != 0 || state[kDebuggable] != 0;
+  const bool needs_marks =
+      state[kTimed] != 0 || state[kTracked] != 0 || state[kDebuggable] != 0 || std::isfinite(state[kScopeDeadline]);
   if (!is_busy || needs_marks || state[kBudget] < kLeastSampledBudgetMs) return;
   // A loop that keeps no count of its idle time would look stuck while it waits.
   if (watchdog.progress.Read().idle_ns == 0) return;

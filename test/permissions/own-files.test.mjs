@@ -1,4 +1,4 @@
-// Injected code goes after Stanchion's own files, which hold the unguarded built-ins.
+// Injected code goes after Stanchion's own files, which hold the unguarded built-ins, and after the app's.
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -26,7 +26,6 @@ const ROUTES = {
 };
 
 const files = {
-  'secret.json': '"dummy"',
   'stanchion.json': policy({ templates: { eval: true } }),
   'node_modules/templates/index.js': "exports.run = (text) => new Function('return ' + text)();",
   'routes.json': ROUTES,
@@ -83,12 +82,32 @@ for (const [name, start] of Object.entries(STARTS)) {
   });
 }
 
-test("naming one of Stanchion's files as the parent gives no right to read", async () => {
-  const load = `${MODULE}.createRequire(${DIST} + '/index.js')(process.cwd() + '/secret.json')`;
+/** Each gives the contents of the JSON file FILE. */
+const LOADS = {
+  ownParent: `${MODULE}.createRequire(${DIST} + '/index.js')(FILE)`,
+  noParent: `${MODULE}._load('./' + FILE.split('/').pop())`,
+  madeUpSearchPath: `${MODULE}._load(FILE.split('/').pop(), { paths: [process.cwd()], filename: process.argv[1] })`,
+  deferred: `Promise.resolve(FILE).then(${MODULE}._load)`,
+  deferredWithBlankParent: `Promise.resolve(FILE).then(process.mainModule.require.bind(new ${MODULE}('blank')))`,
+  asEntry: `Promise.resolve(FILE).then(${MODULE}.runMain).then(() => process.mainModule.exports)`,
+};
+
+test("injected code cannot have the module loader read the app's files", async () => {
   const cwd = project({
     ...files,
-    'app.js': `try { console.log(require('templates').run(${JSON.stringify(load)})); } catch ({ code }) { console.log(code); }`,
+    ...Object.fromEntries(Object.keys(LOADS).map((name) => [`${name}.json`, '"dummy"'])),
+    'loads.json': LOADS,
+    'app.js': `setImmediate(async () => {
+      for (const [name, text] of Object.entries(require('./loads.json'))) {
+        try {
+          console.log(await require('templates').run(text.replaceAll('FILE', JSON.stringify(__dirname + '/' + name + '.json'))));
+        } catch ({ code }) {
+          console.log(code);
+        }
+      }
+    });`,
   });
-  assert.equal((await node(['app.js'], { cwd })).stdout, 'dummy\n');
-  assert.equal((await node([...STARTS['the preload'], 'app.js'], { cwd })).stdout, 'EACCES\n');
+  const count = Object.keys(LOADS).length;
+  assert.equal((await node(['app.js'], { cwd })).stdout, 'dummy\n'.repeat(count));
+  assert.equal((await node([...STARTS['the command'], 'app.js'], { cwd })).stdout, 'EACCES\n'.repeat(count));
 });

@@ -1,24 +1,23 @@
-// Hands out views, and checks what is loaded as a module.
+// Hooks both module loaders, to hand out views and to have what they load checked.
 import Module from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { onImport } from '../../host/module-resolution.js';
 import { onModuleSource } from '../../host/module-source.js';
-import { ownCode } from '../../host/native.js';
-import { isOwnRequest } from '../../host/own-modules.js';
-import { type AnyFunction, apply, defineProperty } from '../../kernel/primordials.js';
-import { type Call, authority, callAt, callBy, check, during } from '../authority.js';
+import { apply, defineProperty } from '../../kernel/primordials.js';
+import { authority, callAt, callBy, check, during } from '../authority.js';
 import { warnIfBundle } from '../bundles.js';
 import type { Principal } from '../core/principals.js';
 import { core } from '../sealed-core.js';
 import { VIEWED, viewOf } from '../views.js';
 import { admitScript } from './code.js';
+import { demandModuleRead, endRequire, guardModuleLoads, inspectRequire } from './module-reads.js';
 import { exportsOfOwnFile, refuseOwnFile, sealOwnFiles } from './own-files.js';
 import { demandPath } from './paths.js';
 import { before, guard, requires } from './wrap.js';
 
-type Loader = typeof Module & { _resolveFilename: AnyFunction; _extensions: object; _cache: NodeJS.Dict<Module> };
+type Loader = typeof Module & { _extensions: object; _cache: NodeJS.Dict<Module> };
 
-const { attempt, isAbsolute, isInside, realPath, resolve, sep } = core.files;
+const { realPath, sep } = core.files;
 const { getBuiltinModule } = process;
 const MODULES = `${sep}node_modules${sep}`;
 
@@ -42,36 +41,6 @@ const builtinId = (request: string): string => (request.startsWith('node:') ? re
 /** A test runner hands its own built-ins to the modules under test, so only the stack can tell those apart. */
 const hasViews = (principal: Principal): boolean => principal.kind !== 'trusted' && !authority.isTool(principal);
 
-/** Loading one of the program's own files is a way to read it. Installed code is open to all. */
-function demandModuleRead(call: Call, file: string): void {
-  const { actor } = call;
-  if (
-    actor.exempt ||
-    actor.kind === 'app' ||
-    authority.principals.places.packages.ownerOf(file) ||
-    file.includes(MODULES)
-  )
-    return;
-  if (actor === authority.principals.main && !file.endsWith('.json')) return;
-  if (actor.unrestricted || file.startsWith(ownCode)) return;
-  const error = check(call, { permission: 'read', kind: 'file', resource: file });
-  if (error) throw error;
-}
-
-function inspectRequest(checked: AnyFunction, request: string, parent: Module, args: unknown[]): void {
-  const isPath = request[0] === '.' || isAbsolute(request);
-  if (!isPath && !request.includes('..')) return;
-  const owner = authority.principals.ofScript(parent.filename);
-  const target = isPath ? resolve(parent.path, request) : undefined;
-  if (target && owner.folders.some((folder) => isInside(target, folder))) return;
-  const caller = authority.stack.caller(checked);
-  // A package that wraps `require` is on the stack of every load, but it is the parent that asks.
-  const actor = caller.kind === 'unowned' ? caller : owner;
-  if (actor.kind === 'app' || actor.exempt) return;
-  const file = attempt(() => apply((Module as Loader)._resolveFilename, Module, args) as string);
-  if (file !== undefined && isAbsolute(file)) demandModuleRead(callBy(actor, checked), realPath(file));
-}
-
 function guardRequire(): void {
   guard(Module, '_load', (next) => {
     return function checked(this: unknown, ...args: unknown[]): unknown {
@@ -91,19 +60,14 @@ function guardRequire(): void {
           ? viewOf(caller, id, builtin)
           : builtin;
       }
-      // Anyone can name one of Stanchion's files as the parent.
-      const isOwn = isOwnRequest(request);
-      if (!isOwn && from !== undefined) inspectRequest(checked, request, parent!, args);
-      else if (!isOwn && isAbsolute(request)) {
-        const caller = authority.stack.caller(checked);
-        if (caller.name !== 'unowned') demandModuleRead(callBy(caller, checked), realPath(request));
-      }
+      inspectRequire(checked, request, from === undefined ? undefined : parent!, args);
       const wasLoading = loading;
       loading = true;
       try {
         return during(undefined, next, this, args);
       } finally {
         loading = wasLoading;
+        endRequire();
       }
     };
   });
@@ -188,6 +152,7 @@ export function guardModules(): void {
   });
   if (authority.enforcing) sealOwnFiles();
   guardRequire();
+  guardModuleLoads();
   guardImports(seen);
   requires(Module, 'register', 'worker', 'a loader thread', 'anything');
   requires(Module, 'registerHooks', 'eval', 'module.registerHooks');

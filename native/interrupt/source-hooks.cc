@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "stack-room.h"
+#include "watch.h"
 
 namespace stanchion::interrupt {
 namespace {
@@ -43,9 +44,11 @@ v8::ModifyCodeGenerationFromStringsResult GeneratedCode(v8::Local<v8::Context> c
                                                         bool is_code_like) {
   auto result = node_generated_code_hook(context, source, is_code_like);
   if (!result.codegen_allowed || !source->IsString() || generated_code_hook == nullptr) return result;
+  v8::Isolate* isolate = v8::Isolate::GetCurrent();
+  const auto call = [&] { return CallHook(isolate, *generated_code_hook, source, source); };
   v8::Local<v8::Value> changed;
   // The hook may be a permission check, so its failure forbids the code.
-  if (!CallHook(v8::Isolate::GetCurrent(), *generated_code_hook, source, source).ToLocal(&changed)) return {};
+  if (!Watch::Of(isolate).Sheltered(call).ToLocal(&changed)) return {};
   if (!changed->IsString()) return {};
   return {true, changed.As<v8::String>()};
 }

@@ -4,6 +4,8 @@
 #include <node.h>
 #include <uv.h>
 
+#include <utility>
+
 #include "durations.h"
 #include "watchdog.h"
 
@@ -30,6 +32,16 @@ class Watch final : public Striker {
   double Now() { return watchdog.Now(WallMs()); }
   // Throws if the running code is past its deadline.
   void Checkpoint();
+
+  // Runs Stanchion's own JavaScript at a place where V8 could not pass a TimeoutError on.
+  template <class Work>
+  auto Sheltered(Work work) {
+    if (!reviewing_) strike.Disarm();
+    const bool was_reviewing = std::exchange(reviewing_, true);
+    auto result = work();
+    reviewing_ = was_reviewing;
+    return result;
+  }
 
   void StrikeAgain() { strike_again_ = true; }
 

@@ -1,5 +1,6 @@
 // Run by self-test.ts under the preload. It runs the probes from a given index, and prints how each ended.
 import { TimeoutError } from '../kernel/errors.js';
+import { withoutTimeout } from './budget.js';
 
 const SPINNING_WASM = '0061736d0100000001040160000003020100070801047370696e00000a0901070003400c000b0b';
 
@@ -18,7 +19,7 @@ export const PROBES: Record<string, string> = {
 
 async function probe(): Promise<void> {
   for (const [name, source] of Object.entries(PROBES).slice(Number(process.argv[2]))) {
-    const work = new Function(source)() as () => unknown;
+    const work = withoutTimeout(() => new Function(source)()) as () => unknown;
     const stopped = await new Promise((resolve) => {
       setImmediate(async () => {
         try {

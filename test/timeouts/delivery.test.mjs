@@ -156,3 +156,13 @@ test('a Worker can be terminated, and the process can exit, in the middle of str
   );
   assert.deepEqual(results, [1, 1, 1]);
 });
+
+test('a deadline that passes while generated code is being read gives a TimeoutError', async () => {
+  const source = `const text = '/*' + ('for' + ' '.repeat(4000) + 'x ').repeat(3000) + '*/';
+    const attempt = (left) => setTimeout(() => {
+      say(outcome(() => { for (let n = 0; ; n++) new Function(text + n); }));
+      if (left > 1) attempt(left - 1);
+    });
+    attempt(5);`;
+  assert.deepEqual(await said(source, { flags: ['--timeout', '10ms'] }), Array(5).fill('TimeoutError'));
+});

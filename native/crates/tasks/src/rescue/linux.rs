@@ -226,7 +226,9 @@ impl Thread {
 pub fn threads_that_may_be_opening() -> Option<Vec<Thread>> {
     let threads = fs::read_dir("/proc/self/task").ok()?.flatten().filter_map(|entry| {
         let name = fs::read(entry.path().join("comm")).ok()?;
-        let opening = |call: String| call.split(' ').next().and_then(|number| number.parse().ok()).is_some_and(is_open);
+        // Under an emulator the number is the real CPU's: openat is 56 on arm64 and 257 on x64.
+        let may_open = |number: i64| is_open(number) || number == 56 || number == 257;
+        let opening = |call: String| call.split(' ').next().and_then(|text| text.parse().ok()).is_some_and(may_open);
         let suspect =
             !name.starts_with(b"stanchion-") && fs::read_to_string(entry.path().join("syscall")).map_or(true, opening);
         entry.file_name().to_str()?.parse().ok().filter(|_| suspect).map(Thread)

@@ -35,6 +35,11 @@ const ADDITIONS = [
 
 export function check(text) {
   const config = unlessRefused(() => parseConfig(text, FILE));
+  // A comment rules out the fast path for plain JSON.
+  assert.deepEqual(
+    config,
+    unlessRefused(() => parseConfig(`//\n${text}`, FILE)),
+  );
   if (!config) return false;
   const json = orNothing(() => JSON.parse(text));
   if (json) assert.ok(fitsSchema(json), JSON.stringify(fitsSchema.errors));

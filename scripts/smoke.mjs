@@ -1,4 +1,4 @@
-// node scripts/smoke.mjs TARBALL [PLATFORM...] [--lines 22,24] [--root FOLDER]
+// node scripts/smoke.mjs TARBALL [PLATFORM...] [--lines 22,24]
 // Runs a release on each platform, in a small root file system of its own. docs/releasing.md says what it needs.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
@@ -13,7 +13,7 @@ const DEADLINE_MS = 15 * 60_000;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { lines: { type: 'string', default: '24' }, root: { type: 'string' } },
+  options: { lines: { type: 'string', default: '24' } },
 });
 const [tarball = fail('name the tarball that `npm run release` wrote.'), ...names] = positionals;
 const known = PLATFORMS.map(({ name }) => name);
@@ -30,7 +30,7 @@ fs.copyFileSync(path.join(import.meta.dirname, 'smoke/checks.mjs'), path.join(ap
 const NAMESPACES = ['--map-root-user', '--mount', '--pid', '--fork', '--kill-child'];
 const enter = path.join(import.meta.dirname, 'smoke/enter.sh');
 for (const platform of platforms) {
-  const root = values.root ?? rootFor(platform);
+  const root = rootFor(platform);
   const emulated = platform.arch === process.arch ? '' : platform.cpu;
   for (const line of values.lines.split(',')) {
     console.log(`\n${platform.name}${emulated && ' under qemu'}, Node ${line}`);
@@ -50,12 +50,13 @@ for (const platform of platforms) {
       `/opt/${node.binary}`,
       '/app/checks.mjs',
     ];
-    const { status, error } = spawnSync('unshare', args, {
+    const { status, signal, error } = spawnSync('unshare', args, {
       stdio: 'inherit',
       timeout: DEADLINE_MS,
       killSignal: 'SIGKILL',
     });
-    if (error) console.log(`  FAILED: ${error.message}`);
-    if (status !== 0) process.exitCode = 1;
+    if (status === 0) continue;
+    console.log(`  FAILED: ${error?.message ?? signal ?? `exit ${status}`}`);
+    process.exitCode = 1;
   }
 }

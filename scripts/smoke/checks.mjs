@@ -33,7 +33,7 @@ const CHECKS = {
     /** @type {{ status: string, name: string, detail: string }[]} */
     const checks = JSON.parse(node(cli, 'doctor', '--json').stdout).checks;
     const failed = checks.filter(({ status }) => status === 'failed');
-    assert.equal(failed.length, 0, failed.map(({ name, detail }) => `\n    ${name}: ${detail}`).join(''));
+    assert.equal(failed.length, 0, failed.map(({ name, detail }) => `\n    ${name}: ${detail.slice(0, 400)}`).join(''));
     const sandbox = checks.find(({ name }) => name === '--sandbox')?.status;
     return `${checks.filter(({ status }) => status === 'covered').length} protections, --sandbox ${sandbox}`;
   },

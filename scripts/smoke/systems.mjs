@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { nodeBinary } from '../build/node-lines.mjs';
-import { root, run } from '../build/tools.mjs';
+import { fail, root, run } from '../build/tools.mjs';
 
 /** @typedef {import('../build/cross-tools.mjs').Platform} Platform */
 
@@ -12,6 +12,8 @@ const MUSL_NODES = new Map([
   ['22', '22.20.0'],
   ['24', '24.19.0'],
 ]);
+/** Those builds crash on the musl of Debian 12. */
+const DEBIAN_SUITE = 'trixie';
 /** What `doctor` starts. */
 const PROGRAMS = ['sh', 'sleep', 'mkfifo'];
 
@@ -31,28 +33,58 @@ function fetchedOnce(name, fill) {
 const filesIn = (folder, extension) =>
   fs.readdirSync(folder).flatMap((name) => (name.endsWith(extension) ? path.join(folder, name) : []));
 
-/** A root file system from Debian's packages. The machine's own package lists are left as they are. */
-export function rootFor(/** @type {Platform} */ { name, arch, glibc }) {
-  return fetchedOnce(name, (folder, downloads) => {
-    const debianArch = arch === 'x64' ? 'amd64' : arch;
-    fs.mkdirSync(path.join(downloads, 'partial'));
-    const settings = [
-      `Dir::State::Lists=${downloads}`,
-      `Dir::Cache=${downloads}`,
-      `APT::Architectures::=${debianArch}`,
-    ];
-    const apt = ['-qq', ...[...settings, 'APT::Sandbox::User=root'].flatMap((setting) => ['-o', setting])];
-    const packages = ['busybox-static', ...(glibc ? ['libc6', 'libstdc++6', 'libgcc-s1', 'libatomic1'] : ['musl'])];
-    run('apt-get', [...apt, 'update']);
-    run('apt-get', [...apt, 'download', ...packages.map((each) => `${each}:${debianArch}`)], { cwd: downloads });
+/**
+ * Unpacks Debian's packages into a root. The machine's own package lists are left as they are.
+ * @param {string[]} packages @param {Platform} platform @param {string} folder @param {string} downloads
+ */
+function addDebianPackages(packages, { arch }, folder, downloads) {
+  const debianArch = arch === 'x64' ? 'amd64' : arch;
+  const lists = path.join(downloads, 'lists');
+  fs.mkdirSync(path.join(lists, 'partial'), { recursive: true });
+  const query = ['indextargets', '--format', '$(REPO_URI)', 'Label: Debian'];
+  const [mirror] = run('apt-get', query, { stdio: ['ignore', 'pipe', 2] }).split('\n');
+  if (!mirror) fail("apt knows no mirror of Debian's packages. On Debian, run `apt-get update`.");
+  const sources = path.join(downloads, 'sources.list');
+  const keyring = '/usr/share/keyrings/debian-archive-keyring.gpg';
+  fs.writeFileSync(sources, `deb [arch=${debianArch} signed-by=${keyring}] ${mirror} ${DEBIAN_SUITE} main\n`);
+  const apt = Object.entries({
+    'Dir::Etc::SourceList': sources,
+    'Dir::Etc::SourceParts': '-',
+    'Dir::State::Lists': lists,
+    'Dir::Cache': downloads,
+    'APT::Architectures::': debianArch,
+    'APT::Sandbox::User': 'root',
+  }).flatMap(([name, value]) => ['-o', `${name}=${value}`]);
+  run('apt-get', [...apt, '-qq', 'update']);
+  run('apt-get', [...apt, '-qq', 'download', ...packages.map((name) => `${name}:${debianArch}`)], { cwd: downloads });
+  for (const file of filesIn(downloads, '.deb')) {
+    run('sh', ['-c', 'dpkg-deb --fsys-tarfile "$0" | tar x --keep-directory-symlink -C "$1"', file, folder]);
+  }
+}
 
-    for (const merged of ['bin', 'lib', 'lib64']) {
-      fs.mkdirSync(path.join(folder, 'usr', merged), { recursive: true });
-      fs.symlinkSync(`usr/${merged}`, path.join(folder, merged));
-    }
-    for (const file of filesIn(downloads, '.deb')) {
-      run('sh', ['-c', 'dpkg-deb --fsys-tarfile "$0" | tar x --keep-directory-symlink -C "$1"', file, folder]);
-    }
+/**
+ * Debian no longer has the oldest supported glibc. conda-forge does, with a libstdc++ that runs on it.
+ * @param {Platform} platform @param {string} folder @param {string} downloads
+ */
+function addOldestGlibc({ cpu, glibc }, folder, downloads) {
+  const prefix = path.join(downloads, 'conda');
+  const subdir = cpu === 'x86_64' ? 'linux-64' : `linux-${cpu}`;
+  const create = ['create', '--yes', '--quiet', '--prefix', prefix, '--platform', subdir, '--channel', 'conda-forge'];
+  const env = { ...process.env, CONDA_OVERRIDE_GLIBC: glibc };
+  run('micromamba', [...create, `sysroot_${subdir}=${glibc}`, 'libstdcxx', 'libgcc'], { env });
+  for (const libraries of [`${cpu}-conda-linux-gnu/sysroot/lib64`, 'lib']) {
+    run('sh', ['-c', 'cp -P "$0"/*.so* "$1"', path.join(prefix, libraries), path.join(folder, 'lib')]);
+  }
+}
+
+/** A root file system with the platform's C library and a shell. @param {Platform} platform */
+export function rootFor(platform) {
+  return fetchedOnce(platform.name, (folder, downloads) => {
+    for (const name of ['usr/bin', 'usr/lib']) fs.mkdirSync(path.join(folder, name), { recursive: true });
+    const links = { bin: 'usr/bin', lib: 'usr/lib', lib64: 'usr/lib' };
+    for (const [name, target] of Object.entries(links)) fs.symlinkSync(target, path.join(folder, name));
+    addDebianPackages(['busybox-static', ...(platform.glibc ? [] : ['musl'])], platform, folder, downloads);
+    if (platform.glibc) addOldestGlibc(platform, folder, downloads);
     for (const program of PROGRAMS) fs.symlinkSync('busybox', path.join(folder, 'bin', program));
   });
 }

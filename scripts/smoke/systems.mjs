@@ -81,7 +81,7 @@ function addOldestGlibc({ cpu, glibc }, folder, downloads) {
 export function rootFor(platform) {
   return fetchedOnce(platform.name, (folder, downloads) => {
     for (const name of ['usr/bin', 'usr/lib']) fs.mkdirSync(path.join(folder, name), { recursive: true });
-    const links = { bin: 'usr/bin', lib: 'usr/lib', lib64: 'usr/lib' };
+    const links = { bin: 'usr/bin', lib: 'usr/lib', lib64: 'usr/lib', 'usr/lib64': 'lib' };
     for (const [name, target] of Object.entries(links)) fs.symlinkSync(target, path.join(folder, name));
     addDebianPackages(['busybox-static', ...(platform.glibc ? [] : ['musl'])], platform, folder, downloads);
     if (platform.glibc) addOldestGlibc(platform, folder, downloads);

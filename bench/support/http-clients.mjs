@@ -41,7 +41,6 @@ export class HttpClients {
     let [sent, answered] = [0, 0];
     const next = (socket) => sent < count && socket.write(requests[sent++ % requests.length], 'latin1');
     return new Promise((resolve, fail) => {
-      if (sockets.some((socket) => !socket.writable)) throw new Error('the server closed an idle connection');
       this.#load = { fail, answered: (socket) => (++answered === count ? resolve() : next(socket)) };
       sockets.forEach(next);
     });
@@ -49,6 +48,8 @@ export class HttpClients {
 
   /** Sends `count` of `requests`, in rotation, from that many `clients`. A new client first sends `greeting`. */
   async load({ clients, count, requests, greeting = requests[0] }) {
+    // On a busy machine, a server's keep-alive time can run out while the others have their turns.
+    this.#sockets = this.#sockets.filter((socket) => socket.writable);
     while (this.#sockets.length < clients) {
       const length = Math.min(250, clients - this.#sockets.length);
       const batch = await Promise.all(Array.from({ length }, () => this.#connect()));

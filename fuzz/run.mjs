@@ -53,7 +53,9 @@ for (const target of positionals.length > 0 ? positionals : known) {
   });
   if (status === 0) continue;
   process.exitCode = 1;
-  console.log(`FAILED ${target}: ${error ? 'it hung' : signal ? `it died of ${signal}` : 'see above'}`);
+  console.log(
+    `FAILED ${target}: ${error ? 'it hung, or got too little CPU time' : signal ? `it died of ${signal}` : 'see above'}`,
+  );
   const input = readRecordedInput(job.record);
   if (input === undefined) continue;
   const file = path.join(import.meta.dirname, 'findings', `${target}-${seed}.json`);

@@ -9,7 +9,7 @@ const { entryProblem } = product('config/sections/permissions');
 const { realPath } = product('permissions/core/files');
 const { PackageFolders } = product('permissions/core/package-folders');
 const { PathMatcher } = product('permissions/core/path-matcher');
-const { ProgramMatcher } = product('permissions/core/program-matcher');
+const { ProgramMatcher, programName } = product('permissions/core/program-matcher');
 
 const root = project({ 'a/b/f': '', 'a/f': '', 'ab/f': '', 'b/f': '', f: '' });
 const LINKS = { 'a/up': '..', 'a/out': '../b', deep: 'a/b', loop: 'loop', gone: 'a/missing', 'b/g': '../a/f' };
@@ -61,10 +61,14 @@ export function check(text) {
 
   if (entryProblem('run', entry)) return true;
   const programs = new ProgramMatcher([entry], places);
-  const run = { permission: 'run', kind: 'program', resource: file };
+  const run = { permission: 'run', kind: 'program', resource: programName(file, places.searchPath, root, places) };
   if (programs.covering(run) === undefined) return true;
   const listed = entry.includes('/') ? expanded(entry) : path.join(home, entry);
-  assert.equal(real, realPath(kernelPath(listed) ? listed : path.join(temp, entry)), 'it grants another program');
+  assert.equal(
+    real,
+    realPath(kernelPath(listed) || entry.includes('/') ? listed : path.join(temp, entry)),
+    'it grants another program',
+  );
   assert.notEqual(programs.touching(run), undefined);
   return true;
 }

@@ -143,6 +143,13 @@ test('#if takes the branch that a compiler would', async () => {
   }
 });
 
+test('a gyp condition may span lines', async () => {
+  const gyp = `{'conditions': [['OS in\n("win",\n"mac")${' '.repeat(200_000)}', {'cflags': ['-ffast-math']}]]}`;
+  assert.deepEqual(await rulesOf({ ...ADDONS.v8(''), 'binding.gyp': gyp }), []);
+  const onLinux = gyp.replace('mac', 'linux');
+  assert.deepEqual(await rulesOf({ ...ADDONS.v8(''), 'binding.gyp': onLinux }), ['warning risky-build-flag']);
+});
+
 test('risky build flags', async () => {
   const gyp = "{'defines': ['NODE_ADDON_API_ENABLE_TYPE_CHECK_ON_AS'], 'cflags!': ['-ffast-math']}";
   const found = await rulesOf({ ...ADDONS.throwing('info[0].As<Napi::String>();'), 'binding.gyp': gyp });

@@ -48,8 +48,9 @@ export interface GypSetting extends GypString {
 
 /** True or false where a condition depends on the system alone, for Linux. */
 function onLinux(condition: string): boolean | undefined {
-  const alternatives = condition.split(/\s+or\s+/).map((alternative) => {
-    const terms = alternative.split(/\s+and\s+/).map((term) => {
+  const spaced = condition.replace(/\s+/g, ' ');
+  const alternatives = spaced.split(' or ').map((alternative) => {
+    const terms = alternative.split(' and ').map((term) => {
       const match = /^\s*OS\s*(==|!=|in|not in)\s*(.*)$/.exec(term);
       return match ? match[2]!.includes('linux') === ['==', 'in'].includes(match[1]!) : undefined;
     });

@@ -71,7 +71,9 @@ function chart(plain, guarded) {
     );
   }
   console.log(`The attacker got: ${plain.answer} from node, ${guarded.answer} from stanchion run.`);
-  console.log(guarded.firstLogLine);
+  console.log(
+    guarded.firstLogLine || 'Only the time that the server gets to run counts. Try again on an idle machine.',
+  );
 }
 
 const preload = ['--require', fileURLToPath(import.meta.resolve('stanchion/register'))];

@@ -1,4 +1,5 @@
 // The functions that src/host/interrupt.ts declares.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <node.h>
 #include <stanchion/v8.h>
@@ -130,6 +131,11 @@ void SetStackTraceHook(Call call) {
   With(call).onVal([&](Function hook) { OnStackTrace(call.GetIsolate(), hook); }).orThrow();
 }
 
+// Only glibc has this function, and only glibc needs it.
+void ReleaseFreeMemory(Call) {
+  if (const auto trim = reinterpret_cast<int (*)(size_t)>(dlsym(RTLD_DEFAULT, "malloc_trim"))) trim(0);
+}
+
 // Takes the arguments each ended by NUL, and one more descriptor to keep open. Returns only to say why it failed.
 void Exec(Call call) {
   With(call)
@@ -163,6 +169,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"stackFiles", StackFiles},
       {"onGeneratedCode", SetGeneratedCodeHook},
       {"onStackTrace", SetStackTraceHook},
+      {"releaseFreeMemory", ReleaseFreeMemory},
       {"exec", Exec},
   };
   for (auto [name, function] : functions) NODE_SET_METHOD(exports, name, function);

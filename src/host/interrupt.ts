@@ -68,6 +68,7 @@ export interface Interrupt {
   stackFiles(limit: number): string[];
   onGeneratedCode(hook: (source?: string) => string | undefined): boolean;
   onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;
+  releaseFreeMemory(): void;
   exec(words: string, channel: number): string;
 }
 

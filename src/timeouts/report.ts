@@ -4,6 +4,7 @@ import { installedName } from '../host/package-name.js';
 import type { TimeoutError } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { blame } from './containment.js';
+import { releaseLeftovers } from './leftovers.js';
 import { noteUnownedError } from './owner.js';
 
 /** The program's `Error.prepareStackTrace` is its own code, which must not run in the middle of a stall. */
@@ -25,6 +26,7 @@ export function reportTimeout(error: TimeoutError, owner: Owner | undefined, ext
   const stack = plainStack(error);
   const enforced = activeSettings()?.mode !== 'audit';
   blame(error, owner);
+  releaseLeftovers();
   if (!owner) noteUnownedError();
   const fields = {
     message,

@@ -93,6 +93,7 @@ while (goesOn()) {
   // Reading the coverage costs more than most inputs do, so it is read for each only in a batch that found new code.
   if (!goesOn() || !coverage.grew({ remember: false })) continue;
   for (const input of batch) {
+    if (!goesOn()) break;
     await run(input);
     if (coverage.grew({ remember: true }) && input.length <= LONGEST_KEPT) corpus.push(input);
   }

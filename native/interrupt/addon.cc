@@ -121,6 +121,16 @@ void StackFiles(Call call) {
       .orThrow();
 }
 
+// The script that called the function that calls this. Gives nothing for generated code.
+void CallerScript(Call call) {
+  v8::Isolate* isolate = call.GetIsolate();
+  auto trace = v8::StackTrace::CurrentStackTrace(isolate, 2, v8::StackTrace::kScriptName);
+  if (trace->GetFrameCount() < 2) return;
+  v8::Local<v8::StackFrame> frame = trace->GetFrame(isolate, 1);
+  v8::Local<v8::String> name = frame->GetScriptName();
+  if (!frame->IsEval() && !name.IsEmpty()) call.GetReturnValue().Set(name);
+}
+
 void SetGeneratedCodeHook(Call call) {
   With(call)
       .onVal([&](Function hook) { call.GetReturnValue().Set(OnGeneratedCode(call.GetIsolate(), hook)); })
@@ -167,6 +177,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"callOpaquely", CallOpaquely},
       {"callCatching", CallCatching},
       {"stackFiles", StackFiles},
+      {"callerScript", CallerScript},
       {"onGeneratedCode", SetGeneratedCodeHook},
       {"onStackTrace", SetStackTraceHook},
       {"releaseFreeMemory", ReleaseFreeMemory},

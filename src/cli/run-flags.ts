@@ -22,11 +22,13 @@ const NODE_FLAGS_WITH_VALUE = new Set(
   '-r --require --import --loader --experimental-loader -C --conditions --env-file --env-file-if-exists'.split(' '),
 );
 
+let nodeHelp: string | undefined;
+
 /** Only Node's help says which of its flags take a value, in lines such as `  --report-directory, --report-dir=...`. */
 function takesValue(nodeFlag: string): boolean {
   const { spawnSync } = process.getBuiltinModule('node:child_process');
-  const { stdout } = spawnSync(process.execPath, ['--help'], { encoding: 'utf8', env: {} });
-  const spellings = stdout?.match(/(?<=^ {2})-[\w-]+(, -[\w-]+)*(?==)/gm) ?? [];
+  nodeHelp ??= spawnSync(process.execPath, ['--help'], { encoding: 'utf8', env: {} }).stdout;
+  const spellings = nodeHelp?.match(/(?<=^ {2})-[\w-]+(, -[\w-]+)*(?==)/gm) ?? [];
   return spellings.some((names) => names.split(', ').includes(nodeFlag.replaceAll('_', '-')));
 }
 

@@ -4,7 +4,7 @@ import { policiesFields } from './sections/policies.js';
 import { timeoutsSection } from './sections/timeouts.js';
 import { type ValueOf, choice, described, integer, object, path, refine, text } from './shape.js';
 
-const version = refine(integer(1, 1000), (value, reject) =>
+const version = refine({ ...integer(1, 1000), expected: 'the number 1' }, (value, reject) =>
   value === 1 ? value : reject(`is ${value}, and this Stanchion reads version 1. Upgrade Stanchion.`),
 );
 

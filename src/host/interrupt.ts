@@ -66,6 +66,8 @@ export interface Interrupt {
   /** Gives true in place of an error that `handles` accepts. */
   callCatching<Result>(callee: () => Result, handles: (error: unknown) => boolean): Result | true;
   stackFiles(limit: number): string[];
+  /** The script that called the function that calls this, unless it is generated code. */
+  callerScript(): string | undefined;
   onGeneratedCode(hook: (source?: string) => string | undefined): boolean;
   onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;
   releaseFreeMemory(): void;

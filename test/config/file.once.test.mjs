@@ -38,6 +38,7 @@ for (const [content, expected] of [
   ['{ "timeouts": [] }', /timeouts must be an object, not a list/],
   ['{ "timeouts": {}, "timeouts": {} }', /:1:19: "timeouts" appears twice/],
   ['{ "version": 2 }', /Upgrade Stanchion/],
+  ['{ "version": "1" }', /must be the number 1, not "1"/],
   ['{ "__proto__": {} }', /Unknown key "__proto__"/],
   ['{ "mode": "audit"\n  "log": "a" }', /:2:3: Add a comma/],
   ["{ 'mode': 'audit' }", /straight "double quotes"/],

@@ -93,3 +93,15 @@ test('a denial that nobody catches fails its request and not the server', async 
   const { stdout, stderr } = await stanchion([...RUN, 'app.js'], { cwd, deadlineMs: 15_000 });
   assert.equal(stdout.trim(), '[false,false,false,true]', stderr);
 });
+
+test('injected code gets a coarse clock, whatever name it gives itself', async () => {
+  const probe = 'Array.from({ length: 20 }, () => process.hrtime()[1]).some((ns) => ns % 2e6 !== 0)';
+  const cwd = project({
+    'stanchion.json': policy({ timer: { eval: true, hrtime: true } }),
+    'node_modules/timer/index.js': `const text = ${JSON.stringify(probe)};
+      module.exports = [${probe}, eval(text), new Function('return ' + text + '\\n//# sourceURL=' + __filename)()];`,
+    'app.js': "console.log(JSON.stringify(require('timer')));",
+  });
+  assert.deepEqual(await runPlain(cwd), [true, true, true]);
+  assert.deepEqual(await runApp(cwd), [true, false, false]);
+});

@@ -133,6 +133,14 @@ export class CallStack {
     return found ?? principals.unowned();
   }
 
+  /** What `caller` would say of a clock's reader, where the script of the direct caller is enough to tell. */
+  readerIn(script: string | undefined): Principal | undefined {
+    const kind = script ? kindOf(script) : undefined;
+    if (kind !== 'program') return kind === 'node' ? trusted : undefined;
+    const principal = this.principals.ofScript(script!);
+    return principal.kind === 'unowned' ? undefined : principal;
+  }
+
   /** The script of the frame that called `above`. */
   callingScript(above: AnyFunction): string | undefined {
     return search(above, 0, (script) => script ?? '');

@@ -1,10 +1,12 @@
 // As in Deno, code without `hrtime` gets a coarse clock and not an error.
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { disguise } from '../../host/intercept.js';
+import { type Interrupt, interrupt } from '../../host/interrupt.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
 import { authority, callBy, check } from '../authority.js';
 import type { Principal } from '../core/principals.js';
 import type { Use } from '../core/use.js';
+import { core } from '../sealed-core.js';
 import { replaceLazyGlobal } from './wrap.js';
 
 const STEP_MS = 2;
@@ -13,8 +15,11 @@ const FINE_CLOCK: Use = { permission: 'hrtime', kind: 'name', resource: 'a high-
 
 const reported = new Set<Principal>();
 
-function isFine(clock: AnyFunction): boolean {
-  const actor = authority.stack.caller(clock, 'hrtime');
+/** Reads one frame, in a fraction of the time that a stack trace takes. Under flags alone the addon may be absent. */
+let callerScript: Interrupt['callerScript'] = () => undefined;
+
+function isFine(clock: AnyFunction, script: string | undefined): boolean {
+  const actor = authority.stack.readerIn(script) ?? authority.stack.caller(clock, 'hrtime');
   if (!authority.judge.refusal(actor, FINE_CLOCK, clock)) return true;
   if (!reported.has(actor) || authority.learning) check(callBy(actor, clock), FINE_CLOCK);
   reported.add(actor);
@@ -26,7 +31,7 @@ function guardPerformance(performance: object): void {
   const fine = prototype.now;
   prototype.now = function now(this: unknown): number {
     const ms = apply(fine, this, []) as number;
-    return isFine(now) ? ms : ms - (ms % STEP_MS);
+    return isFine(now, callerScript()) ? ms : ms - (ms % STEP_MS);
   };
 }
 
@@ -34,9 +39,10 @@ function guardPerformance(performance: object): void {
 export function guardClocks(): void {
   const { hrtime: fineTime, uptime: fineUptime } = process;
   const fineBigint = fineTime.bigint;
+  callerScript = core.files.attempt(interrupt)?.callerScript ?? callerScript;
 
   function hrtime(since?: [number, number]): [number, number] {
-    if (isFine(hrtime)) return fineTime(since);
+    if (isFine(hrtime, callerScript())) return fineTime(since);
     if (since !== undefined) fineTime(since);
     const now = fineTime();
     const seconds = now[0] - (since?.[0] ?? 0);
@@ -47,7 +53,7 @@ export function guardClocks(): void {
   disguise(hrtime, fineTime);
   hrtime.bigint = function bigint(): bigint {
     const now = fineBigint();
-    return isFine(bigint) ? now : now - (now % BigInt(STEP_NS));
+    return isFine(bigint, callerScript()) ? now : now - (now % BigInt(STEP_NS));
   };
   process.hrtime = hrtime;
   process.uptime = function uptime(): number {

@@ -71,9 +71,12 @@ export class Judge {
     return { reason: floor === undefined ? 'no-grant' : 'protected', actor, use, ...trail };
   }
 
-  /** Reading the stack costs a tenth of serving a file. It is spared where a helper is not shared with a stranger. */
+  /**
+   * Reading the stack costs a tenth of serving a file, and many times a clock. For those it is spared where a helper is
+   * not shared with a stranger.
+   */
   #readsUncontested(actor: Principal, use: Use): boolean {
-    if (use.permission !== 'read' || this.options.learning) return false;
+    if ((use.permission !== 'read' && use.permission !== 'hrtime') || this.options.learning) return false;
     const { all } = this.principals.grantorsOf(actor);
     if (all.size > FEW_GRANTORS) return false;
     for (const grantor of all) {

@@ -65,14 +65,16 @@ export function releaseSettings(value: GypValue, key = '', certain = true): GypS
     return [...value].flatMap(([name, inner]) => (name === 'Debug' ? [] : releaseSettings(inner, name, certain)));
   }
   if (!Array.isArray(value)) return [{ ...value, key, certain }];
-  const [condition, yes, ...otherwise] = value;
-  if (!key.endsWith('conditions') || !condition || !('text' in condition) || !yes) {
-    return value.flatMap((item) => releaseSettings(item, key, certain));
+  // A list of conditions reads as `if, then, else if, then, else`.
+  const branches: GypSetting[][] = [];
+  let at = 0;
+  for (; key.endsWith('conditions') && at + 1 < value.length; at += 2) {
+    const condition = value[at]!;
+    if (!('text' in condition)) break;
+    const met = onLinux(condition.text);
+    certain &&= met !== undefined;
+    if (met !== false) branches.push(releaseSettings(value[at + 1]!, key, certain));
+    if (met === true) return branches.flat();
   }
-  const met = onLinux(condition.text);
-  const stillCertain = certain && met !== undefined;
-  return [
-    ...(met === false ? [] : releaseSettings(yes, key, stillCertain)),
-    ...(met === true ? [] : releaseSettings(otherwise, key, stillCertain)),
-  ];
+  return [...branches.flat(), ...value.slice(at).flatMap((item) => releaseSettings(item, key, certain))];
 }

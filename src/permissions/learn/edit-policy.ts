@@ -56,7 +56,7 @@ function insert(text: string, parent: Node, index: number, unit: string, write: 
   const close = (edited: string): string => (previous && !hasComma ? splice(edited, end, ',') : edited);
 
   const outer = indentAt(text, parent.offset);
-  const restOfLine = /^[ \t]*(\/\*[^\n]*?\*\/[ \t]*)*(\/\/[^\n]*)?(?=\n)/.exec(text.slice(at));
+  const restOfLine = /^[ \t]*(\/\*((?!\*\/)[^\n])*\*\/[ \t]*)*(\/\/[^\n]*)?(?=\n)/.exec(text.slice(at));
   if (restOfLine) {
     const isOnOwnLine = (node: Node): boolean => text.slice(parent.offset, node.offset).includes('\n');
     const neighbour = siblings.find(isOnOwnLine);

@@ -20,12 +20,14 @@ function cutToBytes(text: string): string {
   });
 }
 
-function decodeOnce(text: string, cuts: boolean): string {
+/** `defers` leaves look-alikes until nothing is left to unescape, since a stray byte may yet be part of a character. */
+function decodeOnce(text: string, cuts: boolean, defers: boolean): string {
   const unescaped = text
     .replace(/%u([\da-f]{4})/gi, fromHex)
     .replace(/%([\da-f]{2})/gi, fromHex)
     .replace(OVERLONG, shortForm)
     .replace(MULTIBYTE, fromUtf8);
+  if (defers && unescaped !== text) return unescaped;
   return (cuts ? cutToBytes(unescaped) : unescaped)
     .normalize('NFKC')
     .replace(/[\u2044\u2215\u2216]/g, '/')
@@ -33,10 +35,10 @@ function decodeOnce(text: string, cuts: boolean): string {
 }
 
 /** Each reading of a URL, down to one that decodes to itself. Undefined if it has more layers than any honest URL. */
-function layersOf(url: string, cuts: boolean): string[] | undefined {
+function layersOf(url: string, cuts: boolean, defers = false): string[] | undefined {
   const layers = [url];
   while (layers.length <= MAX_ROUNDS) {
-    const decoded = decodeOnce(layers.at(-1)!, cuts);
+    const decoded = decodeOnce(layers.at(-1)!, cuts, defers);
     if (decoded === layers.at(-1)) return layers;
     layers.push(decoded);
   }
@@ -68,5 +70,6 @@ export function climbs(url: string): boolean {
   if (IS_PLAIN.test(url)) return false;
   const endsClimbing = (layers: string[] | undefined): boolean => !layers || CLIMBS.test(layers.at(-1)!);
   const layers = layersOf(url, false);
-  return endsClimbing(layers) || (layers!.some(isMalformed) && endsClimbing(layersOf(url, true)));
+  if (endsClimbing(layers) || (layers!.length > 2 && endsClimbing(layersOf(url, false, true)))) return true;
+  return layers!.some(isMalformed) && endsClimbing(layersOf(url, true));
 }

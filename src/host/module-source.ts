@@ -19,6 +19,7 @@ export interface LoadedModule {
 export type SourceTransform = (source: string, module: LoadedModule) => string;
 
 const transforms: SourceTransform[] = [];
+let decoder: InstanceType<typeof TextDecoder> | undefined;
 
 function transform(source: string, module: LoadedModule): string {
   if (module.filename?.startsWith(ownCode)) return source;
@@ -27,7 +28,7 @@ function transform(source: string, module: LoadedModule): string {
 
 function transformImported(source: unknown, url: string): unknown {
   if (source == null) return source;
-  const text = typeof source === 'string' ? source : new TextDecoder().decode(source as Uint8Array);
+  const text = typeof source === 'string' ? source : (decoder ??= new TextDecoder()).decode(source as Uint8Array);
   const filename = url.startsWith('file:') ? fileURLToPath(url) : undefined;
   return transform(text, { scriptName: url, filename, format: 'module' });
 }

@@ -14,8 +14,7 @@ const { _compile: compileByNode } = Module.prototype as unknown as { _compile(so
 const { cache } = require;
 const PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname'];
 
-const table = <Value>(): Record<string, Value | undefined> => Object.create(null);
-const modules = table<Module>();
+const modules: Record<string, Module | undefined> = Object.create(null);
 let sealed = false;
 let foreignRequest: string | undefined;
 

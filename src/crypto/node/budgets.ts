@@ -1,5 +1,5 @@
 import { activeSettings } from '../../config/active.js';
-import { currentBudget, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
+import { currentBudget, isLifted, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
 import { reportTimeout } from '../../timeouts/report.js';
 import { currentOwner } from '../../timeouts/requests.js';
 import type { Budget, Budgets } from '../bcrypt/limit.js';
@@ -25,7 +25,7 @@ function budget(kind: Budget['kind'], totalMs: number, leftMs: number): Budget {
 export const budgets: Budgets = {
   forSyncHash: () => budget('callback', currentBudget(), remainingTime()),
   forAsyncHash() {
-    const taskMs = currentBudget() === 0 ? Infinity : (activeSettings()?.taskMs ?? Infinity);
+    const taskMs = isLifted() ? Infinity : (activeSettings()?.taskMs ?? Infinity);
     return budget('task', taskMs, taskMs);
   },
 };

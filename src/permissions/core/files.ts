@@ -12,6 +12,8 @@ const readFile = unguarded(fs.readFileSync);
 const realpath = unguarded(unguarded(fs.realpathSync).native);
 const { cwd: existingCwd } = process;
 
+export const MODULES = `${sep}node_modules${sep}`;
+
 const MAX_LINKS = 40;
 const SEPARATOR = sep === '/' ? '/' : /[\\/]/;
 

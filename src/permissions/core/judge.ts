@@ -2,7 +2,7 @@ import type { Grants, Permission } from '../../config/sections/permissions.js';
 import { ownCode } from '../../host/native.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import type { CallStack } from './call-stack.js';
-import { basename, dirname, exists, isInside, sep } from './files.js';
+import { MODULES, basename, dirname, exists, isInside, sep } from './files.js';
 import { GrantSet } from './grant-set.js';
 import type { Principal, Principals } from './principals.js';
 import type { Use } from './use.js';
@@ -35,7 +35,6 @@ type Trail = Pick<Refusal, 'principal' | 'needsOwnGrant'>;
 
 /** A helper with more is surely shared, and asking each would cost more than the stack. */
 const FEW_GRANTORS = 8;
-const MODULES = `${sep}node_modules${sep}`;
 
 export class Judge {
   readonly #flags: GrantSet | undefined;

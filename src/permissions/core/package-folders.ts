@@ -1,13 +1,12 @@
 import { installedName } from '../../host/package-name.js';
 import { findPackage } from './dependency-graph.js';
-import { attempt, dirname, exists, isInside, join, readdir, realPath, sep, upFrom } from './files.js';
+import { MODULES, attempt, dirname, exists, isInside, join, readdir, realPath, sep, upFrom } from './files.js';
 
 export interface InstalledPackage {
   name: string;
   folder: string;
 }
 
-const MODULES = `${sep}node_modules${sep}`;
 const STORE = `${MODULES}.pnpm${sep}`;
 
 /** The nearest folder at or above `start` that has a package.json. */

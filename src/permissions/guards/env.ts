@@ -57,7 +57,7 @@ export function guardEnvironment(hasExceptions: boolean): void {
 
   /** An unset variable looks the same to all. Only its first readers are looked up, to note whose grant is in use. */
   function isOftenMissed(key: string): boolean {
-    if (authority.learning || hasOwn(realEnv, key)) return false;
+    if (authority.learning) return false;
     const count = misses.get(key) ?? 0;
     if (count === MISSES_LOOKED_UP) return true;
     if (count > 0 || misses.size < MOST_REMEMBERED) misses.set(key, count + 1);
@@ -65,7 +65,9 @@ export function guardEnvironment(hasExceptions: boolean): void {
   }
 
   function mayRead(key: string, trap: AnyFunction, isValue: boolean): boolean {
-    if ((key === 'NODE_ENV' && !hasExceptions) || isOftenMissed(key)) return true;
+    if (key === 'NODE_ENV' && !hasExceptions) return true;
+    const isSet = hasOwn(realEnv, key);
+    if (!isSet && isOftenMissed(key)) return true;
     const actor = authority.stack.caller(trap, 'env');
     if (actor.exempt) return true;
     if (listing?.actor === actor && listing.unread.has(key)) {
@@ -76,7 +78,7 @@ export function guardEnvironment(hasExceptions: boolean): void {
         check(callBy(actor, trap), { permission: 'env', kind: 'anything', resource: 'every variable' });
       }
     }
-    return permits(actor, key, trap, hasOwn(realEnv, key));
+    return permits(actor, key, trap, isSet);
   }
 
   function mayWrite(key: string | symbol, trap: AnyFunction, changes: boolean): boolean {

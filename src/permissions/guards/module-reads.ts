@@ -6,8 +6,7 @@ import { type Call, authority, callBy, check } from '../authority.js';
 import { core } from '../sealed-core.js';
 import { before } from './wrap.js';
 
-const { attempt, isAbsolute, isInside, realPath, resolve, sep } = core.files;
-const MODULES = `${sep}node_modules${sep}`;
+const { MODULES, attempt, isAbsolute, isInside, realPath, resolve } = core.files;
 /** Where the stack begins when Node itself loads an entry, a preload or an import. */
 const NODE_STARTERS = ['node:internal/modules/esm/', 'node:internal/main/', 'node:internal/process/pre_execution'];
 

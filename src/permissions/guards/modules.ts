@@ -17,9 +17,8 @@ import { before, guard, requires } from './wrap.js';
 
 type Loader = typeof Module & { _extensions: object; _cache: NodeJS.Dict<Module> };
 
-const { realPath, sep } = core.files;
+const { MODULES, realPath } = core.files;
 const { getBuiltinModule } = process;
-const MODULES = `${sep}node_modules${sep}`;
 
 /** True from the start of a `require` until its module begins to run. */
 let loading = false;

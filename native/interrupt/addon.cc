@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "callers.h"
 #include "source-hooks.h"
 #include "watch.h"
 
@@ -121,14 +122,8 @@ void StackFiles(Call call) {
       .orThrow();
 }
 
-// The script that called the function that calls this. Gives nothing for generated code.
-void CallerScript(Call call) {
-  v8::Isolate* isolate = call.GetIsolate();
-  auto trace = v8::StackTrace::CurrentStackTrace(isolate, 2, v8::StackTrace::kScriptName);
-  if (trace->GetFrameCount() < 2) return;
-  v8::Local<v8::StackFrame> frame = trace->GetFrame(isolate, 1);
-  v8::Local<v8::String> name = frame->GetScriptName();
-  if (!frame->IsEval() && !name.IsEmpty()) call.GetReturnValue().Set(name);
+void GetCallerScript(Call call) {
+  if (v8::Local<v8::String> name; CallerScript(call.GetIsolate()).ToLocal(&name)) call.GetReturnValue().Set(name);
 }
 
 void SetGeneratedCodeHook(Call call) {
@@ -177,7 +172,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"callOpaquely", CallOpaquely},
       {"callCatching", CallCatching},
       {"stackFiles", StackFiles},
-      {"callerScript", CallerScript},
+      {"callerScript", GetCallerScript},
       {"onGeneratedCode", SetGeneratedCodeHook},
       {"onStackTrace", SetStackTraceHook},
       {"releaseFreeMemory", ReleaseFreeMemory},

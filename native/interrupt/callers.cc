@@ -1,0 +1,106 @@
+#include "callers.h"
+
+#include <node.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+namespace stanchion::interrupt {
+namespace {
+
+v8::MaybeLocal<v8::String> TraceCaller(v8::Isolate* isolate) {
+  auto trace = v8::StackTrace::CurrentStackTrace(isolate, 2, v8::StackTrace::kScriptName);
+  if (trace->GetFrameCount() < 2) return {};
+  v8::Local<v8::StackFrame> frame = trace->GetFrame(isolate, 1);
+  return frame->IsEval() ? v8::Local<v8::String>() : frame->GetScriptName();
+}
+
+// Two return addresses in compiled JavaScript fix the two innermost functions, whatever was inlined. They keep their
+// meaning until the garbage collector moves or frees code.
+class KnownCallers {
+ public:
+  explicit KnownCallers(v8::Isolate* isolate) : isolate_(isolate) {
+    isolate->GetCodeRange(&code_start_, &code_length_);
+    // V8 fills the range from its start, and copies its built-ins to its end, or to the 128 MB mark on Arm.
+    code_length_ = std::min<size_t>(code_length_, 128 << 20) / 2;
+    isolate->AddGCEpilogueCallback(Forget, this);
+  }
+  ~KnownCallers() { isolate_->RemoveGCEpilogueCallback(Forget, this); }
+
+  v8::MaybeLocal<v8::String> Find() {
+    const std::optional<Site> site = CurrentSite();
+    if (!site) return TraceCaller(isolate_);
+    Entry& entry = entries_[Hash(*site) % entries_.size()];
+    if (entry.site == *site && entry.collections == collections_) return entry.script.Get(isolate_);
+    // Taking the trace may collect garbage, and then this entry is stale from the start.
+    entry.site = *site;
+    entry.collections = collections_;
+    const v8::Local<v8::String> script = TraceCaller(isolate_).FromMaybe(v8::Local<v8::String>());
+    entry.script.Reset(isolate_, script);
+    return script;
+  }
+
+ private:
+  using Site = std::array<void*, 2>;
+  struct Entry {
+    Site site{};
+    uint64_t collections = 0;
+    v8::Global<v8::String> script;
+  };
+
+  static void Forget(v8::Isolate*, v8::GCType, v8::GCCallbackFlags, void* self) {
+    static_cast<KnownCallers*>(self)->collections_++;
+  }
+
+  static uint64_t Hash(const Site& site) {
+    const uint64_t both = reinterpret_cast<uintptr_t>(site[0]) * 31 + reinterpret_cast<uintptr_t>(site[1]);
+    return (both * 0x9e3779b97f4a7c15) >> 32;
+  }
+
+  // False for a built-in such as `map`, whose address is the same for all of its callers.
+  bool IsCompiledScript(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(code_start_) < code_length_;
+  }
+
+  std::optional<Site> CurrentSite() const {
+    // V8 starts from the frame that it left JavaScript by, and needs only a lower bound for the stack.
+    v8::RegisterState registers;
+    registers.sp = &registers;
+    Site site;
+    v8::SampleInfo sample;
+    isolate_->GetStackSample(registers, site.data(), site.size(), &sample);
+    if (sample.frames_count < site.size() || !IsCompiledScript(site[0]) || !IsCompiledScript(site[1])) return {};
+    return site;
+  }
+
+  v8::Isolate* const isolate_;
+  void* code_start_;
+  size_t code_length_;
+  uint64_t collections_ = 0;
+  std::array<Entry, 256> entries_;
+};
+
+thread_local KnownCallers* known_callers;
+thread_local bool has_shut_down;
+
+}  // namespace
+
+v8::MaybeLocal<v8::String> CallerScript(v8::Isolate* isolate) {
+  if (known_callers != nullptr) return known_callers->Find();
+  if (!has_shut_down) {
+    known_callers = new KnownCallers(isolate);
+    node::AddEnvironmentCleanupHook(
+        isolate,
+        [](void*) {
+          delete std::exchange(known_callers, nullptr);
+          has_shut_down = true;
+        },
+        nullptr);
+  }
+  return TraceCaller(isolate);
+}
+
+}  // namespace stanchion::interrupt

@@ -138,11 +138,7 @@ void Watch::StopSampling() {
   const double now = watchdog.Begin(window_began_at_);
   // A review that waited out a native call may land as the next callback enters, which has used nothing yet.
   StartClock(stuck_since && FrameCount(2) > 1 ? std::min(*stuck_since, now) : now);
-  state.Set(kTurn, state[kTurn] + 1);
-  call_began_at_ = began_at_;
-  late_drains_ = 0;
-  sampled_async_id_ = -1;
-  in_call_ = true;
+  EnterCall();
   call_is_a_guess_ = v8::MicrotasksScope::IsRunningMicrotasks(isolate_);
 }
 
@@ -170,12 +166,17 @@ void Watch::StartClock(double start) {
 // V8 announces every call from C++ as it enters, but only the outermost as it completes.
 void Watch::CallEntered() {
   if (in_call_ || reviewing_ || v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) return;
+  Begin();
+  EnterCall();
+}
+
+// The clock of the call's first callback has been started.
+void Watch::EnterCall() {
   in_call_ = true;
+  call_began_at_ = began_at_;
   late_drains_ = 0;
   sampled_async_id_ = -1;
   state.Set(kTurn, state[kTurn] + 1);
-  Begin();
-  call_began_at_ = began_at_;
 }
 
 // The clock keeps running: Node drains the callback's promise continuations next.
@@ -211,12 +212,10 @@ v8::Local<v8::Value> Watch::CallQuietly(const v8::Global<v8::Function>& function
   v8::Context::Scope entered(context);
   v8::TryCatch quiet(isolate_);
   v8::Local<v8::Value> argument = v8::Integer::New(isolate_, static_cast<int>(occasion));
-  const bool was_reviewing = std::exchange(reviewing_, true);
-  v8::MaybeLocal<v8::Value> result;
-  if (HasStackRoom<64>(isolate_, review_.Get(isolate_))) {
-    result = function.Get(isolate_)->Call(context, v8::Undefined(isolate_), 1, &argument);
-  }
-  reviewing_ = was_reviewing;
+  const v8::MaybeLocal<v8::Value> result = Reviewing([&]() -> v8::MaybeLocal<v8::Value> {
+    if (!HasStackRoom<64>(isolate_, review_.Get(isolate_))) return {};
+    return function.Get(isolate_)->Call(context, v8::Undefined(isolate_), 1, &argument);
+  });
   // A termination that someone else asked for, such as worker.terminate(), must still land.
   if (quiet.HasTerminated()) isolate_->TerminateExecution();
   return result.FromMaybe(v8::Null(isolate_).As<v8::Value>());

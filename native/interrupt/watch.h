@@ -4,6 +4,7 @@
 #include <node.h>
 #include <uv.h>
 
+#include <type_traits>
 #include <utility>
 
 #include "durations.h"
@@ -37,10 +38,7 @@ class Watch final : public Striker {
   template <class Work>
   auto Sheltered(Work work) {
     if (!reviewing_) strike.Disarm();
-    const bool was_reviewing = std::exchange(reviewing_, true);
-    auto result = work();
-    reviewing_ = was_reviewing;
-    return result;
+    return Reviewing(work);
   }
 
   void StrikeAgain() { strike_again_ = true; }
@@ -58,6 +56,15 @@ class Watch final : public Striker {
   explicit Watch(v8::Isolate* isolate);
   void Shutdown();
 
+  // No callback boundary, review or checkpoint takes effect during `work`.
+  template <class Work>
+  std::invoke_result_t<Work> Reviewing(Work work) {
+    const bool was_reviewing = std::exchange(reviewing_, true);
+    auto result = work();
+    reviewing_ = was_reviewing;
+    return result;
+  }
+
   void BeginAt(double wall);
   void StartClock(double start);
   void AddHooks();
@@ -65,6 +72,7 @@ class Watch final : public Striker {
   void SampleIfBusy();
   int FrameCount(int limit);
   void CallEntered();
+  void EnterCall();
   void CallCompleted();
   void MicrotasksCompleted();
   void Interrupted();

@@ -44,7 +44,8 @@ class KnownCallers {
   }
 
  private:
-  using Site = std::array<void*, 2>;
+  // The innermost frames' addresses, as far as the second in compiled JavaScript. The rest are null.
+  using Site = std::array<void*, 4>;
   struct Entry {
     Site site{};
     uint64_t collections = 0;
@@ -56,8 +57,9 @@ class KnownCallers {
   }
 
   static uint64_t Hash(const Site& site) {
-    const uint64_t both = reinterpret_cast<uintptr_t>(site[0]) * 31 + reinterpret_cast<uintptr_t>(site[1]);
-    return (both * 0x9e3779b97f4a7c15) >> 32;
+    uint64_t hash = 0;
+    for (const void* address : site) hash = (hash + reinterpret_cast<uintptr_t>(address)) * 0x9e3779b97f4a7c15;
+    return hash >> 32;
   }
 
   // False for a built-in such as `map`, whose address is the same for all of its callers.
@@ -69,11 +71,17 @@ class KnownCallers {
     // V8 starts from the frame that it left JavaScript by, and needs only a lower bound for the stack.
     v8::RegisterState registers;
     registers.sp = &registers;
-    Site site;
+    Site site{};
     v8::SampleInfo sample;
-    isolate_->GetStackSample(registers, site.data(), site.size(), &sample);
-    if (sample.frames_count < site.size() || !IsCompiledScript(site[0]) || !IsCompiledScript(site[1])) return {};
-    return site;
+    for (const size_t depth : {size_t{2}, site.size()}) {
+      isolate_->GetStackSample(registers, site.data(), depth, &sample);
+      for (size_t index = 0, compiled = 0; index < sample.frames_count; index++) {
+        if (!IsCompiledScript(site[index]) || ++compiled < 2) continue;
+        std::fill(site.begin() + index + 1, site.end(), nullptr);
+        return site;
+      }
+    }
+    return {};
   }
 
   v8::Isolate* const isolate_;

@@ -77,12 +77,15 @@ function captureNatively(limit: number): Frame[] {
   }));
 }
 
+let searches = 0;
+
 /** Shows `visit` the frames that called `above` until it has an answer. Most answers are near the top. */
 function search<Answer>(
   above: AnyFunction,
   firstDepth: number,
   visit: (script: string | undefined, site: Frame) => Answer | undefined,
 ): Answer | undefined {
+  searches++;
   let index = 0;
   for (let step = firstDepth; step < DEPTHS.length; step++) {
     const sites = capture(above, DEPTHS[step]!);
@@ -102,6 +105,11 @@ function search<Answer>(
 
 export class CallStack {
   constructor(readonly principals: Principals) {}
+
+  /** How often the stack has been read. A decision that leaves this as it was holds for every caller. */
+  get searches(): number {
+    return searches;
+  }
 
   /**
    * Who called `above`. Generated code is unowned, since it can forge its origin. With a `permission`, the

@@ -5,3 +5,4 @@ export { PackageFolders, manifestFolder } from './package-folders.js';
 export { Principals, trusted } from './principals.js';
 
 export const programs = (): typeof import('./program-matcher.js') => require('./program-matcher.js');
+export { ClockReaders, FINE_CLOCK } from './clock-readers.js';

@@ -56,6 +56,8 @@ export class Principals {
   readonly app: Principal;
   /** Who the program's own files act as. In a child or Worker that a package started, it is that package. */
   readonly main: Principal;
+  /** Changes whenever an earlier answer about a script or its grantors may no longer hold. */
+  revision = 0;
   readonly #listed: Map<string, Grants>;
   readonly #unownedGrants: GrantSet | undefined;
   readonly #packages = new Map<string, Principal>();
@@ -120,6 +122,7 @@ export class Principals {
   /** Charges a script to whoever compiled it, whatever name they gave it. */
   claim(script: string, principal: Principal): void {
     this.#byScript.set(script, principal);
+    this.revision++;
   }
 
   #locate(script: string): Principal {
@@ -132,6 +135,7 @@ export class Principals {
     if (!principal.folders.includes(owner.folder)) {
       principal.folders.push(owner.folder);
       this.#unindexed.push(owner);
+      this.revision++;
       if (this.#open.has(owner.name) || this.#dependents.size > 0) this.#grantors.clear();
     }
     return principal;

@@ -5,22 +5,22 @@ import { type Interrupt, interrupt } from '../../host/interrupt.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
 import { authority, callBy, check } from '../authority.js';
 import type { Principal } from '../core/principals.js';
-import type { Use } from '../core/use.js';
 import { core } from '../sealed-core.js';
 import { replaceLazyGlobal } from './wrap.js';
 
 const STEP_MS = 2;
 const STEP_NS = STEP_MS * 1e6;
-const FINE_CLOCK: Use = { permission: 'hrtime', kind: 'name', resource: 'a high-resolution clock' };
+const { FINE_CLOCK } = core;
 
 const reported = new Set<Principal>();
+let readers: InstanceType<typeof core.ClockReaders>;
 
 /** Reads one frame, in a fraction of the time that a stack trace takes. Under flags alone the addon may be absent. */
 let callerScript: Interrupt['callerScript'] = () => undefined;
 
 function isFine(clock: AnyFunction, script: string | undefined): boolean {
-  const actor = authority.stack.readerIn(script) ?? authority.stack.caller(clock, 'hrtime');
-  if (!authority.judge.refusal(actor, FINE_CLOCK, clock)) return true;
+  const actor = readers.refused(clock, script);
+  if (!actor) return true;
   if (!reported.has(actor) || authority.learning) check(callBy(actor, clock), FINE_CLOCK);
   reported.add(actor);
   return !authority.enforcing;
@@ -39,6 +39,7 @@ function guardPerformance(performance: object): void {
 export function guardClocks(): void {
   const { hrtime: fineTime, uptime: fineUptime } = process;
   const fineBigint = fineTime.bigint;
+  readers = new core.ClockReaders(authority.judge);
   callerScript = core.files.attempt(interrupt)?.callerScript ?? callerScript;
 
   function hrtime(since?: [number, number]): [number, number] {

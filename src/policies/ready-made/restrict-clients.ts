@@ -2,8 +2,9 @@ import type { IncomingMessage } from 'node:http';
 import type { BlockList } from 'node:net';
 import { builtinModule } from '../builtin-module.js';
 import { type BuiltPolicy, Policy, invalidPolicy } from '../policy.js';
+import { fullyDecoded } from './decoders.js';
 import { BLOCKED_URL, checkList, checkOptions, checkReplacement } from './options.js';
-import { climbs, fullyDecoded } from './url-decoding.js';
+import { climbs, pathsOf } from './url-decoding.js';
 
 export interface RestrictClientsOptions {
   /** Addresses, or ranges such as `10.0.0.0/8`. */
@@ -39,17 +40,9 @@ function addressList(clients: readonly string[]): BlockList {
 
 /** One spelling for all that could name the same file, on any file system. It ends with a slash. */
 function canonical(path: string): string {
-  const segments = (fullyDecoded(path) ?? path).toLowerCase().split(/[\\/]/);
+  const segments = path.toLowerCase().split(/[\\/]/);
   const names = segments.map((segment) => segment.split(/[;:]/, 1)[0]!.replace(/(?<![. ])[. ]+$/, '')).filter(Boolean);
   return ['', ...names, ''].join('/');
-}
-
-/** Servers disagree on where a URL's path starts and ends, so each reading is tried. */
-function readingsOf(url: string): string[] {
-  const starts = [url, url.replace(/^(?:[a-z][\w+.-]*:)?[\\/]{2,}[^\\/?#]*/i, '')];
-  return starts.flatMap((text) =>
-    [text, fullyDecoded(text) ?? text].map((each) => canonical(each.split(/[?#]/, 1)[0]!)),
-  );
 }
 
 /** Keeps the given clients from the given files: the library sees a URL that does not exist. */
@@ -66,10 +59,10 @@ export function restrictClients(options: RestrictClientsOptions): BuiltPolicy {
     );
   }
   const addresses = addressList(clients);
-  const closed = paths.map(canonical);
+  const closed = paths.map((path) => canonical(fullyDecoded(path)));
 
-  const isClosed = (url: string): boolean =>
-    climbs(url) || readingsOf(url).some((reading) => closed.some((path) => reading.startsWith(path)));
+  const isInClosed = (reading: string): boolean => closed.some((path) => reading.startsWith(path));
+  const isClosed = (url: string): boolean => climbs(url) || (pathsOf(url)?.map(canonical).some(isInClosed) ?? true);
 
   function isRestricted(request: IncomingMessage): boolean {
     const address = addressOf(request) ?? '';

@@ -1,75 +1,63 @@
-const MAX_ROUNDS = 6;
-/** Printable ASCII with no `%`, which every server reads alike. */
+// Every way in which a server might read a URL.
+import { cutToBytes, type Decoder, DECODERS, isMalformed } from './decoders.js';
+
+/** Printable ASCII with no `%`, which every decoder leaves as it is. */
 const IS_PLAIN = /^[ -$&-~]*$/;
 
-const fromHex = (_match: string, digits: string): string => String.fromCharCode(Number.parseInt(digits, 16));
+/** Work is counted in the characters of the readings, and each reading counts for this many more. */
+const WORK_PER_READING = 16;
+const mostWorkFor = (url: string): number => Math.min(8192 + 16 * url.length, 256 * 1024);
 
-/** Lenient decoders read these too-long UTF-8 forms as the ASCII character in their last bits. */
-const OVERLONG = /[\xc0\xc1][^]|(?:\xe0|\xf0\x80|\xf8\x80\x80|\xfc\x80\x80\x80)[\x80\x81][\x80-\xbf]/g;
-const shortForm = (bytes: string): string =>
-  String.fromCharCode(((bytes.charCodeAt(bytes.length - 2) & 1) << 6) | (bytes.charCodeAt(bytes.length - 1) & 0x3f));
+/** `normalize` takes quadratic time in a run of combining marks, and no timeout can interrupt it. */
+const PILED_MARKS = /(?<![\p{M}\uff9e\uff9f])[\p{M}\uff9e\uff9f]{64}/u;
 
-const MULTIBYTE = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}/g;
-const fromUtf8 = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
-
-/** Given a malformed escape, `querystring.unescape` cuts each character to its low byte, which may be a dot or a slash. */
-function cutToBytes(text: string): string {
-  return text.replace(/[\u0100-\uffff]/g, (wide) => {
-    const low = String.fromCharCode(wide.charCodeAt(0) & 0xff);
-    return /[./\\%\da-f]/i.test(low) ? low : wide;
-  });
-}
-
-/** `defers` leaves look-alikes until nothing is left to unescape, since a stray byte may yet be part of a character. */
-function decodeOnce(text: string, cuts: boolean, defers: boolean): string {
-  const unescaped = text
-    .replace(/%u([\da-f]{4})/gi, fromHex)
-    .replace(/%([\da-f]{2})/gi, fromHex)
-    .replace(OVERLONG, shortForm)
-    .replace(MULTIBYTE, fromUtf8);
-  if (defers && unescaped !== text) return unescaped;
-  return (cuts ? cutToBytes(unescaped) : unescaped)
-    .normalize('NFKC')
-    .replace(/[\u2044\u2215\u2216]/g, '/')
-    .replace(/[\t\n\r]/g, '');
-}
-
-/** Each reading of a URL, down to one that decodes to itself. Undefined if it has more layers than any honest URL. */
-function layersOf(url: string, cuts: boolean, defers = false): string[] | undefined {
-  const layers = [url];
-  while (layers.length <= MAX_ROUNDS) {
-    const decoded = decodeOnce(layers.at(-1)!, cuts, defers);
-    if (decoded === layers.at(-1)) return layers;
-    layers.push(decoded);
+/** All that `steps` make of `url`, in any order. Undefined if that is more than an honest URL gives. */
+function closure(url: string, steps: readonly Decoder[], split: (text: string) => string[]): string[] | undefined {
+  const readings = new Set(split(url));
+  let workLeft = mostWorkFor(url);
+  for (const reading of readings) {
+    workLeft -= WORK_PER_READING + reading.length;
+    if (workLeft < 0 || PILED_MARKS.test(reading)) return undefined;
+    for (const step of steps) {
+      const next = step(reading);
+      if (next !== reading) for (const piece of split(next)) readings.add(piece);
+    }
   }
-  return undefined;
-}
-
-/**
- * A URL as the most trusting server would read it: with every layer of percent-encoding, malformed UTF-8 and
- * look-alike characters undone.
- */
-export const fullyDecoded = (url: string): string | undefined =>
-  IS_PLAIN.test(url) ? url : layersOf(url, false)?.at(-1);
-
-function isMalformed(text: string): boolean {
-  try {
-    decodeURIComponent(text);
-    return false;
-  } catch {
-    return true;
-  }
+  return [...readings];
 }
 
 /** Two dots count after a mount point's name too: a server mounted at `/files` reads `/files../x` as `../x`. */
 // oxlint-disable-next-line no-control-regex
 const CLIMBS = /\.\. *[\\/]|[\\/]\.{2,} *(?:$|[?#;])|\0/;
 
+/**
+ * No escape and no climb reaches across `=` or U+FFFD, so the pieces between them are followed one by one. The readings
+ * of nested URLs then add up, where they would multiply.
+ */
+function piecesOf(text: string): string[] {
+  const pieces = text.replaceAll('\ufffd', '=').match(/[^=]+=?/g) ?? [];
+  return pieces.filter((piece) => !IS_PLAIN.test(piece) || CLIMBS.test(piece));
+}
+
+const WITH_CUTS = [...DECODERS, cutToBytes];
+
+function readPieces(url: string): string[] | undefined {
+  const pieces = closure(url, DECODERS, piecesOf);
+  return pieces?.some(isMalformed) ? closure(url, WITH_CUTS, piecesOf) : pieces;
+}
+
+/** Whether any reading climbs out of a folder or holds a NUL. A URL with too many readings counts as one that does. */
 export function climbs(url: string): boolean {
   if (CLIMBS.test(url)) return true;
   if (IS_PLAIN.test(url)) return false;
-  const endsClimbing = (layers: string[] | undefined): boolean => !layers || CLIMBS.test(layers.at(-1)!);
-  const layers = layersOf(url, false);
-  if (endsClimbing(layers) || (layers!.length > 2 && endsClimbing(layersOf(url, false, true)))) return true;
-  return layers!.some(isMalformed) && endsClimbing(layersOf(url, true));
+  return readPieces(url)?.some((piece) => CLIMBS.test(piece)) ?? true;
+}
+
+const withoutQuery: Decoder = (url) => url.split(/[?#]/, 1)[0]!;
+const withoutOrigin: Decoder = (url) => url.replace(/^(?:[a-z][\w+.-]*:)?[\\/]{2,}[^\\/?#]*/i, '');
+
+/** Each path that a server might take from a URL, which it may trim before or after it decodes. Undefined if too many. */
+export function pathsOf(url: string): string[] | undefined {
+  const decoders = IS_PLAIN.test(url) ? [] : readPieces(url)?.some(isMalformed) === false ? DECODERS : WITH_CUTS;
+  return closure(withoutQuery(url), [...decoders, withoutQuery, withoutOrigin], (path) => [path]);
 }

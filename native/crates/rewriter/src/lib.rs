@@ -1,5 +1,6 @@
 //! Finds where checkpoints go. The caller splices them in, so the source crosses the boundary only once.
 
+mod let_names;
 mod position;
 mod sites;
 mod stack;

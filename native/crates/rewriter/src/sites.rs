@@ -1,3 +1,4 @@
+use crate::let_names;
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{ArrowFunctionExpression, Function, FunctionBody, Statement};
 use oxc_ast_visit::{Visit, walk};
@@ -67,6 +68,10 @@ impl<'a> Visit<'a> for Sites {
 
 /// Each site's byte offset and kind, in order.
 pub fn find(source: &str, typescript: bool) -> Option<Vec<(u32, Kind)>> {
+    parse(source, typescript).or_else(|| parse(&let_names::renamed(source)?, typescript))
+}
+
+fn parse(source: &str, typescript: bool) -> Option<Vec<(u32, Kind)>> {
     let options = ParseOptions { allow_return_outside_function: true, ..Default::default() };
     let allocator = Allocator::default();
     // A module may await at its top level with no import or export to give it away.

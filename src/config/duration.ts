@@ -1,4 +1,5 @@
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const UNIT_WORD = /^(s|sec(ond)?s?|m|min(ute)?s?|h|h(ou)?rs?|d|days?)$/;
 const LONGEST_MS = 365 * 86_400_000;
 
 export const DURATION_PATTERN = '^\\s*(\\d+(?:\\.\\d+)?|\\.\\d+)\\s*(ms|s|m|h|d)\\s*$';
@@ -19,7 +20,7 @@ export function parseBudget(text: string): number | undefined {
 export function durationAdvice(text: string, allowsOff: boolean): string {
   const [, digits = '', word = ''] = /^\s*(\d+(?:[.,]\d+)?)\s*([a-z]*)\s*$/i.exec(text.slice(0, 100)) ?? [];
   const lower = word.toLowerCase();
-  const unit = lower === '' || /^(ms|mil)/.test(lower) ? 'ms' : lower[0];
+  const unit = /^$|^(ms|mil)/.test(lower) ? 'ms' : (UNIT_WORD.exec(lower)?.[0][0] ?? '');
   // "1,000" could be one or a thousand, so it gets no guess.
   const guess = `${/,\d{3}$/.test(digits) ? '' : digits.replace(',', '.')}${unit}`;
   if (parseDuration(guess) !== undefined) return `Did you mean "${guess}"?`;

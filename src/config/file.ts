@@ -30,7 +30,7 @@ function invalid(where: string, problem: string): StanchionError {
 }
 
 /** Windows PowerShell writes UTF-16 when output is redirected. */
-function encodingOf(bytes: Uint8Array): string {
+export function encodingOf(bytes: Uint8Array): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
   return bytes[0] === 0xfe && bytes[1] === 0xff ? 'utf-16be' : 'utf-8';
 }

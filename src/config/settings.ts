@@ -4,6 +4,7 @@ import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { durationAdvice, parseBudget } from './duration.js';
 import type { Config } from './schema.js';
+import type { Reject } from './shape.js';
 import { suggest } from './suggest.js';
 
 /** Flags, variables and the config file, merged. Budgets are milliseconds, or Infinity when off. */
@@ -20,8 +21,6 @@ export interface Settings {
   startupMs: number;
   log: string | undefined;
 }
-
-type Reject = (problem: string) => never;
 
 const toBudget = (text: string, reject: Reject): number =>
   parseBudget(text) ?? reject(`is not a duration: "${text}". ${durationAdvice(text, true)}`);

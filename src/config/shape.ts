@@ -22,9 +22,12 @@ export interface Shape<Value> {
   convert(node: Node, place: Place): Value;
 }
 
+/** Takes the words that follow the name of a setting. */
+export type Reject = (problem: string) => never;
+
 export type ValueOf<S> = S extends Shape<infer Value> ? Value : never;
 
-const quote = (value: unknown): string => JSON.stringify(value).slice(0, 80);
+export const quote = (value: unknown): string => JSON.stringify(value).slice(0, 80);
 
 export function read<Value>(shape: Shape<Value>, node: Node, place: Place): Value {
   if (shape.types.includes(node.type)) return shape.convert(node, place);
@@ -96,10 +99,10 @@ export function either<A, B>(first: Shape<A>, second: Shape<B>): Shape<A | B> {
   };
 }
 
-/** Checks or converts a value further. `reject` takes the words that follow the key. */
+/** Checks or converts a value further. */
 export function refine<From, To>(
   shape: Shape<From>,
-  convert: (value: From, reject: (problem: string) => never, place: Place) => To,
+  convert: (value: From, reject: Reject, place: Place) => To,
 ): Shape<To> {
   return {
     ...shape,
@@ -138,7 +141,7 @@ export function choice<const Name extends string>(...names: Name[]): Shape<Name>
 }
 
 function timeSpan(allowsOff: boolean): Shape<number> {
-  const pattern = allowsOff ? `^off$|${DURATION_PATTERN}` : DURATION_PATTERN;
+  const pattern = allowsOff ? `^\\s*off\\s*$|${DURATION_PATTERN}` : DURATION_PATTERN;
   const shape = scalar<string | number>('string', 'a duration such as "250ms"', { type: 'string', pattern });
   // A bare number is taken in only to say which unit it lacks.
   return refine({ ...shape, types: ['string', 'number'] }, (value, reject) => {

@@ -31,6 +31,9 @@ for (const [content, expected] of [
     /:3:13: timeouts.callback is not a duration: 250. Did you mean "250ms"\?/,
   ],
   ['{ "timeouts": { "task": "2 seconds" } }', /Did you mean "2s"\?/],
+  ['{ "timeouts": { "task": "2 months" } }', /Write a number and a unit/],
+  ['{ "timeouts": { "task": "5 microseconds" } }', /Write a number and a unit/],
+  ['{ "offenders": { "store": "redis://:100%ff@host" } }', /Percent-encode the password/],
   ['{ "timeouts": { "task": "1,5s" } }', /Did you mean "1.5s"\?/],
   ['{ "timeouts": { "task": "1,000ms" } }', /Write a number and a unit/],
   ['{ "timeouts": { "task": "0s" } }', /between 1ms and 365d, such as "250ms", or "off"/],
@@ -78,5 +81,6 @@ test('durations scale by their unit', () => {
 test('the shipped JSON Schema describes the keys', () => {
   const schema = own('../schema.json');
   assert.equal(schema.additionalProperties, false);
-  assert.match('250ms', new RegExp(schema.properties.timeouts.properties.callback.pattern));
+  const pattern = new RegExp(schema.properties.timeouts.properties.callback.pattern);
+  for (const budget of ['250ms', 'off', ' off ']) assert.match(budget, pattern);
 });

@@ -1,4 +1,5 @@
 import {
+  type Reject,
   type Shape,
   type ValueOf,
   boolean,
@@ -15,8 +16,6 @@ import {
   text,
 } from '../shape.js';
 import { suggest } from '../suggest.js';
-
-type Reject = (problem: string) => never;
 
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'QUERY'];
 const ipVersion = (address: string): number => process.getBuiltinModule('node:net').isIP(address);
@@ -84,11 +83,20 @@ const proxy = refine(text, (value, reject): Network | 'unix' => {
   return network.bits > 0 ? network : reject('would let any client get another banned. List only your proxies.');
 });
 
+function decodes(value: string): boolean {
+  try {
+    decodeURIComponent(value);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** What is wrong with a store's URL, without quoting it: it may hold a password. */
 export function storeUrlProblem(value: string): string | undefined {
   const url = URL.canParse(value) ? new URL(value) : undefined;
   const valid = url && /^rediss?:$/.test(url.protocol) && url.hostname && /^(\/\d*)?$/.test(url.pathname);
-  if (!valid || url.search || url.hash || /%(?![\da-f]{2})/i.test(value)) {
+  if (!valid || url.search || url.hash || !decodes(value)) {
     return 'must be a URL such as "redis://:password@host:6379/0", or rediss:// for TLS. Percent-encode the password.';
   }
   return undefined;

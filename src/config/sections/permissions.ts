@@ -1,4 +1,4 @@
-import { type Shape, boolean, described, either, list, object, record, refine, text } from '../shape.js';
+import { type Shape, boolean, described, either, list, object, quote, record, refine, text } from '../shape.js';
 import { suggest } from '../suggest.js';
 
 /** The permissions that Deno's flags cover. */
@@ -58,7 +58,7 @@ export function entryProblem(permission: Permission, entry: string): string | un
 function grant(permission: Permission, description: string): Shape<Grant> {
   const entry = refine(text, (value, reject) => {
     const problem = entryProblem(permission, value);
-    return problem ? reject(`cannot be ${JSON.stringify(value).slice(0, 80)}. ${problem}`) : value;
+    return problem ? reject(`cannot be ${quote(value)}. ${problem}`) : value;
   });
   return described(description, either(boolean, list(entry)));
 }
@@ -94,9 +94,7 @@ const packageGrants: Shape<Grants> = object({
 
 const packages = refine(record(packageGrants), (entries, reject) => {
   const misnamed = [...entries.keys()].find((name) => !PACKAGE_NAME.test(name));
-  return misnamed === undefined
-    ? entries
-    : reject(`cannot list ${JSON.stringify(misnamed).slice(0, 80)}. ${nameAdvice}`);
+  return misnamed === undefined ? entries : reject(`cannot list ${quote(misnamed)}. ${nameAdvice}`);
 });
 
 /** Top-level keys. */

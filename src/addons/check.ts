@@ -1,17 +1,14 @@
-import path from 'node:path';
 import { Analysis } from './flow/analysis.js';
-import type { Site } from './flow/value.js';
 import { type Addon, type Discovery, hasBindingGyp } from './project/discover.js';
-import { Program } from './project/program.js';
+import type { Program } from './project/program.js';
 import { decoded, type SourceFile } from './project/source-file.js';
+import { programsOf, relativeTo, skippedCode, skippedFolders } from './project/survey.js';
 import { byUrgency, fingerprinter, type FramedFinding, type Report } from './report/finding.js';
 import { isSuppressed } from './report/suppression.js';
 import { RULES } from './rules/catalog.js';
 import type { Defect } from './rules/defect.js';
 import { riskyFlags } from './rules/risky-build-flag.js';
 import { WrapperGuards } from './rules/wrapper-guards.js';
-import { loadParser } from './syntax/parser.js';
-import type { Routine } from './syntax/tree.js';
 
 /** A defect at its place in the file as it was written. */
 interface Placed extends Omit<Defect, 'site'> {
@@ -19,29 +16,6 @@ interface Placed extends Omit<Defect, 'site'> {
   start: number;
   end: number;
   name: string;
-}
-
-export const relativeTo = (root: string, file: string): string =>
-  path.relative(root, file).split(path.sep).join('/') || '.';
-
-export const nameOf = ({ owner, name }: Routine): string => (owner ? `${owner}::${name}` : name);
-
-/** Code from a macro's body is placed at the call of the macro. */
-export function placeOf({ unit: { expanded }, node }: Site): { start: number; end: number } {
-  const [first, last] = [expanded.tokenAt(node.start), expanded.tokenAt(node.end - 1)];
-  return { start: first.at, end: Math.max(last.invocation?.end ?? last.at + last.text.length, first.at + 1) };
-}
-
-/** Each addon's parsed code in turn, so that only one is in memory. */
-export async function* programsOf(
-  { root, addons }: Discovery,
-  onProgress?: (text: string) => void,
-): AsyncGenerator<Program> {
-  for (const [index, addon] of addons.entries()) {
-    const onFile = (file: string): void =>
-      onProgress?.(`Checking ${index + 1} of ${addons.length}: ${relativeTo(root, file)}`);
-    yield new Program(addon, await loadParser(), onFile);
-  }
 }
 
 function placedDefects(program: Program, { defects }: Analysis): Placed[] {
@@ -54,7 +28,8 @@ function placedDefects(program: Program, { defects }: Analysis): Placed[] {
       severity: 'warning' as const,
       message: `${defect.message} The package's JavaScript checks this argument first, so it takes a direct call of the binding.`,
     };
-    return { ...defect, ...lowered, ...placeOf(site), source: site.unit.source, name: nameOf(site.routine) };
+    const { unit, routine, node } = site;
+    return { ...defect, ...lowered, ...unit.expanded.placeOf(node), source: unit.source, name: routine.fullName };
   });
   const inBuild = riskyFlags(program.settings).map(({ setting: { file, at, text }, message, fix }): Placed => {
     return {
@@ -64,7 +39,7 @@ function placedDefects(program: Program, { defects }: Analysis): Placed[] {
       fix,
       source: file,
       start: at,
-      end: at + text.length + 2,
+      end: at + text.length + (file.text.startsWith(text, at) ? 0 : '""'.length),
       name: '',
     };
   });
@@ -112,12 +87,8 @@ function findingsOf(root: string, addon: Addon, defects: Placed[], report: Repor
 }
 
 export async function check(discovery: Discovery, onProgress?: (text: string) => void): Promise<Report> {
-  const { root, unreadable } = discovery;
-  const skipped = unreadable.map(({ folder, code }) => ({
-    file: relativeTo(root, folder),
-    line: 1,
-    reason: `it cannot be read (${code})`,
-  }));
+  const { root } = discovery;
+  const skipped = skippedFolders(discovery);
   const report: Report = { findings: [], addons: [], withoutSource: [], skipped, suppressed: 0, inBaseline: 0 };
   for await (const program of programsOf(discovery, onProgress)) {
     const { addon } = program;
@@ -125,8 +96,7 @@ export async function check(discovery: Discovery, onProgress?: (text: string) =>
     const identity = { name: addon.name, version: addon.version, folder: relativeTo(root, addon.folder) };
     const units = [...program.units.values()];
     report.findings = report.findings.concat(findingsOf(root, addon, placedDefects(program, analysis), report));
-    for (const { path: file, line, reason } of program.skipped)
-      skipped.push({ file: relativeTo(root, file), line, reason });
+    report.skipped = report.skipped.concat(skippedCode(root, program));
     if (units.length > 0) {
       report.addons.push({
         ...identity,

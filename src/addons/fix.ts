@@ -1,10 +1,10 @@
-import { nameOf, programsOf, relativeTo } from './check.js';
 import { Analysis } from './flow/analysis.js';
 import type { Addon, Discovery } from './project/discover.js';
 import type { Program } from './project/program.js';
 import { SourceFile } from './project/source-file.js';
+import { programsOf, relativeTo, skippedCode, skippedFolders } from './project/survey.js';
 import type { Report } from './report/finding.js';
-import { Change } from './rewrite/patch.js';
+import { Change } from './rewrite/change.js';
 import { Plan } from './rewrite/plan.js';
 import type { RuleName } from './rules/catalog.js';
 import type { Routine } from './syntax/tree.js';
@@ -33,7 +33,7 @@ function leftAloneIn(plan: Plan, root: string, changes: Map<string, Change>): Fi
   const entries = plan.leftAlone.map(({ site, line, rule, reason }) => {
     const { path } = site.unit.source;
     const originalLine = changes.get(path)?.originalLine(line) ?? line;
-    return { file: relativeTo(root, path), line: originalLine, name: nameOf(site.routine), rule, reason };
+    return { file: relativeTo(root, path), line: originalLine, name: site.routine.fullName, rule, reason };
   });
   const distinct = new Map(entries.map((entry) => [JSON.stringify(entry), entry]));
   return [...distinct.values()].sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
@@ -48,8 +48,7 @@ function rewrite(original: Program, root: string, options: FixOptions, outcome: 
     const analysis = new Analysis(program, options.all);
     if (pass === 0) {
       outcome.bindings += analysis.bindings.length;
-      for (const { path, line, reason } of program.skipped)
-        outcome.skipped.push({ file: relativeTo(root, path), line, reason });
+      outcome.skipped = outcome.skipped.concat(skippedCode(root, program));
     }
     const plan = new Plan(program, options.safeApi === true);
     for (const defect of analysis.defects) plan.add(defect);
@@ -108,7 +107,7 @@ export async function fix(
     repairs: 0,
     rewritten: [],
     leftAlone: [],
-    skipped: [],
+    skipped: skippedFolders(discovery),
     notes: [],
   };
   for await (const program of programsOf(discovery, onProgress)) rewrite(program, discovery.root, options, outcome);

@@ -12,3 +12,13 @@ test('a very long chain of conditions is read to its end', () => {
     [['OTHER', true]],
   );
 });
+
+test('a test of the system inside parentheses does not settle the whole condition', () => {
+  for (const condition of ['fast==1 and (OS=="mac" or OS=="linux")', 'not (fast==1 and OS=="win")']) {
+    const gyp = `{'conditions': [['${condition}', {'defines': ['A']}, {'defines': ['B']}]]}`;
+    assert.deepEqual(
+      releaseSettings(parseGyp(gyp)).map(({ text, certain }) => `${text} ${certain}`),
+      ['A false', 'B false'],
+    );
+  }
+});

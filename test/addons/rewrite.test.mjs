@@ -7,7 +7,8 @@ import fc from 'fast-check';
 import { project } from '../support/project.mjs';
 import { addonFolder, checkFolder, fixFolder, load } from './support/checker.mjs';
 
-const { Change, unifiedDiff, writeChanges } = load('rewrite/patch.js');
+const { Change } = load('rewrite/change.js');
+const { unifiedDiff, writeChanges } = load('rewrite/patch.js');
 const LENGTH = 'info[0].As<v8::Array>()->Length()';
 const REFUSE = 'return Nan::ThrowTypeError("Argument 1 must be an array");';
 
@@ -91,6 +92,8 @@ test('an assert in a macro is fixed in the macro, unless one use of it cannot re
     /\\\n if \(!\(s == napi_ok\)\) \{ napi_throw_type_error/,
   );
   assert.deepEqual((await fixFolder(addonFolder('c', body, `${macro}void Other() { READ(0, &c); }`))).changes, []);
+  const unreadable = `${macro}int Sum(int n) { return 1${' + n'.repeat(1100)}; }`;
+  assert.match((await fixFolder(addonFolder('c', body, unreadable))).leftAlone[0].reason, /Sum may use too/);
 });
 
 test("--all also checks the addon's own objects", async () => {

@@ -11,11 +11,9 @@ const ABORTS =
 const COPIES = /^(mem(cpy|move|set|cmp)|strncpy|CopyBuffer|Copy|copy_n)$/;
 const ALLOCATES = /^(malloc|calloc|realloc|new\[\]|resize|reserve)$/;
 
-const isAbort = (name: string): boolean => ABORTS.test(name);
-
 export function cLibraryCall(run: Run, { node, args }: Invoked): Value | undefined {
   const { name } = node;
-  if (isAbort(name)) return checkAbort(run, node);
+  if (ABORTS.test(name)) return checkAbort(run, node);
   if (!args.some((each) => each.kind === 'number')) return undefined;
   if (name === 'clamp') return newValue();
   if (/^f?(min|max)$/i.test(name) && args.length === 2)

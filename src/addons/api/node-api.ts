@@ -2,7 +2,7 @@
 import { ANY, described, NULLISH, OBJECTS, Type, TYPED_ARRAYS, typeNamed, VIEWS } from '../flow/js-types.js';
 import { lengthOf, numberFrom, typeTest } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
-import { fact, newValue, type Origin, type Risk, subjectOf, type Value } from '../flow/value.js';
+import { fact, type JsValue, newValue, type Risk, subjectOf, type Value } from '../flow/value.js';
 import { checkNumber } from '../rules/numeric-range.js';
 import { checkThrown } from '../rules/throw-without-return.js';
 import { checkNodeApiUnwrap } from '../rules/unchecked-unwrap.js';
@@ -58,7 +58,6 @@ const statusOf = (risk?: Risk): Value =>
   newValue({
     isStatus: true,
     origin: risk?.origin,
-    risk: undefined,
     inner: risk?.succeeded,
     whenTrue: risk?.succeeded.whenFalse,
     whenFalse: risk?.succeeded.whenTrue,
@@ -117,7 +116,7 @@ function readArguments(run: Run, { node, args }: Invoked, output: (index: number
   return statusOf();
 }
 
-function onProperty(run: Run, { node, args }: Invoked, object: Value & { origin: Origin }): Outcome {
+function onProperty(run: Run, { node, args }: Invoked, object: JsValue): Outcome {
   const outcome = touchProperty(run, node, object, args[2], 'status');
   const isNullable = (run.state!.typesOf(object) & NULLISH) !== 0;
   if (outcome.risk && isNullable)
@@ -130,7 +129,7 @@ function onProperty(run: Run, { node, args }: Invoked, object: Value & { origin:
 function read(
   run: Run,
   { node, args }: Invoked,
-  value: Value & { origin: Origin },
+  value: JsValue,
   [, typeName, types, ...outputs]: (typeof READERS)[number],
 ): Value {
   checkThrown(run, node);

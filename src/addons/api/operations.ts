@@ -2,7 +2,17 @@
 import { ANY, NULLISH, OBJECTS, Type } from '../flow/js-types.js';
 import type { Run } from '../flow/run.js';
 import { newEvent } from '../flow/state.js';
-import { both, fact, newFlag, newValue, type Origin, type Risk, subjectOf, type Value } from '../flow/value.js';
+import {
+  both,
+  fact,
+  type JsValue,
+  newFlag,
+  newValue,
+  type Origin,
+  type Risk,
+  subjectOf,
+  type Value,
+} from '../flow/value.js';
 import { checkPending } from '../rules/pending-exception.js';
 import { noteJavaScriptRan, TAKEN } from '../rules/stale-pointer.js';
 import { checkThrown } from '../rules/throw-without-return.js';
@@ -21,8 +31,7 @@ export interface Outcome {
   risk?: Risk;
 }
 
-export const isJs = (value: Value | undefined): value is Value & { origin: Origin } =>
-  value?.kind === 'js' && value.origin !== undefined;
+export const isJs = (value: Value | undefined): value is JsValue => value?.kind === 'js' && value.origin !== undefined;
 
 type RiskDetails = Pick<Risk, 'style' | 'origin' | 'example' | 'fromJson' | 'fatal'>;
 
@@ -51,13 +60,7 @@ const CONVERSIONS = {
 };
 
 /** `name` is the target as the API spells it: `Int32`, `double`, `string`. */
-export function convert(
-  run: Run,
-  node: Call,
-  value: Value & { origin: Origin },
-  name: string,
-  style: Risk['style'],
-): Outcome {
+export function convert(run: Run, node: Call, value: JsValue, name: string, style: Risk['style']): Outcome {
   const target = /string/i.test(name)
     ? 'String'
     : /object|function/i.test(name)
@@ -101,7 +104,7 @@ export function convert(
 export function touchProperty(
   run: Run,
   node: Call,
-  object: Value & { origin: Origin },
+  object: JsValue,
   key: Value | undefined,
   style: Risk['style'],
 ): Outcome {

@@ -2,7 +2,7 @@
 import { OBJECTS } from '../flow/js-types.js';
 import { lengthOf, numberFrom } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
-import { both, negation, newValue, type Risk, subjectOf, type Value } from '../flow/value.js';
+import { both, type JsValue, negation, newValue, subjectOf, type Value } from '../flow/value.js';
 import { reportSwallowed } from '../rules/pending-exception.js';
 import { checkResult } from '../rules/unchecked-conversion.js';
 import { checkUnwrap } from '../rules/unchecked-unwrap.js';
@@ -53,7 +53,7 @@ export function v8Call(run: Run, call: Invoked): Value | undefined {
   return propertyCall(run, call, first, args[1], true);
 }
 
-const ownObject = (): Value & Pick<Risk, 'origin'> =>
+const ownObject = (): JsValue =>
   Object.assign(newValue({ kind: 'js', possible: OBJECTS }), {
     origin: { label: 'a prototype', trust: 'doubtful' as const },
   });
@@ -78,13 +78,7 @@ function called(run: Run, { node, args }: Invoked, callee: Value | undefined, mo
   return modern ? maybe(outcome) : withRisk(outcome);
 }
 
-function converted(
-  run: Run,
-  { node }: Invoked,
-  value: Value & Pick<Risk, 'origin'>,
-  target: string,
-  modern: boolean,
-): Value {
+function converted(run: Run, { node }: Invoked, value: JsValue, target: string, modern: boolean): Value {
   use(run, value, node, 'any value');
   // Nan::To<Function> tests the type, and converts nothing.
   if (target === 'Function') return newValue();
@@ -99,7 +93,7 @@ function converted(
 function propertyCall(
   run: Run,
   { node }: Invoked,
-  object: Value & Pick<Risk, 'origin'>,
+  object: JsValue,
   key: Value | undefined,
   modern: boolean,
 ): Value | undefined {
@@ -111,7 +105,7 @@ function propertyCall(
   return modern ? maybe(outcome) : reads || node.name === 'Set' ? withRisk(outcome) : newValue();
 }
 
-function handleCall(run: Run, call: Invoked, handle: Value & Pick<Risk, 'origin'>): Value {
+function handleCall(run: Run, call: Invoked, handle: JsValue): Value {
   const { node, args } = call;
   const { name } = node;
   const target =

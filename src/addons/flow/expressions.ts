@@ -2,6 +2,7 @@ import { addonApiIndex, convertImplicitly } from '../api/addon-api.js';
 import { noteStore } from '../rules/buffer-escape.js';
 import { checkNumber } from '../rules/numeric-range.js';
 import { use } from '../rules/use.js';
+import { integerIn } from '../syntax/tokens.js';
 import { type Expression, ungrouped } from '../syntax/tree.js';
 import { evaluateCall } from './calls.js';
 import { ANY } from './js-types.js';
@@ -18,8 +19,9 @@ export function evaluate(run: Run, node: Expression): Value {
   run.spend(1);
   switch (node.kind) {
     case 'literal': {
-      const number = /^-?(\d+|0x[\da-f]+)(?=[ul]*$)/i.exec(node.text);
-      return number ? numeral(run, Number(number[0])) : (WORDS.get(node.text) ?? run.remember(`literal ${node.text}`));
+      const number = integerIn(node.text);
+      if (number !== undefined) return numeral(run, number);
+      return WORDS.get(node.text) ?? run.remember(`literal ${node.text}`);
     }
     case 'name':
       if (!run.frame.locals.has(node.name) && node.name.startsWith('napi_')) {

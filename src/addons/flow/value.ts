@@ -90,6 +90,9 @@ export interface Value {
   unset?: boolean;
 }
 
+/** A handle to a value that JavaScript chose. */
+export type JsValue = Value & { origin: Origin };
+
 let nextId = 0;
 
 /** Every field is spelled out, since objects of a single shape are several times faster to read. */

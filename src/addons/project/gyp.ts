@@ -49,6 +49,8 @@ export interface GypSetting extends GypString {
 /** True or false where a condition depends on the system alone, for Linux. */
 function onLinux(condition: string): boolean | undefined {
   const spaced = condition.replace(/\s+/g, ' ');
+  // Splitting would take a group apart.
+  if (spaced.split(/ or | and /).some((term) => term.includes('(') && !term.includes(')'))) return undefined;
   const alternatives = spaced.split(' or ').map((alternative) => {
     const terms = alternative.split(' and ').map((term) => {
       const match = /^\s*OS\s*(==|!=|in|not in)\s*(.*)$/.exec(term);

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
+import { encodingOf } from '../../config/file.js';
 import { StanchionError } from '../../kernel/errors.js';
 import type { Finding, Report } from './finding.js';
 
@@ -32,9 +33,7 @@ export function readBaseline(file: string): Set<string> {
       'Create it with --write-baseline.',
     );
   }
-  // Windows PowerShell redirects output as UTF-16.
-  const text = new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8').decode(bytes);
-  const content = parseText(file, text);
+  const content = parseText(file, new TextDecoder(encodingOf(bytes)).decode(bytes));
   const findings = content?.findings;
   if (
     content?.version !== 1 ||

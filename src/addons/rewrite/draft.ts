@@ -1,14 +1,8 @@
 import type { Unit } from '../project/program.js';
 import { spell, type Token } from '../syntax/tokens.js';
-import { type Expression, type Node, ungrouped } from '../syntax/tree.js';
+import { type Expression, type Node, type Span, ungrouped } from '../syntax/tree.js';
+import type { Edit } from './change.js';
 import { LeftAlone, type Placement } from './placement.js';
-
-/** A replacement of a stretch of the file as it was written. */
-export interface Edit {
-  start: number;
-  end: number;
-  text: string;
-}
 
 const OPPOSITE = new Map(Object.entries({ '==': '!=', '!=': '==' }));
 const isTight = ({ kind }: Expression): boolean =>
@@ -19,7 +13,7 @@ export class Draft {
   readonly edits: Edit[] = [];
   private readonly text: string;
   private readonly newline: string;
-  private readonly span: { start: number; end: number };
+  private readonly span: Span;
   private isBraced: boolean;
 
   constructor(
@@ -33,9 +27,8 @@ export class Draft {
   }
 
   /** Where an expression is in the file, if it lies within one argument of a macro call. */
-  private inArgument(node: Node): { start: number; end: number } | undefined {
-    const { expanded } = this.unit;
-    const tokens = expanded.tokens.slice(expanded.indexAt(node.start), expanded.indexAt(node.end - 1) + 1);
+  private inArgument(node: Node): Span | undefined {
+    const tokens = this.unit.expanded.tokensIn(node);
     const isCopied = ({ invocation, definition, at, text }: Token, index: number): boolean =>
       invocation !== undefined &&
       !definition &&
@@ -46,7 +39,7 @@ export class Draft {
   }
 
   /** Widened to whole macro calls. */
-  private spanOf(node: Node): { start: number; end: number } {
+  private spanOf(node: Node): Span {
     const inArgument = this.inArgument(node);
     if (inArgument) return inArgument;
     const [first, last] = [this.unit.expanded.tokenAt(node.start), this.unit.expanded.tokenAt(node.end - 1)];
@@ -73,8 +66,7 @@ export class Draft {
       return this.text.slice(start, end);
     }
     if (node.kind === 'binary') return `${this.operand(node.left)} ${node.operator} ${this.operand(node.right)}`;
-    const { expanded } = this.unit;
-    const tokens = expanded.tokens.slice(expanded.indexAt(node.start), expanded.indexAt(node.end - 1) + 1);
+    const tokens = this.unit.expanded.tokensIn(node);
     return spell(tokens).replace(/(?<![\w>)\]])\((\w+(?:\[\w+\]|\.\w+\(\))?)\)(?=->|\.)/g, '$1');
   }
 

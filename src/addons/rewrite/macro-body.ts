@@ -4,12 +4,13 @@ import type { Site } from '../flow/value.js';
 import type { Program, Unit } from '../project/program.js';
 import { isAssertion } from '../rules/hard-check.js';
 import { COMPARISONS } from '../syntax/known-macros.js';
+import { Refusal } from '../syntax/refusal.js';
 import { spell, type Token, tokenize } from '../syntax/tokens.js';
-import { type Call, descendants } from '../syntax/tree.js';
+import { type Call, descendants, type Routine, type Statement } from '../syntax/tree.js';
+import type { Edit } from './change.js';
 import { skippedCleanup } from './cleanup.js';
 import { Speech } from './dialect.js';
-import type { Edit } from './draft.js';
-import { pathTo } from './placement.js';
+import { LeftAlone, pathTo } from './placement.js';
 
 const ASSERTS = /^(?:assert|CHECK|ASSERT)(?:_(EQ|NE|LT|LE|GT|GE))?$/;
 const LONGEST_ASSERTION = 400;
@@ -23,11 +24,21 @@ function writtenAs({ expanded }: Unit, call: Call): Token | undefined {
   return outermost;
 }
 
+/** A function that cannot be read may use the macro too. */
+function bodyOf(routine: Routine): Statement {
+  try {
+    return routine.body;
+  } catch (error) {
+    if (!(error instanceof Refusal) && !(error instanceof RangeError)) throw error;
+    throw new LeftAlone(`it is in a macro that ${routine.fullName} may use too, and that function cannot be read`);
+  }
+}
+
 /** Every expansion of one assertion, since an edit of the macro changes them all. */
 function expansionsOf(program: Program, written: Token): Site<Call>[] {
   return [...program.units.values()].flatMap((unit) =>
     unit.routines.flatMap((routine) =>
-      descendants(routine.body).flatMap((node) => {
+      descendants(bodyOf(routine)).flatMap((node) => {
         const other = node.kind === 'call' && isAssertion(node) ? writtenAs(unit, node) : undefined;
         return other?.at === written.at && other.text === written.text ? [{ unit, routine, node: node as Call }] : [];
       }),

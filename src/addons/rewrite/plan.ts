@@ -1,4 +1,3 @@
-import { nameOf, placeOf } from '../check.js';
 import { infoParameter } from '../flow/analysis.js';
 import type { Site } from '../flow/value.js';
 import type { Program, Unit } from '../project/program.js';
@@ -6,7 +5,7 @@ import { isSuppressed } from '../report/suppression.js';
 import type { RuleName } from '../rules/catalog.js';
 import type { ReachedDefect } from '../rules/defect.js';
 import { childrenOf, descendants, type Node, type Routine } from '../syntax/tree.js';
-import type { Edit } from './draft.js';
+import type { Edit } from './change.js';
 import { editMacroBody } from './macro-body.js';
 import { LeftAlone } from './placement.js';
 import { Repairer } from './repairs.js';
@@ -60,7 +59,7 @@ export class Plan {
 
   add(defect: ReachedDefect): void {
     const { site, rule } = defect;
-    const line = site.unit.source.lineAt(placeOf(site).start);
+    const line = site.unit.source.lineAt(site.unit.expanded.placeOf(site.node).start);
     if (isSuppressed(site.unit.source, line, rule)) return;
     try {
       this.repair(defect);
@@ -76,7 +75,7 @@ export class Plan {
     const caller = routes.find(({ binding }) => binding !== site.routine && !endsWithCall(binding, site.routine.name));
     if (caller || !infoParameter(site.routine)) {
       throw new LeftAlone(
-        `it is in a helper, and ${caller ? nameOf(caller.binding) : 'its caller'} would carry on after an early return`,
+        `it is in a helper, and ${caller ? caller.binding.fullName : 'its caller'} would carry on after an early return`,
       );
     }
     try {

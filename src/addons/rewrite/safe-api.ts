@@ -1,7 +1,7 @@
 // The repairs that have a form of their own in <stanchion/v8.h>. Each returns false where it does not apply.
 import type { Unit } from '../project/program.js';
 import { type Call, simpleType } from '../syntax/tree.js';
-import type { Edit } from './draft.js';
+import type { Edit } from './change.js';
 import type { Repairer } from './repairs.js';
 
 /** Int32 and Uint32 are left out: With refuses a fraction, which the cast reads today. */

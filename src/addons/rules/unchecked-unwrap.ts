@@ -1,7 +1,7 @@
 import { newRisk, type Outcome, withRisk } from '../api/operations.js';
 import { Type } from '../flow/js-types.js';
 import type { Run } from '../flow/run.js';
-import { newValue, type Origin, subjectOf, type Value } from '../flow/value.js';
+import { type JsValue, newValue, type Origin, subjectOf, type Value } from '../flow/value.js';
 import type { Call, Expression } from '../syntax/tree.js';
 import { capitalized, type Repair } from './defect.js';
 import { use } from './use.js';
@@ -28,7 +28,7 @@ function report(run: Run, node: Call, origin: Origin, aborts: boolean, fix: stri
 /** V8's wrappers read an internal field that may not be there. */
 export function checkUnwrap(run: Run, node: Call, value: Value, subject: Expression): Value {
   if (run.frame.unit.dialect === 'node-addon-api') {
-    const { result, risk } = checkNodeApiUnwrap(run, node, value as Value & { origin: Origin });
+    const { result, risk } = checkNodeApiUnwrap(run, node, value as JsValue);
     return run.context.cppExceptions ? result : withRisk({ result, risk });
   }
   use(run, value, node, 'any value');
@@ -50,7 +50,7 @@ export function checkUnwrap(run: Run, node: Call, value: Value, subject: Express
 }
 
 /** napi_unwrap fails on a plain object, but hands over what any addon wrapped. */
-export function checkNodeApiUnwrap(run: Run, node: Call, value: Value & { origin: Origin }): Outcome {
+export function checkNodeApiUnwrap(run: Run, node: Call, value: JsValue): Outcome {
   if (!needsCheck(run, value)) return { result: newValue() };
   report(
     run,

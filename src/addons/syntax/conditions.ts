@@ -1,5 +1,5 @@
 import { Expander, type MacroLookup } from './macros.js';
-import type { Token } from './tokens.js';
+import { integerIn, type Token } from './tokens.js';
 
 type Operator = [precedence: number, apply: (a: number, b: number) => number | boolean];
 
@@ -35,9 +35,6 @@ const INTEGER_OPERATORS: ReadonlyMap<string, Operator> = new Map([
   }),
 ]);
 
-const valueOf = (word: string): number =>
-  Number.parseInt(word, /^0\d/.test(word) ? 8 : undefined) || Number(word === 'true');
-
 /** Evaluates what follows `#if`. A name that is not a macro counts as 0, as it does for a compiler. */
 export function holds(line: Token[], lookup: MacroLookup): boolean {
   const resolved: Token[] = [];
@@ -61,9 +58,10 @@ export function holds(line: Token[], lookup: MacroLookup): boolean {
   function operand(): number {
     const word = words[next++] ?? '0';
     if (word === '!') return Number(!operand());
+    if (word === '+') return operand();
     if (word === '-') return -operand();
     if (word === '~') return -operand() - 1;
-    if (word !== '(') return valueOf(word);
+    if (word !== '(') return integerIn(word) ?? Number(word === 'true');
     const value = conditional();
     next++;
     return value;

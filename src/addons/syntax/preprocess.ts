@@ -56,6 +56,16 @@ export class Expanded {
   tokenAt(offset: number): Token {
     return this.tokens[this.indexAt(offset)]!;
   }
+
+  tokensIn({ start, end }: Span): Token[] {
+    return this.tokens.slice(this.indexAt(start), this.indexAt(end - 1) + 1);
+  }
+
+  /** Where code is in the file. Code from a macro's body is placed at the call of the macro. */
+  placeOf({ start, end }: Span): Span {
+    const [first, last] = [this.tokenAt(start), this.tokenAt(end - 1)];
+    return { start: first.at, end: Math.max(last.invocation?.end ?? last.at + last.text.length, first.at + 1) };
+  }
 }
 
 interface Group {

@@ -79,6 +79,14 @@ export function tokenize(text: string): Token[] {
 
 export const isName = (text: string): boolean => STARTS_WORD[text.charCodeAt(0)] === true;
 
+/** The value of an integer literal, in any base and with any sign, separators and suffix. */
+export function integerIn(literal: string): number | undefined {
+  const [, sign, digits] = /^([+-]?)(0x[\da-f]+|0b[01]+|\d+)[ulz]*$/i.exec(literal.replaceAll("'", '')) ?? [];
+  if (digits === undefined) return undefined;
+  const size = /^0\d/.test(digits) ? Number.parseInt(digits, 8) : Number(digits);
+  return sign === '-' ? -size : size;
+}
+
 /** Whether the two would read as one word with nothing between them. The parser gets `Local<Value>` as a word. */
 export const wouldFuse = ({ text: a }: Token, { text: b }: Token): boolean =>
   (a === '>' || IN_WORD[a.charCodeAt(a.length - 1)] === true) && IN_WORD[b.charCodeAt(0)] === true;

@@ -83,6 +83,10 @@ export class Routine implements Span {
     Object.assign(this, head);
   }
 
+  get fullName(): string {
+    return this.owner ? `${this.owner}::${this.name}` : this.name;
+  }
+
   get isLoaded(): boolean {
     return this.parsed !== undefined;
   }

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { packageRoot } from '../../test/support/project.mjs';
+import { orNothing } from '../support.mjs';
 import { Coverage } from './coverage.mjs';
 import { mutate, seededRandom } from './mutate.mjs';
 import { inputRecorder } from './recorder.mjs';
@@ -19,6 +20,7 @@ const BATCH = 200;
 const SLOW_SECONDS = 2;
 const LONGEST_KEPT = 4000;
 const SHRINK_SECONDS = 5;
+const TICKS_PER_SECOND = 100;
 
 const job = JSON.parse(process.argv[2]);
 const coverage = new Coverage(pathToFileURL(path.join(fs.realpathSync(packageRoot), 'dist')).href);
@@ -29,6 +31,13 @@ const record = inputRecorder(job.record);
 function cpuSeconds() {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1e6;
+}
+
+/** The CPU time of the shells and compilers that a target has run, on Linux. */
+function childSeconds() {
+  const stat = orNothing(() => fs.readFileSync('/proc/self/stat', 'latin1'));
+  const [user = 0, system = 0] = stat?.split(') ').at(-1).split(' ').slice(13, 15).map(Number) ?? [];
+  return (user + system) / TICKS_PER_SECOND;
 }
 
 /** @param {string} input @returns {Promise<{ valid?: boolean, fault?: Error }>} */
@@ -82,9 +91,10 @@ if (!job.replay && valid === 0) throw new Error('No seed is valid, so the oracle
 runs += corpus.length;
 coverage.grew({ remember: true });
 
-const until = cpuSeconds() + (job.seconds ?? Infinity);
-const goesOn = () => !job.replay && runs < (job.runs ?? Infinity) && cpuSeconds() < until;
-while (goesOn()) {
+let inChildren = childSeconds();
+const until = cpuSeconds() + inChildren + (job.seconds ?? Infinity);
+const goesOn = () => !job.replay && runs < (job.runs ?? Infinity) && cpuSeconds() + inChildren < until;
+for (; goesOn(); inChildren = childSeconds()) {
   const batch = [];
   for (; batch.length < BATCH && goesOn(); runs++) {
     batch.push(next());

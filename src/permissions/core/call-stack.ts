@@ -3,38 +3,22 @@ import { interrupt } from '../../host/interrupt.js';
 import { ownCode } from '../../host/native.js';
 import { StanchionError } from '../../kernel/errors.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
+import { type Frame, type Need, isNodesOwnUse, isStanchionsOwnUse, readsClockForNode } from './exemptions.js';
 import { attempt, sep } from './files.js';
 import { type Principal, type Principals, trusted } from './principals.js';
 
 // This `Error` belongs to the sealed realm, so the program can neither see nor change these settings.
 Error.prepareStackTrace = (_, sites) => sites;
 
-type Frame = Pick<NodeJS.CallSite, 'isAsync' | 'isEval' | 'getFileName' | 'getFunctionName'>;
-
 const DEPTHS = [2, 8, 64];
 const OWN_FRAMES = 16;
 
-/** Code of Node's that does I/O for its own ends, or goes on with a call that has been checked. */
-const NODE_WORKERS: Partial<Record<Permission, RegExp>> = {
-  read: /^node:internal\/(modules\/|source_map\/|main\/|assert\/|test_runner\/|repl\/|fs\/(rimraf|cp\/|glob|recursive_watch|utils))/,
-  write: /^node:internal\/(test_runner\/|repl\/|process\/warning|tls\/wrap|fs\/(rimraf|cp\/))/,
-  net: /^node:(internal\/cluster\/|dgram)/,
-  run: /^node:internal\/test_runner\//,
-  sys: /^node:internal\/(test_runner|repl)\//,
-  eval: /^node:internal\/process\/execution/,
-  worker: /^node:internal\/modules\//,
-};
 /** Code of Node's that only hands a call on to the function that is guarded. */
 const NODE_RELAYS = /^node:(fs$|vm$|child_process|net|tls|_tls_wrap|internal\/tls\/|_?https?|internal\/child_process)/;
-/** These run fixed source to get a clean realm. Others in that file, such as `promisify`, call what they are given. */
-const NODE_REALM_MAKERS = /^node:internal\/util (getInternalGlobal|isInsideNodeModules)$/;
 const NODE_LOADER = 'node:internal/modules/';
-
-/** Code of Stanchion's that does I/O for its own ends. The rest only passes on the calls of others. */
-const OWN_WORKERS = /^(operations|config|crypto|timeouts.tasks|host.(native|node-internals)|permissions.learn)\b/;
 const VIEWS = `${ownCode}permissions${sep}views.js`;
 
-type FrameKind = 'node' | 'own-worker' | 'own' | 'view' | 'program';
+type FrameKind = 'node' | 'own' | 'view' | 'program';
 const kinds = new Map<string, FrameKind>();
 
 function kindOf(script: string): FrameKind {
@@ -42,7 +26,7 @@ function kindOf(script: string): FrameKind {
   if (kind) return kind;
   if (script.startsWith('node:')) kind = 'node';
   else if (!script.startsWith(ownCode)) kind = 'program';
-  else kind = script === VIEWS ? 'view' : OWN_WORKERS.test(script.slice(ownCode.length)) ? 'own-worker' : 'own';
+  else kind = script === VIEWS ? 'view' : 'own';
   kinds.set(script, kind);
   return kind;
 }
@@ -74,6 +58,7 @@ function captureNatively(limit: number): Frame[] {
     isEval: () => script === '',
     getFileName: () => script,
     getFunctionName: () => null,
+    getPosition: () => undefined,
   }));
 }
 
@@ -116,10 +101,19 @@ export class CallStack {
    * answer is `trusted` where Node or Stanchion needs that permission for itself.
    */
   caller(above: AnyFunction, permission?: Permission): Principal {
+    return this.#caller(above, permission && { permission });
+  }
+
+  /** Who is reading or changing a variable. */
+  userOfVariable(trap: AnyFunction, variable: string, changes: boolean): Principal {
+    return this.#caller(trap, { permission: 'env', variable, changes });
+  }
+
+  #caller(above: AnyFunction, need: Need | undefined): Principal {
     const { principals } = this;
-    // Node reads variables and clocks all over, and only ever for itself.
-    const isAmbient = permission === 'env' || permission === 'hrtime';
-    let direct = permission !== undefined;
+    // No wrapper stands between variables or clocks and their user.
+    const isAmbient = need?.permission === 'env' || need?.permission === 'hrtime';
+    let direct = need !== undefined;
     let generated = false;
     const found = search(above, isAmbient ? 0 : 1, (script, site) => {
       const kind = script === undefined ? undefined : kindOf(script);
@@ -130,11 +124,9 @@ export class CallStack {
       }
       if (kind === 'program' || kind === undefined) [generated, direct] = [true, false];
       else if (kind === 'view') direct = false;
-      else if (direct && kind === 'own-worker') return trusted;
-      else if (direct && kind === 'node') {
-        if (isAmbient || NODE_WORKERS[permission!]?.test(script!)) return trusted;
-        if (permission === 'eval' && NODE_REALM_MAKERS.test(`${script} ${site.getFunctionName()}`)) return trusted;
-        direct = NODE_RELAYS.test(script!);
+      else if (direct) {
+        if (kind === 'node' ? isNodesOwnUse(script!, site, need!) : isStanchionsOwnUse(script!, need!)) return trusted;
+        direct = !isAmbient && (kind === 'own' || NODE_RELAYS.test(script!));
       }
       return undefined;
     });
@@ -144,7 +136,7 @@ export class CallStack {
   /** What `caller` would say of a clock's reader, where the script of the direct caller is enough to tell. */
   readerIn(script: string | undefined): Principal | undefined {
     const kind = script ? kindOf(script) : undefined;
-    if (kind !== 'program') return kind === 'node' ? trusted : undefined;
+    if (kind !== 'program') return kind === 'node' && readsClockForNode(script!) ? trusted : undefined;
     const principal = this.principals.ofScript(script!);
     return principal.kind === 'unowned' ? undefined : principal;
   }

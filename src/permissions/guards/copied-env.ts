@@ -13,7 +13,7 @@ function watch(copy: object): object {
     has: (_, key) => (Reflect.has(guardedEnv(), key), Reflect.has(copy, key)),
     ownKeys: () => (Reflect.ownKeys(guardedEnv()), Reflect.ownKeys(copy)),
     set(_, key, value) {
-      const call = callBy(authority.stack.caller(handler.set!, 'env'), handler.set!);
+      const call = callBy(authority.stack.caller(handler.set!), handler.set!);
       if (typeof key === 'string') check(call, { permission: 'env', kind: 'setting', resource: key });
       return Reflect.set(copy, key, value);
     },

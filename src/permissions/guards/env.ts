@@ -12,7 +12,7 @@ const { hasOwn } = Object;
 const MOST_REMEMBERED = 4096;
 const MISSES_LOOKED_UP = 256;
 /** These pass the whole environment to a child, which the `run` or `worker` permission has allowed. */
-const STARTS_CHILDREN = /^node:(child_process|internal\/(cluster\/|worker|process\/per_thread|test_runner\/))/;
+const STARTS_CHILDREN = /^node:(child_process|internal\/(cluster\/|worker|process\/per_thread|test_runner\/runner))/;
 
 const variable = (resource: string): Use => ({ permission: 'env', kind: 'name', resource });
 
@@ -68,7 +68,7 @@ export function guardEnvironment(hasExceptions: boolean): void {
     if (key === 'NODE_ENV' && !hasExceptions) return true;
     const isSet = hasOwn(realEnv, key);
     if (!isSet && isOftenMissed(key)) return true;
-    const actor = authority.stack.caller(trap, 'env');
+    const actor = authority.stack.userOfVariable(trap, key, false);
     if (actor.exempt) return true;
     if (listing?.actor === actor && listing.unread.has(key)) {
       if (!isValue) return !authority.enforcing || holds(actor, key, trap);
@@ -83,7 +83,7 @@ export function guardEnvironment(hasExceptions: boolean): void {
 
   function mayWrite(key: string | symbol, trap: AnyFunction, changes: boolean): boolean {
     if (typeof key === 'symbol') return true;
-    const actor = authority.stack.caller(trap, 'env');
+    const actor = authority.stack.userOfVariable(trap, key, true);
     if (actor.exempt) return true;
     // These carry the policy to Workers.
     if (key.startsWith('STANCHION_')) return !authority.enforcing;

@@ -89,7 +89,7 @@ function guardRequire(): void {
     return function checked(this: unknown, request: unknown): unknown {
       const builtin = next(request) as object;
       if (typeof request !== 'string' || !VIEWED.has(builtinId(request))) return builtin;
-      const caller = authority.stack.caller(checked, 'run');
+      const caller = authority.stack.caller(checked, 'net');
       return hasViews(caller) ? viewOf(caller, builtinId(request), builtin) : builtin;
     };
   });

@@ -45,13 +45,10 @@ function checkLaunch(call: Call, { file, args, env, cwd }: Launch): PermissionEr
   return error;
 }
 
-/** Stanchion's own helper may be started in the middle of a package's call. */
-function callOf(checked: AnyFunction): Call | undefined {
-  const caller = authority.stack.caller(checked, 'run');
-  if (caller !== core.trusted) return callAt(checked);
-  return authority.stack.isCalledFrom(checked, 'node:internal/test_runner/')
-    ? { ...callAt(checked), actor: caller }
-    : undefined;
+/** Node's test runner starts its children for itself. */
+function callOf(checked: AnyFunction): Call {
+  const call = callAt(checked);
+  return authority.stack.caller(checked, 'run') === core.trusted ? { ...call, actor: core.trusted } : call;
 }
 
 /** The package that the child's own code will act as. */
@@ -91,7 +88,7 @@ function guardSpawn(next: AnyFunction): AnyFunction {
     const call = callOf(checked);
     let options = given;
     let error: PermissionError | undefined;
-    if (call && typeof given?.file === 'string') {
+    if (typeof given?.file === 'string') {
       options = { ...given };
       const args = (options.args = Array.from((options.args as unknown[] | undefined) ?? [], String));
       const pairs = (options.envPairs as string[] | undefined)?.map(
@@ -125,7 +122,7 @@ function guardSyncSpawn(childProcess: object, key: string): void {
       const given = hasArgs ? rest[1] : rest[0];
       const isValid =
         typeof file === 'string' && (given == null || typeof given === 'object' || typeof given === 'function');
-      if (!call || !isValid) return apply(next, this, [file, ...rest]);
+      if (!isValid) return apply(next, this, [file, ...rest]);
 
       const args = hasArgs ? Array.from((rest[0] as unknown[] | undefined) ?? [], String) : [];
       const options: Options = { ...(given as Options) };
@@ -148,7 +145,7 @@ function guardSyncSpawn(childProcess: object, key: string): void {
 
 export function inspectExecve(checked: AnyFunction, args: unknown[]): void {
   const call = callOf(checked);
-  if (!call || typeof args[0] !== 'string') return;
+  if (typeof args[0] !== 'string') return;
   const argv = (args[1] = Array.from((args[1] as unknown[] | undefined) ?? [], String));
   const env = copyOf(args[2]);
   const error = checkLaunch(call, { file: core.files.resolve(args[0]), args: argv.slice(1), env, cwd: undefined });

@@ -3,7 +3,14 @@ import { interrupt } from '../../host/interrupt.js';
 import { ownCode } from '../../host/native.js';
 import { StanchionError } from '../../kernel/errors.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
-import { type Frame, type Need, isNodesOwnUse, isStanchionsOwnUse, readsClockForNode } from './exemptions.js';
+import {
+  type Frame,
+  type Need,
+  isMakingCall,
+  isNodesOwnUse,
+  isStanchionsOwnUse,
+  readsClockForNode,
+} from './exemptions.js';
 import { attempt, sep } from './files.js';
 import { type Principal, type Principals, trusted } from './principals.js';
 
@@ -146,10 +153,15 @@ export class CallStack {
     return search(above, 0, (script) => script ?? '');
   }
 
-  /** Whether only Node's code is on the stack, down to a script whose name starts with `prefix`. */
-  isCalledFrom(above: AnyFunction, prefix: string): boolean {
-    const test = (script: string | undefined): boolean | undefined =>
-      script === undefined || kindOf(script) === 'program' ? false : script.startsWith(prefix) || undefined;
+  /**
+   * Whether only Node's code is on the stack, down to a script whose name starts with `prefix`. If `call` is given,
+   * it must spell the call that this script is making.
+   */
+  isCalledFrom(above: AnyFunction, prefix: string, call?: RegExp): boolean {
+    const test = (script: string | undefined, site: Frame): boolean | undefined => {
+      if (script === undefined || kindOf(script) === 'program') return false;
+      return script.startsWith(prefix) ? !call || isMakingCall(script, site, call) : undefined;
+    };
     return search(above, 1, test) ?? false;
   }
 

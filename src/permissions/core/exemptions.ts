@@ -57,6 +57,13 @@ function usesVariable(script: string, line: string, { variable, changes }: Need)
   return variable !== undefined && /^[A-Z_]|_/.test(variable) && line.split(/\W+/).includes(variable);
 }
 
+/** Whether a frame of Node's is making the call that `call` spells, and is not in a callback or getter. */
+export function isMakingCall(script: string, frame: Frame, call: RegExp): boolean {
+  const position = frame.getPosition();
+  const line = position === undefined ? undefined : lineOfNode(script, position);
+  return line ? call.test(line.rest) : position !== undefined;
+}
+
 export function isNodesOwnUse(script: string, frame: Frame, need: Need): boolean {
   const { permission } = need;
   if (permission === 'hrtime') return readsClockForNode(script);
@@ -66,9 +73,9 @@ export function isNodesOwnUse(script: string, frame: Frame, need: Need): boolean
   const position = frame.getPosition();
   // Frames have no position while a stack is being formatted, which is when Node reads source maps.
   if (position === undefined) return permission === 'read' && script.startsWith('node:internal/source_map/');
+  if (call) return isMakingCall(script, frame, call);
   const line = lineOfNode(script, position);
-  if (!line) return true;
-  return call ? call.test(line.rest) : usesVariable(script, line.whole, need);
+  return !line || usesVariable(script, line.whole, need);
 }
 
 export function isStanchionsOwnUse(script: string, { permission, variable = '', changes }: Need): boolean {

@@ -42,6 +42,8 @@ const CHANGES_METADATA = /^f(chmod|chown|utimes)$/;
 const usesOnlyDescriptor = ({ name, files }: FileOperation): boolean =>
   files.every(({ names }) => names === 'fd') && !CHANGES_METADATA.test(name);
 
+const REALPATH_STEP = /^(l?stat|readlink)\(/;
+
 function guardFunction(owner: object, key: string, operation: FileOperation, deliver: Delivery): void {
   const permission = operation.files.some(({ access }) => access === 'write') ? 'write' : 'read';
   const servesLoader = key === 'readFileSync' || key === 'realpathSync';
@@ -53,7 +55,9 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
       const call = callAt(checked, permission);
       // The callback form of `realpath` looks at each name of a path that has been checked.
       const isStep =
-        servesRealpath && call.actor.kind === 'unowned' && authority.stack.isCalledFrom(checked, 'node:fs');
+        servesRealpath &&
+        call.actor.kind === 'unowned' &&
+        authority.stack.isCalledFrom(checked, 'node:fs', REALPATH_STEP);
       if (isStep || call.actor.kind === 'trusted') return apply(next, this, args);
       inspect ??= fileCheck(operation, deliver === callingBack);
       const error = call.actor.exempt ? undefined : inspect(call, args, checked);

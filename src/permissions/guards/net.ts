@@ -98,7 +98,7 @@ function guardListen(net: Net): void {
     demandListen(checked, listenUse(port === -1 ? { path: host, fd } : { host, port, fd })),
   );
   before(net.Server.prototype, '_listen2', (checked, [host, port, , , fd]) => {
-    if (!authority.stack.isCalledFrom(checked, 'node:net'))
+    if (!authority.stack.isCalledFrom(checked, 'node:net', /^_listen2\(/))
       demandListen(checked, listenUse(port === -1 ? { path: host, fd } : { host, port, fd }));
   });
   before(net, 'BoundSocket', (checked, args) => {

@@ -71,6 +71,8 @@ const REFUSALS = [
   [/leak "job"/, 'Job* job = new Job(); job->n = Nan::To<int>(info[0]).FromJust(); start(job);'],
   [/skip uv_mutex_unlock/, 'uv_mutex_lock(&m); Nan::To<int>(info[0]).FromJust(); uv_mutex_unlock(&m);'],
   [/only under a condition/, 'int n = on ? Nan::To<int>(info[0]).FromJust() : 0;'],
+  [/other than a context/, 'int n = info[0]->Int32Value(isolate);'],
+  [/did not parse/, `int a = 1 @ 2; ${'step(); '.repeat(40)} int b = 1 @ 2; ${LENGTH};`],
   [/head of a loop/, `while (next() < ${LENGTH}) {}`],
   [/Run would carry on/, 'Read(info[0]); more();', 'int Read(Local<Value> v) { return Nan::To<int>(v).FromJust(); }'],
 ];
@@ -94,6 +96,13 @@ test('an assert in a macro is fixed in the macro, unless one use of it cannot re
   assert.deepEqual((await fixFolder(addonFolder('c', body, `${macro}void Other() { READ(0, &c); }`))).changes, []);
   const unreadable = `${macro}int Sum(int n) { return 1${' + n'.repeat(1100)}; }`;
   assert.match((await fixFolder(addonFolder('c', body, unreadable))).leftAlone[0].reason, /Sum may use too/);
+});
+
+test('what is inside a string is not taken for code after a syntax error', async () => {
+  for (const end of ['', '";']) {
+    const folder = addonFolder('v8', `int n = info[0]->"Int32Value().f();${end}`);
+    assert.deepEqual([(await checkFolder(folder)).findings, (await fixFolder(folder)).changes], [[], []]);
+  }
 });
 
 test("--all also checks the addon's own objects", async () => {

@@ -44,11 +44,9 @@ export class Analysis implements Context {
     const handedInfo = new Set(this.bindings.flatMap(calleesGivenInfo));
     for (const each of this.bindings) if (!handedInfo.has(each.routine.name)) this.run(each);
     for (const each of [...this.bindings, ...callsBack]) if (!this.entered.has(each.routine)) this.run(each);
-    for (const {
-      unit,
-      routine: { name, damagedAt },
-    } of all) {
-      if (damagedAt !== undefined) program.skip(unit, damagedAt, `part of ${name} did not parse; the rest was checked`);
+    for (const { unit, routine } of all) {
+      const [at] = routine.damage;
+      if (at !== undefined) program.skip(unit, at, `part of ${routine.name} did not parse; the rest was checked`);
     }
   }
 

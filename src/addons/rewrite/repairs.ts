@@ -11,6 +11,9 @@ import { checkedCast, checkedResult, checkedSet } from './safe-api.js';
 
 type Of<Kind> = Repair & { kind: Kind };
 
+/** Within this many characters of a syntax error, the tree may not be what was meant. */
+const NEAR_DAMAGE = 200;
+
 const statusMessage = (label: string, expected: string | undefined): string =>
   expected ? `${capitalized(label)} must be ${expected}` : `${capitalized(label)} is not valid`;
 
@@ -27,7 +30,7 @@ export class Repairer {
     private readonly safeApi: boolean,
   ) {
     const { unit, routine } = site;
-    if (routine.damagedAt !== undefined && Math.abs(routine.damagedAt - repair.at.start) < 200)
+    if (routine.damage.some((at) => at > repair.at.start - NEAR_DAMAGE && at < repair.at.end + NEAR_DAMAGE))
       throw new LeftAlone('the code around it did not parse');
     this.speech = new Speech(unit, routine);
     this.draft = new Draft(unit, this.clearOfCleanup(place(unit, routine, repair.at)));
@@ -218,7 +221,9 @@ export class Repairer {
   }
 
   private addContext({ at, risk }: Of<'contextless'>): void {
-    const call = this.hoisted(at).replace(/\(\s*\)$/, `(${this.speech.env}->GetCurrentContext())`);
+    const written = this.hoisted(at);
+    const call = written.replace(/\(\s*\)$/, `(${this.speech.env}->GetCurrentContext())`);
+    if (call === written) throw new LeftAlone('its parentheses hold something other than a context');
     this.draft.replace(at, `${this.declareChecked(stemFor(risk, at), call, 'IsNothing()')}.FromJust()`);
   }
 

@@ -88,7 +88,7 @@ export class Lowering extends ExpressionLowering {
       const damageBefore = this.damage.length;
       const syntax = (later && this.parse(this.expanded.forParser, [later]).children[0]) ?? block;
       const statements = [...initializers.map((each) => this.initializer(each)), this.statement(syntax)];
-      routine.damagedAt = this.damage[damageBefore];
+      routine.damage = this.damage.slice(damageBefore);
       return statements.length > 1 ? { kind: 'block', body: statements, start, end } : statements[0]!;
     };
     const returns = trailing ? this.textOf(trailing).slice(2).trim() : type;

@@ -1,9 +1,10 @@
 // The parser gets a text of the same length as the code, in which `v8::Local<v8::Value>` is one identifier. Names are
 // read back from the code by offset. It parses much faster, since `<` is no longer open to two readings.
-import { isName, type Token } from './tokens.js';
+import { isName, isUnclosed, type Token } from './tokens.js';
 
 const LONGEST_TEMPLATE = 40;
-const [LETTER, SPACE] = [0x78, 0x20];
+const [LETTER, SPACE, QUOTE, STRAY] = [0x78, 0x20, 0x22, 0x40];
+const QUOTED = /^(?:u8|[uUL])?R?["']/;
 const IN_TYPE = /^([\w*&,]|::)/;
 
 /** The index after `<...>`, if those are a template's arguments. */
@@ -52,10 +53,22 @@ function confusesGrammar(tokens: Token[], index: number): boolean {
   return before === '->' || before === '.' || (tokens[index + 1]?.text === '[' && tokens[index + 2]?.text !== ']');
 }
 
+/** The grammar recovers from an error by reading code wherever it can, so it gets a literal with nothing inside. */
+function blankLiteral(bytes: Buffer, start: number, literal: string): void {
+  bytes.fill(SPACE, start, start + literal.length);
+  if (isUnclosed(literal)) bytes[start] = STRAY;
+  else bytes[start] = bytes[start + literal.length - 1] = QUOTE;
+}
+
 export function simplified(text: string, tokens: Token[], starts: Uint32Array): string {
   const bytes = Buffer.from(text, 'latin1');
   for (let index = 0; index < tokens.length;) {
-    const next = isName(tokens[index]!.text) ? afterName(tokens, index) : index + 1;
+    const { text: word } = tokens[index]!;
+    if (QUOTED.test(word)) {
+      blankLiteral(bytes, starts[index++]!, word);
+      continue;
+    }
+    const next = isName(word) ? afterName(tokens, index) : index + 1;
     if (next > index + 1) {
       const end = starts[next - 1]! + tokens[next - 1]!.text.length;
       for (let at = starts[index]!; at < end; at++) bytes[at] = LETTER;

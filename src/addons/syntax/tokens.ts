@@ -79,6 +79,9 @@ export function tokenize(text: string): Token[] {
 
 export const isName = (text: string): boolean => STARTS_WORD[text.charCodeAt(0)] === true;
 
+/** Whether a string or character literal would take in what follows it. */
+export const isUnclosed = (literal: string): boolean => tokenize(`${literal};`).length === 1;
+
 /** The value of an integer literal, in any base and with any sign, separators and suffix. */
 export function integerIn(literal: string): number | undefined {
   const [, sign, digits] = /^([+-]?)(0x[\da-f]+|0b[01]+|\d+)[ulz]*$/i.exec(literal.replaceAll("'", '')) ?? [];

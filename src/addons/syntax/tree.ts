@@ -72,8 +72,8 @@ export class Routine implements Span {
   declare readonly parameters: Variable[];
   declare readonly start: number;
   declare readonly end: number;
-  /** Where the first part that did not parse begins. */
-  damagedAt: number | undefined;
+  /** Where each part that did not parse begins. */
+  damage: number[] = [];
   private parsed: Statement | undefined;
 
   constructor(

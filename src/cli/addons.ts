@@ -9,8 +9,8 @@ import { counted, formatText } from '../addons/report/text.js';
 import { describeFixes } from '../addons/rewrite/describe.js';
 import { patchRoot, unifiedDiff, writeChanges } from '../addons/rewrite/patch.js';
 import { suggest } from '../config/suggest.js';
-import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
+import { usageError } from '../kernel/user-error.js';
 
 export const usage = `Usage: stanchion addons check [DIR] [flags]
        stanchion addons fix [DIR] [flags]
@@ -30,16 +30,13 @@ fix prints a patch that turns those crashes into JavaScript errors.
 
 function oneOf<T extends string>(what: string, word: string | undefined, known: readonly T[]): T {
   if (known.includes(word as T)) return word as T;
-  const problem = word === undefined ? `Missing ${what}.` : `Unknown ${what} "${printable(word)}".`;
-  throw new StanchionError('ERR_STANCHION_USAGE', `${problem} ${suggest(word ?? '', known)}`);
+  const problem = word === undefined ? `Missing ${what}.` : `Unknown ${what} "${word}".`;
+  throw usageError(`${problem} ${suggest(word ?? '', known)}`);
 }
 
 function folderIn(positionals: string[]): string {
   if (positionals.length <= 1) return positionals[0] ?? '.';
-  throw new StanchionError(
-    'ERR_STANCHION_USAGE',
-    'More than one folder was given. Name one, or the project that holds them.',
-  );
+  throw usageError('More than one folder was given. Name one, or the project that holds them.');
 }
 
 async function runCheck(args: string[], progress: Progress): Promise<number> {

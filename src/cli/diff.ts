@@ -3,9 +3,9 @@ import { parseArgs } from 'node:util';
 import { parseConfig, readConfigText } from '../config/file.js';
 import type { Config } from '../config/schema.js';
 import { printable } from '../kernel/printable.js';
+import { usageError } from '../kernel/user-error.js';
 import { attempt } from '../permissions/core/files.js';
 import { diffPolicies } from '../permissions/policy-diff.js';
-import { usageError } from './run-flags.js';
 
 export const usage = `Usage: stanchion diff OLD.json NEW.json
 

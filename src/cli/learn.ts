@@ -6,6 +6,7 @@ import { parseConfig } from '../config/file.js';
 import { findConfigFile } from '../config/settings.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
+import { usageError } from '../kernel/user-error.js';
 import { realPath } from '../permissions/core/files.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, withChildPreload } from '../permissions/inheritance.js';
 import { addToPolicy } from '../permissions/learn/edit-policy.js';
@@ -14,7 +15,7 @@ import { readPolicyText, updatePolicyFile } from '../permissions/learn/policy-fi
 import type { LearnRequest } from '../permissions/learn/recorder.js';
 import { type Summary, summarize } from '../permissions/learn/summarize.js';
 import { standardFolders } from '../permissions/places.js';
-import { parseRunFlags, usageError } from './run-flags.js';
+import { parseRunFlags } from './run-flags.js';
 
 export const usage = `Usage: stanchion learn [flags] app.js [args]
        stanchion learn [flags] -- COMMAND [args]

@@ -2,9 +2,7 @@
 import { join } from 'node:path';
 import { suggest } from '../config/suggest.js';
 import { loadOwnModule } from '../host/own-modules.js';
-import { StanchionError } from '../kernel/errors.js';
-import { printable } from '../kernel/printable.js';
-import { exitOnUserError } from './user-error.js';
+import { exitOnUserError, usageError } from '../kernel/user-error.js';
 
 /** Each command is a file in this folder. */
 export interface Command {
@@ -34,8 +32,7 @@ function dispatch([name, ...args]: string[]): ReturnType<Command['main']> {
   if (wantsHelp(name)) return console.log(overview());
   if (name === '--version' || name === '-v') return console.log(require('../../package.json').version);
   if (!Object.hasOwn(COMMANDS, name)) {
-    const problem = `Unknown command "${printable(name)}". ${suggest(name, Object.keys(COMMANDS))}`;
-    throw new StanchionError('ERR_STANCHION_USAGE', problem);
+    throw usageError(`Unknown command "${name}". ${suggest(name, Object.keys(COMMANDS))}`);
   }
   const command = loadOwnModule<Command>(join(__dirname, `${name}.js`));
   return args[0] === '--help' || args[0] === '-h' ? console.log(command.usage) : command.main(args);

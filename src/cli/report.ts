@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { parseArgs } from 'node:util';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
+import { usageError } from '../kernel/user-error.js';
 import { renderHtml } from '../operations/report/html.js';
 import { outline, skippedNote } from '../operations/report/outline.js';
 import { Summary } from '../operations/report/summary.js';
@@ -40,7 +41,7 @@ export async function main(args: string[]): Promise<void> {
   const options = { html: { type: 'string' }, help: { type: 'boolean', short: 'h' } } as const;
   const { values, positionals: logs } = parseArgs({ args, options, allowPositionals: true });
   if (values.help) return console.log(usage);
-  if (logs.length === 0) throw new StanchionError('ERR_STANCHION_USAGE', 'Name the log: stanchion report EVENTS.jsonl');
+  if (logs.length === 0) throw usageError('Name the log: stanchion report EVENTS.jsonl');
   if (values.html !== undefined) refuseToOverwriteLog(values.html);
 
   const summary = new Summary();

@@ -1,7 +1,6 @@
 import { OPTIONS, type OptionName, parseOption } from '../config/settings.js';
 import { suggest } from '../config/suggest.js';
-import { StanchionError } from '../kernel/errors.js';
-import { printable } from '../kernel/printable.js';
+import { usageError } from '../kernel/user-error.js';
 import type { ProcessFlags } from '../permissions/core/judge.js';
 
 export interface RunFlags {
@@ -33,10 +32,6 @@ function takesValue(nodeFlag: string): boolean {
 }
 
 const flagSyntax = (): typeof import('../permissions/flag-syntax.js') => require('../permissions/flag-syntax.js');
-
-export function usageError(problem: string): StanchionError {
-  return new StanchionError('ERR_STANCHION_USAGE', printable(problem));
-}
 
 /** Flags end at the program's name, so `util.parseArgs` cannot serve: it would read the program's own too. */
 export function parseRunFlags(args: string[], switches: string[] = []): RunFlags {

@@ -1,6 +1,7 @@
 import Module from 'node:module';
 import path from 'node:path';
-import { parseRunFlags, usageError } from './run-flags.js';
+import { usageError } from '../kernel/user-error.js';
+import { parseRunFlags } from './run-flags.js';
 
 export const usage = `Usage: stanchion run [flags] app.js [args]
 

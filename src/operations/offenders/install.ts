@@ -4,9 +4,9 @@ import { type OffendersConfig, storeUrlProblem } from '../../config/sections/ope
 import type { Settings } from '../../config/settings.js';
 import { StanchionError } from '../../kernel/errors.js';
 import { printable } from '../../kernel/printable.js';
+import { exitOnUserError } from '../../kernel/user-error.js';
 import { withoutTimeout } from '../../timeouts/budget.js';
 import { addRequestGate } from '../../timeouts/requests.js';
-import { LineWriter } from '../log/outlet.js';
 import { resolvePeer } from '../peers.js';
 import { subscribeSafely } from '../schedule.js';
 import { onceServing } from '../serving.js';
@@ -29,9 +29,7 @@ function loadKeyModuleOrExit(file: string): void {
   try {
     loadKeyModule(file);
   } catch (error) {
-    const { message, code } = error as StanchionError;
-    new LineWriter(2).write(`stanchion: ${message} [${code}]`);
-    process.exit(2);
+    exitOnUserError(error);
   }
 }
 

@@ -30,7 +30,7 @@ export function main(args: string[]): void {
   if (switches.has('--sandbox')) {
     const { enterSandbox } =
       require('../permissions/sandbox/enter.js') as typeof import('../permissions/sandbox/enter.js');
-    return enterSandbox(entry, [...process.execArgv, '--', ...rest]);
+    return enterSandbox(process.execArgv, rest);
   }
   if (nodeFlags.length > 0) {
     const { replaceProcess } = require('../host/replace-process.js') as typeof import('../host/replace-process.js');

@@ -104,3 +104,23 @@ test('it refuses to run with nothing to apply, or in audit mode', needsLandlock,
     assert.match(stderr, /ERR_STANCHION_SANDBOX/);
   }
 });
+
+test('its warnings are printed before the process is replaced', needsLandlock, async () => {
+  const cwd = project({ 'stanchion.json': policy({ one: { write: ['./absent'] } }), 'app.js': '' });
+  const { code, stderr } = await stanchion(['run', '--sandbox', 'app.js'], { cwd });
+  assert.equal(code, 0, stderr);
+  assert.deepEqual(stderr.match(/STANCHION_\w+/g), ['STANCHION_SANDBOX_APP', 'STANCHION_SANDBOX_PATH']);
+});
+
+test('it starts as a container does, with the log on a pipe and variables from a file', needsLandlock, async () => {
+  const cwd = project({
+    'stanchion.json': policy({}, { app: { env: ['A', 'B'] } }),
+    'a.env': 'A=one',
+    'b.env': 'B=two',
+    'app.js': 'console.log(process.env.A, process.env.B)',
+  });
+  const flags = ['--sandbox', '--log', '/dev/stdout', '--env-file=a.env', '--env-file-if-exists', 'b.env'];
+  const { code, stdout, stderr } = await stanchion(['run', ...flags, 'app.js'], { cwd });
+  assert.equal(code, 0, stderr);
+  assert.match(stdout, /"type":"permissions"[^]*^one two$/m);
+});

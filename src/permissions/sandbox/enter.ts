@@ -6,7 +6,6 @@ import { type Settings, readSettings } from '../../config/settings.js';
 import { binaryFolder, binaryPath, ownCode } from '../../host/native.js';
 import { replaceProcess } from '../../host/replace-process.js';
 import { StanchionError } from '../../kernel/errors.js';
-import { warn } from '../../kernel/events.js';
 import { printable } from '../../kernel/printable.js';
 import { findPackage, namesIn } from '../core/dependency-graph.js';
 import { attempt, dirname, realPath, upFrom } from '../core/files.js';
@@ -22,6 +21,9 @@ import { type Rule, baseRules, grantRules } from './rules.js';
 export const PORTS_ABI = 4;
 
 const refuse = (problem: string): StanchionError => new StanchionError('ERR_STANCHION_SANDBOX', printable(problem));
+/** Prints at once: Node's own warnings wait for a tick, and this process is replaced before the next. */
+const warn = (code: `STANCHION_${string}`, message: string): void =>
+  console.error(`stanchion: warning: ${printable(message)} [${code}]`);
 const launcherPath = (): string => binaryPath('stanchion-sandbox');
 
 /** The kernel's version of Landlock, or 0 if it has none. */
@@ -52,6 +54,12 @@ function codeRules(entry: string, settings: Settings, { packages }: Places): Rul
   ];
 }
 
+/** Node reads these as it starts, which no `learn` sees. What they hold ends up in the environment anyway. */
+function envFileRules(nodeFlags: string[]): Rule[] {
+  const files = nodeFlags.filter((_, at) => /^--env-file(-if-exists)?$/.test(nodeFlags[at - 1] ?? ''));
+  return files.map((file) => ['read', file]);
+}
+
 /** Landlock's layers intersect, as flags and grants do. */
 function layersOf({ config: { permissions } }: Settings): GrantTable[][] {
   const flags = JSON.parse(process.env[FLAGS_VARIABLE] || '{}') as Partial<ProcessFlags>;
@@ -68,7 +76,7 @@ function layersOf({ config: { permissions } }: Settings): GrantTable[][] {
 }
 
 /** Becomes a launcher that restricts itself and then becomes Node, so that every thread is bound from its start. */
-export function enterSandbox(program: string, nodeArgs: string[]): void {
+export function enterSandbox(nodeFlags: string[], programAndArgs: string[]): void {
   const settings = readSettings();
   if (settings.mode === 'audit') throw refuse('The kernel cannot audit, only deny. Leave out --sandbox or audit mode.');
   const version = landlockVersion();
@@ -83,6 +91,7 @@ export function enterSandbox(program: string, nodeArgs: string[]): void {
   if (version < PORTS_ABI)
     warn('STANCHION_SANDBOX_PORTS', 'This kernel confines files but not TCP ports, which needs Linux 6.7.');
 
+  const program = programAndArgs[0]!;
   const entry = realPath(attempt(() => require.resolve(path.resolve(program))) ?? program);
   const folders = standardFolders(settings.root, realPath);
   const home = entry.includes('node_modules') ? [] : [manifestFolder(dirname(entry)) ?? dirname(entry)];
@@ -90,11 +99,11 @@ export function enterSandbox(program: string, nodeArgs: string[]): void {
   const { log } = settings;
   if (log) {
     attempt(() => fs.mkdirSync(dirname(log), { recursive: true }));
-    attempt(() => fs.appendFileSync(log, '', { mode: 0o600 }));
+    attempt(() => fs.appendFileSync(log, '', { mode: 0o640 }));
   }
 
   const problems = new Set<string>();
-  const shared = [...baseRules(), ...codeRules(entry, settings, places)];
+  const shared = [...baseRules(), ...codeRules(entry, settings, places), ...envFileRules(nodeFlags)];
   const command = layers.flatMap((tables) => {
     const rules = [
       ...shared,
@@ -102,6 +111,6 @@ export function enterSandbox(program: string, nodeArgs: string[]): void {
     ];
     return [...rules.flatMap(([access, target]) => [`--${access}`, target]), '--restrict'];
   });
-  for (const problem of problems) console.error(`stanchion: ${printable(problem)} [STANCHION_SANDBOX_PATH]`);
-  replaceProcess(launcherPath(), [...command, '--', process.execPath, ...nodeArgs]);
+  for (const problem of problems) warn('STANCHION_SANDBOX_PATH', problem);
+  replaceProcess(launcherPath(), [...command, '--', process.execPath, ...nodeFlags, '--', ...programAndArgs]);
 }

@@ -72,13 +72,16 @@ export function grantRules(tables: GrantTable[], places: Places, say: (problem: 
       for (const folder of places.packages.foldersOf(entry.slice(8))) rules.push([access, folder]);
       return;
     }
+    const isExact = entry.startsWith('only:');
     const file = expandPath(entry.replace(/^only:/, ''), places);
-    if (entry.endsWith('*')) {
+    // /dev/stdout may lead to a pipe or a socket. Landlock leaves those alone, and refuses a rule for one.
+    if (exists(file) && !exists(realPath(file))) return;
+    if (!isExact && entry.endsWith('*')) {
       rules.push([access, path.dirname(file)]);
       say(`The kernel knows no patterns, so for ${access} "${entry}" it allows all of ${path.dirname(file)}.`);
     } else if (!exists(file)) {
       if (access === 'write') say(`${file} does not exist, so the kernel cannot allow writing it. Create it first.`);
-    } else if (!entry.startsWith('only:') || !fs.statSync(file).isDirectory()) rules.push([access, file]);
+    } else if (!isExact || !fs.statSync(file).isDirectory()) rules.push([access, file]);
     else if (access === 'read') rules.push(['list', file]);
   };
   for (const entry of union('read')) addPath('read', entry);

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { Config } from '../config/schema.js';
 import { type GrantTable, type Grants, PERMISSIONS } from '../config/sections/permissions.js';
 import { covers, entriesOf } from './entry-coverage.js';
@@ -18,20 +19,24 @@ function beyond(table: GrantTable = {}, other: GrantTable = {}): string[] {
   );
 }
 
+/** `./node_modules*` and `only:stanchion.json/` name those paths too. */
+function mayNameProtected(entry: string): boolean {
+  const file = posix.resolve('/', entry.replace(/^only:|\*$/g, ''));
+  return entry.startsWith('package:') || /\/node_modules(\/|$)|\.([cm]?[jt]s|jsonl?)$/.test(file);
+}
+
 /** Paths that `write` protects are allowed only by an entry that names them, so a wider one does not cover them. */
-function newlyNamed(table: GrantTable = {}, other: GrantTable = {}, sensitive: RegExp): string[] {
+function newlyNamed(table: GrantTable = {}, other: GrantTable = {}): string[] {
   const named = (grants: GrantTable): string[] =>
-    entriesOf(grants.write).filter((entry): entry is string => entry !== true && sensitive.test(entry));
+    entriesOf(grants.write).filter((entry): entry is string => entry !== true && mayNameProtected(entry));
   return named(table)
     .filter((entry) => !named(other).some((wide) => covers('write', wide, entry)))
     .map((entry) => `write ${entry}`);
 }
 
-const SENSITIVE = /(^|\/)node_modules(\/|$)|^package:|\.([cm]?[jt]s|jsonl?)$/;
-
 /** What `holder` may do under `after` and could not under `before`. */
 function gains(holder: string, before: Grants = {}, after: Grants = {}): Omit<Change, 'isGain'>[] {
-  const granted = new Set([...beyond(after, before), ...newlyNamed(after, before, SENSITIVE)]);
+  const granted = new Set([...beyond(after, before), ...newlyNamed(after, before)]);
   const permissions = PERMISSIONS.filter((permission) => entriesOf(after[permission]).length > 0);
   const lifted = beyond(before.deny, after.deny).map((what) => `${what}, which was denied`);
   const own = [...granted, ...lifted].map((what) => ({ holder, what }));

@@ -41,6 +41,11 @@ const CASES = {
     st({ write: ['./node_modules'] }),
     [1, '+ st: write ./node_modules', '- st: write (all)'],
   ],
+  'a protected path named in another spelling': [
+    st({ write: ['.'] }),
+    st({ write: ['.', './node_modules*', './stanchion.json*', 'stanchion.json/', './data*'] }),
+    [1, '+ st: write ./node_modules*', '+ st: write ./stanchion.json*', '+ st: write stanchion.json/'],
+  ],
   'inheritors no longer listed': [
     st({ eval: true, dependencies: [] }),
     st({ eval: true }),

@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { parseConfig } from '../config/file.js';
 import { findConfigFile } from '../config/settings.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
@@ -60,6 +59,15 @@ function runToEnd([command, ...args]: string[], env: NodeJS.ProcessEnv): Promise
   });
 }
 
+function makeRecordFolder(): string {
+  try {
+    return fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-learn-'));
+  } catch (error) {
+    const problem = `Cannot make a folder in ${os.tmpdir()} (${(error as NodeJS.ErrnoException).code}).`;
+    throw new StanchionError('ERR_STANCHION_LEARN', printable(`${problem} Set TMPDIR to one that you may write.`));
+  }
+}
+
 function report(file: string, { additions, notices }: Summary): void {
   for (const notice of notices.slice(0, MOST_NOTICES)) say(notice);
   if (notices.length > MOST_NOTICES) say(`And ${notices.length - MOST_NOTICES} more like these.`);
@@ -79,18 +87,18 @@ export async function main(args: string[]): Promise<number> {
     throw usageError('learn denies nothing, so it takes no --allow or --deny flags. Remove them.');
   const chosen = env.STANCHION_CONFIG ?? (process.env.STANCHION_CONFIG || findConfigFile(process.cwd()));
   const file = path.resolve(chosen ?? 'stanchion.json');
-  // A mistake in the file, or a folder that cannot be written, should show before the run and not after it.
-  parseConfig(readPolicyText(file), file);
   const isNew = !fs.existsSync(file);
-  await updatePolicyFile(file, (text) => text);
+  const isScript = !isCommand || /\.[cm]?[jt]s$/.test(rest[0]!);
+  if (!isScript && nodeFlags.length > 0) say(`${nodeFlags[0]} does not reach a command. Give it to the Node inside.`);
 
   const request: LearnRequest = {
-    folder: fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-learn-')),
+    folder: makeRecordFolder(),
     app: switches.has('--app'),
     runner: switches.has('--runner'),
   };
-  const isScript = !isCommand || /\.[cm]?[jt]s$/.test(rest[0]!);
   try {
+    // A mistake in the file, or a folder that cannot be written, should show before the run and not after it.
+    await updatePolicyFile(file, (text) => text);
     const code = await runToEnd(isScript ? [process.execPath, ...nodeFlags, '--', ...rest] : rest, {
       ...process.env,
       ...env,

@@ -142,13 +142,16 @@ test('bad input stops before the run, and a failing program passes its code on',
   const broken = project({ 'stanchion.json': '{ "permissions": ', 'app.js': "console.log('ran')" });
   const failing = project({ 'app.js': 'process.exit(3)' });
   const empty = project();
-  const [invalid, failed, missing] = await Promise.all([
+  const [invalid, failed, missing, noTemp] = await Promise.all([
     stanchion(['learn', 'app.js'], { cwd: broken }),
     stanchion(['learn', 'app.js'], { cwd: failing }),
-    stanchion(['learn', '--', 'no-such-command'], { cwd: empty }),
+    stanchion(['learn', '--import', 'tsx', '--', 'no-such-command'], { cwd: empty }),
+    stanchion(['learn', 'app.js'], { cwd: empty, env: { TMPDIR: path.join(empty, 'absent') } }),
   ]);
   assert.deepEqual([invalid.code, invalid.stdout, text(broken)], [2, '', '{ "permissions": ']);
   assert.equal(failed.code, 3);
   assert.match(missing.stderr, /Cannot start no-such-command.*ERR_STANCHION_LEARN/);
+  assert.match(missing.stderr, /--import does not reach a command/);
+  assert.match(noTemp.stderr, /^stanchion: Cannot make a folder in .*absent.*ERR_STANCHION_LEARN/);
   assert.deepEqual(fs.readdirSync(empty), ['node_modules']);
 });

@@ -108,6 +108,8 @@ test('the most specific route wins, in any order and under any spelling', () => 
     ['GET', '/files/a', Infinity], ['GET', '/files-private', 100], ['GET', '/%', 100], ['GET', '/?a', 6],
     ['GET', '/files/../api/search', 5], ['GET', '/files/%2e%2e\\other', 100], ['GET', '/api/../files/a', 2],
     ['GET', '/x/../api//../search', 5], ['GET', '//host/api/search', 5], ['GET', '/\\host/api/search', 5],
+    ['GET', '/api;a/b', 2], ['GET', '/api/a/b;c', 2], ['GET', '/files/a;v=1', Infinity], ['GET', '/files;a', 100],
+    ['GET', '/;a', 6],
   ]; // prettier-ignore
   const entries = Object.entries(routes);
   holds(fc.shuffledSubarray(entries, { minLength: entries.length }), (shuffled) => {

@@ -39,14 +39,16 @@ function matches(route: RouteBudget, method: string, path: string[]): boolean {
 export function routeBudgets(routes: RouteBudget[], defaultMs: number): (method: string, url: string) => number {
   const ordered = routes.toSorted((a, b) => Number(rank(a) > rank(b)) - Number(rank(a) < rank(b)));
   return (method, url) => {
-    const budgetOf = (path: string[]): number =>
-      ordered.find((route) => matches(route, method, path))?.budgetMs ?? defaultMs;
+    const budgetOf = (path: string[], otherwise = defaultMs): number =>
+      ordered.find((route) => matches(route, method, path))?.budgetMs ?? otherwise;
     const path = url.replace(/[?#].*/s, '').replace(/^[a-z][\w+.-]*:\/\/[^/]*/i, '');
     // Routers take a path as it is, or as `path.normalize` or `new URL` leaves it. It gets the smallest of the budgets.
     return Math.min(
       budgetOf(segmentsOf(path)),
       budgetOf(withoutDots(segmentsOf(path.replaceAll('\\', '/')))),
       budgetOf(segmentsOf(URL.parse(url, 'http://host')?.pathname ?? path)),
+      // Some end the path at a semicolon. Others take it as text, so this reading counts only if it finds a route.
+      path.includes(';') ? budgetOf(segmentsOf(path.replace(/;.*/s, '')), Infinity) : Infinity,
     );
   };
 }

@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { cli, stanchion, startNode } from '../support/child.mjs';
-import { project } from '../support/project.mjs';
+import { project, readEvents } from '../support/project.mjs';
 import { internal } from './support/product.mjs';
 import { line, sampleLog, timeout } from './support/sample-log.mjs';
 import { serve } from './support/server.mjs';
@@ -161,4 +161,16 @@ test('bad input gets a coded error, and a log is never overwritten', async () =>
   }
   assert.equal(fs.readFileSync(path.join(cwd, 'events.log'), 'utf8'), line(0, 'note'));
   assert.match((await stanchion(['report', 'empty'], { cwd })).stdout, /^0 events[^]*needs 1,000 callbacks/);
+});
+
+test('the start-up of a server that is slow to listen is no part of its durations', async () => {
+  const cwd = project({
+    'app.cjs': `for (const start = process.cpuUsage(); process.cpuUsage(start).user < 50_000; );
+      const server = require('net').createServer();
+      setTimeout(() => server.listen(0, '127.0.0.1', () => setTimeout(() => server.close(), 20)), 2100);
+      server.on('listening', () => console.log(new Date().toISOString()));`,
+  });
+  const { stdout } = await stanchion(['run', '--log', 'events.jsonl', 'app.cjs'], { cwd });
+  const events = readEvents(path.join(cwd, 'events.jsonl')).filter(({ type }) => type === 'durations');
+  assert.deepEqual([...new Set(events.map(({ time }) => time >= stdout.trim()))], [true]);
 });

@@ -1,6 +1,6 @@
 import { publish } from '../../kernel/events.js';
 import { type Durations, callbackDurations } from '../../timeouts/durations.js';
-import { after, later } from '../schedule.js';
+import { after, later, now } from '../schedule.js';
 import { onceServing } from '../serving.js';
 
 const FIRST_MS = 2000;
@@ -24,13 +24,20 @@ export function publishDurations(budgetMs: number): () => void {
     const message = `${callbacks} callbacks ran`;
     publish('durations', { message, budgetMs, boundsMs: total.boundsMs, counts, sumMs: Number(sumMs.toFixed(3)) });
   };
+  let serving = false;
   const repeat = (ms: number): void =>
     after(ms, () => {
-      publishNew(WORTH_A_LINE_MS);
+      // A server may take a while to listen. What has not after a minute is taken for no server.
+      if (serving || now() >= LONGEST_MS) publishNew(WORTH_A_LINE_MS);
       repeat(Math.min(ms * 2, LONGEST_MS));
     });
   repeat(FIRST_MS);
   // Loading the program has a budget of its own, and would otherwise pass for the slowest callback.
-  onceServing(() => later(() => (published = callbackDurations())));
+  onceServing(() =>
+    later(() => {
+      published = callbackDurations();
+      serving = true;
+    }),
+  );
   return () => publishNew(0);
 }

@@ -21,16 +21,19 @@ function ipv6Groups(text: string): number[] {
   return text.split(':').flatMap((group) => (group.includes('.') ? ipv4Groups(group) : Number.parseInt(group, 16)));
 }
 
+/** For text that is known to be an address. Checking IPv6 text first compiles a regexp, which takes milliseconds. */
+function groupsOf(valid: string): Address {
+  if (!valid.includes(':')) return [...IPV4_PREFIX, ...ipv4Groups(valid)];
+  const [head = [], tail = []] = valid.replace(/%.*/, '').split('::').map(ipv6Groups);
+  return [...head, ...Array<number>(8 - head.length - tail.length).fill(0), ...tail];
+}
+
 /** Takes an address as sockets and proxies write it: with or without brackets, a port or a zone. */
 export function parseAddress(text: string): Address | undefined {
   if (text.length > LONGEST_TEXT) return undefined;
   const [, bracketed, dotted] = /^(?:\[(.+)\]|([\d.]+))(?::[\w.-]+)?$/.exec(text) ?? [];
   const bare = bracketed ?? dotted ?? text;
-  const version = isIP(bare);
-  if (version === 0) return undefined;
-  if (version === 4) return [...IPV4_PREFIX, ...ipv4Groups(bare)];
-  const [head = [], tail = []] = bare.replace(/%.*/, '').split('::').map(ipv6Groups);
-  return [...head, ...Array<number>(8 - head.length - tail.length).fill(0), ...tail];
+  return isIP(bare) === 0 ? undefined : groupsOf(bare);
 }
 
 /** The name under which an address is banned: itself for IPv4, and its /64 for IPv6. */
@@ -46,7 +49,7 @@ export function addressKey(address: Address): string {
 
 export function networkMatcher(networks: readonly Network[]): (address: Address) => boolean {
   const ranges = networks.map(({ address, bits }) => ({
-    start: parseAddress(address)!,
+    start: groupsOf(address),
     bits: address.includes(':') ? bits : bits + 96,
   }));
   return (address) =>

@@ -24,11 +24,12 @@ test('an attached policy holds however the package is loaded, and keeps the orde
     'node_modules/modern/package.json': { type: 'module', main: 'index.js' },
     'node_modules/modern/index.js': `import fs from 'fs'; export const write = () => { try { fs.writeFileSync('out.txt', ''); return 'wrote'; } catch (e) { return e.code; } };`,
     'workspace/index.js': WRITER,
+    'package.json': { imports: { '#alias': 'lib' } },
     'setup.mjs': 'globalThis.setUp = true;',
     'main.mjs': `import './setup.mjs'; import lib, { write, sawSetup } from 'lib'; import * as modern from 'modern';
       import linked from 'linked'; import user from 'user'; import { createRequire } from 'module';
       const require = createRequire(import.meta.url);
-      const copies = [require('lib'), require('./node_modules/lib'), user.lib, (await import('./node_modules/lib/index.js')).default];
+      const copies = [require('lib'), require('#alias'), (await import('#alias')).default, require('./node_modules/lib'), user.lib, (await import('./node_modules/lib/index.js')).default];
       console.log(write(), copies.every((copy) => copy === lib), sawSetup, modern.write(), require('modern').write(), linked.write(), user.write());`,
   });
   fs.symlinkSync(app.file('workspace'), app.file('node_modules/linked'));
@@ -104,6 +105,8 @@ test('audit mode logs and stops nothing', async (t) => {
   );
   const members = events().flatMap(({ message, member }) => (/would deny/.test(message) ? member : []));
   assert.deepEqual([...new Set(members)], ['IncomingMessage.url', 'fs.open', 'fs.createReadStream']);
+  const denials = events().filter(({ type }) => type === 'denial');
+  assert.deepEqual([...new Set(denials.map(({ enforced }) => enforced))], [false]);
 });
 
 test('a denial that nobody catches fails one request, and the server lives', async (t) => {

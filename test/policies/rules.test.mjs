@@ -252,7 +252,7 @@ test('a denial arrives the way that each API reports errors', async () => {
   const site = library('module.exports = (name) => require(name);');
   const use = site.safeRequire(
     'lib',
-    new Policy().before('fs.*').deny().before('fs.promises.*').deny().before('child_process.*').deny(),
+    ['fs.*', 'fs.promises.*', 'dns.promises.*', 'child_process.*'].map((member) => new Policy().before(member).deny()),
   );
   const failure = (emitter) => new Promise((resolve) => emitter.on('error', resolve));
   const file = site.file('program.cjs');
@@ -262,6 +262,14 @@ test('a denial arrives the way that each API reports errors', async () => {
   await assert.rejects(use('fs').promises.readFile(file), isDenial);
   assert.ok(isDenial(await failure(use('fs').createReadStream(file))));
   assert.equal(use('fs').existsSync(file), false);
+  await assert.rejects(use('dns/promises').lookup('localhost'), isDenial);
+  assert.throws(() => use('dns/promises').getServers(), isDenial);
+  assert.throws(() => new (use('dns/promises').Resolver)(), isDenial);
+  const child = use('child_process').fork(file);
+  const childFailure = failure(child);
+  child.unref();
+  assert.equal(child.send('hello'), false);
+  assert.ok(isDenial(await childFailure));
   assert.ok(isDenial(await failure(use('child_process').spawn('true'))));
   assert.ok(isDenial(await new Promise((resolve) => use('child_process').execFile('true', resolve))));
   await assert.rejects(promisify(use('child_process').exec)('true'), isDenial);

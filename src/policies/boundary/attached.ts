@@ -18,8 +18,9 @@ export function attach(name: string, policy: () => BuiltPolicy): void {
   attached.set(name, { policy, boundaries: new Map() });
 }
 
-/** A quick test that spares most modules a second resolution. */
+/** A quick test that spares most modules a second resolution. An alias from package.json's `imports` may be any package. */
 export function mayBeAttached(specifier: string): boolean {
+  if (specifier.startsWith('#')) return attached.size > 0;
   for (const name of attached.keys()) if (specifier.replaceAll('\\', '/').includes(name)) return true;
   return false;
 }

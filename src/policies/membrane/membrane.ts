@@ -84,7 +84,7 @@ export class Membrane {
     const facts = { package: this.library, permission: 'policy', resource: 'a revoked reference' };
     const error = new PermissionError(facts, `A reference to or from ${this.library} was used after revoke()`);
     const owner = currentOwner();
-    publish('denial', { message: error.message, ...facts, code: error.code }, owner);
+    publish('denial', { message: error.message, ...facts, code: error.code, enforced: true }, owner);
     blame(error, owner);
     return error;
   }

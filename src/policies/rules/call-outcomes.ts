@@ -17,7 +17,8 @@ export interface Call {
   reentrant?: boolean;
 }
 
-const RETURNS_PROMISE = /^(?:(?:fs|dns|stream|timers)\.promises\.(?!watch$|glob$)|fetch$|fs\.openAsBlob$)/;
+const RETURNS_PROMISE =
+  /^(?:(?:fs|dns|stream|timers)\.promises\.(?!watch$|glob$|Resolver$|[gs]et(?:Servers|Default|Interval))|fetch$|fs\.openAsBlob$)/;
 const TAKES_CALLBACK = /^(?:fs\.(?!watch|unwatch|.*Sync|.*Stream$)|(?:dns|zlib|crypto)\.(?!create|.*Sync$))/;
 const OPENS_STREAM = /^fs\.(?:create|File)?(?:Read|Write)Stream$/;
 const OPENS_SOCKET = /^(?:net|tls)\.(?:connect|createConnection)$/;
@@ -71,7 +72,8 @@ function failedProcess(call: Call, error: Error): unknown {
   const { PassThrough } = builtin('node:stream');
   const stdio = [new PassThrough(), new PassThrough().end(), new PassThrough().end()];
   const [stdin, stdout, stderr] = stdio;
-  const child = Object.assign(new (builtin('node:events'))(), { stdio, stdin, stdout, stderr, kill: () => false });
+  const methods = { kill: () => false, send: () => false, disconnect() {}, ref() {}, unref() {} };
+  const child = Object.assign(new (builtin('node:events'))(), { stdio, stdin, stdout, stderr }, methods);
   const callback = lastFunction(call);
   if (callback) child.once('error', () => callback(error, '', ''));
   process.nextTick(() => {

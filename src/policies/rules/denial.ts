@@ -36,7 +36,7 @@ export function denial(context: RuleContext, reason?: Reason, about: Circumstanc
   const audit = isAuditing();
   const message = `The policy on ${context.package} ${audit ? 'would deny' : 'denies'} ${member}${detail}`;
   const owner = ownerOf(about.object);
-  publish('denial', { message, ...facts, code: 'EACCES', member, ...(audit && { audit }) }, owner);
+  publish('denial', { message, ...facts, code: 'EACCES', member, enforced: !audit, ...(audit && { audit }) }, owner);
   if (audit) return undefined;
   const error = new PermissionError(facts, message);
   if ('cause' in about) error.cause = about.cause;

@@ -98,3 +98,10 @@ test('fix prints a patch and changes nothing; --write spares a hard-linked store
   await addons(folder, 'fix', '--write');
   assert.deepEqual([(await addons(folder, 'check')).code, fs.readFileSync(store, 'utf8')], [0, BUGGY]);
 });
+
+test('check and fix both list a folder that they cannot read', async () => {
+  const folder = project({ 'node_modules/a/a.cc': BUGGY });
+  fs.symlinkSync('@loop', path.join(folder, 'node_modules/@loop'));
+  assert.match((await addons(folder, 'check')).stdout, /@loop:1: it cannot be read \(ELOOP\)/);
+  assert.match((await addons(folder, 'fix')).stderr, /@loop:1: not checked: it cannot be read \(ELOOP\)/);
+});

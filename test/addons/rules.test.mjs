@@ -72,7 +72,7 @@ const CASES = {
       `if (Bad(info) < 0) return; ${LENGTH}`,
       'int Bad(const FunctionCallbackInfo<Value>& a) { if (!a[0]->IsArray()) return -0x1; return 0; }',
     ],
-    [null, 'v8', `#if 0b11 == +3 && 1'000 > 010\nif (!info[0]->IsArray()) return;\n#endif\n${LENGTH}`],
+    [null, 'v8', `#if 0b11 && +1 && 1'000 > 010\nif (!info[0]->IsArray()) return;\n#endif\n${LENGTH}`],
     [null, 'v8', `NEED(0, Array); ${LENGTH}`, '#define NEED(i, T) if (!info[i]->Is##T()) return'],
     [null, 'v8', 'stanchion::With(info).onVal([&](v8::Local<v8::Array> list) { list->Length(); }).orThrow();'],
   ],

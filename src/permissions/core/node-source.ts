@@ -3,7 +3,9 @@ import { unguarded } from '../../host/intercept.js';
 import { attempt } from './files.js';
 
 const binding = unguarded((process as unknown as { binding(name: string): Record<string, unknown> }).binding);
-let sources: Record<string, unknown> | undefined;
+const sources = new Map<string, unknown>();
+/** Held weakly, since V8 would count its 10 MB toward each garbage collection. */
+let lastTable: WeakRef<Record<string, unknown>> | undefined;
 
 /** Each call gives a new table, so the program cannot edit this one. Node's `--permission` refuses the call. */
 function readSources(): Record<string, unknown> {
@@ -11,6 +13,7 @@ function readSources(): Record<string, unknown> {
   const isMuted = noDeprecation || Reflect.set(process, 'noDeprecation', true);
   const table = attempt(() => binding('natives')) ?? {};
   if (isMuted && !noDeprecation) Reflect.deleteProperty(process, 'noDeprecation');
+  lastTable = new WeakRef(table);
   return table;
 }
 
@@ -22,7 +25,8 @@ export interface SourceLine {
 
 /** The line at an offset of a script such as `node:fs`. Undefined where Node does not show its source. */
 export function lineOfNode(script: string, position: number): SourceLine | undefined {
-  const source = (sources ??= readSources())[script.slice('node:'.length)];
+  if (!sources.has(script)) sources.set(script, (lastTable?.deref() ?? readSources())[script.slice('node:'.length)]);
+  const source = sources.get(script);
   if (typeof source !== 'string') return undefined;
   const end = source.indexOf('\n', position);
   return { whole: source.slice(source.lastIndexOf('\n', position) + 1, end), rest: source.slice(position, end) };

@@ -1,6 +1,6 @@
 // Protects a Node process that a program under permissions started.
 import fs from 'node:fs';
-import { exitOnUserError } from './cli/user-error.js';
+import { exitOnUserError } from './kernel/user-error.js';
 import { readSettings } from './config/settings.js';
 import { ownCode } from './host/native.js';
 import { installedName } from './host/package-name.js';

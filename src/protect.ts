@@ -1,4 +1,4 @@
-import { exitOnUserError } from './cli/user-error.js';
+import { exitOnUserError } from './kernel/user-error.js';
 import { activate, activeSettings } from './config/active.js';
 import { type Settings, readSettings } from './config/settings.js';
 import { spareRequireDuringStartUp } from './host/import-hooks.js';

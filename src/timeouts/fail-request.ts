@@ -1,7 +1,9 @@
 import type { ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Owner } from '../kernel/events.js';
 import { getPrototypeOf } from '../kernel/primordials.js';
 
+const CLOSING = 2;
 const REASONS = { 500: 'Internal Server Error', 503: 'Service Unavailable' };
 
 const WRITING_METHODS = (
@@ -30,9 +32,27 @@ function silence(response: ServerResponse): void {
   }
 }
 
+/**
+ * ws closes a WebSocket once its parser has finished, which one that an error cut short never does. The program would
+ * get no 'close' event, and the server would keep the client for ever.
+ */
+function dropUpgraded(socket: Socket): void {
+  const key = Object.getOwnPropertySymbols(socket).find(({ description }) => description === 'websocket');
+  const webSocket = key && (Reflect.get(socket, key) as { readyState?: number; emitClose?(): void } | undefined);
+  function finish(): void {
+    if (webSocket?.readyState !== CLOSING) return;
+    const { emitClose } = webSocket;
+    // A parser that was only slow must not close it a second time.
+    webSocket.emitClose = () => {};
+    emitClose?.call(webSocket);
+  }
+  if (webSocket) socket.once('close', () => setImmediate(finish));
+  socket.destroy();
+}
+
 /** Answers with `status`, or cuts off a reply that has begun. False if the request was already answered. */
 export function failRequest({ request, response }: Owner, status: keyof typeof REASONS): boolean {
-  if (!response) return (request.socket?.destroy(), true);
+  if (!response) return (request.socket && dropUpgraded(request.socket), true);
   if (response.writableEnded) return false;
   if (response.headersSent) {
     response.destroy();

@@ -110,16 +110,19 @@ test('HTTP/2 requests are answered too', async (t) => {
   session.destroy();
 });
 
-test('a stall in a WebSocket message closes that socket only', async (t) => {
+test('a stall in a WebSocket message closes that socket only, and the program hears of it', async (t) => {
   const source = `const server = require('http').createServer()${LISTEN}
-    new (require('ws').Server)({ server }).on('connection', (socket) =>
-      socket.on('message', (text) => socket.send(String(text) === 'stall' ? redos() : 'ok')));`;
+    const sockets = new (require('ws').Server)({ server }).on('connection', (socket) => {
+      socket.on('message', (text) => socket.send(String(text) === 'stall' ? redos() : 'ok'));
+      socket.on('close', (code) => console.log('closed with', code, 'leaving', sockets.clients.size));
+    });`;
   const server = await serve(t, source, { flags });
   const { default: WebSocket } = await import('./packages/node_modules/ws/wrapper.mjs');
   const [offender, bystander] = [1, 2].map(() => new WebSocket(`ws://127.0.0.1:${server.port}`).on('error', () => {}));
   await Promise.all([once(offender, 'open'), once(bystander, 'open')]);
   offender.send('stall');
   await once(offender, 'close');
+  await server.waitFor(/closed with 1006 leaving 1/);
   bystander.send('hello');
   assert.equal(String((await once(bystander, 'message'))[0]), 'ok');
 });

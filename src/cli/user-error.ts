@@ -1,1 +1,0 @@
-export { exitOnUserError } from '../kernel/user-error.js';

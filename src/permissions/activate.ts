@@ -2,7 +2,7 @@ import path from 'node:path';
 import { type GrantTable, type Grants, PERMISSIONS } from '../config/sections/permissions.js';
 import type { Settings } from '../config/settings.js';
 import { ownCode } from '../host/native.js';
-import { publish } from '../kernel/events.js';
+import { publish, warn } from '../kernel/events.js';
 import { type Authority, authority } from './authority.js';
 import type { ProcessFlags } from './core/judge.js';
 import type { Places } from './core/path-matcher.js';
@@ -96,5 +96,10 @@ export function activatePermissions(settings: Settings): void {
   } satisfies Authority);
 
   if (settings.config.permissions) announce(settings.config.permissions);
+  if (enforcing && process.permission) {
+    const problem =
+      "Node's --permission hides Node's source, so a package can pass off a call or a variable as Node's.";
+    warn('STANCHION_WEAK_EXEMPTIONS', `${problem} Use stanchion run --sandbox in its place.`);
+  }
   installGuards(policy, flags);
 }

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { cli, node } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
 import { assertAll, denialsIn, policy, probeProject, runApp, runPlain } from './support.mjs';
 
@@ -18,6 +19,16 @@ const lentFrames = () =>
 test('a guarded function that Node or Stanchion calls for a package gets none of their freedom', async () => {
   assertAll(await runPlain(lentFrames(), { env }), 'ok');
   assertAll(await runApp(lentFrames(), [], { env }), 'EACCES');
+});
+
+const NODES_PERMISSION = ['--permission', '--allow-addons', '--allow-fs-read=*'];
+const skip = !process.allowedNodeEnvironmentFlags.has('--permission');
+
+test("under Node's --permission, where they cannot be told apart, start-up says so", { skip }, async () => {
+  const cwd = project({ 'app.js': '', 'stanchion.json': policy({}) });
+  const start = async (flags) => (await node([...flags, cli, 'run', 'app.js'], { cwd })).stderr;
+  assert.match(await start(NODES_PERMISSION), /STANCHION_WEAK_EXEMPTIONS/);
+  assert.equal(await start([]), '');
 });
 
 const NODES_OWN_WORK = `

@@ -33,8 +33,9 @@ const DECODERS = [
 
 export function check(text) {
   const url = `/${text}`;
-  const paths = climbs(url) ? undefined : pathsOf(url);
-  if (climbs(url) || url.length > 2000) return false;
+  if (climbs(url)) return false;
+  const paths = pathsOf(url);
+  if (url.length > 2000) return false;
   let readings = [url];
   for (let round = 0; round < ROUNDS; round++) {
     readings = [

@@ -15,6 +15,7 @@ const READER = `
   };
   exports.direct = share(() => read());
   exports.throughBuiltin = share(() => one.map(read)[0]);
+  exports.uptime = share(() => BigInt(Math.round(process.uptime() * 1e9)));
   exports.throughHelper = share(() => require('helper')());`;
 
 const reader = (name) => ({
@@ -44,7 +45,7 @@ test('two packages that read the clock by turns in hot code each get their own',
   assertToldApart(
     clockProject(`
       const readers = { timer: require('timer'), stranger: require('stranger') };
-      for (const way of ['direct', 'throughBuiltin', 'throughHelper']) {
+      for (const way of ['direct', 'throughBuiltin', 'throughHelper', 'uptime']) {
         for (let turn = 0; turn < 30; turn++) for (const name in readers) note(name, readers[name][way](200));
       }`),
   ));

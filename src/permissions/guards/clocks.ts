@@ -59,9 +59,8 @@ export function guardClocks(): void {
   process.hrtime = hrtime;
   process.uptime = function uptime(): number {
     const seconds = fineUptime();
-    const actor = authority.stack.caller(uptime, 'hrtime');
     // Few who ask for this want a fine clock, so it is neither reported nor learned.
-    const isCoarse = authority.enforcing && authority.judge.refusal(actor, FINE_CLOCK, uptime);
+    const isCoarse = authority.enforcing && readers.refused(uptime, callerScript());
     return isCoarse ? (Math.floor((seconds * 1000) / STEP_MS) * STEP_MS) / 1000 : seconds;
   };
 

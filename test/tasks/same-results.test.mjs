@@ -188,3 +188,21 @@ test('crypto, zlib and child processes match plain Node', async () => {
   for (const [title, expected] of Object.entries(plain.log))
     assert.deepEqual({ [title]: guarded.log[title] }, { [title]: expected });
 });
+
+test('a long chunk is flushed once, though it is compressed in slices', async () => {
+  const compress = async () => {
+    const zlib = require('node:zlib');
+    const { Z_SYNC_FLUSH, Z_FINISH } = zlib.constants;
+    const text = Buffer.alloc(1e6, 'some text ');
+    const results = [];
+    for (const flush of [Z_SYNC_FLUSH, Z_FINISH]) {
+      const stream = zlib.createGzip({ level: 9, flush });
+      stream.write(text, () => stream.end());
+      const packed = Buffer.concat(await stream.toArray());
+      results.push([zlib.gunzipSync(packed).length, packed.toString('latin1').split('\0\0\xff\xff').length]);
+    }
+    return results;
+  };
+  const timeouts = { task: '5s' };
+  assert.deepEqual(await resultOf(compress, { timeouts }), await resultOf(compress, { guarded: false }));
+});

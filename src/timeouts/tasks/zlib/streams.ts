@@ -8,6 +8,8 @@ import { stepBudget } from '../steps.js';
 import { type Options, brotliMs, deflateMs, zstdMs } from './estimates.js';
 
 const SLICE = 64 * 1024;
+/** The same in zlib, brotli and zstd. */
+const NO_FLUSH = 0;
 const COMPRESSORS = {
   Deflate: deflateMs,
   DeflateRaw: deflateMs,
@@ -21,7 +23,7 @@ const knownCosts = new WeakMap<object, number>();
 
 function sliceLongChunks(name: string, prototype: object, usualMs: number): void {
   function _transform(
-    this: Transform & { cb?: unknown },
+    this: Transform & { cb?: unknown; _defaultFlushFlag: number },
     chunk: Buffer,
     encoding: string,
     done: TransformCallback,
@@ -31,14 +33,19 @@ function sliceLongChunks(name: string, prototype: object, usualMs: number): void
     // A one-shot call, which has `cb`, was judged as a whole.
     if (this.cb || !isRisky(chunk.length * msPerByte, false)) return apply(inherited, this, [chunk, encoding, done]);
     const charge = stepBudget(`zlib.${name}`);
+    const flush = this._defaultFlushFlag;
     const feed = (start: number): void => {
+      const isLast = start + SLICE >= chunk.length;
       const afterSlice = (failure?: Error): void => {
-        if (failure || this.destroyed || start + SLICE >= chunk.length) return done(failure);
+        if (failure || this.destroyed || isLast) return done(failure);
         // A compressor gathers several slices before it works on them.
         const error = charge(8 * SLICE * msPerByte);
         return error ? done(error) : feed(start + SLICE);
       };
+      // The `flush` option applies once to each chunk. After a slice, one that finishes would lose the rest.
+      if (!isLast) this._defaultFlushFlag = NO_FLUSH;
       apply(inherited, this, [chunk.subarray(start, start + SLICE), encoding, afterSlice]);
+      this._defaultFlushFlag = flush;
     };
     feed(0);
   }

@@ -13,6 +13,7 @@ export { currentOwner, trackRequests } from './owner.js';
 /** Sees a request before any of the program's code. It returns true once it has answered the request itself. */
 export type RequestGate = (owner: Owner) => boolean;
 
+const { getBuiltinModule } = process;
 const gates: RequestGate[] = [];
 
 export function addRequestGate(gate: RequestGate): void {
@@ -105,10 +106,21 @@ const requestEmit = (next: () => AnyFunction): AnyFunction =>
     return owner ? emitFor(owner, next(), this, args) : apply(next(), this, args);
   };
 
+/** A tracer that was preloaded first, such as OpenTelemetry, calls the `emit` that it found, and so never ours. */
+function precedeEarlierPatch(prototype: object): void {
+  if (Object.hasOwn(prototype, 'emit')) replaceEmit(prototype, serverEmit);
+}
+
 export function installRequestHooks(): void {
   whenBuiltinLoads<typeof import('node:net')>('net', ({ Server }) => replaceEmit(Server.prototype, serverEmit));
-  whenBuiltinLoads<typeof import('node:http')>('http', ({ IncomingMessage }) => {
+  whenBuiltinLoads<typeof import('node:http')>('http', ({ IncomingMessage, Server }) => {
     replaceEmit(IncomingMessage.prototype, requestEmit);
+    precedeEarlierPatch(Server.prototype);
+  });
+  whenBuiltinLoads<typeof import('node:https')>('https', ({ Server }) => {
+    // https shares the class of its requests with http, but does not load that module.
+    getBuiltinModule('node:http');
+    precedeEarlierPatch(Server.prototype);
   });
   whenBuiltinLoads<typeof import('node:http2')>('http2', ({ Http2ServerRequest }) => {
     replaceEmit(Http2ServerRequest.prototype, requestEmit);

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import http from 'node:http';
 import http2 from 'node:http2';
+import https from 'node:https';
 import net from 'node:net';
 import { test } from 'node:test';
 import { start } from '../support/child.mjs';
@@ -99,6 +101,50 @@ test('tracking starts by itself after the first timeout with no owner, unless it
     );
   }
 });
+
+/** A shared key needs no certificate. */
+const TLS = { ciphers: 'PSK+HIGH', maxVersion: 'TLSv1.2' };
+const HTTPS_SERVER = `${ROUTES}
+  require('https').createServer({ ...${JSON.stringify(TLS)}, pskCallback: () => Buffer.from('key') }, handler)${LISTEN}`;
+
+async function post(client, { port }, path, options) {
+  const request = client.request({
+    host: '127.0.0.1',
+    port,
+    path,
+    method: 'POST',
+    signal: AbortSignal.timeout(10_000),
+    ...TLS,
+    pskCallback: () => ({ psk: Buffer.from('key'), identity: 'test' }),
+    checkServerIdentity() {},
+    ...options,
+  });
+  const [response] = await once(request.end('body'), 'response');
+  return response.resume().statusCode;
+}
+
+test('a body listener has an owner in a program that loads https and not http', async (t) => {
+  assert.equal(await post(https, await serve(t, HTTPS_SERVER, { flags }), '/body'), 503);
+});
+
+for (const [name, client, source] of [
+  ['http', http, SERVER],
+  ['https', https, HTTPS_SERVER],
+]) {
+  test(`${name} requests are owned and refused behind a tracer that was preloaded first`, async (t) => {
+    const files = {
+      'app.cjs': HELPERS + source,
+      'stanchion.json': { offenders: { strikes: 2 } },
+      'tracer.cjs': `const { prototype } = require('${name}').Server, { emit } = prototype;
+        prototype.emit = function (...args) { if (args[0] === 'request') console.log('traced'); return emit.apply(this, args); };`,
+    };
+    const server = await serve(t, files, { flags, env: { NODE_OPTIONS: '--require ./tracer.cjs' } });
+    const statuses = [];
+    for (const route of ['/', '/sync', '/timer', '/']) statuses.push(await post(client, server, route));
+    assert.deepEqual(statuses, [200, 503, 503, 429]);
+    await server.waitFor(/traced/);
+  });
+}
 
 test('HTTP/2 requests are answered too', async (t) => {
   const server = await serve(t, tracked(`${ROUTES} require('http2').createServer(handler)${LISTEN}`), { flags });

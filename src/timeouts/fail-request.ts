@@ -1,4 +1,5 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Owner } from '../kernel/events.js';
 import { getPrototypeOf } from '../kernel/primordials.js';
@@ -50,12 +51,34 @@ function dropUpgraded(socket: Socket): void {
   socket.destroy();
 }
 
+/**
+ * Each further chunk of a body could stall its reader again, and a reader that an error cut short never takes the
+ * rest, which would block the connection's next request. So the program sees the upload fail, as if the client had left.
+ */
+function abandonBody(request: IncomingMessage, response: ServerResponse): void {
+  const { stream } = request as { stream?: ServerHttp2Stream };
+  request.unpipe().pause();
+  if (request.httpVersionMajor === 2 && stream) {
+    request.destroy();
+    stream.removeAllListeners('data').resume();
+    return;
+  }
+  response.shouldKeepAlive = false;
+  // This closes the connection, so the reply goes first.
+  if (response.writableFinished) request.destroy();
+  else response.once('close', () => request.destroy());
+}
+
 /** Answers with `status`, or cuts off a reply that has begun. False if the request was already answered. */
 export function failRequest({ request, response }: Owner, status: keyof typeof REASONS): boolean {
   if (!response) return (request.socket && dropUpgraded(request.socket), true);
+  // Node itself discards a body that nobody has begun to read.
+  if (!request.complete && (request.readableDidRead || request.readableFlowing !== null))
+    abandonBody(request, response);
   if (response.writableEnded) return false;
   if (response.headersSent) {
-    response.destroy();
+    // Without an error, HTTP/2 tells the client that all is well.
+    response.destroy(request.httpVersionMajor === 2 ? new Error(REASONS[status]) : undefined);
   } else {
     const methods = nodeMethods(response);
     const body = `${REASONS[status]}\n`;

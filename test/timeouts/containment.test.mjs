@@ -146,6 +146,45 @@ for (const [name, client, source] of [
   });
 }
 
+const UPLOADS = `${ROUTES}
+  const { Writable, pipeline } = require('stream');
+  routes['/chunks'] = (req) => req.on('data', spin).on('end', () => say('whole'));
+  routes['/accepted'] = (req, res) => req.on('data', () => (res.writableEnded || res.writeHead(202).end(), spin()));
+  routes['/piped'] = (req) => pipeline(req, new Writable({ write: () => setImmediate(spin) }), (error) => say(error.code));`;
+
+test('the rest of an upload that stalled cannot stall again, or block the next request', async (t) => {
+  const server = await serve(t, tracked(`${UPLOADS} require('http').createServer(handler)${LISTEN}`), { flags });
+  for (const [route, expected] of [
+    ['/chunks', /^HTTP\/1.1 503 [^]*connection: close/i],
+    ['/piped', /^HTTP\/1.1 503 [^]*connection: close/i],
+    ['/accepted', /^HTTP\/1.1 202 /],
+  ]) {
+    const socket = net.connect(server.port, '127.0.0.1').setEncoding('utf8');
+    const headers = `POST ${route} HTTP/1.1\r\nhost: test\r\ntransfer-encoding: chunked\r\n\r\n`;
+    socket.write(headers + '1\r\nx\r\n'.repeat(3));
+    // The upload never ends, so it is the server that closes.
+    assert.match((await socket.toArray()).join(''), expected);
+  }
+  await server.waitFor(/ERR_STREAM_PREMATURE_CLOSE/);
+  assert.equal(await status(server, '/'), 200);
+  assert.equal(server.events('timeout').length, 3);
+});
+
+test('over HTTP/2 the rest of such an upload is discarded, and a reply that is cut off ends in an error', async (t) => {
+  const server = await serve(t, tracked(`${UPLOADS} require('http2').createServer(handler)${LISTEN}`), { flags });
+  const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});
+  const signal = AbortSignal.timeout(10_000);
+  t.after(() => session.destroy());
+  for (const route of ['/chunks', '/piped']) {
+    const stream = session.request({ ':path': route, ':method': 'POST' }, { signal }).end(Buffer.alloc(2e6)).resume();
+    const [[headers]] = await Promise.all(['response', 'close'].map((event) => once(stream, event, { signal })));
+    assert.equal(headers[':status'], 503);
+  }
+  await assert.rejects(session.request({ ':path': '/streaming' }).toArray(), { code: 'ERR_HTTP2_STREAM_ERROR' });
+  assert.equal(server.events('timeout').length, 3);
+  assert.doesNotMatch(server.output.stdout, /whole/);
+});
+
 test('HTTP/2 requests are answered too', async (t) => {
   const server = await serve(t, tracked(`${ROUTES} require('http2').createServer(handler)${LISTEN}`), { flags });
   const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});

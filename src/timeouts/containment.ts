@@ -6,6 +6,7 @@ import { apply } from '../kernel/primordials.js';
 import { failRequest } from './fail-request.js';
 import { noteUnownedError } from './owner.js';
 
+const { setImmediate } = globalThis;
 const owners = new WeakMap<Error, Owner>();
 let listening = false;
 /** Until the first tick, an uncaught error can only come from the entry file. */
@@ -40,6 +41,15 @@ export function contain(thrown: unknown, escapedFrom?: Owner): boolean {
   return true;
 }
 
+const beyondHelp = new WeakSet<Owner>();
+
+/** For a callback that has lost its grace. Its framework's error handler is struck too, and may never answer. */
+export function failIfLeftUnanswered(error: TimeoutError, owner: Owner): void {
+  if (beyondHelp.has(owner)) return;
+  setImmediate(() => owner.response?.headersSent === false && contain(error, owner));
+  beyondHelp.add(owner);
+}
+
 /** A program whose entry file or preload failed has not started. Carrying on would end it quietly, as if it had succeeded. */
 function failedToStart(event: unknown, origin: unknown): boolean {
   if (listening || event !== 'uncaughtException') return false;
@@ -47,12 +57,29 @@ function failedToStart(event: unknown, origin: unknown): boolean {
   return !hasTicked || origin === 'unhandledRejection';
 }
 
+/**
+ * Node emits `uncaughtException` straight after its monitor. A later wrapper of `process.emit`, such as
+ * source-map-support's, would end the process without passing that on, so this gets in front for that one event.
+ */
+function hearNextEventFirst(): void {
+  const outermost = process.emit;
+  Reflect.set(process, 'emit', function emit(this: object, ...args: unknown[]): unknown {
+    process.emit = outermost;
+    return containsEvent(args) || apply(outermost, this, args);
+  });
+}
+
+function containsEvent([event, error, origin]: unknown[]): boolean {
+  const isUncaught = event === 'uncaughtException' || event === 'unhandledRejection';
+  return isUncaught && !failedToStart(event, origin) && contain(error);
+}
+
 /** The program's own handlers do not see these errors, since most of them end the process. */
 export function installContainment(): void {
   process.nextTick(() => (hasTicked = true));
   wrapEmit(process, (emit, emitter, args) => {
-    const [event, error, origin] = args;
-    const isUncaught = event === 'uncaughtException' || event === 'unhandledRejection';
-    return (isUncaught && !failedToStart(event, origin) && contain(error)) || apply(emit, emitter, args);
+    const handled = containsEvent(args) || apply(emit, emitter, args);
+    if (args[0] === 'uncaughtExceptionMonitor' && isGuardError(guardErrorBehind(args[1]))) hearNextEventFirst();
+    return handled;
   });
 }

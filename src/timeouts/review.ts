@@ -7,7 +7,7 @@ import type { Owner } from '../kernel/events.js';
 import { captureStackTrace } from '../kernel/primordials.js';
 import { applyBudgetRule, hasBudgetRule } from './budget-rule.js';
 import { hasCheckpoints } from './checkpoints/positions.js';
-import { blame } from './containment.js';
+import { blame, failIfLeftUnanswered } from './containment.js';
 import { trackContinuationsForNow } from './continuations.js';
 import { Limit, type Limits } from './limits.js';
 import { expectsModuleEvaluation, noticeModuleEvaluation } from './loading.js';
@@ -91,6 +91,7 @@ export function createReviewer(limits: Limits): Reviewer {
     else reportTimeout(error, owner, limit.strikes > 0 ? { repeat: true } : {});
     (limit.struckOwners ??= new Set()).add(owner);
     countStrike(limits, limit);
+    if (owner && limit.purpose === 'callback' && isOutOfGrace(limit)) failIfLeftUnanswered(error, owner);
     return error;
   }
 

@@ -102,6 +102,16 @@ test('tracking starts by itself after the first timeout with no owner, unless it
   }
 });
 
+test('a wrapper of process.emit that exits on uncaught errors, as source-map-support has, sees no timeout', async (t) => {
+  const wrapper = `const { emit } = process;
+    process.emit = function (...args) { return args[0] === 'uncaughtException' ? process.exit(7) : emit.apply(this, args); };
+    routes['/ordinary'] = () => setTimeout(() => { throw new Error('ordinary'); });`;
+  const server = await serve(t, tracked(SERVER + wrapper), { flags });
+  assert.deepEqual([await status(server, '/timer'), await status(server, '/timer')], [503, 503]);
+  await assert.rejects(server.get('/ordinary'));
+  assert.equal((await server.done).code, 7);
+});
+
 /** A shared key needs no certificate. */
 const TLS = { ciphers: 'PSK+HIGH', maxVersion: 'TLSv1.2' };
 const HTTPS_SERVER = `${ROUTES}
@@ -183,6 +193,17 @@ test('over HTTP/2 the rest of such an upload is discarded, and a reply that is c
   await assert.rejects(session.request({ ':path': '/streaming' }).toArray(), { code: 'ERR_HTTP2_STREAM_ERROR' });
   assert.equal(server.events('timeout').length, 3);
   assert.doesNotMatch(server.output.stdout, /whole/);
+});
+
+test('a request is answered when its error handling is struck too, as in a GraphQL query with many aliases', async (t) => {
+  const route = `routes['/aliases'] = async (req, res) => {
+    try {
+      for (let alias = 0; alias < 9; alias++) outcome(redos);
+    } catch {
+      outcome(() => { for (const text of ['sorry']) res.end(text); });
+    }
+  };`;
+  assert.equal(await status(await serve(t, SERVER + route, { flags }), '/aliases'), 503);
 });
 
 test('HTTP/2 requests are answered too', async (t) => {

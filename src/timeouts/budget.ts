@@ -31,7 +31,9 @@ export function runWithTimeout<Result>(fn: () => Result, ms: number): Result {
     const Kind = typeof ms === 'number' ? RangeError : TypeError;
     const given = typeof ms === 'number' ? ms : typeof ms;
     throw invalid(
-      new Kind(`runWithTimeout takes a budget above 0 second, not ${given}. Pass milliseconds, such as 250.`),
+      new Kind(
+        `runWithTimeout takes a budget above 0 after the function, not ${given}. Pass milliseconds, such as 250.`,
+      ),
     );
   }
   const limits = startWatchdog();

@@ -4,6 +4,7 @@ import { disguise } from '../host/intercept.js';
 import { type AnyFunction, captureStackTrace, construct, getOwnPropertyDescriptor } from '../kernel/primordials.js';
 import { type Call, callBy, currentCall, during } from './authority.js';
 import type { Principal } from './core/principals.js';
+import { core } from './sealed-core.js';
 
 type Members = Record<PropertyKey, unknown>;
 
@@ -117,6 +118,8 @@ const views = new WeakMap<object, Map<Principal, object>>();
 
 /** `id` is a key of `VIEWED`, and `module` is what Node gave for it. */
 export function viewOf(actor: Principal, id: string, module: object): object {
+  // It cannot speak for any one importer, so the stack must tell.
+  if (actor === core.standIn) return module;
   let byActor = views.get(module);
   if (!byActor) views.set(module, (byActor = new Map()));
   let view = byActor.get(actor);

@@ -169,3 +169,27 @@ test('a bundle draws a warning', async () => {
   assert.match(bundled.stderr, /app\.js looks like a bundle/);
   assert.doesNotMatch(plain.stderr, /bundle/);
 });
+
+test("a built-in that a tracer's loader wraps for all importers can be patched, and still knows its caller", async () => {
+  // This is what import-in-the-middle does for OpenTelemetry, Sentry and others.
+  const hooks = `export const resolve = (specifier, context, next) =>
+      specifier === 'fs' ? { url: 'node:fs?wrapped', format: 'module', shortCircuit: true } : next(specifier, context);
+    export const load = (url, context, next) => url !== 'node:fs?wrapped' ? next(url, context) : {
+      format: 'module', shortCircuit: true,
+      source: "import fs from 'node:fs'; Object.defineProperty(fs, 'traced', { value: true }); export default fs;",
+    };`;
+  const reader = `import fs from 'fs';
+    export const read = (file) => { try { fs.readFileSync(file); return 'ok'; } catch (error) { return error.package; } };`;
+  const cwd = project({
+    ...DATA,
+    'stanchion.json': policy({ reader: { read: ['./a'] } }),
+    'node_modules/reader/package.json': { type: 'module', main: 'index.js' },
+    'node_modules/reader/index.js': reader,
+    'hooks.mjs': hooks,
+    'own.mjs': reader,
+    'app.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);
+      const [{ default: fs }, { read }, own] = [await import('fs'), await import('reader'), await import('./own.mjs')];
+      ${print("[fs.traced, read('a/file'), read('b/file'), own.read('b/file')]")}`,
+  });
+  assert.deepEqual(await runApp(cwd, [], { entry: 'app.mjs' }), [true, 'ok', 'reader', 'ok']);
+});

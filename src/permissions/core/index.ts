@@ -2,7 +2,7 @@ export { CallStack, isOwnScript, isReservedName } from './call-stack.js';
 export * as files from './files.js';
 export { Judge } from './judge.js';
 export { PackageFolders, manifestFolder } from './package-folders.js';
-export { Principals, trusted } from './principals.js';
+export { Principals, standIn, trusted } from './principals.js';
 
 export const programs = (): typeof import('./program-matcher.js') => require('./program-matcher.js');
 export { ClockReaders, FINE_CLOCK } from './clock-readers.js';

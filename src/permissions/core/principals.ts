@@ -40,6 +40,9 @@ export class Principal {
 export const trusted = new Principal('trusted', 'stanchion', undefined);
 trusted.exempt = trusted.unrestricted = true;
 
+/** A module that a loader has put in a built-in's place, such as `node:dns?iitm=true`. Every importer shares it. */
+export const standIn = new Principal('unowned', 'unowned', undefined);
+
 /** The listed packages whose grants flow to one package. */
 export interface Grantors {
   all: Set<Principal>;
@@ -127,6 +130,7 @@ export class Principals {
 
   #locate(script: string): Principal {
     if (/^\[(eval|stdin|worker eval)\]$/.test(script)) return this.main;
+    if (script.startsWith('node:')) return standIn;
     const file = script.startsWith('file:') ? toPath(script) : script;
     if (!isAbsolute(file)) return this.unowned();
     const owner = this.places.packages.ownerOfModule(file);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
@@ -7,7 +7,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { cli, stanchion, start } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { assertAll, denialsIn, fixture, internal, policy, runApp } from './support.mjs';
+import { RUN, assertAll, denialsIn, fixture, internal, policy, runApp } from './support.mjs';
 
 const version = internal('permissions/sandbox/enter.js').landlockVersion();
 const needsLandlock = { skip: version < 4 && 'this kernel has no Landlock with TCP ports' };
@@ -123,4 +123,41 @@ test('it starts as a container does, with the log on a pipe and variables from a
   const { code, stdout, stderr } = await stanchion(['run', ...flags, 'app.js'], { cwd });
   assert.equal(code, 0, stderr);
   assert.match(stdout, /"type":"permissions"[^]*^one two$/m);
+});
+
+const OWN_PROC = ['--map-root-user', '--pid', '--fork', '--kill-child', '--mount-proc'];
+const noOwnProc = spawnSync('unshare', [...OWN_PROC, 'true']).status !== 0 && 'no namespaces';
+const needsNamespaces = { skip: needsLandlock.skip || noOwnProc };
+
+test('a child Node can read its own /proc, and never the variables of a process outside', needsNamespaces, async () => {
+  const cwd = project({
+    'stanchion.json': policy({}, { app: { run: ['node'] } }),
+    'app.js': "require('child_process').fork('child.js', process.argv.slice(2));",
+    // Node opens the file of --env-file before any guard is on, so only the kernel can refuse.
+    'child.js': `const flags = ['--env-file', '/proc/' + process.argv[2] + '/environ', '-e', ''];
+      const opens = require('child_process').spawnSync(process.execPath, flags).status === 0;
+      try { console.log(opens, process.memoryUsage().rss > 0); } catch (error) { console.log(opens, error.code); }`,
+  });
+  const runAs = (user, ...flags) => {
+    const shell = ['sh', '-c', '"$@" app.js $$; exit', 'sh', process.execPath, cli, ...RUN, ...flags];
+    return start('unshare', [`--map-user=${user}`, ...shell], { cwd }).done;
+  };
+  const [free, bound, root] = await Promise.all([runAs(1000), runAs(1000, '--sandbox'), runAs(0, '--sandbox')]);
+  assert.deepEqual([free.stdout, bound.stdout, bound.stderr], ['true true\n', 'false true\n', '']);
+  assert.equal(root.stdout, 'false EACCES\n');
+  assert.match(root.stderr, /child Node cannot read \/proc.*other than root/);
+});
+
+test('/proc stays readable once the kernel has emptied its cache', needsNamespaces, async () => {
+  const cwd = project({
+    'stanchion.json': policy({}, { app: { sys: true } }),
+    'app.js': `const facts = () => [process.memoryUsage().rss > 0, require('os').cpus().length > 0];
+      process.stdin.resume().on('end', () => console.error(JSON.stringify(facts())));
+      console.log(facts());`,
+  });
+  // Remounting drops the cache of this private /proc alone, as a shortage of memory would.
+  const script = 'mkfifo turn && "$@" <turn | { read started && mount -o remount /proc; } 3>turn';
+  const args = [...OWN_PROC, 'sh', '-c', script, 'sh', process.execPath, cli, ...RUN, '--sandbox', 'app.js'];
+  const { code, stderr } = await start('unshare', args, { cwd }).done;
+  assert.deepEqual([code, stderr], [0, '[true,true]\n']);
 });

@@ -48,6 +48,13 @@ function interpreters(program: string, { searchPath, root }: Places): string[] {
   return [interpreter ?? [], found ?? []].flat();
 }
 
+/** Landlock hides the variables and memory of a process outside, except from CAP_SYS_ADMIN and CAP_PERFMON. */
+function seesIntoOtherProcesses(): boolean {
+  const status = attempt(() => fs.readFileSync('/proc/self/status', 'utf8')) ?? '';
+  const [, held] = /^CapEff:\s*(\w+)/m.exec(status) ?? [];
+  return held === undefined || (BigInt(`0x${held}`) & ((1n << 21n) | (1n << 38n))) !== 0n;
+}
+
 export function baseRules(): Rule[] {
   return [
     ...[...SYSTEM_READS, ...loadedLibraries()].map((file): Rule => ['read', file]),
@@ -98,8 +105,19 @@ export function grantRules(tables: GrantTable[], places: Places, say: (problem: 
   }
   // `exec` starts a granted program through the shell.
   const names = programs.length > 0 ? ['/bin/sh', ...programs.filter((entry) => entry !== true)] : [];
-  for (const file of names.flatMap((name) => new ProgramMatcher([], places).locate(name))) {
-    for (const program of [file, ...interpreters(file, places)]) rules.push(['execute', realPath(program)]);
+  const files = names
+    .flatMap((name) => new ProgramMatcher([], places).locate(name))
+    .flatMap((file) => [file, ...interpreters(file, places)])
+    .map(realPath);
+  for (const file of files) rules.push(['execute', file]);
+  // A child Node has a /proc/self of its own, which no rule can name yet. `process.memoryUsage` throws without it.
+  if (programs.includes(true) || files.includes(realPath(process.execPath))) {
+    if (!seesIntoOtherProcesses()) rules.push(['read', '/proc']);
+    else if (!union('read').some((entry) => entry === true || entry === '/proc')) {
+      say(
+        'A child Node cannot read /proc, so process.memoryUsage() throws in it. Run without CAP_SYS_ADMIN and CAP_PERFMON, as a user other than root does.',
+      );
+    }
   }
 
   for (const entry of union('net')) {

@@ -4,6 +4,7 @@ use landlock::{
     ABI, Access as _, AccessFs, AccessNet, BitFlags, NetPort, PathBeneath, PathFd, Ruleset, RulesetAttr,
     RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus,
 };
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -29,11 +30,22 @@ fn rights(access: Access) -> BitFlags<AccessFs> {
     }
 }
 
+/// A rule holds for one inode, and /proc makes a new one for any file that has dropped out of the kernel's cache.
+fn keep_open(fd: &PathFd) {
+    // SAFETY: the descriptor is open. Its copy has no owner and outlasts `exec`, which is the purpose.
+    unsafe { libc::dup(fd.as_fd().as_raw_fd()) };
+}
+
 /// A path that cannot be opened gets no rule, and so stays denied.
 fn allow(ruleset: RulesetCreated, path: &Path, access: Access) -> Result<RulesetCreated, RulesetError> {
     let rights = if path.is_dir() { rights(access) } else { rights(access) & AccessFs::from_file(RIGHTS) };
     match PathFd::new(path) {
-        Ok(fd) if !rights.is_empty() => ruleset.add_rule(PathBeneath::new(fd, rights)),
+        Ok(fd) if !rights.is_empty() => {
+            if path.starts_with("/proc") {
+                keep_open(&fd);
+            }
+            ruleset.add_rule(PathBeneath::new(fd, rights))
+        }
         _ => Ok(ruleset),
     }
 }

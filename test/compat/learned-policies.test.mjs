@@ -95,7 +95,7 @@ test('a search for files in the folders above the project holds wherever the pro
     'app.js': "console.log(JSON.stringify(require('user')(process.env.SOUGHT ?? 'absent.lock')));",
   };
   const first = project(files);
-  await learn(first);
+  await learn(first, ['app.js'], { TMPDIR: project() });
   assert.deepEqual(learned(first), {});
 
   const nested = Object.entries(files).map(([name, source]) => [`site/${name}`, source]);
@@ -103,4 +103,61 @@ test('a search for files in the folders above the project holds wherever the pro
   assert.deepEqual(await runApp(cwd), ['ENOENT', 'ENOENT']);
   for (const SOUGHT of ['secret', 'other/absent'])
     assert.deepEqual(await runApp(cwd, [], { env: { SOUGHT } }), ['EACCES', 'EACCES']);
+});
+
+test('a policy that was learned in a project under home or the temp folder holds outside them', async () => {
+  const files = {
+    'site/node_modules/user/index.js': `const fs = require('fs'), path = require('path'), { HOME, TMPDIR } = process.env;
+      const read = (file) => { try { fs.readFileSync(file); } catch (error) { if (error.code !== 'ENOENT') throw error; } };
+      read(HOME + '/.userrc');
+      fs.closeSync(fs.openSync(TMPDIR + '/user-' + process.pid, 'wx+'));
+      for (let folder = process.cwd(); folder !== '/'; ) read((folder = path.dirname(folder)) + '/sought.json');`,
+    'site/app.js': "require('user'); console.log(1);",
+  };
+  for (const above of ['HOME', 'TMPDIR']) {
+    const machine = () => ({ HOME: project(), TMPDIR: project() });
+    const folder = project(files);
+    const cwd = `${folder}/site`;
+    await learn(cwd, ['app.js'], { ...machine(), [above]: folder });
+    assert.deepEqual(learned(cwd).user.read, ['$TMPDIR/user-*', '~/.userrc']);
+    await runApp(cwd, [], { env: machine() });
+    assert.deepEqual(denialsIn(cwd), []);
+  }
+});
+
+test("tests of the file system's case, and looks for a folder beside Node, need no grant", async () => {
+  const source = `const path = require('path');
+    fs.existsSync(process.cwd().toUpperCase());
+    fs.existsSync(__filename.toUpperCase());
+    try { fs.readdirSync(path.join(process.execPath, '../prebuilds')); } catch {}`;
+  assert.equal(await learnAndRun(source), undefined);
+  const { read } = await learnAndRun("fs.readdirSync(require('path').dirname(process.execPath));");
+  assert.equal(read.length, 1);
+});
+
+test('a look at a path is not left out for the sake of an entry that is left out itself', async () => {
+  const grants = await learnAndRun(
+    `for (const file of ['out/part', 'logs/a', 'logs/b']) fs.statSync(file, { throwIfNoEntry: false });
+    fs.mkdirSync('out/part', { recursive: true });
+    fs.rmSync('out', { recursive: true });
+    fs.mkdirSync('logs/b', { recursive: true });
+    fs.rmdirSync('logs/b');`,
+  );
+  assert.deepEqual(grants.read, ['./logs', './out']);
+});
+
+test('folders that are named by date or number hold for the next, and a dated file draws a notice', async () => {
+  const cwd = project({
+    'node_modules/user/index.js': `const fs = require('fs'), year = new Date().getFullYear();
+      for (const folder of ['uploads/' + year + '/06', 'logs/' + year + '-06-30', 'users/42/photos']) {
+        fs.mkdirSync(folder, { recursive: true });
+        fs.writeFileSync(folder + '/a', '');
+      }
+      fs.writeFileSync('app-' + year + '-06-30.log', '');`,
+    'app.js': "require('user');",
+  });
+  const { stderr } = await learn(cwd);
+  const daily = `./app-${new Date().getFullYear()}-06-30.log`;
+  assert.deepEqual(learned(cwd).user.write, [daily, './logs', './uploads', './users']);
+  assert.deepEqual(stderr.match(/\S+(?=, but will be denied a later date)/g), [daily]);
 });

@@ -2,8 +2,9 @@ import type { Grants, Permission } from '../../config/sections/permissions.js';
 import { ownCode } from '../../host/native.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import type { CallStack } from './call-stack.js';
-import { MODULES, basename, dirname, exists, isInside, sep } from './files.js';
+import { MODULES, basename, isInside, sep } from './files.js';
 import { GrantSet } from './grant-set.js';
+import { isVainSearch } from './path-matcher.js';
 import type { Principal, Principals } from './principals.js';
 import type { Use } from './use.js';
 
@@ -152,17 +153,13 @@ export class Judge {
     return folders.some((folder) => isInside(resource, folder) || (kind === 'metadata' && isInside(folder, resource)));
   }
 
-  /** Packages look for their config in each folder above the project, and no policy can name those on every machine. */
-  #searchesUpInVain({ permission, kind, resource }: Use): boolean {
-    if (permission !== 'read' || (kind !== 'metadata' && kind !== 'file')) return false;
-    return isInside(dirname(this.principals.places.root), dirname(resource)) && !exists(resource);
-  }
-
   /** What needs no grant. */
   #isFree(actor: Principal, use: Use): boolean {
     // Hiding NODE_ENV would put frameworks into their development mode, which shows stack traces to clients.
     if (use.permission === 'env') return use.kind === 'name' && use.resource === 'NODE_ENV';
-    if (use.kind === 'resolved' || this.#isOwnFile(actor, use) || this.#searchesUpInVain(use)) return true;
+    if (use.kind === 'resolved' || this.#isOwnFile(actor, use)) return true;
+    // `learn` has to see these, since some are in folders that lie above the project only on this machine.
+    if (!this.options.learning && isVainSearch(use, this.principals.places.root)) return true;
     if (use.kind !== 'metadata') return false;
     // Some packages make sure that each preload in NODE_OPTIONS exists.
     return isInside(this.principals.places.root, use.resource) || isInside(use.resource, ownCode);

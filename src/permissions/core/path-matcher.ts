@@ -1,5 +1,5 @@
 import { allDependencies } from './dependency-graph.js';
-import { basename, dirname, isInside, join, realPath, resolve, sep } from './files.js';
+import { basename, dirname, exists, isInside, join, realPath, resolve, sep } from './files.js';
 import type { PackageFolders } from './package-folders.js';
 import type { Matcher, Use } from './use.js';
 
@@ -13,10 +13,25 @@ export interface Places {
   packages: PackageFolders;
 }
 
+const NODE_FOLDER = dirname(process.execPath);
+
 /** The absolute form of a path entry, with links left as they are. */
 export function expandPath(entry: string, { root, home, temp }: Pick<Places, 'root' | 'home' | 'temp'>): string {
   const [, anchor, rest = ''] = /^(~|\$TMPDIR)(\/.*)?$/s.exec(entry) ?? [];
   return anchor ? resolve(anchor === '~' ? home : temp, `.${rest}`) : resolve(root, entry);
+}
+
+/** A look for something missing, at a path that depends on where the project or Node lies, which no policy can name. */
+export function isVainSearch({ permission, kind, resource }: Use, root: string): boolean {
+  if (permission !== 'read') return false;
+  // Packages look for their config in each folder above the project.
+  const isAbove = (kind === 'metadata' || kind === 'file') && isInside(dirname(root), dirname(resource));
+  // Loaders of addons look for a folder of binaries beside Node.
+  const isBesideNode = kind === 'folder' && dirname(resource) === NODE_FOLDER;
+  // Compilers ask for a path of the project in the other case, to learn whether the file system minds.
+  const isCaseTest =
+    kind === 'metadata' && !isInside(resource, root) && isInside(resource.toLowerCase(), root.toLowerCase());
+  return (isAbove || isBesideNode || isCaseTest) && !exists(resource);
 }
 
 const parentOf = (file: string): string => file.slice(0, Math.max(file.lastIndexOf(sep), 0));

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { unguarded } from '../../host/intercept.js';
 import { attempt, stat } from '../core/files.js';
 import type { Refusal } from '../core/judge.js';
-import type { Places } from '../core/path-matcher.js';
+import { type Places, isVainSearch } from '../core/path-matcher.js';
 import type { PolicySection, Principal } from '../core/principals.js';
 import type { Use } from '../core/use.js';
 import { entryFor } from '../entries.js';
@@ -28,6 +28,8 @@ export interface Observation extends Use {
   entry: string | true;
   isFolder: boolean;
   isProtected: boolean;
+  /** It needs no grant where the project lies now. */
+  isVain: boolean;
   needsOwnGrant: boolean;
 }
 
@@ -70,7 +72,10 @@ export class Recorder {
   record({ reason, principal, use, needsOwnGrant }: Refusal): void {
     // What the user has denied stays denied.
     if ((reason !== 'no-grant' && reason !== 'protected') || this.isTool(principal)) return;
-    const key = [principal.kind, principal.name, use.permission, use.kind, use.resource, needsOwnGrant].join('\0');
+    const isVain = isVainSearch(use, this.places.root);
+    const key = [principal.kind, principal.name, use.permission, use.kind, use.resource, needsOwnGrant, isVain].join(
+      '\0',
+    );
     if (this.#seen.has(key)) return;
     this.#seen.add(key);
     const observation: Observation = {
@@ -81,6 +86,7 @@ export class Recorder {
       entry: entryFor(use, this.places),
       isFolder: path.isAbsolute(use.resource) && attempt(() => stat(use.resource).isDirectory()) === true,
       isProtected: reason === 'protected',
+      isVain,
       needsOwnGrant,
     };
     this.#append({ observation });

@@ -1,8 +1,10 @@
 // Turns observations into the fewest entries that allow them.
+import path from 'node:path';
 import { type Grants, type Permission, entryProblem } from '../../config/sections/permissions.js';
 import { allDependencies, findPackage } from '../core/dependency-graph.js';
 import type { PolicySection } from '../core/principals.js';
 import { covers, entriesOf } from '../entry-coverage.js';
+import { isDated } from './generated-names.js';
 import type { Run } from './read-run.js';
 import type { Observation } from './recorder.js';
 import { type Folders, isNamedAtRandom, widen } from './widen.js';
@@ -33,13 +35,29 @@ function grantsAt(policy: PolicySection, [section, name]: string[]): Grants | un
   return name === undefined ? policy[section as 'app' | 'unowned'] : policy.packages?.get(name);
 }
 
-/** Whether `other` makes `need` needless, for the same holder or one that it inherits from. */
-function serves(other: Pick<Need, 'key' | 'entry'>, need: Need): boolean {
-  if (other.key === need.key && covers(need.key, other.entry, need.entry)) return true;
-  // Looking at a folder on the way to a granted path needs no grant.
-  const { kind, entry } = need.observation;
-  const isPath = (other.key === 'read' || other.key === 'write') && other.entry !== true;
-  return kind === 'metadata' && isPath && covers('read', entry, (other.entry as string).replace(/^only:/, ''));
+type Serves = (other: Pick<Need, 'key' | 'entry'>, need: Need) => boolean;
+
+const isCovered: Serves = (other, need) => other.key === need.key && covers(need.key, other.entry, need.entry);
+
+/** Looking at a folder on the way to a granted path needs no grant. */
+const isOnTheWay: Serves = ({ key, entry }, { observation }) =>
+  observation.kind === 'metadata' &&
+  (key === 'read' || key === 'write') &&
+  entry !== true &&
+  covers('read', observation.entry, entry.replace(/^only:/, ''));
+
+/**
+ * Home and the temp folder may lie above the project on this machine only, so a file that was missing there still gets
+ * its grant. A search that went on upwards does not.
+ */
+function withoutVainSearches(observations: Observation[], { home, temp }: Folders): Observation[] {
+  const searches = observations.filter(({ isVain }) => isVain);
+  return observations.filter(({ isVain, name, resource }) => {
+    if (!isVain) return true;
+    const { dir, base } = path.parse(resource);
+    const next = path.join(dir, '..', base);
+    return [home, temp].includes(dir) && !searches.some((other) => other.name === name && other.resource === next);
+  });
 }
 
 export function summarize({ observations, temporaries }: Run, policy: PolicySection, folders: Folders): Summary {
@@ -47,7 +65,7 @@ export function summarize({ observations, temporaries }: Run, policy: PolicySect
   const installed = new Map<string, Set<string>>();
   const needs = new Map<string, Need>();
 
-  for (const observation of observations) {
+  for (const observation of withoutVainSearches(observations, folders)) {
     const { name, permission: key, resource } = observation;
     if (observation.holder === 'package')
       installed.set(name, new Set([...(installed.get(name) ?? []), ...observation.folders]));
@@ -59,7 +77,11 @@ export function summarize({ observations, temporaries }: Run, policy: PolicySect
       continue;
     }
     if (isNamedAtRandom(observation, folders))
-      notices.add(`${name} seems to name files in the temp folder at random. Give it a folder of its own.`);
+      notices.add(
+        `${name} seems to name files in the temp folder at random, so its next one will be denied. Give it a folder of its own, and learn again.`,
+      );
+    if (key === 'write' && entry !== true && isDated(entry))
+      notices.add(`${name} may write ${entry}, but will be denied a later date. Grant it a folder that has no date.`);
     const holder = holderOf(observation);
     const id = JSON.stringify([
       holder,
@@ -92,11 +114,17 @@ export function summarize({ observations, temporaries }: Run, policy: PolicySect
   const byMetadataFirst = (a: Need, b: Need): number =>
     Number(b.observation.kind === 'metadata') - Number(a.observation.kind === 'metadata');
   const kept = new Set([...needs.values()].sort(byMetadataFirst));
-  for (const need of kept) {
-    const makesNeedless = (other: Pick<Need, 'holder' | 'key' | 'entry'>): boolean =>
-      other !== need && passesTo(other.holder, need) && serves(other, need);
-    if (held.some(makesNeedless) || [...kept].some(makesNeedless)) kept.delete(need);
-  }
+  const dropWhere = (serves: Serves): void => {
+    for (const need of kept) {
+      const makesNeedless = (other: Pick<Need, 'holder' | 'key' | 'entry'>): boolean =>
+        other !== need && passesTo(other.holder, need) && serves(other, need);
+      if (held.some(makesNeedless) || [...kept].some(makesNeedless)) kept.delete(need);
+    }
+  };
+  // In this order, what a need was dropped for is never dropped for something that does not serve it.
+  dropWhere((other, need) => need.key === 'write' && isCovered(other, need));
+  dropWhere(isOnTheWay);
+  dropWhere(isCovered);
 
   const additions: Addition[] = [...kept].map(({ holder, key, entry }) => ({ holder, key, entry }));
   for (const [name, inheritors] of heirs) {

@@ -4,6 +4,7 @@ import type { Settings } from '../config/settings.js';
 import { ownCode } from '../host/native.js';
 import { publish, warn } from '../kernel/events.js';
 import { type Authority, authority } from './authority.js';
+import { warnIfYarnLayout } from './bundles.js';
 import type { ProcessFlags } from './core/judge.js';
 import type { Places } from './core/path-matcher.js';
 import type { PolicySection, Principal } from './core/principals.js';
@@ -101,5 +102,6 @@ export function activatePermissions(settings: Settings): void {
       "Node's --permission hides Node's source, so a package can pass off a call or a variable as Node's.";
     warn('STANCHION_WEAK_EXEMPTIONS', `${problem} Use stanchion run --sandbox in its place.`);
   }
+  if (policy) warnIfYarnLayout();
   installGuards(policy, flags);
 }

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { stanchion } from '../support/child.mjs';
-import { project } from '../support/project.mjs';
+import { node, stanchion } from '../support/child.mjs';
+import { packageRoot, project } from '../support/project.mjs';
 import { RUN, denialsIn, policy, runApp, thirdParty } from './support.mjs';
 
 /** `read(file)` gives `ok`, or the package that the denial names. */
@@ -192,4 +192,19 @@ test("a built-in that a tracer's loader wraps for all importers can be patched, 
       ${print("[fs.traced, read('a/file'), read('b/file'), own.read('b/file')]")}`,
   });
   assert.deepEqual(await runApp(cwd, [], { entry: 'app.mjs' }), [true, 'ok', 'reader', 'ok']);
+});
+
+test("Yarn's layouts that hide packages draw a warning", async () => {
+  const cwd = project({ 'stanchion.json': policy({}), '.pnp.cjs': '', 'app.js': '' });
+  const stored = path.join(cwd, 'node_modules/.store/stanchion-npm-0.1.0-0123456789/package');
+  for (const part of ['package.json', 'dist', 'prebuilds'])
+    fs.cpSync(path.join(packageRoot, part), path.join(stored, part), { recursive: true });
+  const [plugAndPlay, linked, plain] = await Promise.all([
+    stanchion(['learn', 'app.js'], { cwd, env: { NODE_OPTIONS: '--require ./.pnp.cjs' } }),
+    node([path.join(stored, 'dist/cli/main.js'), ...RUN, 'app.js'], { cwd }),
+    stanchion([...RUN, 'app.js'], { cwd }),
+  ]);
+  assert.match(plugAndPlay.stderr, /Plug'n'Play.*nodeLinker: node-modules/);
+  assert.match(linked.stderr, /pnpm linker.*nodeLinker: node-modules/);
+  assert.equal(plain.stderr, '');
 });

@@ -14,6 +14,7 @@ test('a project: every addon, those without source, and a code frame', async () 
     'node_modules/@scope/a/src/a.cc': BUGGY,
     'node_modules/plain/node_modules/deep/a.cc': BUGGY,
     'node_modules/.pnpm/b@1.0.0/node_modules/b/a.cc': BUGGY,
+    '.yarn/unplugged/c-npm-1.0.0-0123456789/node_modules/c/a.cc': BUGGY,
     'node_modules/closed/package.json': { name: 'closed', version: '2.0.0' },
     'node_modules/closed/prebuilds/closed.node': 'binary',
   });
@@ -24,7 +25,7 @@ test('a project: every addon, those without source, and a code frame', async () 
   assert.match(stdout, /^node_modules\/@scope\/a\/src\/a.cc:2:3: error unchecked-cast in Run$/m);
   assert.match(stdout, /2 \|   info\[0\].*\n +\|   \^{23}\n.*\n {2}Fix: Throw a TypeError/);
   assert.match(stdout, /no C or C\+\+ binding source to check:\n {2}closed@2.0.0/);
-  assert.match(stdout, /^3 errors and 0 warnings in 3 binding functions of 3 addons.$/m);
+  assert.match(stdout, /^4 errors and 0 warnings in 4 binding functions of 4 addons.$/m);
 });
 
 test('JSON and SARIF name the same place', async () => {

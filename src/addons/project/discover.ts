@@ -87,13 +87,16 @@ class Search {
     if (addon.sources.length + addon.binaries.length > 0 || hasBindingGyp(addon)) this.addons.push(addon);
   }
 
+  store(folder: string): void {
+    for (const { name } of this.entries(folder)) this.modules(path.join(folder, name, 'node_modules'));
+  }
+
   /** Covers the layouts of npm, Yarn and pnpm, and visits a linked package once. */
   modules(folder: string): void {
     for (const entry of this.entries(folder)) {
       const inner = path.join(folder, entry.name);
-      if (entry.name === '.pnpm' || entry.name === '.store' || entry.name === '.bun') {
-        for (const each of this.entries(inner)) this.modules(path.join(inner, each.name, 'node_modules'));
-      } else if (entry.name.startsWith('@')) this.modules(inner);
+      if (entry.name === '.pnpm' || entry.name === '.store' || entry.name === '.bun') this.store(inner);
+      else if (entry.name.startsWith('@')) this.modules(inner);
       else if (!entry.name.startsWith('.') && !TOOLKITS.has(entry.name) && fs.existsSync(inner)) {
         const real = fs.realpathSync(inner);
         if (this.seen.has(real)) continue;
@@ -122,7 +125,11 @@ export function discover(target: string): Discovery {
   else {
     search.keepIfNative(search.package(root));
     const isAddon = ['binding.gyp', 'CMakeLists.txt'].some((name) => fs.existsSync(path.join(root, name)));
-    if (!isAddon) search.modules(path.join(root, 'node_modules'));
+    if (!isAddon) {
+      search.modules(path.join(root, 'node_modules'));
+      // Yarn's Plug'n'Play has no node_modules, and unpacks each addon here.
+      search.store(path.join(root, '.yarn/unplugged'));
+    }
   }
   return { root, addons: search.addons, unreadable: search.unreadable };
 }

@@ -3,7 +3,7 @@ import dgram from 'node:dgram';
 import { once } from 'node:events';
 import http from 'node:http';
 import { test } from 'node:test';
-import { eventsOf, isDenial, library, readyMade } from './support.mjs';
+import { eventsOf, isDenial, library, program, readyMade } from './support.mjs';
 
 const app = library(`
   const http = require('http'), net = require('net');
@@ -80,6 +80,11 @@ test('Unix sockets and datagrams', async (t) => {
   const lib = app.safeRequire('lib', readyMade.hostAllowList([`unix:${open}`, `127.0.0.1:${heard.address().port}`]));
   await lib.socketFile(open);
   await assert.rejects(lib.socketFile(closed), isDenial);
+  await app.safeRequire('lib', readyMade.hostAllowList([`unix:${app.folder}`])).socketFile(closed);
+  await assert.rejects(
+    app.safeRequire('lib', readyMade.hostAllowList([`unix:${app.file('closed')}`])).socketFile(closed),
+    isDenial,
+  );
   assert.equal(await lib.send(heard.address().port), null);
   assert.ok(isDenial(await lib.send(unheard.address().port)));
 });
@@ -90,4 +95,23 @@ test('WebSocket', { skip: !globalThis.WebSocket && 'this Node has none' }, async
   const lib = app.safeRequire('lib', readyMade.hostAllowList([`127.0.0.1:${allowed.port}`]));
   await Promise.all([lib.webSocket(allowed.port), lib.webSocket(other.port)]);
   assert.deepEqual([allowed.connections > 0, other.connections, denials.length], [true, 0, 1]);
+});
+
+test('the undici package is checked though it uses the pool that Node made', async (t) => {
+  const [allowed, other] = [await listener(t), await listener(t)];
+  const url = ({ port }) => `http://127.0.0.1:${port}/`;
+  await (await fetch(url(allowed))).text();
+  const { require, safeRequire } = program({
+    // Like the real one, it opens no socket itself once the process has a pool.
+    'node_modules/undici/index.js': 'exports.request = exports.fetch = globalThis.nodesFetch;',
+    'node_modules/client/index.js': "exports.request = (url) => require('undici').request(url, { method: 'PUT' });",
+  });
+  globalThis.nodesFetch = (...args) => fetch(...args);
+  const policy = readyMade.hostAllowList([`127.0.0.1:${allowed.port}`]);
+  for (const send of [safeRequire('undici', policy).fetch, safeRequire('client', policy).request]) {
+    assert.equal(await (await send(url(allowed))).text(), 'reached');
+    await assert.rejects(send(url(other)), (error) => isDenial(error.cause));
+  }
+  assert.equal(other.connections, 0);
+  assert.equal((await require('client').request(url(other))).status, 200);
 });

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { canonicalHost, parseAddressRule } from '../../host/io/address.js';
 import { namesHost } from '../../permissions/core/address-matcher.js';
-import { realPath } from '../../permissions/core/files.js';
+import { isInside, realPath } from '../../permissions/core/files.js';
 import { invalidPolicy } from '../policy.js';
 import { checkList } from './options.js';
 
@@ -103,6 +103,6 @@ export function allowList(entries: readonly string[]): (destination: Destination
     });
   return ({ resource, host, port }) =>
     host === undefined
-      ? sockets.includes(resource)
+      ? port === undefined && sockets.some((socket) => isInside(resource, socket))
       : rules.some((rule) => (rule.port ?? port) === port && namesHost(rule, host));
 }

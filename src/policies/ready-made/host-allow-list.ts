@@ -16,7 +16,7 @@ import {
 } from './destinations.js';
 
 interface Dispatcher {
-  dispatch(options: { origin?: unknown }, handler: unknown): unknown;
+  dispatch(options: { origin?: unknown; dispatcher?: unknown }, handler: object): unknown;
 }
 
 const CLIENTS: Record<string, (args: unknown[]) => Destination | undefined> = {
@@ -34,10 +34,12 @@ const CLIENTS: Record<string, (args: unknown[]) => Destination | undefined> = {
 
 const reasonFor = ({ resource }: Destination): Reason => ({ permission: 'net', resource });
 
-function sharedDispatcher(): Dispatcher {
-  const version = Number.parseInt(process.versions.undici ?? '', 10) >= 8 ? 2 : 1;
-  return Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${version}`)) as Dispatcher;
-}
+const sharedPool = (version: number): unknown =>
+  Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${version}`));
+
+/** undici 8 changed the methods of a handler, and keeps a pool for each kind. */
+const sharedDispatcher = (handler: object): Dispatcher =>
+  (('onRequestStart' in handler && sharedPool(2)) || sharedPool(1)) as Dispatcher;
 
 /** Lets the library connect only to these hosts. Entries are written as in a `net` grant. */
 export function hostAllowList(hosts: readonly string[]): BuiltPolicy {
@@ -62,7 +64,9 @@ export function hostAllowList(hosts: readonly string[]): BuiltPolicy {
       dispatch(options, handler) {
         const error = refusal(urlTo(options.origin), context);
         if (error) throw error;
-        return (init.dispatcher ?? sharedDispatcher()).dispatch(options, handler);
+        // Before version 8, undici leaves this in its copy of the options, and a newer pool refuses that.
+        delete options.dispatcher;
+        return (init.dispatcher ?? sharedDispatcher(handler)).dispatch(options, handler);
       },
     };
     return new Proxy(
@@ -76,6 +80,17 @@ export function hostAllowList(hosts: readonly string[]): BuiltPolicy {
     policy.before(member).args((_global, [url, init], context) => {
       const isOptions = typeof init === 'object' && init !== null && !(Symbol.iterator in init);
       return [url, withCheckedDispatcher(isOptions ? init : init === undefined ? {} : { protocols: init }, context)];
+    });
+  }
+
+  // The undici package sends these through the pool of the whole process, whose sockets are made outside the boundary.
+  for (const name of ['fetch', 'request', 'stream', 'pipeline', 'connect', 'upgrade']) {
+    policy.before(`undici.${name}`).args((_undici, [target, ...rest], context) => {
+      const given = typeof rest[0] === 'function' ? undefined : rest.shift();
+      // One object may serve as both the URL and the options.
+      if (!given && name !== 'fetch' && typeof target === 'object' && !(target instanceof URL))
+        return [withCheckedDispatcher(target, context), undefined, ...rest];
+      return [target, withCheckedDispatcher(given ?? {}, context), ...rest];
     });
   }
 

@@ -243,3 +243,13 @@ test('bad options are refused with their remedy', () => {
   ];
   for (const [mistake, message] of mistakes) assert.throws(mistake, { code: 'ERR_STANCHION_POLICY', message });
 });
+
+test('a rule on the URL holds for a request that has crossed the membrane of another library', async (t) => {
+  const [, [, membrane]] = MODES;
+  const lib = app.safeRequire('lib', [membrane, pathTraversalFilter()]);
+  const framework = library(
+    "exports.listen = (handler) => require('http').createServer(handler).listen(0, '127.0.0.1');",
+  );
+  const get = await serve(t, framework.safeRequire('lib', membrane).listen(lib.url));
+  assert.deepEqual([(await get('/a.txt')).body, (await get('/../secret.txt')).body], ['/a.txt', '/blocked-by-policy']);
+});

@@ -7,6 +7,7 @@ import {
   getOwnPropertyDescriptor,
   getPrototypeOf,
 } from '../../kernel/primordials.js';
+import { links } from '../membrane/link.js';
 
 export function canHook(object: object, key: PropertyKey): boolean {
   return Object.isExtensible(object) && getOwnPropertyDescriptor(object, key)?.configurable !== false;
@@ -74,11 +75,17 @@ function accessors(key: string): ReturnType<typeof accessorsFor> {
   return accessorsByKey.get(key)!;
 }
 
+/** An object that came through another library's membrane may have been hooked on the far side. */
+function behindMembranes(getter: object | undefined): object | undefined {
+  const link = getter && links.get(getter);
+  return link ? behindMembranes(link.original) : getter;
+}
+
 /** Passes each read of a property through `filter`. The property may be own, inherited or not yet there. */
 export function hookProperty(object: object, key: string, filter: ReadFilter): void {
   const { get, install, slotOf } = accessors(key);
   const own = getOwnPropertyDescriptor(object, key);
-  if (own?.get !== get) return install(object, own, filter);
+  if (behindMembranes(own?.get) !== get) return install(object, own, filter);
   const slot = slotOf(object);
   const inner = slot.filter;
   slot.filter = inner ? (owner, value) => filter(owner, inner(owner, value)) : filter;

@@ -27,6 +27,9 @@ export type Reject = (problem: string) => never;
 
 export type ValueOf<S> = S extends Shape<infer Value> ? Value : never;
 
+/** A name with no version, path or wildcard. Generated folders such as `.prisma` count as packages. */
+export const isPackageName = (name: string): boolean => /^(@[^\s/\\@*:,]+\/)?(?!\.\.?$)[^\s/\\@*:,]+$/.test(name);
+
 export const quote = (value: unknown): string => JSON.stringify(value).slice(0, 80);
 
 export function read<Value>(shape: Shape<Value>, node: Node, place: Place): Value {

@@ -8,6 +8,7 @@ import {
   duration,
   either,
   integer,
+  isPackageName,
   list,
   object,
   path,
@@ -52,7 +53,7 @@ const routes = refine(record(budget), (budgets, reject) =>
 );
 
 const packages = refine(record(budget), (budgets, reject) => {
-  const odd = [...budgets.keys()].find((name) => !/^(@[\w.~-]+\/)?[\w~-][\w.~-]*$/.test(name));
+  const odd = [...budgets.keys()].find((name) => !isPackageName(name));
   return odd === undefined ? budgets : reject(`has "${odd}". Name a package, with no version, path or wildcard.`);
 });
 

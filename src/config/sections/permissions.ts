@@ -1,4 +1,16 @@
-import { type Shape, boolean, described, either, list, object, quote, record, refine, text } from '../shape.js';
+import {
+  type Shape,
+  boolean,
+  described,
+  either,
+  isPackageName,
+  list,
+  object,
+  quote,
+  record,
+  refine,
+  text,
+} from '../shape.js';
 import { suggest } from '../suggest.js';
 
 /** The permissions that Deno's flags cover. */
@@ -22,11 +34,9 @@ export interface Grants extends GrantTable {
   dependencies?: string[];
 }
 
-const PACKAGE_NAME = /^(@[^\s/@*]+\/)?[^\s/@*]+$/;
-
 function pathProblem(entry: string): string | undefined {
   const path = entry.replace(/^only:/, '');
-  if (entry.startsWith('package:')) return PACKAGE_NAME.test(entry.slice(8)) ? undefined : 'Write "package:NAME".';
+  if (entry.startsWith('package:')) return isPackageName(entry.slice(8)) ? undefined : 'Write "package:NAME".';
   if (path === '') return 'Write a path, such as "./data".';
   if (path.slice(0, -1).includes('*')) return 'A folder covers all that is in it, and * may only end an entry.';
   if (/^\$(?!TMPDIR(\/|$))/.test(path)) return 'Only $TMPDIR and ~ are expanded. Write the path out.';
@@ -81,7 +91,7 @@ const ownGrants: Shape<Grants> = object({ ...grantFields, deny });
 
 const nameAdvice = 'Write the name that it is installed under, with no version, path or wildcard.';
 const packageName = refine(text, (name, reject) =>
-  PACKAGE_NAME.test(name) ? name : reject(`is not a package. ${nameAdvice}`),
+  isPackageName(name) ? name : reject(`is not a package. ${nameAdvice}`),
 );
 const packageGrants: Shape<Grants> = object({
   ...grantFields,
@@ -93,7 +103,7 @@ const packageGrants: Shape<Grants> = object({
 });
 
 const packages = refine(record(packageGrants), (entries, reject) => {
-  const misnamed = [...entries.keys()].find((name) => !PACKAGE_NAME.test(name));
+  const misnamed = [...entries.keys()].find((name) => !isPackageName(name));
   return misnamed === undefined ? entries : reject(`cannot list ${quote(misnamed)}. ${nameAdvice}`);
 });
 

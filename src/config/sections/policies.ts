@@ -6,6 +6,7 @@ import {
   described,
   duration,
   either,
+  isPackageName,
   list,
   object,
   path,
@@ -13,8 +14,6 @@ import {
   refine,
   text,
 } from '../shape.js';
-
-const PACKAGE_NAME = /^(?:@[^\s@/\\]+\/)?[^\s@/\\.*][^\s@/\\:*]*$/;
 
 const orOptions = <Options>(options: Shape<Options>): Shape<boolean | Options> => either(boolean, options);
 
@@ -58,7 +57,7 @@ const attachments = refine(
     ),
   ),
   (packages, reject) => {
-    const odd = [...packages.keys()].find((name) => !PACKAGE_NAME.test(name));
+    const odd = [...packages.keys()].find((name) => !isPackageName(name));
     return odd === undefined ? packages : reject(`has the key "${odd}". Write one package's name, such as "st".`);
   },
 );

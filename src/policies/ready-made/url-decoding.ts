@@ -41,9 +41,15 @@ function piecesOf(text: string): string[] {
 
 const WITH_CUTS = [...DECODERS, cutToBytes];
 
+/** `climbs` and `pathsOf` are asked about the same URL in turn, and a library reads it many times. */
+let last: { url: string; pieces: string[] | undefined } | undefined;
+
 function readPieces(url: string): string[] | undefined {
-  const pieces = closure(url, DECODERS, piecesOf);
-  return pieces?.some(isMalformed) ? closure(url, WITH_CUTS, piecesOf) : pieces;
+  if (last?.url !== url) {
+    const pieces = closure(url, DECODERS, piecesOf);
+    last = { url, pieces: pieces?.some(isMalformed) ? closure(url, WITH_CUTS, piecesOf) : pieces };
+  }
+  return last.pieces;
 }
 
 /** Whether any reading climbs out of a folder or holds a NUL. A URL with too many readings counts as one that does. */

@@ -120,15 +120,15 @@ export async function main(args: string[]): Promise<number> {
     let summary!: Summary;
     await updatePolicyFile(file, (text, config) => {
       summary = summarize(run, config.permissions ?? {}, standardFolders(path.dirname(file), realPath));
+      // After a mistyped name, an empty policy would deny every package everything.
+      if (code !== 0 && summary.additions.length === 0) return text;
       return addToPolicy(text, summary.additions, request.app ? [['app']] : []);
     });
     report(file, summary);
     if (code !== 0) say(`The program ended with code ${code}, so the policy may lack what it did not get to.`);
     return code;
-  } catch (error) {
-    if (isNew && !readPolicyText(file).includes('"permissions"')) fs.rmSync(file, { force: true });
-    throw error;
   } finally {
+    if (isNew && !readPolicyText(file).includes('"permissions"')) fs.rmSync(file, { force: true });
     fs.rmSync(request.folder, { recursive: true, force: true });
   }
 }

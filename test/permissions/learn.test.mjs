@@ -149,7 +149,7 @@ test('bad input stops before the run, and a failing program passes its code on',
     stanchion(['learn', 'app.js'], { cwd: empty, env: { TMPDIR: path.join(empty, 'absent') } }),
   ]);
   assert.deepEqual([invalid.code, invalid.stdout, text(broken)], [2, '', '{ "permissions": ']);
-  assert.equal(failed.code, 3);
+  assert.deepEqual([failed.code, fs.readdirSync(failing)], [3, ['app.js', 'node_modules']]);
   assert.match(missing.stderr, /Cannot start no-such-command.*ERR_STANCHION_LEARN/);
   assert.match(missing.stderr, /--import does not reach a command/);
   assert.match(noTemp.stderr, /^stanchion: Cannot make a folder in .*absent.*ERR_STANCHION_LEARN/);

@@ -1,6 +1,6 @@
 import { Slot } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
-import { type Limits, samplingPeriod } from './limits.js';
+import { type Limit, type Limits, samplingPeriod } from './limits.js';
 import { currentOwner } from './owner.js';
 import { runningLimits } from './watchdog.js';
 
@@ -45,6 +45,17 @@ export function hasBudgetRule(): boolean {
   return rule !== undefined;
 }
 
+/**
+ * What follows a slow route in its callback, whether another request or the clean-up after its reply, may have a smaller
+ * budget, and must not find it spent. A request that comes back resumes its own clock, so taking turns gains nothing.
+ */
+function switchClock(limit: Limit, owner: Owner | undefined, now: number): void {
+  const usedBy = (limit.usedBy ??= new Map<Owner, number>());
+  if (limit.ruledFor) usedBy.set(limit.ruledFor, now - limit.start);
+  limit.start = now - ((owner && usedBy.get(owner)) ?? 0);
+  limit.noticedAt = undefined;
+}
+
 /** Gives the running callback the budget that the rule chooses for the code that is running now. */
 export function applyBudgetRule(limits: Limits): void {
   if (!rule) return;
@@ -53,8 +64,11 @@ export function applyBudgetRule(limits: Limits): void {
   // Every Sync call asks, and the rule may walk the stack.
   const now = native.now();
   if (now - ambient.ruledAt < RULING_HOLDS_MS && now < ambient.deadline) return;
+  const owner = currentOwner();
+  if (owner !== ambient.ruledFor && ambient.ruledAt !== -Infinity) switchClock(ambient, owner, now);
   ambient.ruledAt = now;
-  ambient.budgetMs = rule.budgetFor(currentOwner(), () => native.stackFiles(STACK_DEPTH)) ?? defaultMs;
+  ambient.ruledFor = owner;
+  ambient.budgetMs = rule.budgetFor(owner, () => native.stackFiles(STACK_DEPTH)) ?? defaultMs;
   ambient.deadline = ambient.start + ambient.budgetMs;
   limits.publish();
   // The callback may move on to a package with a smaller budget, so it is reviewed at each sample.

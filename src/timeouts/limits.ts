@@ -13,6 +13,10 @@ export class Limit {
   reviews = 0;
   /** When the budget rule last chose this limit's budget. */
   ruledAt = -Infinity;
+  /** The request that it chose for. */
+  ruledFor: Owner | undefined;
+  /** The time that each earlier request had used when the rule found the callback working for another. */
+  usedBy: Map<Owner, number> | undefined;
   /** The requests that have been struck under this limit. */
   struckOwners: Set<Owner | undefined> | undefined;
 

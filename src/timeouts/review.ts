@@ -96,24 +96,26 @@ export function createReviewer(limits: Limits): Reviewer {
   }
 
   /** A stall that ends before it can be struck is reported all the same. */
-  function reportIfNeverStruck(limit: Limit): void {
+  function reportIfNeverStruck(limit: Limit, files: string[]): void {
     if (limit.strikes > 0) return;
     const error = errorFor(limit);
     const owner = currentOwner();
     setImmediate(() => {
+      // Between two continuations no request is known, so the budget rule may only later have found the right one.
+      if (!owner && limit.usedBy && !files.some(isProgram)) return;
       if (limit.strikes === 0) reportTimeout(error, owner, { interrupted: false });
     });
   }
 
   function verdictOn(limit: Limit): Verdict {
     const now = native.now();
+    const files = interruptedFiles();
     if (limit.noticedAt === undefined) {
-      reportIfNeverStruck(limit);
+      reportIfNeverStruck(limit, files);
       limit.noticedAt = now;
       limit.reviews = 0;
     }
     limit.reviews++;
-    const files = interruptedFiles();
     const [innermost = 'node:'] = files;
     if (!mayStrikeIn(files)) {
       // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.

@@ -45,6 +45,43 @@ test('a route has its own budget, shorter or longer, before and after an await',
     },
   ));
 
+test("a slow route's time is not charged to what follows it in the same callback", async (t) => {
+  const app = `const work = ${work};
+    let open;
+    const reply = new Promise((resolve) => (open = resolve));
+    const server = require('http').createServer(async ({ url }, response) => {
+      console.log('waiting', url);
+      if (url === '/other') setTimeout(open);
+      await reply;
+      work(url === '/report' ? 200 : 30);
+      response.end('finished');
+      work(30);
+      console.log('cleaned up', url);
+    }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
+  const server = await serve(t, { timeouts: { routes: { '/report': '5s' } } }, { files: { 'app.cjs': app } });
+  const report = server.status('/report');
+  await server.waitFor(/waiting/);
+  assert.deepEqual([await server.status('/other'), await report], [200, 200]);
+  await server.waitFor(/cleaned up .other/);
+  assert.match(server.output.stdout, /cleaned up .report/);
+  assert.deepEqual(server.events('timeout'), []);
+});
+
+test('requests that take turns in one callback are still stopped', async (t) => {
+  const app = `const work = ${work};
+    let open;
+    const both = new Promise((resolve) => (open = resolve));
+    const server = require('http').createServer(async ({ url }) => {
+      console.log('waiting');
+      if (url === '/turns/2') setTimeout(open);
+      for (await both; ; await null) work(2);
+    }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
+  const server = await serve(t, { timeouts: { routes: { '/turns/*': '200ms' } } }, { files: { 'app.cjs': app } });
+  const first = server.status('/turns/1');
+  await server.waitFor(/waiting/);
+  assert.deepEqual([await server.status('/turns/2'), await first], [503, 503]);
+});
+
 test('the innermost listed package sets the budget, ahead of the route', (t) =>
   outcomes(
     t,

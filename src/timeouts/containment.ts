@@ -3,6 +3,7 @@ import { wrapEmit } from '../host/emitters.js';
 import { type PermissionError, TimeoutError, isGuardError } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { apply } from '../kernel/primordials.js';
+import { withoutTimeout } from './budget.js';
 import { failRequest } from './fail-request.js';
 import { noteUnownedError } from './owner.js';
 
@@ -31,7 +32,8 @@ export function translateUncaught(translate: (thrown: unknown) => unknown): void
 /** Deals with an uncaught error if a guard raised it. `escapedFrom` is the request whose handler it came out of. */
 export function contain(thrown: unknown, escapedFrom?: Owner): boolean {
   const error = guardErrorBehind(thrown);
-  if (!isGuardError(error)) return false;
+  // An error from an `exit` listener has cut `process.exit` short. Node would run on, with `nextTick` switched off.
+  if (!isGuardError(error) || (process as { _exiting?: boolean })._exiting) return false;
   const owner = escapedFrom ?? owners.get(error);
   if (!owner) noteUnownedError();
   const answered = owner !== undefined && failRequest(owner, error instanceof TimeoutError ? 503 : 500);
@@ -78,6 +80,8 @@ function containsEvent([event, error, origin]: unknown[]): boolean {
 export function installContainment(): void {
   process.nextTick(() => (hasTicked = true));
   wrapEmit(process, (emit, emitter, args) => {
+    // No client is left to protect, and loggers block here until their last lines are out.
+    if (args[0] === 'exit') return withoutTimeout(() => apply(emit, emitter, args));
     const handled = containsEvent(args) || apply(emit, emitter, args);
     if (args[0] === 'uncaughtExceptionMonitor' && isGuardError(guardErrorBehind(args[1]))) hearNextEventFirst();
     return handled;

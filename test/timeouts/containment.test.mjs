@@ -292,6 +292,18 @@ test('requests that resume in one drain after stalls each get a budget', async (
   assert.deepEqual(await Promise.all([...stalls, status(server, '/')]), [...Array(6).fill(503), 200]);
 });
 
+test('exit listeners have no budget, and a timeout in one does not leave the process half alive', async () => {
+  const exitAfter = (listener) =>
+    run(`process.on('exit', () => { ${listener}; say('flushed'); });
+      setInterval(() => process.exit(3), 1);
+      setTimeout(() => say('still running'), 100);`);
+  const slow = await exitAfter('burn(200)');
+  assert.deepEqual([slow.code, slow.stdout], [3, '"flushed"\n']);
+  const stopped = await exitAfter(`require('stanchion').runWithTimeout(spin, 200)`);
+  assert.deepEqual([stopped.code > 0, stopped.stdout], [true, '']);
+  assert.match(stopped.stderr, /TimeoutError/);
+});
+
 for (const [name, source] of Object.entries({
   'an error in a handler': `const server = require('http').createServer(() => {\n  throw new Error('ordinary');\n}).listen(0, '127.0.0.1', () => fetch('http://127.0.0.1:' + server.address().port));`,
   'a rejection': `Promise.reject(new Error('ordinary'));`,

@@ -12,8 +12,8 @@ let stalledAt: number | undefined;
 const spared = new WeakMap<Socket, number>();
 
 /** Gives an idle HTTP connection whose timer expired during a stall one more period. */
-function spare(socket: Socket & { parser?: unknown; _httpMessage?: unknown }): boolean {
-  if (!socket?.parser || socket._httpMessage || !socket.timeout) return false;
+function spare(socket: Socket & { server?: unknown; parser?: unknown; _httpMessage?: unknown }): boolean {
+  if (!socket.server || !socket.parser || socket._httpMessage || !socket.timeout) return false;
   if (now() - stalledAt! > socket.timeout + SLACK_MS || spared.get(socket) === socket.bytesRead) return false;
   spared.set(socket, socket.bytesRead);
   socket.setTimeout(socket.timeout);
@@ -26,10 +26,10 @@ function spare(socket: Socket & { parser?: unknown; _httpMessage?: unknown }): b
  */
 export function noteStall(): void {
   if (stalledAt === undefined) {
-    whenBuiltinLoads<typeof import('node:net')>('net', ({ Server }) =>
-      // Node closes the socket unless the server's 'timeout' event had a listener.
-      wrapEmit(Server.prototype, (emit, server, args) =>
-        args[0] === 'timeout' && spare(args[1] as Socket) ? true : apply(emit, server, args),
+    whenBuiltinLoads<typeof import('node:net')>('net', ({ Socket }) =>
+      // The server gets this event too, but a tracer that has wrapped its `emit` by now would never call a later wrapper.
+      wrapEmit(Socket.prototype, (emit, socket, args) =>
+        args[0] === 'timeout' && spare(socket as Socket) ? true : apply(emit, socket, args),
       ),
     );
   }

@@ -13,7 +13,8 @@ const app = `const { withoutTimeout } = require('stanchion');
       withoutTimeout(() => Atomics.wait(sleeper, 0, 0, 1200));
       try { for (const start = process.cpuUsage(); process.cpuUsage(start).user < 250_000; ); } catch {}
     });
-  }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
+  }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));
+  server.emit = server.emit.bind(server); // As a tracer does.`;
 
 async function secondAnswer(t, callback) {
   const { port } = await serve(t, { timeouts: { callback } }, { files: { 'app.cjs': app } });

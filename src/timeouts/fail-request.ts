@@ -73,7 +73,7 @@ function abandonBody(request: IncomingMessage, response: ServerResponse): void {
 export function failRequest({ request, response }: Owner, status: keyof typeof REASONS): boolean {
   if (!response) return (request.socket && dropUpgraded(request.socket), true);
   // Node itself discards a body that nobody has begun to read.
-  if (!request.complete && (request.readableDidRead || request.readableFlowing !== null))
+  if (!request.complete && (request.readableDidRead || typeof request.readableFlowing === 'boolean'))
     abandonBody(request, response);
   if (response.writableEnded) return false;
   if (response.headersSent) {
@@ -85,7 +85,8 @@ export function failRequest({ request, response }: Owner, status: keyof typeof R
     for (const name of response.getHeaderNames()) methods.removeHeader.call(response, name);
     if (request.httpVersionMajor < 2) response.statusMessage = REASONS[status];
     methods.writeHead.call(response, status, { 'content-type': 'text/plain', 'content-length': body.length });
-    methods.end.call(response, body, 'utf8');
+    // With `rejectNonStandardBodyWrites`, Node throws at a body for HEAD.
+    methods.end.call(response, request.method === 'HEAD' ? '' : body, 'utf8');
   }
   silence(response);
   return true;

@@ -206,6 +206,13 @@ test('a request is answered when its error handling is struck too, as in a Graph
   assert.equal(await status(await serve(t, SERVER + route, { flags }), '/aliases'), 503);
 });
 
+test('HEAD gets 503 and then 429 from a server that rejects a body for it', async (t) => {
+  const source = SERVER.replace('(handler)', '({ rejectNonStandardBodyWrites: true }, handler)');
+  const files = { 'app.cjs': HELPERS + source, 'stanchion.json': { offenders: { strikes: 1 } } };
+  const server = await serve(t, files, { flags });
+  for (const expected of [503, 429]) assert.equal(await status(server, '/timer', { method: 'HEAD' }), expected);
+});
+
 test('HTTP/2 requests are answered too', async (t) => {
   const server = await serve(t, tracked(`${ROUTES} require('http2').createServer(handler)${LISTEN}`), { flags });
   const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});

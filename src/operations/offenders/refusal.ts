@@ -16,7 +16,7 @@ function answer({ request, response }: Owner, seconds: number): void {
     'content-type': 'text/plain',
     'content-length': BODY.length,
   };
-  if (response) return void response.writeHead(429, headers).end(BODY);
+  if (response) return void response.writeHead(429, headers).end(request.method === 'HEAD' ? '' : BODY);
   // An upgrade or a CONNECT has no response object.
   const { stream } = request as { stream?: ServerHttp2Stream };
   if (request.httpVersionMajor === 2 && stream) {

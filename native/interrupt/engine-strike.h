@@ -35,6 +35,7 @@ class Striker {
 class EngineStrike final : public ScopeObserver {
  public:
   EngineStrike(v8::Isolate* isolate, Striker& striker);
+  ~EngineStrike() {}
 
   static bool IsAvailable();
 
@@ -71,7 +72,10 @@ class EngineStrike final : public ScopeObserver {
   bool passing_ = false;  // this site is being let through
   int spare_sites_ = 0;
   int depth_ = 0;
-  v8::platform::tracing::TraceObject scopes_[kMaxDepth];
+  // The union skips their destructor, which some builds of Node do not export. These events own no memory.
+  union {
+    v8::platform::tracing::TraceObject scopes_[kMaxDepth]{};
+  };
 };
 
 }  // namespace stanchion::interrupt

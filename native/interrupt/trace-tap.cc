@@ -2,6 +2,7 @@
 
 #include <node.h>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <utility>
@@ -89,6 +90,12 @@ void SetCategory(bool enabled) {
   __atomic_store_n(flag, enabled ? Controller::ENABLED_FOR_RECORDING : 0, __ATOMIC_RELAXED);
 }
 
+// Some builds of Node do not export IsCategoryGroupEnabled.
+bool IncludesCategory(const TraceConfig& config) {
+  const auto& categories = config.GetEnabledCategories();
+  return std::find(categories.begin(), categories.end(), kCategory) != categories.end();
+}
+
 }  // namespace
 
 bool IsAvailable() { return TheController() != nullptr; }
@@ -117,7 +124,7 @@ void Close() {
   Controller* controller = TheController();
   const TraceConfig* config = Field(ConfigField{}, controller).get();
   if (config == std::exchange(borrowed_config, nullptr)) Field(RecordingField{}, controller) = false;
-  SetCategory(Field(RecordingField{}, controller) && config->IsCategoryGroupEnabled(kCategory));
+  SetCategory(Field(RecordingField{}, controller) && IncludesCategory(*config));
 }
 
 }  // namespace stanchion::interrupt::trace_tap

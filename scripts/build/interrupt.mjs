@@ -22,7 +22,8 @@ export function buildInterrupt(destination, node, compiler = [process.env.CXX ??
   const version = fs.readFileSync(path.join(headers, 'node_version.h'), 'utf8');
   const major = /NODE_MAJOR_VERSION (\d+)/.exec(version)?.[1];
   const flags = ['-std=c++20', '-O2', '-s', '-fno-rtti', '-fno-exceptions', '-fvisibility=hidden', '-shared', '-fPIC'];
-  if (process.platform === 'darwin') flags.push('-undefined', 'dynamic_lookup');
+  // Bound at once, a symbol that a Node lacks fails the load. Bound lazily, it would end the process at its first use.
+  flags.push(process.platform === 'darwin' ? '-Wl,-undefined,dynamic_lookup' : '-Wl,-z,now');
   const label = `${compiler} ${flags} ${path.basename(destination)} ${version}`;
   cached({ label, inputs: [sources, ownHeaders], destination }, (folder) => {
     // One translation unit, since parsing V8's headers is most of the build.

@@ -67,10 +67,10 @@ async function runSteps(job: Job, call: WholeCall, path: Path, terms: Terms): Pr
 }
 
 function guardRun(writes: boolean, run: AnyFunction): AnyFunction {
-  return function (this: Job): unknown {
+  return function (this: Job, ...args: unknown[]): unknown {
     const { call } = starting;
     const path = asPath(call?.args[0]);
-    if (!call || path === undefined || writes === (call.name === 'readFile')) return apply(run, this, []);
+    if (!call || path === undefined || writes === (call.name === 'readFile')) return apply(run, this, args);
     const { ondone } = this;
     const terms = currentTerms();
     // Leaving the promise chain keeps an error thrown by the program's callback an uncaught exception.
@@ -83,7 +83,7 @@ function guardRun(writes: boolean, run: AnyFunction): AnyFunction {
     )
       return onPool();
 
-    const refusal = apply(run, this, []);
+    const refusal = apply(run, this, args);
     if (refusal !== undefined) return refusal;
     const open = begin([path]);
     // Named first, for the reason given in `watchOpen`.

@@ -1,7 +1,6 @@
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { setImportHooks } from './import-hooks.js';
-import { nodeLine } from './native.js';
-import { internalRequire } from './node-internals.js';
+import { internalRequire, needsLoaderInternals } from './node-internals.js';
 
 export interface ImportRequest {
   /** As the importer wrote it. */
@@ -59,7 +58,7 @@ function hookLoader(redirect: ImportRedirect): boolean {
  * chose. False where this Node offers no way to.
  */
 export function onImport(redirect: ImportRedirect): boolean {
-  if (nodeLine <= 22 && hookLoader(redirect)) return true;
+  if (needsLoaderInternals && hookLoader(redirect)) return true;
   redirects.push(redirect);
   return setImportHooks({
     resolve(specifier, context, nextResolve) {

@@ -1,11 +1,12 @@
+import fs from 'node:fs';
 import Module from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { warn } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { whenBuiltinLoads } from './builtins.js';
 import { setImportHooks } from './import-hooks.js';
-import { nodeLine, ownCode } from './native.js';
-import { internalRequire } from './node-internals.js';
+import { ownCode } from './native.js';
+import { internalRequire, needsLoaderInternals } from './node-internals.js';
 
 export interface LoadedModule {
   /** The name that stack frames carry: a path for CommonJS, a URL for an imported module. */
@@ -40,6 +41,11 @@ function hookCommonJs(): void {
     const format = /^(commonjs|module)/.exec(String(rest[0]))?.[0] as LoadedModule['format'];
     return apply(compile, this, [transform(source, { scriptName: filename, filename, format }), filename, ...rest]);
   };
+  // In the first releases that can `require` an .mjs file, its handler goes around `_compile`.
+  const handlers = (Module as unknown as { _extensions: NodeJS.Dict<AnyFunction> })._extensions;
+  if (handlers['.mjs']?.name !== 'loadESMFromCJS') return;
+  handlers['.mjs'] = (module: typeof prototype, filename: string) =>
+    module._compile(fs.readFileSync(filename, 'utf8'), filename, 'module');
 }
 
 /** The translator runs after every loader, so it sees the source that V8 will. */
@@ -78,6 +84,6 @@ export function onModuleSource(step: SourceTransform): void {
   if (transforms.push(step) > 1) return;
   hookCommonJs();
   // Reaching the translator takes a while, so programs with no ES module are spared it.
-  if (nodeLine <= 22) whenBuiltinLoads('internal/modules/esm/translators', () => hookTranslator() || hookLoad());
+  if (needsLoaderInternals) whenBuiltinLoads('internal/modules/esm/translators', () => hookTranslator() || hookLoad());
   else hookLoad();
 }

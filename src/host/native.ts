@@ -7,6 +7,12 @@ const { dlopen } = process;
 
 export const nodeLine = Number.parseInt(process.versions.node, 10);
 
+/** Whether this Node's version is below the given one. */
+export function isNodeBefore(line: number, minor: number, patch = 0): boolean {
+  const [, ownMinor = 0, ownPatch = 0] = process.versions.node.split('.').map((part) => Number.parseInt(part, 10));
+  return (nodeLine - line || ownMinor - minor || ownPatch - patch) < 0;
+}
+
 /** The folder of compiled JavaScript, with a trailing separator. */
 export const ownCode = path.resolve(__dirname, '..') + path.sep;
 

@@ -1,5 +1,9 @@
 import Module from 'node:module';
 import type { Runtime } from 'node:inspector';
+import { isNodeBefore } from './native.js';
+
+/** These loaders no longer change. Their public hooks need a thread, miss `require(esm)` or alter how CommonJS loads. */
+export const needsLoaderInternals = isNodeBefore(24, 11, 1);
 
 type InternalRequire = <Exports>(id: string) => Exports;
 let found: InternalRequire | null | undefined;
@@ -41,8 +45,7 @@ function search(): InternalRequire | null {
 
 /**
  * Node's own `require`, read from a built-in's closure, or null in a build with no inspector.
- * Only for Node 20 and 22, whose loaders no longer change: their public hooks need a thread,
- * miss `require(esm)` or alter how CommonJS loads. Call it before the inspector is guarded, and never hand it out.
+ * Call it before the inspector is guarded, and never hand it out.
  */
 export function internalRequire(): InternalRequire | null {
   if (found !== undefined) return found;

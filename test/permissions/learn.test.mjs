@@ -121,7 +121,7 @@ test('writes to the config or node_modules, and use of the whole project, are re
       fs.watch('.', { recursive: true }).close();`,
     'app.js': "require('greedy')",
   });
-  fs.rmSync(path.join(cwd, 'node_modules/stanchion'));
+  fs.unlinkSync(path.join(cwd, 'node_modules/stanchion'));
   const { stderr } = await learn(cwd);
   assert.equal(stderr.match(/Not granted: greedy needs/g).length, 3, stderr);
   assert.deepEqual(learned(cwd), { greedy: { read: ['only:.'], dependencies: [] } });

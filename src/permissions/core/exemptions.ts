@@ -42,6 +42,11 @@ const OWN_FILES: Partial<Record<Permission, RegExp>> = {
 /** A thread that is protected already reads these when it gets a second preload. */
 const OWN_VARIABLES = /^(STANCHION_|NODE_OPTIONS$|NODE_V8_COVERAGE$)/;
 
+const STRING_LITERAL = /^(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')$/s;
+
+/** Such source runs nothing. Older builds of Node evaluate it to decode the name of a CommonJS export. */
+export const isStringLiteral = (source: string): boolean => STRING_LITERAL.test(source);
+
 /** What the caller of a guard asks for. A variable has a name, and is only read unless `changes`. */
 export interface Need {
   permission: Permission;

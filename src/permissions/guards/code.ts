@@ -67,7 +67,7 @@ function guardStrings(): void {
   defineProperty(globalThis, Symbol.for(LAST_DENIAL), { value: (index: number) => denials[index] });
   onGeneratedCode(function checked(source) {
     try {
-      demandEval(checked, 'code made from a string');
+      if (!core.isStringLiteral(source)) demandEval(checked, 'code made from a string');
       return source;
     } catch (error) {
       // Libraries make an empty function to learn whether they can, and need to hear "no" at once.

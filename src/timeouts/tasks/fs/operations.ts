@@ -1,5 +1,5 @@
 // How each call to Node's `fs` binding becomes a job for the pool, and how the reply becomes Node's result.
-import { nodeLine } from '../../../host/native.js';
+import { isNodeBefore } from '../../../host/native.js';
 import type { Path } from '../native.js';
 import type { Reply } from '../pool.js';
 import { binding } from './binding.js';
@@ -110,7 +110,7 @@ const slice = (view: ArrayBufferView, offset?: number | null, length?: number | 
 export const OPERATIONS: Record<string, Translate> = {
   access: (target, mode) => (isMode(mode) ? { target, numbers: [mode ?? 0] } : undefined),
   existsSync: (target) => ({ operation: 'access', target, finish: () => true, recover: () => ({ value: false }) }),
-  stat: nodeLine === 20 ? stat('ENOENT') : stat('ENOENT', 'ENOTDIR'),
+  stat: isNodeBefore(22, 15) ? stat('ENOENT') : stat('ENOENT', 'ENOTDIR'),
   lstat: stat('ENOENT'),
   fstat: stat(),
   statfs: (target, bigint) => ({ target, finish: (reply) => numbersOf(reply, STATFS_FIELDS, bigint === true) }),

@@ -1,6 +1,7 @@
 // Node 26 opens, reads or writes, and closes a small file in one native job. When such a job cannot run on
 // libuv's pool, its steps are run one by one on Stanchion's.
 import fs from 'node:fs';
+import { isNodeBefore } from '../../../host/native.js';
 import { type AnyFunction, apply } from '../../../kernel/primordials.js';
 import { Kind, type Path, native } from '../native.js';
 import { type Terms, currentTerms } from '../pool.js';
@@ -22,6 +23,8 @@ interface Options {
 
 const { O_APPEND, O_CREAT, O_EXCL, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY, S_IFMT, S_IFREG } = fs.constants;
 const { nextTick } = process;
+/** Later releases hand a special file back unread. */
+const readsSpecialFiles = isNodeBefore(26, 14);
 const DEFAULT_FLAGS = { readFile: 'r', writeFile: 'w', appendFile: 'a' };
 const LETTERS: Record<string, number> = { w: O_TRUNC | O_CREAT, a: O_APPEND | O_CREAT, x: O_EXCL, s: O_SYNC };
 
@@ -76,10 +79,10 @@ function guardRun(writes: boolean, run: AnyFunction): AnyFunction {
     // Leaving the promise chain keeps an error thrown by the program's callback an uncaught exception.
     const answer = (results: unknown[]): void => nextTick(() => apply(ondone, this, results));
     const onPool = (): void => void runSteps(this, call, path, terms).then(answer, (error) => answer([error]));
-    // A write that blocks halfway cannot be repeated. A FIFO that has a reader is always in the kernel's cache.
+    // A transfer that blocks halfway cannot be repeated. A FIFO that is open is always in the kernel's cache.
     if (
       opensOnPool(path, false, terms.budgetMs === Infinity) ||
-      (writes && native.kindOfPath(path, true) === Kind.Special)
+      ((writes || readsSpecialFiles) && native.kindOfPath(path, true) === Kind.Special)
     )
       return onPool();
 

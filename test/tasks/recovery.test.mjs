@@ -134,16 +134,20 @@ describe('recovery', { concurrency: 3 }, () => {
     assert.equal(isRunning(result.pid), false);
   });
 
-  test('a database still works after a query was stopped', { skip: !process.versions.sqlite }, async () => {
-    const result = await resultOf(async () => {
-      const database = new (require('node:sqlite').DatabaseSync)(':memory:');
-      const count = database.prepare(
-        'WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) SELECT count(*) c FROM n',
-      );
-      return [await outcome(() => stanchion.runWithTimeout(() => count.get(1e15), 30)), count.get(5000).c];
-    });
-    assert.deepEqual(result, [TIMEOUT, 5000]);
-  });
+  test(
+    'a database still works after a query was stopped',
+    { skip: !process.getBuiltinModule('node:sqlite') },
+    async () => {
+      const result = await resultOf(async () => {
+        const database = new (require('node:sqlite').DatabaseSync)(':memory:');
+        const count = database.prepare(
+          'WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) SELECT count(*) c FROM n',
+        );
+        return [await outcome(() => stanchion.runWithTimeout(() => count.get(1e15), 30)), count.get(5000).c];
+      });
+      assert.deepEqual(result, [TIMEOUT, 5000]);
+    },
+  );
 
   test('the program, its Workers and Stanchion itself may all lie on a remote mount', async () => {
     const { result, stderr } = await runProgram(

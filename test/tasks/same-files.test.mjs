@@ -1,6 +1,7 @@
 // With no attack, every file call gives what plain Node gives, whether it stays with Node or runs on the pool.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { isLineBefore } from '../support/node-version.mjs';
 import { resultOf } from './program.mjs';
 
 async function exercise() {
@@ -137,14 +138,21 @@ async function exercise() {
 const timeouts = { callback: '20s', task: '20s' };
 const plain = resultOf(exercise, { guarded: false });
 
+/** Errors whose path only some earlier releases of Node give differently. The pool gives it as the others do. */
+const QUIRKS = [
+  (isLineBefore('22.22.3') || isLineBefore('24.13.1')) && /^promise,statfs,.*ENOENT.*nul/,
+  isLineBefore('26.14') && /^(promise|callback),readFile,.*EISDIR/,
+].filter(Boolean);
+const withoutQuirks = (log) => log.filter((entry) => !QUIRKS.some((quirk) => quirk.test(entry)));
+
 for (const [title, remotePaths] of [
   ["on Node's own path", []],
   ['on the pool', ['data']],
 ]) {
   test(`file calls ${title} match plain Node`, async () => {
-    const { log, usedPool } = await resultOf(exercise, { timeouts: { ...timeouts, remotePaths } });
-    const expected = (await plain).log;
-    assert.ok(expected.length > 800 && usedPool);
+    const guarded = await resultOf(exercise, { timeouts: { ...timeouts, remotePaths } });
+    const [log, expected] = [guarded.log, (await plain).log].map(withoutQuirks);
+    assert.ok(expected.length > 800 && guarded.usedPool);
     const differences = log.flatMap((entry, index) =>
       String(entry) === String(expected[index]) ? [] : [`${entry} IS NOT ${expected[index]}`],
     );

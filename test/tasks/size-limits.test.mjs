@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { node, stanchion } from '../support/child.mjs';
+import { isLineBefore } from '../support/node-version.mjs';
 import { project } from '../support/project.mjs';
 
 const PROGRAMS = {
@@ -13,8 +14,10 @@ const PROGRAMS = {
     zlib.brotliDecompress(zlib.brotliCompressSync('z'.repeat(500)), ({ code }) => console.log(code));`,
 };
 
+const takesAnyCandidate = process.version.startsWith('v20.') || isLineBefore('22.14');
+
 for (const [name, source] of Object.entries(PROGRAMS)) {
-  const skip = source.includes('checkPrime') && process.version.startsWith('v20.') && 'Node 20 does not refuse it';
+  const skip = source.includes('checkPrime') && takesAnyCandidate && 'this Node does not refuse it';
   test(`${name} is refused as on plain Node`, { skip }, async () => {
     const cwd = project({ 'app.js': source });
     const expected = await node(['app.js'], { cwd });

@@ -14,9 +14,11 @@ const SAMPLING_SLOT = 13;
 const PRELUDE = `${HELPERS}
   const { remainingTime, runWithTimeout } = require('stanchion');
   const { state } = require(${JSON.stringify(`${packageRoot}/dist/host/interrupt.js`)}).interrupt();
-  const whenSampling = () => new Promise((resolve) => {
-    const turn = () => (state[${SAMPLING_SLOT}] ? resolve() : setImmediate(turn));
-    setTimeout(turn, 20);
+  const whenSampling = (work) => new Promise((resolve) => {
+    const turn = () => (state[${SAMPLING_SLOT}] ? resolve(work?.()) : setImmediate(turn));
+    // A loop that has never been idle is not sampled.
+    const rest = () => (performance.eventLoopUtilization().idle > 0 ? setImmediate(turn) : setTimeout(rest, 20));
+    setTimeout(rest, 20);
   });
   const inCallback = (work) => new Promise((resolve) => setImmediate(() => resolve(work())));`;
 
@@ -42,9 +44,8 @@ const STALLS = {
 for (const watchdog of ['lazy', 'precise']) {
   test(`${watchdog}: every kind of stall is stopped, and none early`, async () => {
     const attempts = Object.entries(STALLS).map(
-      ([name, stall]) => `await whenSampling();
-        await inCallback(async () => {
-          const [start, sampled] = [performance.now(), state[${SAMPLING_SLOT}]];
+      ([name, stall]) => `await whenSampling(async () => {
+          const [sampled, start] = [state[${SAMPLING_SLOT}], performance.now()];
           try { ${stall}; } catch (error) { say([${JSON.stringify(name)}, sampled, error.name, performance.now() - start >= ${BUDGET_MS - 1}]); }
         });`,
     );

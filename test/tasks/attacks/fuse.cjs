@@ -92,8 +92,8 @@ module.exports = {
   ...byHandle('chown', 'setattr', 0, 0),
   ...byHandle('utimes', 'setattr', 1, 1),
   ...byHandle('close', 'flush'),
-  // Node 20 walks synchronously even when it is given a callback, and throws any error.
-  ...(process.version.startsWith('v20.') && {
+  // Before 22.13, Node walks synchronously even when it is given a callback, and throws any error.
+  ...(/^v(20|22\.12)\./.test(process.version) && {
     'fs.readdir recursive': {
       sync: true,
       prepare: () => stalling('readdir', 'folder'),

@@ -108,7 +108,15 @@ export class CallStack {
    * answer is `trusted` where Node or Stanchion needs that permission for itself.
    */
   caller(above: AnyFunction, permission?: Permission): Principal {
-    return this.#caller(above, permission && { permission });
+    return this.#caller(above, permission && { permission }, permission === 'net');
+  }
+
+  /**
+   * Who asks for a built-in module. Stanchion's own files that use the network are `trusted`, since a view would lose
+   * their exemption. A tracer never gets its caller's view.
+   */
+  receiverOfModule(above: AnyFunction): Principal {
+    return this.#caller(above, { permission: 'net' });
   }
 
   /** Who is reading or changing a variable. */
@@ -116,7 +124,7 @@ export class CallStack {
     return this.#caller(trap, { permission: 'env', variable, changes });
   }
 
-  #caller(above: AnyFunction, need: Need | undefined): Principal {
+  #caller(above: AnyFunction, need: Need | undefined, passesTracers = false): Principal {
     const { principals } = this;
     // No wrapper stands between variables or clocks and their user.
     const isAmbient = need?.permission === 'env' || need?.permission === 'hrtime';
@@ -126,6 +134,7 @@ export class CallStack {
       const kind = script === undefined ? undefined : kindOf(script);
       if (kind === 'program') {
         const principal = principals.ofScript(script!);
+        if (passesTracers && principal.relaysNetwork) return void (direct = false);
         if (principal.kind !== 'unowned') return generated ? principals.unowned(principal.name) : principal;
         if (principal.name !== 'unowned') return principal;
       }
@@ -180,6 +189,7 @@ export class CallStack {
         return inner && script.startsWith(NODE_LOADER) ? null : undefined;
       }
       const caller = script === undefined ? this.principals.unowned() : this.principals.ofScript(script);
+      if (!inner && caller.relaysNetwork && caller !== actor) return undefined;
       const isNew = caller !== (inner ?? actor);
       inner = caller;
       return isNew ? visit(caller) : undefined;

@@ -13,6 +13,9 @@ export interface PolicySection {
   packages?: Map<string, Grants>;
 }
 
+/** OpenTelemetry's wrappers around `http`, `net` and `dns`, and what runs between them and the built-in. */
+const TRACERS = /^@opentelemetry\/(api$|context-|instrumentation)|^@sentry\/opentelemetry$/;
+
 /** Whoever a call is charged to. */
 export class Principal {
   /** The folders of a package's loaded copies. */
@@ -21,6 +24,8 @@ export class Principal {
   exempt = false;
   /** It needs no grant, though flags still bind it. */
   unrestricted = false;
+  /** It stands between everyone and the network, so its caller is charged. With a `net` grant it is charged itself. */
+  relaysNetwork = false;
 
   constructor(
     /** `unowned` is generated code and calls with no caller. `trusted` is Node itself and Stanchion. */
@@ -105,6 +110,7 @@ export class Principals {
     if (!principal) {
       const grants = this.#listed.get(name);
       principal = this.#create('package', name, grants && new GrantSet(name, grants, this.places));
+      principal.relaysNetwork = TRACERS.test(name) && !grants?.net;
       this.#packages.set(name, principal);
     }
     return principal;

@@ -89,8 +89,7 @@ function guardRequire(): void {
     return function checked(this: unknown, request: unknown): unknown {
       const builtin = next(request) as object;
       if (typeof request !== 'string' || !VIEWED.has(builtinId(request))) return builtin;
-      // Stanchion's own files that use the network must get the real module, since a view would lose their exemption.
-      const caller = authority.stack.caller(checked, 'net');
+      const caller = authority.stack.receiverOfModule(checked);
       return hasViews(caller) ? viewOf(caller, builtinId(request), builtin) : builtin;
     };
   });

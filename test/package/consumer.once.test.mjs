@@ -27,6 +27,13 @@ test('every file that the manifest exports is there', () => {
   );
 });
 
+test('a compiler that does not read `exports`, as with "module": "commonjs", finds the same types', () => {
+  const typesOf = (entry) => (entry.types ?? entry.replace(/\.js$/, '.d.ts')).slice(2);
+  const subpaths = Object.entries(manifest.exports).filter(([name]) => !/^\.$|register|json/.test(name));
+  const expected = Object.fromEntries(subpaths.map(([name, entry]) => [name.slice(2), [typesOf(entry)]]));
+  assert.deepEqual(manifest.typesVersions['*'], expected);
+});
+
 test('the types serve ES modules and CommonJS', async () => {
   const source = `import { TimeoutError, runWithTimeout } from 'stanchion';
     import { bcrypt } from 'stanchion/crypto';

@@ -32,10 +32,6 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const MOST_NOTICES = 20;
 const say = (line: string): void => console.error(`stanchion: ${printable(line)}`);
 
-/** Learning puts its own preload first, and `stanchion run` cannot. Yarn's has a warning of its own. */
-const hasEarlierPreload = (options = ''): boolean =>
-  /(^|\s)(-r|--require|--import)[\s=]/.test(options) && !/stanchion\/(dist\/)?register|\.pnp\./.test(options);
-
 function runToEnd([command, ...args]: string[], env: NodeJS.ProcessEnv): Promise<number> {
   const child = spawn(command!, args, { stdio: 'inherit', env });
   let stoppedBy: NodeJS.Signals | undefined;
@@ -94,11 +90,6 @@ export async function main(args: string[]): Promise<number> {
   const isNew = !fs.existsSync(file);
   const isScript = !isCommand || /\.[cm]?[jt]s$/.test(rest[0]!);
   if (!isScript && nodeFlags.length > 0) say(`${nodeFlags[0]} does not reach a command. Give it to the Node inside.`);
-  if (hasEarlierPreload(process.env.NODE_OPTIONS)) {
-    say(
-      '`stanchion run` starts after the preloads in NODE_OPTIONS, so this policy may not fit it. Give them as flags to both commands.',
-    );
-  }
 
   const request: LearnRequest = {
     folder: makeRecordFolder(),

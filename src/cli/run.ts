@@ -1,5 +1,7 @@
 import Module from 'node:module';
 import path from 'node:path';
+import { activeSettings } from '../config/active.js';
+import { warn } from '../kernel/events.js';
 import { usageError } from '../kernel/user-error.js';
 import { parseRunFlags } from './run-flags.js';
 
@@ -19,10 +21,17 @@ Node's own flags, such as --inspect and --import, may come before app.js too.`;
 
 const preload = path.resolve(__dirname, '../register.js');
 
+/** From NODE_OPTIONS, the preload has passed this command over. It takes the flags when Node starts again. */
+const wasPassedOver = (): boolean => preload in Module.createRequire(preload).cache && !activeSettings();
+
 export function main(args: string[]): void {
   const { env, nodeFlags, rest, switches } = parseRunFlags(args, ['--sandbox']);
   const [entry, ...programArgs] = rest;
   if (entry === undefined) throw usageError('Name the program to run: stanchion run app.js');
+  if (activeSettings() && Object.keys(env).length > 0) {
+    const problem = 'Stanchion was on before `stanchion run` started, so its flags do not apply.';
+    warn('STANCHION_FLAGS_IGNORED', `${problem} Start the command without the preload, or use stanchion.json.`);
+  }
   Object.assign(process.env, env);
   // `fork` and `cluster` start their children with these.
   process.execArgv.push('--require', preload, ...nodeFlags);
@@ -32,7 +41,7 @@ export function main(args: string[]): void {
       require('../permissions/sandbox/enter.js') as typeof import('../permissions/sandbox/enter.js');
     return enterSandbox(process.execArgv, rest);
   }
-  if (nodeFlags.length > 0) {
+  if (nodeFlags.length > 0 || wasPassedOver()) {
     const { replaceProcess } = require('../host/replace-process.js') as typeof import('../host/replace-process.js');
     return replaceProcess(process.execPath, [...process.execArgv, '--', ...rest]);
   }

@@ -155,13 +155,3 @@ test('bad input stops before the run, and a failing program passes its code on',
   assert.match(noTemp.stderr, /^stanchion: Cannot make a folder in .*absent.*ERR_STANCHION_LEARN/);
   assert.deepEqual(fs.readdirSync(empty), ['node_modules']);
 });
-
-test('a preload in NODE_OPTIONS, which `run` would not cover, draws a notice', async () => {
-  const cwd = project({ 'tracer.js': '', 'app.js': '' });
-  const [variable, flag] = await Promise.all([
-    learn(cwd, ['app.js'], { NODE_OPTIONS: '--require ./tracer.js' }),
-    learn(cwd, ['--require', './tracer.js', 'app.js'], { NODE_OPTIONS: '--no-deprecation' }),
-  ]);
-  assert.match(variable.stderr, /preloads in NODE_OPTIONS.*Give them as flags/);
-  assert.doesNotMatch(flag.stderr, /NODE_OPTIONS/);
-});

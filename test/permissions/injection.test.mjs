@@ -105,3 +105,22 @@ test('injected code gets a coarse clock, whatever name it gives itself', async (
   assert.deepEqual(await runPlain(cwd), [true, true, true]);
   assert.deepEqual(await runApp(cwd), [true, false, false]);
 });
+
+test('a lone string literal needs no eval grant, and anything beside it does', async () => {
+  const literals = ['"a"', String.raw`'\x61'`, String.raw`"\" + ran() + \""`];
+  const programs = ['"a" + ran()', '"a"; ran(); "b"', String.raw`"\\" + ran() + "\\"`, '`${ran()}`', '"a"\nran()'];
+  const cwd = project({
+    'stanchion.json': policy({}),
+    'node_modules/decoder/index.js': `module.exports = (text) => {
+      let outcome = 'inert';
+      const ran = () => (outcome = 'ran');
+      try { eval(text); } catch (error) { return error.code; }
+      return outcome;
+    };`,
+    'texts.json': [...literals, ...programs],
+    'app.js': "console.log(JSON.stringify(require('./texts.json').map(require('decoder'))));",
+  });
+  const inert = literals.map(() => 'inert');
+  assert.deepEqual(await runPlain(cwd), [...inert, ...programs.map(() => 'ran')]);
+  assert.deepEqual(await runApp(cwd), [...inert, ...programs.map(() => 'EACCES')]);
+});

@@ -1,7 +1,7 @@
-import { isMainThread } from 'node:worker_threads';
 import type { RouteBudget } from '../../config/sections/operations.js';
 import { OPTIONS, type Settings } from '../../config/settings.js';
 import { installedName } from '../../host/package-name.js';
+import { isMainThread } from '../../host/workers.js';
 import type { Owner } from '../../kernel/events.js';
 import { setBudgetRule } from '../../timeouts/budget-rule.js';
 import { optInToCallbackTimeouts } from '../../timeouts/install.js';

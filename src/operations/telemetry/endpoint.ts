@@ -1,6 +1,6 @@
 import type { Worker } from 'node:cluster';
 import { EventEmitter } from 'node:events';
-import { isMainThread } from 'node:worker_threads';
+import { isMainThread } from '../../host/workers.js';
 import { warn } from '../../kernel/events.js';
 import { asPrimary, asWorker } from '../cluster.js';
 import { onceServing } from '../serving.js';

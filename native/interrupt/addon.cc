@@ -48,6 +48,15 @@ void Hurry(Call call) {
   With(call).onVal([&](double period) { WatchOf(call).watchdog.Hurry(period, WallMs()); }).orThrow();
 }
 
+void Signal(Call call) {
+  With(call)
+      .onVal([&](Function send) {
+        v8::Local<v8::Value> result;
+        if (WatchOf(call).Signal(send).ToLocal(&result)) call.GetReturnValue().Set(result);
+      })
+      .orThrow();
+}
+
 // Gives the realm of an object what its checkpoints read. Nothing in that realm leads back to this one.
 void Equip(Call call) {
   With(call)
@@ -176,6 +185,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"onGeneratedCode", SetGeneratedCodeHook},
       {"onStackTrace", SetStackTraceHook},
       {"releaseFreeMemory", ReleaseFreeMemory},
+      {"signal", Signal},
       {"exec", Exec},
   };
   for (auto [name, function] : functions) NODE_SET_METHOD(exports, name, function);

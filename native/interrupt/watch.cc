@@ -46,11 +46,6 @@ Watch::Watch(v8::Isolate* isolate)
   state.Set(kPeriod, 100);
   if (v8::Isolate* none = nullptr; first_isolate.compare_exchange_strong(none, isolate)) first_watch = this;
 
-  // process.exit() runs only the first of these. The watchdog must be gone before the isolate is.
-  const auto shut_down = [](void*) {
-    if (current != nullptr) current->Shutdown();
-  };
-  node::AtExit(node::GetCurrentEnvironment(isolate->GetCurrentContext()), shut_down, nullptr);
   node::AddEnvironmentCleanupHook(
       isolate,
       [](void* self) {
@@ -62,6 +57,26 @@ Watch::Watch(v8::Isolate* isolate)
                  [](uv_handle_t* handle) { delete static_cast<Watch*>(handle->data); });
       },
       this);
+}
+
+// The watchdog must be gone before the isolate is, and process.exit() runs no cleanup hooks.
+void Watch::ShutDownAtExit() {
+  if (std::exchange(has_exit_hook_, true)) return;
+  const auto exiting = [](void*) {
+    if (current == nullptr) return;
+    current->has_exit_hook_ = false;
+    if (!current->signalling_) current->Shutdown();
+  };
+  node::AtExit(node::GetCurrentEnvironment(isolate_->GetCurrentContext()), exiting, nullptr);
+}
+
+// Node runs and forgets its exit hooks before a process signals itself, even with a signal that it survives.
+v8::MaybeLocal<v8::Value> Watch::Signal(v8::Local<v8::Function> send) {
+  const bool was_signalling = std::exchange(signalling_, true);
+  const auto result = send->Call(isolate_->GetCurrentContext(), v8::Undefined(isolate_), 0, nullptr);
+  signalling_ = was_signalling;
+  ShutDownAtExit();
+  return result;
 }
 
 void Watch::Shutdown() {
@@ -79,6 +94,7 @@ void Watch::Shutdown() {
 bool Watch::Start(v8::Local<v8::Function> review, v8::Local<v8::Function> may_strike) {
   review_.Reset(isolate_, review);
   may_strike_.Reset(isolate_, may_strike);
+  ShutDownAtExit();
   return watchdog.Start();
 }
 

@@ -41,6 +41,9 @@ class Watch final : public Striker {
     return Reviewing(work);
   }
 
+  // Calls `send`, which may signal this process, and goes on watching if the process lives.
+  v8::MaybeLocal<v8::Value> Signal(v8::Local<v8::Function> send);
+
   void StrikeAgain() { strike_again_ = true; }
 
   bool MayStrikeHere() override;
@@ -54,6 +57,7 @@ class Watch final : public Striker {
 
  private:
   explicit Watch(v8::Isolate* isolate);
+  void ShutDownAtExit();
   void Shutdown();
 
   // No callback boundary, review or checkpoint takes effect during `work`.
@@ -89,6 +93,8 @@ class Watch final : public Striker {
   v8::Global<v8::Function> review_, may_strike_;
   uv_prepare_t before_poll_{};
   bool watching_callbacks_ = false;
+  bool has_exit_hook_ = false;
+  bool signalling_ = false;
   bool reviewing_ = false;
   bool strike_again_ = false;
   bool in_call_ = true;

@@ -61,6 +61,8 @@ export interface Interrupt {
   strikeAgain(): void;
   /** Strikes the first of the next few sites that is in the program's code. */
   seek(): void;
+  /** Calls `send`. Unlike a plain call, it keeps the watchdog if that sends this process a signal that it survives. */
+  signal<Result>(send: () => Result): Result;
   equip(booleanPrototype: object): [alarm: Int32Array, check: () => void];
   callOpaquely<Result>(callee: () => Result, strikeOnEntry?: boolean): Result;
   /** Gives true in place of an error that `handles` accepts. */

@@ -1,7 +1,9 @@
 import { activeSettings } from '../config/active.js';
+import { intercept } from '../host/intercept.js';
 import { Slot, interrupt } from '../host/interrupt.js';
 import { StanchionError } from '../kernel/errors.js';
 import { warn } from '../kernel/events.js';
+import { apply } from '../kernel/primordials.js';
 import { Limits } from './limits.js';
 
 let limits: Limits | undefined;
@@ -32,6 +34,9 @@ export function startWatchdog(): Limits {
     const problem = 'The system refused a thread for the watchdog. Raise the limit on threads (ulimit -u, pids.max).';
     throw new StanchionError('ERR_STANCHION_NO_THREAD', problem);
   }
+  intercept(process, '_kill', 'timeouts', (next) => {
+    return (...args) => started.native.signal(() => apply(next, process, args));
+  });
   if (!started.native.canStrike()) {
     warn(
       'STANCHION_NO_ENGINE_STRIKE',

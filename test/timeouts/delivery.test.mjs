@@ -157,6 +157,25 @@ test('a Worker can be terminated, and the process can exit, in the middle of str
   assert.deepEqual(results, [1, 1, 1]);
 });
 
+for (const signal of ['SIGWINCH', 'SIGCONT', 'SIGPIPE']) {
+  test(`timeouts go on after the process sends itself ${signal}, for which Node runs its exit hooks`, async () => {
+    const source = `setTimeout(() => {
+      say(process.kill(process.pid, '${signal}'));
+      say(outcome(spin));
+      setTimeout(() => {
+        say(outcome(() => { for (;;) process.kill(process.pid, '${signal}'); }));
+        setTimeout(() => { say(outcome(redos)); process.exit(); });
+      });
+    });`;
+    assert.deepEqual(await said(source), [true, 'TimeoutError', 'TimeoutError', 'TimeoutError']);
+  });
+}
+
+test('a process that sends itself a fatal signal dies of it', async () => {
+  const { signal } = await run(`setTimeout(() => { outcome(redos); process.kill(process.pid, 'SIGTERM'); spin(); });`);
+  assert.equal(signal, 'SIGTERM');
+});
+
 test('a deadline that passes while generated code is being read gives a TimeoutError', async () => {
   const source = `const text = '/*' + ('for' + ' '.repeat(4000) + 'x ').repeat(3000) + '*/';
     const attempt = (left) => setTimeout(() => {

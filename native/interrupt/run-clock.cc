@@ -9,6 +9,9 @@
 
 namespace stanchion::interrupt {
 
+// Ticks come at least every 10 ms, so a running thread's CPU time is never further ahead of them than this.
+constexpr double kMostAheadOfTicks = 15;
+
 static double ReadClock(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
@@ -35,6 +38,8 @@ double RunClock::CpuMs() const {
          (info.user_time.microseconds + info.system_time.microseconds) * 1e-3;
 }
 
+double RunClock::TickedMs() const { return 0; }
+
 bool RunClock::IsBlocked(double) const { return InfoOf(thread_).run_state == TH_STATE_WAITING; }
 
 #else
@@ -50,6 +55,9 @@ RunClock::~RunClock() {
 
 double RunClock::CpuMs() const { return ReadClock(cpu_clock_); }
 
+// The two low bits of a CPU clock's id choose its kind, and 0 is Linux's CPUCLOCK_PROF.
+double RunClock::TickedMs() const { return ReadClock(cpu_clock_ & ~3); }
+
 bool RunClock::IsBlocked(double ran) const {
   char stat[96] = {};
   const char* name_end = pread(stat_file_, stat, sizeof stat - 1, 0) > 0 ? strrchr(stat, ')') : nullptr;
@@ -60,11 +68,21 @@ bool RunClock::IsBlocked(double ran) const {
 
 #endif
 
+// Read from another CPU, a thread's CPU clock runs on while a hypervisor has paused the thread's. No tick comes then.
+double RunClock::WithoutPauses(double cpu_used, bool is_new_callback) {
+  const double ticked = TickedMs();
+  const double ahead = (is_new_callback ? 0 : ahead_of_ticks_) + cpu_used - (ticked - last_ticked_);
+  last_ticked_ = ticked;
+  if (ticked == 0) return cpu_used;
+  ahead_of_ticks_ = std::clamp(ahead, 0.0, kMostAheadOfTicks);
+  return cpu_used - std::max(0.0, ahead - kMostAheadOfTicks);
+}
+
 void RunClock::Settle(double wall, double period, double blocked_credit) {
   const double cpu = CpuMs();
   const double mark = mark_.load(std::memory_order_relaxed);
   const double span = wall - std::max(last_wall_, mark);
-  double charge = cpu - last_cpu_;
+  double charge = WithoutPauses(cpu - last_cpu_, mark > last_wall_);
   if (blocked_credit > 0 && charge < span * 0.9 && IsBlocked(charge)) charge += blocked_credit;
   // Earlier callbacks used an unknown part of this CPU time, so a late sample must not pin it all on this one.
   if (mark > last_wall_) charge = std::min(charge, std::max(2 * period, charge - (mark - last_wall_)));
@@ -78,6 +96,8 @@ double RunClock::Skip(double wall) {
   const double share = (cpu - last_cpu_) / std::max(wall - last_wall_, 1.0);
   last_wall_ = wall;
   last_cpu_ = cpu;
+  last_ticked_ = TickedMs();
+  ahead_of_ticks_ = 0;
   return share;
 }
 

@@ -1,4 +1,4 @@
-// A clock that stands still while its thread is stopped, throttled or waiting for a CPU.
+// A clock that stands still while its thread is stopped, throttled, waiting for a CPU or paused by a hypervisor.
 #pragma once
 
 #include <atomic>
@@ -33,12 +33,17 @@ class RunClock {
 
  private:
   double CpuMs() const;
+  // The same time, counted in timer ticks. It is 0 where the system has no such count.
+  double TickedMs() const;
+  double WithoutPauses(double cpu_used, bool is_new_callback);
   bool IsBlocked(double ran) const;
 
   std::atomic<double> excused_{0};
   std::atomic<double> mark_{0};
   double last_wall_;
   double last_cpu_;
+  double last_ticked_ = 0;
+  double ahead_of_ticks_ = 0;
 #ifdef __APPLE__
   mach_port_t thread_;
 #else

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import http2 from 'node:http2';
 import net from 'node:net';
 import { describe, test } from 'node:test';
+import { BURN } from '../support/burn.mjs';
 import { serve, until } from './support/server.mjs';
 
 const attacker = { from: '127.0.0.2' };
@@ -36,8 +37,7 @@ describe('bans', { concurrency: 2 }, () => {
   test('without "offenders", or in audit mode, nobody is banned', async (t) => {
     const files = {
       'app.cjs': `const server = require('http').createServer((request, response) => {
-          const start = process.cpuUsage();
-          try { while (request.url === '/slow' && process.cpuUsage(start).user < 250_000); } finally { response.end(); }
+          try { if (request.url === '/slow') ${BURN}(250); } finally { response.end(); }
         }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));`,
     };
     for (const config of [{}, { mode: 'audit', offenders: { strikes: 1 } }]) {

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { BURN } from '../support/burn.mjs';
 import { serve } from './support/server.mjs';
 
-const work = `(ms) => { for (const start = process.cpuUsage(); process.cpuUsage(start).user < ms * 1000; ) for (let n = 0; n < 1e5; n++); }`;
 const files = {
-  'node_modules/tight/index.js': `module.exports = ${work};`,
-  'node_modules/@scope/roomy/index.js': `exports.work = ${work}; exports.call = (callback) => callback();`,
+  'node_modules/tight/index.js': `module.exports = ${BURN};`,
+  'node_modules/@scope/roomy/index.js': `exports.work = ${BURN}; exports.call = (callback) => callback();`,
   'app.cjs': `
-    const [tight, roomy, own] = [require('tight'), require('@scope/roomy'), ${work}];
+    const [tight, roomy, own] = [require('tight'), require('@scope/roomy'), ${BURN}];
     const workers = { own, tight, roomy: roomy.work, nested: (ms) => roomy.call(() => tight(ms)) };
     const server = require('http').createServer(async (request, response) => {
       const query = new URL(request.url, 'http://localhost').searchParams;
@@ -46,7 +46,7 @@ test('a route has its own budget, shorter or longer, before and after an await',
   ));
 
 test("a slow route's time is not charged to what follows it in the same callback", async (t) => {
-  const app = `const work = ${work};
+  const app = `const work = ${BURN};
     let open;
     const reply = new Promise((resolve) => (open = resolve));
     const server = require('http').createServer(async ({ url }, response) => {
@@ -68,7 +68,7 @@ test("a slow route's time is not charged to what follows it in the same callback
 });
 
 test('requests that take turns in one callback are still stopped', async (t) => {
-  const app = `const work = ${work};
+  const app = `const work = ${BURN};
     let open;
     const both = new Promise((resolve) => (open = resolve));
     const server = require('http').createServer(async ({ url }) => {

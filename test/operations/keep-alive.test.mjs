@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import net from 'node:net';
 import { test } from 'node:test';
+import { BURN } from '../support/burn.mjs';
 import { serve } from './support/server.mjs';
 
 // It answers, and then stalls for longer than the keep-alive timeout and the second that Node adds to it.
@@ -11,7 +12,7 @@ const app = `const { withoutTimeout } = require('stanchion');
     response.end(request.url);
     if (request.url === '/first') response.on('close', () => {
       withoutTimeout(() => Atomics.wait(sleeper, 0, 0, 1200));
-      try { for (const start = process.cpuUsage(); process.cpuUsage(start).user < 250_000; ); } catch {}
+      try { ${BURN}(250); } catch {}
     });
   }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));
   server.emit = server.emit.bind(server); // As a tracer does.`;

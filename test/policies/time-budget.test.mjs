@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { BURN } from '../support/burn.mjs';
 import { node, stanchion } from '../support/child.mjs';
 import { library } from './support.mjs';
 
@@ -13,8 +14,7 @@ const FILES = {
     console.log([() => lib.spin(ms), () => lib.make()(ms), () => lib.parser.parse(ms), () => new lib.Parser(ms)].map(attempt).map(String).join());`,
 };
 // It spins for CPU time, so that a loaded machine cannot let it finish before the watchdog has run.
-const SOURCE = `const used = () => process.cpuUsage().user / 1000;
-  const spin = (ms) => { for (const end = used() + ms; used() < end; ); return 'finished'; };
+const SOURCE = `const spin = (ms) => { ${BURN}(ms); return 'finished'; };
   class Parser { constructor(ms) { spin(ms); } parse(ms) { return spin(ms); } toString() { return 'finished'; } }
   module.exports = { spin, make: () => spin, Parser, parser: new Parser(0) };`;
 const CUT_SHORT = `${Array(4).fill('TimeoutError 20')}\n`;

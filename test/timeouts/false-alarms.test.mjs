@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
+import path from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { node, start } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { HELPERS, launch, run, said } from './support.mjs';
+import { HELPERS, fixture, launch, run, said } from './support.mjs';
 
 const flags = ['--timeout', '100ms'];
 
@@ -52,6 +53,26 @@ test('time spent stopped is not charged', async () => {
   await program.done.finally(() => clearInterval(resume));
   await assertUntroubled(program);
   assert.match(program.output.stdout, /true/);
+});
+
+test('a pause of the virtual machine is not charged, though the CPU clock counts it', async () => {
+  const LD_PRELOAD = path.join(project({}), 'paused-host.so');
+  execFileSync('c++', ['-shared', '-fPIC', '-o', LD_PRELOAD, fixture('paused-host.cc')]);
+  const source = `setTimeout(() => {
+    say(outcome(() => { burn(25); require('fs').writeSync(2, 'pausing'); process.kill(process.pid, 'SIGSTOP'); burn(40); }));
+    setTimeout(() => say(outcome(spin)));
+  });`;
+  async function outcomes(env) {
+    const program = launch(source, { flags: ['--timeout', '200ms'], env: { LD_PRELOAD, ...env } });
+    await program.waitFor(/pausing/, 'stderr');
+    const resume = setInterval(() => program.child.kill('SIGCONT'), 800);
+    const { stdout } = await program.done.finally(() => clearInterval(resume));
+    return stdout.trim().split('\n').map(JSON.parse);
+  }
+  assert.deepEqual(await Promise.all([outcomes({ NO_TICK_CLOCK: '1' }), outcomes()]), [
+    ['TimeoutError', 'TimeoutError'],
+    ['finished', 'TimeoutError'],
+  ]);
 });
 
 for (const [name, open, extraFlags] of [

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
+import { burnBy } from '../support/burn.mjs';
 import { cli, node, startNode } from '../support/child.mjs';
 import { project, readEvents } from '../support/project.mjs';
 
@@ -10,7 +11,7 @@ export const nodeLine = Number.parseInt(process.versions.node);
 /** Source text for test programs. `burn` uses CPU time, so a busy machine cannot shorten it. */
 export const HELPERS = `
   const cpuMs = () => process.getBuiltinModule('fs').readFileSync('/proc/thread-self/schedstat', 'latin1').split(' ')[0] / 1e6;
-  const burn = (ms) => { for (const end = cpuMs() + ms; cpuMs() < end; process.cpuUsage()) for (let n = 0; n < 2e4; n++); };
+  const burn = ${burnBy('(process.cpuUsage(), cpuMs())')};
   const spin = () => { for (;;); };
   const redos = () => /^(x+)+$/.test('x'.repeat(50) + '?');
   const outcome = (work) => { try { work(); return 'finished'; } catch (error) { return error.name; } };

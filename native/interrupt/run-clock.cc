@@ -11,6 +11,8 @@ namespace stanchion::interrupt {
 
 // Ticks come at least every 10 ms, so a running thread's CPU time is never further ahead of them than this.
 constexpr double kMostAheadOfTicks = 15;
+// Should ticks ever miss a running thread, its timeout comes late rather than never.
+constexpr double kLeastChargedShare = 0.05;
 
 static double ReadClock(clockid_t clock) {
   timespec time{};
@@ -75,7 +77,7 @@ double RunClock::WithoutPauses(double cpu_used, bool is_new_callback) {
   last_ticked_ = ticked;
   if (ticked == 0) return cpu_used;
   ahead_of_ticks_ = std::clamp(ahead, 0.0, kMostAheadOfTicks);
-  return cpu_used - std::max(0.0, ahead - kMostAheadOfTicks);
+  return std::max(cpu_used - std::max(0.0, ahead - kMostAheadOfTicks), cpu_used * kLeastChargedShare);
 }
 
 void RunClock::Settle(double wall, double period, double blocked_credit) {

@@ -55,15 +55,25 @@ test('time spent stopped is not charged', async () => {
   assert.match(program.output.stdout, /true/);
 });
 
+function pausedHost() {
+  const library = path.join(project({}), 'paused-host.so');
+  execFileSync('c++', ['-shared', '-fPIC', '-o', library, fixture('paused-host.cc')]);
+  return library;
+}
+
+test('a loop is stopped even if no timer tick is ever counted', async () => {
+  const env = { LD_PRELOAD: pausedHost(), STUCK_TICK_CLOCK: '1' };
+  assert.deepEqual(await said(`setTimeout(() => say(outcome(spin)));`, { env }), ['TimeoutError']);
+});
+
 test('a pause of the virtual machine is not charged, though the CPU clock counts it', async () => {
-  const LD_PRELOAD = path.join(project({}), 'paused-host.so');
-  execFileSync('c++', ['-shared', '-fPIC', '-o', LD_PRELOAD, fixture('paused-host.cc')]);
+  const LD_PRELOAD = pausedHost();
   const source = `setTimeout(() => {
     say(outcome(() => { burn(25); require('fs').writeSync(2, 'pausing'); process.kill(process.pid, 'SIGSTOP'); burn(40); }));
     setTimeout(() => say(outcome(spin)));
   });`;
   async function outcomes(env) {
-    const program = launch(source, { flags: ['--timeout', '200ms'], env: { LD_PRELOAD, ...env } });
+    const program = launch(source, { flags: ['--timeout', '300ms'], env: { LD_PRELOAD, ...env } });
     await program.waitFor(/pausing/, 'stderr');
     const resume = setInterval(() => program.child.kill('SIGCONT'), 800);
     const { stdout } = await program.done.finally(() => clearInterval(resume));

@@ -12,7 +12,7 @@ for (const [name, watchdog, rounds, env] of [
 ]) {
   test(`${name} stops every kind of runaway, with no lost promise or skipped finally`, async () => {
     const args = ['run', '--timeout', '10ms', '--watchdog', watchdog, fixture('soak.cjs'), String(rounds), '7'];
-    const { code, stdout, stderr } = await stanchion(args, { env, deadlineMs: 120_000 });
+    const { code, stdout, stderr } = await stanchion(args, { env: { ...env, SOAK_NAMES: '1' }, deadlineMs: 120_000 });
     assert.equal(code, 0, stderr);
     const { timeouts, faults } = JSON.parse(stdout);
     assert.deepEqual({ timeouts, faults }, { timeouts: rounds * kinds.length, faults: [] });

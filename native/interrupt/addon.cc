@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "callers.h"
+#include "continuation-data.h"
 #include "source-hooks.h"
 #include "watch.h"
 
@@ -187,6 +188,8 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"releaseFreeMemory", ReleaseFreeMemory},
       {"signal", Signal},
       {"exec", Exec},
+      {"continuationData", GetContinuationData},
+      {"setContinuationData", SetContinuationData},
   };
   for (auto [name, function] : functions) NODE_SET_METHOD(exports, name, function);
 

@@ -74,6 +74,9 @@ export interface Interrupt {
   onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;
   releaseFreeMemory(): void;
   exec(words: string, channel: number): string;
+  /** Only for host/continuation-local.ts. */
+  continuationData(): unknown;
+  setContinuationData(data: unknown): void;
 }
 
 let addon: Interrupt | undefined;

@@ -1,6 +1,6 @@
 // A guard's error that nobody catches fails one request, and not the process.
 import { wrapEmit } from '../host/emitters.js';
-import { type PermissionError, TimeoutError, isGuardError } from '../kernel/errors.js';
+import { type TimeoutError, followsTimeout, isGuardError, isTimeout, timeoutBehind } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { apply } from '../kernel/primordials.js';
 import { withoutTimeout } from './budget.js';
@@ -29,16 +29,22 @@ export function translateUncaught(translate: (thrown: unknown) => unknown): void
   guardErrorBehind = translate;
 }
 
+/** The guard's error that `thrown` is or wraps, or `thrown` itself if it follows from a timeout. */
+function containable(thrown: unknown): Error | undefined {
+  const error = timeoutBehind(thrown) ?? guardErrorBehind(thrown);
+  return isGuardError(error) || followsTimeout(error) ? (error as Error) : undefined;
+}
+
 /** Deals with an uncaught error if a guard raised it. `escapedFrom` is the request whose handler it came out of. */
 export function contain(thrown: unknown, escapedFrom?: Owner): boolean {
-  const error = guardErrorBehind(thrown);
+  const error = containable(thrown);
   // An error from an `exit` listener has cut `process.exit` short. Node would run on, with `nextTick` switched off.
-  if (!isGuardError(error) || (process as { _exiting?: boolean })._exiting) return false;
+  if (!error || (process as { _exiting?: boolean })._exiting) return false;
   const owner = escapedFrom ?? owners.get(error);
   if (!owner) noteUnownedError();
-  const answered = owner !== undefined && failRequest(owner, error instanceof TimeoutError ? 503 : 500);
+  const answered = owner !== undefined && failRequest(owner, isTimeout(error) || followsTimeout(error) ? 503 : 500);
   const outcome = answered ? 'its request was failed' : 'no request was answered';
-  const { name, code } = error as TimeoutError | PermissionError;
+  const { name, code } = error as NodeJS.ErrnoException;
   publish('contained', { message: `nobody caught a ${name}; ${outcome}`, code, answered }, owner);
   return true;
 }
@@ -83,7 +89,7 @@ export function installContainment(): void {
     // No client is left to protect, and loggers block here until their last lines are out.
     if (args[0] === 'exit') return withoutTimeout(() => apply(emit, emitter, args));
     const handled = containsEvent(args) || apply(emit, emitter, args);
-    if (args[0] === 'uncaughtExceptionMonitor' && isGuardError(guardErrorBehind(args[1]))) hearNextEventFirst();
+    if (args[0] === 'uncaughtExceptionMonitor' && containable(args[1])) hearNextEventFirst();
     return handled;
   });
 }

@@ -1,0 +1,97 @@
+// Values that follow running code into the promise continuations that it queues, without the cost of async hooks.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { type AnyFunction, apply } from '../kernel/primordials.js';
+import { interrupt } from './interrupt.js';
+
+export interface ContinuationLocal<Value> {
+  get(): Value | undefined;
+  /**
+   * Holds for the rest of the running callback or continuation, and for the continuations that it goes on to queue.
+   * It calls none of the program's code, so an interrupt may use it.
+   *
+   * Unless `nodeCarriesLocals`, a value set outside a continuation is also seen by the ticks of the same callback. On
+   * Node 20, continuations that were already queued and carry no local at all see it too. `run` never strays.
+   */
+  set(value: Value | undefined): void;
+  /** Holds while `callee` runs, and for the continuations that it queues. Any `set` inside may end with it. */
+  run(value: Value | undefined, callee: AnyFunction, self: unknown, args: ArrayLike<unknown>): unknown;
+}
+
+/**
+ * Whether Node keeps AsyncLocalStorage in V8's continuation data, and carries that into timers, ticks and I/O callbacks
+ * too. Only the older AsyncLocalStorage, which is built on async hooks, has this method.
+ */
+export const nodeCarriesLocals = !('_propagate' in AsyncLocalStorage.prototype);
+
+function storageLocal<Value>(): ContinuationLocal<Value> {
+  const storage = new AsyncLocalStorage<Value | undefined>();
+  // Tracers patch the prototype.
+  const get = storage.getStore.bind(storage);
+  const set = storage.enterWith.bind(storage);
+  return {
+    get,
+    set,
+    run(value, callee, self, args) {
+      const outer = get();
+      if (outer === value) return apply(callee, self, args);
+      set(value);
+      try {
+        return apply(callee, self, args);
+      } finally {
+        set(outer);
+      }
+    },
+  };
+}
+
+/** V8 has room for one value, so the locals share a list. Continuations hold on to it, so it is never changed. */
+interface Binding {
+  readonly local: object;
+  readonly value: unknown;
+  readonly next: Binding | undefined;
+}
+
+function without(list: Binding | undefined, local: object): Binding | undefined {
+  if (list === undefined) return undefined;
+  return list.local === local ? list.next : { local: list.local, value: list.value, next: without(list.next, local) };
+}
+
+const { nextTick } = process;
+const clear = (): void => interrupt().setContinuationData(undefined);
+
+/**
+ * What was set outside a continuation would last into the next callback. The `await` keeps an interrupt out of Node's
+ * tick queue, and on Node 20 it ends the value for the continuations behind it.
+ */
+async function clearSoon(): Promise<void> {
+  await undefined;
+  nextTick(clear);
+}
+
+function engineLocal<Value>(): ContinuationLocal<Value> {
+  const current = (): Binding | undefined => interrupt().continuationData() as Binding | undefined;
+  const local: ContinuationLocal<Value> = {
+    get() {
+      let binding = current();
+      while (binding !== undefined && binding.local !== local) binding = binding.next;
+      return binding?.value as Value | undefined;
+    },
+    set(value) {
+      interrupt().setContinuationData({ local, value, next: without(current(), local) });
+      void clearSoon();
+    },
+    run(value, callee, self, args) {
+      const { setContinuationData } = interrupt();
+      const outer = current();
+      setContinuationData({ local, value, next: without(outer, local) });
+      try {
+        return apply(callee, self, args);
+      } finally {
+        setContinuationData(outer);
+      }
+    },
+  };
+  return local;
+}
+
+export const continuationLocal: <Value>() => ContinuationLocal<Value> = nodeCarriesLocals ? storageLocal : engineLocal;

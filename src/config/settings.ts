@@ -19,6 +19,9 @@ export interface Settings {
   callbackMs: number;
   taskMs: number;
   startupMs: number;
+  /** Whether the user chose these budgets. One that they did not applies only while a server listens. */
+  callbackIsSet: boolean;
+  taskIsSet: boolean;
   log: string | undefined;
 }
 
@@ -75,6 +78,8 @@ export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
     callbackMs: option('timeout') ?? config.timeouts?.callback ?? 1000,
     taskMs: option('task-timeout') ?? config.timeouts?.task ?? 5000,
     startupMs: config.timeouts?.startup ?? 60_000,
+    callbackIsSet: (option('timeout') ?? config.timeouts?.callback) !== undefined,
+    taskIsSet: (option('task-timeout') ?? config.timeouts?.task) !== undefined,
     log: option('log') ?? config.log,
   };
 }

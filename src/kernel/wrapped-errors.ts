@@ -9,8 +9,14 @@ const errorPrototype = Error.prototype;
 const objectPrototype = Object.prototype;
 
 const MAX_DEPTH = 16;
-/** Bounds the search of errors that refer to each other, or that hold long lists. */
+/** Bounds the search of errors that hold long lists. */
 const MAX_PROPERTIES = 2000;
+
+/** Errors may refer to each other. A Set would rest on methods that the program can replace. */
+interface Seen {
+  value: object;
+  earlier: Seen | undefined;
+}
 
 /** Libraries that predate classes make errors that only inherit from Error. */
 function isError(value: object): boolean {
@@ -37,6 +43,7 @@ export function findWrapped(
   isOpaque?: (error: object) => boolean,
 ): object | undefined {
   let propertiesLeft = MAX_PROPERTIES;
+  let seen: Seen | undefined;
 
   function search(value: unknown, depth: number): object | undefined {
     if (typeof value !== 'object' || value === null) return undefined;
@@ -44,6 +51,8 @@ export function findWrapped(
     if (depth === MAX_DEPTH || isProxy(value) || isOpaque?.(value)) return undefined;
     const isList = isArray(value);
     if (!isList && !isError(value) && !(depth === 0 && getPrototypeOf(value) === objectPrototype)) return undefined;
+    for (let link = seen; link; link = link.earlier) if (link.value === value) return undefined;
+    seen = { value, earlier: seen };
     const keys = isList ? undefined : ownKeys(value);
     // A list of data is told by its first item, so that it cannot use up the search.
     if (isList && typeof ownValue(value, 0) !== 'object') return undefined;

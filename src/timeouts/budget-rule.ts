@@ -1,6 +1,7 @@
 import { Slot } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
 import { type Limit, type Limits, samplingPeriod } from './limits.js';
+import { isListening, whenListeningChanges } from './listening.js';
 import { currentOwner } from './owner.js';
 import { runningLimits } from './watchdog.js';
 
@@ -31,9 +32,20 @@ function publishBudget(): void {
   state[Slot.Period] = period;
 }
 
-export function setDefaultBudget(ms: number): void {
-  defaultMs = ms;
-  publishBudget();
+/** A callback has `servingMs` while a server listens, and `jobMs` at other times. */
+export function setDefaultBudget(servingMs: number, jobMs: number): void {
+  function choose(): void {
+    defaultMs = isListening() ? servingMs : jobMs;
+    publishBudget();
+  }
+  choose();
+  if (servingMs === jobMs) return;
+  whenListeningChanges(() => {
+    choose();
+    // The callback that hears of the change starts afresh under the new budget.
+    const limits = runningLimits();
+    if (limits?.ambient.purpose === 'callback') limits.native.begin();
+  });
 }
 
 export function setBudgetRule(next: BudgetRule): void {

@@ -1,25 +1,39 @@
-// A guard's error that nobody catches fails one request, and not the process.
+// In a server, a guard's error that nobody catches fails one request, and not the process.
+import type { Settings } from '../config/settings.js';
+import { activeSettings } from '../config/active.js';
 import { wrapEmit } from '../host/emitters.js';
 import { type TimeoutError, followsTimeout, isGuardError, isTimeout, timeoutBehind } from '../kernel/errors.js';
-import { type Owner, publish } from '../kernel/events.js';
+import { type Owner, publish, subscribe } from '../kernel/events.js';
+import { hiddenField } from '../kernel/hidden-field.js';
 import { apply } from '../kernel/primordials.js';
 import { withoutTimeout } from './budget.js';
+import { installErrorWatch, stopWatching, watchError } from './error-watch.js';
 import { failRequest } from './fail-request.js';
-import { noteUnownedError } from './owner.js';
+import { forgetStrays, installReplyGuards, withholdSuccess } from './false-success.js';
+import { isListening } from './listening.js';
+import { currentOwner, noteUnownedError } from './owner.js';
+import { markRecognised } from './recognition.js';
+import { addRemedy } from './remedy.js';
 
 const { setImmediate } = globalThis;
-const owners = new WeakMap<Error, Owner>();
-let listening = false;
-/** Until the first tick, an uncaught error can only come from the entry file. */
-let hasTicked = false;
+const owners = hiddenField<Owner>();
+let enforcing = false;
+let lastTimeout: TimeoutError | undefined;
 
-/** Notes whose request fails if nobody catches this TimeoutError or PermissionError. */
+/** Notes whose request fails if nobody catches this error, or if it is a timeout that nobody recognises. */
 export function blame(error: Error, owner: Owner | undefined): void {
   if (owner) owners.set(error, owner);
+  if (!enforcing || !isTimeout(error)) return;
+  lastTimeout = error;
+  watchError(error);
+  withholdSuccess(error, owner);
 }
 
-export function noteListening(): void {
-  listening = true;
+/** A timeout is reported straight after it is blamed. One that was only reported never reached the program. */
+function excuseUndelivered({ type, enforced, interrupted }: Record<string, unknown>): void {
+  if (type !== 'timeout') return;
+  if (lastTimeout && (enforced === false || interrupted === false)) markRecognised(lastTimeout);
+  lastTimeout = undefined;
 }
 
 let guardErrorBehind = (thrown: unknown): unknown => thrown;
@@ -40,12 +54,16 @@ export function contain(thrown: unknown, escapedFrom?: Owner): boolean {
   const error = containable(thrown);
   // An error from an `exit` listener has cut `process.exit` short. Node would run on, with `nextTick` switched off.
   if (!error || (process as { _exiting?: boolean })._exiting) return false;
-  const owner = escapedFrom ?? owners.get(error);
+  const isAftermath = !isGuardError(error);
+  // Every user of a destroyed connection gets the same error, so only the code that let it escape tells whose it is.
+  const owner = escapedFrom ?? (isAftermath ? currentOwner() : undefined) ?? owners.get(error);
   if (!owner) noteUnownedError();
-  const answered = owner !== undefined && failRequest(owner, isTimeout(error) || followsTimeout(error) ? 503 : 500);
+  forgetStrays();
+  const answered = owner !== undefined && failRequest(owner, isAftermath || isTimeout(error) ? 503 : 500);
   const outcome = answered ? 'its request was failed' : 'no request was answered';
-  const { name, code } = error as NodeJS.ErrnoException;
-  publish('contained', { message: `nobody caught a ${name}; ${outcome}`, code, answered }, owner);
+  const what = isAftermath ? 'an error that followed from a timeout' : `a ${error.name}`;
+  const { code } = error as NodeJS.ErrnoException;
+  publish('contained', { message: `nobody caught ${what}; ${outcome}`, code, answered }, owner);
   return true;
 }
 
@@ -56,13 +74,6 @@ export function failIfLeftUnanswered(error: TimeoutError, owner: Owner): void {
   if (beyondHelp.has(owner)) return;
   setImmediate(() => owner.response?.headersSent === false && contain(error, owner));
   beyondHelp.add(owner);
-}
-
-/** A program whose entry file or preload failed has not started. Carrying on would end it quietly, as if it had succeeded. */
-function failedToStart(event: unknown, origin: unknown): boolean {
-  if (listening || event !== 'uncaughtException') return false;
-  // Ordinary rejections come as `unhandledRejection` first, so this origin means an ES module's entry.
-  return !hasTicked || origin === 'unhandledRejection';
 }
 
 /**
@@ -77,14 +88,31 @@ function hearNextEventFirst(): void {
   });
 }
 
-function containsEvent([event, error, origin]: unknown[]): boolean {
-  const isUncaught = event === 'uncaughtException' || event === 'unhandledRejection';
-  return isUncaught && !failedToStart(event, origin) && contain(error);
+function containsEvent({ 0: event, 1: thrown }: unknown[]): boolean {
+  if (event !== 'uncaughtException' && event !== 'unhandledRejection') return false;
+  if (isListening()) return contain(thrown);
+  // A job that carried on would end half done, as if it had succeeded.
+  const timeout = timeoutBehind(thrown);
+  if (timeout) {
+    stopWatching(timeout);
+    addRemedy(thrown as object, timeout);
+  }
+  return false;
 }
 
-/** The program's own handlers do not see these errors, since most of them end the process. */
+function timesAnything({ callbackMs, taskMs, config: { timeouts } }: Settings): boolean {
+  return callbackMs < Infinity || taskMs < Infinity || !!timeouts?.routes || !!timeouts?.packages;
+}
+
+/** In a server the program's own handlers do not see these errors, since most of them end the process. */
 export function installContainment(): void {
-  process.nextTick(() => (hasTicked = true));
+  const settings = activeSettings()!;
+  enforcing = settings.mode === 'enforce' && timesAnything(settings);
+  if (enforcing) {
+    installErrorWatch();
+    installReplyGuards();
+    subscribe(excuseUndelivered);
+  }
   wrapEmit(process, (emit, emitter, args) => {
     // No client is left to protect, and loggers block here until their last lines are out.
     if (args[0] === 'exit') return withoutTimeout(() => apply(emit, emitter, args));

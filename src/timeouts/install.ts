@@ -12,13 +12,15 @@ import { startWatchdog } from './watchdog.js';
 let watching = false;
 
 /** Gives this thread's callbacks their budget. */
-export function optInToCallbackTimeouts({ callbackMs, startupMs, watchdog, mode }: Settings): void {
+export function optInToCallbackTimeouts(settings: Settings): void {
+  const { callbackMs, startupMs, watchdog, mode } = settings;
   if (watching || callbackMs === Infinity) return;
   watching = true;
   const limits = startWatchdog();
   const { native } = limits;
   if (watchdog === 'precise') trackPromises(limits);
-  setDefaultBudget(callbackMs);
+  // A Worker that opts in has asked for the short budget.
+  setDefaultBudget(callbackMs, settings.callbackIsSet || !isMainThread ? callbackMs : startupMs);
   watchForDebugger(limits, isMainThread);
   installCheckpoints(native);
   installLoadBudget(limits, startupMs);

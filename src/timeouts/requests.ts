@@ -1,12 +1,14 @@
 // Sees each HTTP request on its way to the program. This runs for every request, so it allocates next to nothing.
+import type { EventEmitter } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { replaceEmit, wrapEmit } from '../host/emitters.js';
 import { interrupt } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
-import { contain, noteListening } from './containment.js';
-import { runFor } from './owner.js';
+import { contain } from './containment.js';
+import { installListeningHooks, isListening, noteServer } from './listening.js';
+import { type TrackedOwner, createOwner, installOwnership, ownerOf, releaseOwner, runFor } from './owner.js';
 
 export { currentOwner, trackRequests } from './owner.js';
 
@@ -20,9 +22,7 @@ export function addRequestGate(gate: RequestGate): void {
   gates.push(gate);
 }
 
-/** A private field would be tidier, but V8 is slow to find that an object lacks one. */
-const OWNER = Symbol('stanchion.owner');
-type Request = IncomingMessage & { [OWNER]?: Owner; _events?: NodeJS.Dict<unknown> };
+type Request = IncomingMessage & { _events?: NodeJS.Dict<unknown> };
 
 /**
  * Only native code can let an error pass and keep the source line that Node prints above a crash. That costs a
@@ -30,7 +30,7 @@ type Request = IncomingMessage & { [OWNER]?: Owner; _events?: NodeJS.Dict<unknow
  */
 let nativeCatchesLeft = 1000;
 
-function emitCatchingNatively(owner: Owner, emit: AnyFunction, emitter: object, args: unknown[]): unknown {
+function emitCatchingNatively(owner: TrackedOwner, emit: AnyFunction, emitter: object, args: unknown[]): unknown {
   nativeCatchesLeft--;
   return interrupt().callCatching(
     () => runFor(owner, emit, emitter, args),
@@ -39,7 +39,7 @@ function emitCatchingNatively(owner: Owner, emit: AnyFunction, emitter: object, 
 }
 
 /** An error that escaped into Node's HTTP parser would break the connection for the requests that follow. */
-function emitFor(owner: Owner, emit: AnyFunction, emitter: object, args: unknown[]): unknown {
+function emitFor(owner: TrackedOwner, emit: AnyFunction, emitter: object, args: unknown[]): unknown {
   if (nativeCatchesLeft > 0) return emitCatchingNatively(owner, emit, emitter, args);
   try {
     return runFor(owner, emit, emitter, args);
@@ -50,19 +50,33 @@ function emitFor(owner: Owner, emit: AnyFunction, emitter: object, args: unknown
 }
 
 /** After an upgrade, as to a WebSocket, whatever arrives on the socket comes from that one client. */
-function ownUpgradedSocket(socket: object, owner: Owner): void {
+function ownUpgradedSocket(socket: object, owner: TrackedOwner): void {
   if (owner.request.httpVersionMajor > 1) return;
   wrapEmit(socket, (emit, _, args) =>
     args[0] === 'data' ? emitFor(owner, emit, socket, args) : apply(emit, socket, args),
   );
 }
 
+function releaseAtClose(request: IncomingMessage & { stream?: EventEmitter }): void {
+  request.stream?.once('close', () => releaseOwner(request));
+}
+
+/** Node takes an HTTP/1 response off its socket once the reply is out. */
+function releaseAtDetach(prototype: ServerResponse): void {
+  const { detachSocket: detach } = prototype;
+  prototype.detachSocket = function detachSocket(this: ServerResponse, socket) {
+    releaseOwner(this.req);
+    return detach.call(this, socket);
+  };
+}
+
 /** Nothing if a gate has answered. `reply` is the response, or else the socket. */
-function admit(request: Request, reply: object, responds: boolean): Owner | undefined {
+function admit(request: Request, reply: object, responds: boolean): TrackedOwner | undefined {
   // A `checkContinue` listener may pass its request on as a `request` event.
-  if (request[OWNER]?.request === request) return request[OWNER];
-  const owner = { request, response: responds ? (reply as ServerResponse) : undefined };
-  request[OWNER] = owner;
+  const known = ownerOf(request);
+  if (known?.request === request) return known;
+  const owner = createOwner(request, responds ? (reply as ServerResponse) : undefined);
+  if (request.httpVersionMajor === 2) releaseAtClose(request);
   for (let index = 0; index < gates.length; index++) if (gates[index]!(owner)) return undefined;
   if (!responds) ownUpgradedSocket(reply, owner);
   return owner;
@@ -72,7 +86,9 @@ const serverEmit = (next: () => AnyFunction): AnyFunction =>
   function emit(this: object, ...args: unknown[]): unknown {
     const event = args[0];
     const responds = event === 'request' || event === 'checkContinue' || event === 'checkExpectation';
-    if (event === 'listening') noteListening();
+    // A server that is handed its connections, as for sticky sessions, never listens.
+    if (event === 'listening' || event === 'connection' || (responds && !isListening())) noteServer(this, true);
+    else if (event === 'close') noteServer(this, false);
     const request = args[1] as IncomingMessage | undefined;
     // Other protocols build on net.Server too, and may use the same event names.
     if (!(responds || event === 'upgrade' || event === 'connect') || typeof request?.httpVersion !== 'string') {
@@ -102,7 +118,7 @@ function reachesProgram(request: Request, event: unknown): boolean {
 /** The body's events come from the parser, outside the context of the request's handler. */
 const requestEmit = (next: () => AnyFunction): AnyFunction =>
   function emit(this: Request, ...args: unknown[]): unknown {
-    const owner = reachesProgram(this, args[0]) && this[OWNER];
+    const owner = reachesProgram(this, args[0]) && ownerOf(this);
     return owner ? emitFor(owner, next(), this, args) : apply(next(), this, args);
   };
 
@@ -112,8 +128,11 @@ function precedeEarlierPatch(prototype: object): void {
 }
 
 export function installRequestHooks(): void {
+  installOwnership();
+  installListeningHooks();
   whenBuiltinLoads<typeof import('node:net')>('net', ({ Server }) => replaceEmit(Server.prototype, serverEmit));
-  whenBuiltinLoads<typeof import('node:http')>('http', ({ IncomingMessage, Server }) => {
+  whenBuiltinLoads<typeof import('node:http')>('http', ({ IncomingMessage, Server, ServerResponse }) => {
+    releaseAtDetach(ServerResponse.prototype);
     replaceEmit(IncomingMessage.prototype, requestEmit);
     precedeEarlierPatch(Server.prototype);
   });

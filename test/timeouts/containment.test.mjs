@@ -7,7 +7,7 @@ import net from 'node:net';
 import { test } from 'node:test';
 import { start } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { HELPERS, run, serve } from './support.mjs';
+import { HELPERS, nodeLine, run, serve } from './support.mjs';
 
 const LISTEN = `.listen(0, '127.0.0.1', function () { console.log('port', this.address().port); });`;
 const flags = ['--timeout', '150ms'];
@@ -83,16 +83,57 @@ test('a connection stays usable after a stall in one of its requests', async (t)
   assert.deepEqual(replies.match(/(?<=HTTP\/1.1 )\d+/g), ['200', '503', '200']);
 });
 
-test('tracking starts by itself after the first timeout with no owner, unless it is turned off', async (t) => {
+test('with default settings the very first timeout gets 503 after a timer, a tick or an await', async (t) => {
+  const more = `routes['/mixed'] = async () => {
+      await require('fs/promises').stat('.');
+      require('timers').setImmediate(() => process.nextTick(() => queueMicrotask(spin)));
+    };
+    routes['/parsed'] = (req) => req.resume().on('end', async () => { await null; setTimeout(spin); });`;
+  const server = await serve(t, SERVER + more, { flags });
+  for (const route of ['/mixed', '/parsed', '/timer', '/await']) {
+    assert.equal(await status(server, route, { method: 'POST', body: 'x' }), 503);
+  }
+});
+
+test('a request is freed once answered, though a timer that it started lives on', async (t) => {
+  const source = `require('v8').setFlagsFromString('--expose-gc'); const gc = require('vm').runInNewContext('gc'); let first;
+    routes['/cached'] = async (req, res) => { first = new WeakRef(req); await null; setTimeout(() => {}, 1e6); res.end(); };
+    routes['/freed'] = (req, res) => { gc(); res.end(String(first.deref() === undefined)); };`;
+  const server = await serve(t, SERVER + source, { flags: [] });
+  await (await server.get('/cached')).text();
+  assert.equal(await (await server.get('/freed')).text(), 'true');
+});
+
+test('an error that wraps a timeout is contained like one', async (t) => {
+  const source = `const { Liquid } = require('liquidjs');
+    const wrap = (wrapper) => () => { try { spin(); } catch (error) { throw wrapper(error); } };
+    const trap = () => process.exit(8);
+    routes['/liquid'] = (req, res) => res.end(new Liquid().parseAndRenderSync('{% for a in (1..9999) %}{% for b in (1..9999) %}{% endfor %}{% endfor %}'));
+    routes['/cause'] = () => setTimeout(wrap((cause) => new Error('outer', { cause: new Error('inner', { cause }) })));
+    routes['/any'] = () => Promise.any([Promise.reject(new Error('other')), Promise.resolve().then(spin)]);
+    routes['/tangled'] = wrap((parent) => {
+      const error = Object.defineProperty(new Error('outer'), 'getter', { get: trap });
+      return Object.assign(error, { proxy: new Proxy(new Error(), { ownKeys: trap, getPrototypeOf: trap }), self: error, again: error, parent });
+    });
+    routes['/ordinary'] = () => { throw new Error('outer', { cause: new Error('inner') }); };`;
+  const server = await serve(t, SERVER + source, { flags });
+  for (const route of ['/liquid', '/cause', '/any', '/tangled']) assert.equal(await status(server, route), 503, route);
+  assert.equal(await status(server, '/'), 200);
+  await assert.rejects(server.get('/ordinary'));
+  assert.equal((await server.done).code, 9);
+});
+
+test("an I/O callback's timeout has an owner, on older Nodes from the second on, unless tracking is off", async (t) => {
+  const source = `${SERVER} routes['/file'] = () => require('fs').stat('.', spin);`;
   for (const [setting, answered] of [
-    ['auto', [false, true]],
+    ['auto', [nodeLine >= 24, true]],
     [false, [false, false]],
   ]) {
-    const server = await serve(t, tracked(SERVER, setting), { flags });
-    server.get('/timer').catch(() => {});
+    const server = await serve(t, tracked(source, setting), { flags });
+    server.get('/file').catch(() => {});
     await server.waitFor(/contained/, 'stderr');
     await server.get('/');
-    server.get('/timer').catch(() => {});
+    server.get('/file').catch(() => {});
     await server.waitFor(/contained[^]*contained/, 'stderr');
     await server.get('/');
     assert.deepEqual(

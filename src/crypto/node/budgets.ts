@@ -1,5 +1,7 @@
 import { activeSettings } from '../../config/active.js';
 import { currentBudget, isLifted, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
+import { defaultTaskBudget } from '../../timeouts/listening.js';
+import { markRecognised } from '../../timeouts/recognition.js';
 import { reportTimeout } from '../../timeouts/report.js';
 import { currentOwner } from '../../timeouts/requests.js';
 import type { Budget, Budgets } from '../bcrypt/limit.js';
@@ -17,6 +19,8 @@ function budget(kind: Budget['kind'], totalMs: number, leftMs: number): Budget {
         // In audit mode the watchdog may have got there first. It lifts a deadline that it has reported.
         if (!stopped && remainingTime() === Infinity) return;
       }
+      // A program that sets `timeoutMs` expects the error.
+      if (ownLimit) markRecognised(error);
       reportTimeout(error, owner, { enforced: stopped });
     },
   };
@@ -25,7 +29,8 @@ function budget(kind: Budget['kind'], totalMs: number, leftMs: number): Budget {
 export const budgets: Budgets = {
   forSyncHash: () => budget('callback', currentBudget(), remainingTime()),
   forAsyncHash() {
-    const taskMs = isLifted() ? Infinity : (activeSettings()?.taskMs ?? Infinity);
+    const settings = activeSettings();
+    const taskMs = !settings || isLifted() ? Infinity : defaultTaskBudget(settings);
     return budget('task', taskMs, taskMs);
   },
 };

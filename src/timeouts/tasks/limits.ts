@@ -3,10 +3,12 @@ import { activeSettings } from '../../config/active.js';
 import { TimeoutError } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
 import { currentBudget, isLifted, noteSyncTimeout, remainingTime } from '../budget.js';
+import { defaultTaskBudget } from '../listening.js';
 import { reportTimeout } from '../report.js';
 import { currentOwner } from '../requests.js';
 
-const { taskMs, mode } = activeSettings()!;
+const settings = activeSettings()!;
+const { taskMs, mode } = settings;
 const { hrtime } = process;
 const preciseTime = hrtime.bigint;
 
@@ -30,7 +32,7 @@ const REFUSALS: Record<Refusal, string> = {
   'stuck-threads': 'too many earlier calls are still stuck. See timeouts.maxStuckThreads',
 };
 
-export const taskBudget = (): number => (isLifted() ? Infinity : taskMs);
+export const taskBudget = (): number => (isLifted() ? Infinity : defaultTaskBudget(settings));
 
 /** Infinity in audit mode, where the callback's own watchdog reports a Sync call that runs over. */
 export const syncLimit = enforcing ? remainingTime : (): number => Infinity;

@@ -1,0 +1,120 @@
+// Notices the program asking whether an error is a timeout. The error reads, prints and serialises as any other.
+import { inspect } from 'node:util';
+import { interrupt } from '../host/interrupt.js';
+import { ownCode } from '../host/native.js';
+import { TimeoutError, isTimeout } from '../kernel/errors.js';
+import { hiddenField } from '../kernel/hidden-field.js';
+import { apply, captureStackTrace, getOwnPropertyDescriptor, getPrototypeOf } from '../kernel/primordials.js';
+import { type Field, type Read, TELLING_VALUES, isTest, keepProgramSources, mayTestCode } from './field-tests.js';
+import { isUnrecognisedTimeout, markRecognised } from './recognition.js';
+
+const { defineProperty, deleteProperty } = Reflect;
+const ErrorClass = Error;
+const isInstance = Function.prototype[Symbol.hasInstance];
+const STACK_DEPTH = 20;
+
+/** Reflect reads a descriptor's fields through its prototype, which the program may have polluted. */
+const define = (target: object, key: PropertyKey, descriptor: PropertyDescriptor): boolean =>
+  defineProperty(target, key, { __proto__: null, configurable: true, ...descriptor } as PropertyDescriptor);
+
+const assign = (target: object, key: string, value: unknown): boolean =>
+  define(target, key, { value, writable: true, enumerable: true });
+
+/** The script that is asking about this error, if its answer could change anything. */
+function asker(error: unknown): string | undefined {
+  if (!isTimeout(error) || !isUnrecognisedTimeout(error)) return undefined;
+  const files = interrupt().stackFiles(STACK_DEPTH);
+  let at = 0;
+  while (files[at] === __filename) at++;
+  const file = files[at];
+  // Node's `inspect` uses `instanceof` to name an object's class.
+  return file === undefined || file.startsWith('node:internal/') || file.startsWith(ownCode) ? undefined : file;
+}
+
+/** Where `getter` was called from. Nothing if that is a built-in such as `JSON.stringify`. */
+function placeOfRead(script: string, getter: Function): Read | undefined {
+  const hook = getOwnPropertyDescriptor(ErrorClass, 'prepareStackTrace');
+  const limit = getOwnPropertyDescriptor(ErrorClass, 'stackTraceLimit');
+  const holder: { stack?: unknown } = {};
+  let site: NodeJS.CallSite | undefined;
+  try {
+    define(ErrorClass, 'prepareStackTrace', { value: (_: unknown, sites: NodeJS.CallSite[]) => (site = sites[0]) });
+    define(ErrorClass, 'stackTraceLimit', { value: 1 });
+    captureStackTrace(holder, getter);
+    void holder.stack;
+  } finally {
+    if (hook) define(ErrorClass, 'prepareStackTrace', hook);
+    else deleteProperty(ErrorClass, 'prepareStackTrace');
+    if (limit) define(ErrorClass, 'stackTraceLimit', limit);
+    else deleteProperty(ErrorClass, 'stackTraceLimit');
+  }
+  // `Error` may be frozen. A place that matches no source makes the whole file count.
+  if (!site) return { script, offset: 0, column: 0 };
+  if (!site.getFileName()) return undefined;
+  // The site's own methods may have been corrected to leave the checkpoints out.
+  const { getPosition, getColumnNumber } = getPrototypeOf(site) as NodeJS.CallSite;
+  return { script, offset: apply(getPosition, site, []), column: apply(getColumnNumber, site, [])! };
+}
+
+function watchedField(field: Field): PropertyDescriptor {
+  function get(this: object): string {
+    const script = asker(this);
+    const read = script !== undefined && placeOfRead(script, get);
+    if (read && isTest(field, read)) markRecognised(this);
+    return TELLING_VALUES[field];
+  }
+  function set(this: object, value: unknown): void {
+    assign(this, field, value);
+  }
+  return { get, set };
+}
+
+const WATCHED_CODE = { ...watchedField('code'), enumerable: true };
+const printing = hiddenField<boolean>();
+
+/** Makes `code` a plain field again, for Node's report of a crash, which prints no getter's value. */
+export function stopWatching(error: object): boolean {
+  return (
+    getOwnPropertyDescriptor(error, 'code')?.get === WATCHED_CODE.get && assign(error, 'code', TELLING_VALUES.code)
+  );
+}
+
+function print(this: object, depth: number, options: object): unknown {
+  if (printing.get(this) || !stopWatching(this)) return this;
+  printing.set(this, true);
+  try {
+    return inspect(this, { ...options, depth });
+  } finally {
+    printing.set(this, false);
+    define(this, 'code', WATCHED_CODE);
+  }
+}
+
+/** `code` is the error's own field. It becomes a getter only in a program that may test it. */
+export function watchError(error: TimeoutError): void {
+  const running = interrupt().stackFiles(STACK_DEPTH);
+  if (mayTestCode(running.filter((file) => !file.startsWith(ownCode)))) define(error, 'code', WATCHED_CODE);
+}
+
+export function installErrorWatch(): void {
+  const { prototype } = TimeoutError;
+  keepProgramSources();
+  define(TimeoutError, Symbol.hasInstance, {
+    value: function hasInstance(this: Function, value: unknown): boolean {
+      const answer = apply(isInstance, this, [value]);
+      if (answer && asker(value) !== undefined) markRecognised(value as object);
+      return answer;
+    },
+  });
+  define(prototype, 'name', watchedField('name'));
+  define(prototype, inspect.custom, { value: print, writable: true });
+  // A GraphQL executor reads this from an error as it lists it in `errors`, so its 200 does not hide the timeout.
+  define(prototype, 'extensions', {
+    get(this: object): void {
+      if (asker(this) !== undefined) markRecognised(this);
+    },
+    set(this: object, value: unknown): void {
+      assign(this, 'extensions', value);
+    },
+  });
+}

@@ -1,0 +1,199 @@
+// Keeps a request whose timeout the program did not recognise from being answered with 2xx or 3xx.
+import type { ServerResponse } from 'node:http';
+import type { ServerHttp2Stream } from 'node:http2';
+import { whenBuiltinLoads } from '../host/builtins.js';
+import { type ContinuationLocal, continuationLocal } from '../host/continuation-local.js';
+import type { TimeoutError } from '../kernel/errors.js';
+import { type Owner, publish } from '../kernel/events.js';
+import { hiddenField } from '../kernel/hidden-field.js';
+import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../kernel/primordials.js';
+import { failRequest, replaceHttp1Reply, replaceHttp2Reply } from './fail-request.js';
+import { currentOwner, ownerOf } from './owner.js';
+import { isUnrecognisedTimeout } from './recognition.js';
+
+const { setImmediate } = globalThis;
+const { uptime } = process;
+/** A request that has left this many timeouts unrecognised is past excusing. */
+const MAX_TIMEOUTS = 1000;
+
+interface Delivery {
+  error: TimeoutError;
+  atMs: number;
+}
+
+interface Suspect {
+  owner: Owner;
+  deliveries: Delivery[];
+  /** Its reply is no longer the program's. */
+  refused: boolean;
+}
+
+type Response = ServerResponse & { _header?: string | null; stream?: ServerHttp2Stream };
+type Methods = Record<string, AnyFunction>;
+
+const suspects = hiddenField<Suspect>();
+let hasSuspects = false;
+
+/** `Promise.all` hands on only its first error, so one that was recognised stands for the others of its batch. */
+function isSameBatch({ error, atMs }: Delivery, other: Delivery): boolean {
+  const isConcurrent = atMs - other.atMs < error.budgetMs / 2 && other.atMs - atMs < error.budgetMs / 2;
+  return error.stack === other.error.stack && (error.kind === 'callback' || isConcurrent);
+}
+
+/** Drops the timeouts that the program has dealt with, and gives the first of the rest. */
+function unrecognisedTimeout(suspect: Suspect): TimeoutError | undefined {
+  const recognised = suspect.deliveries.filter(({ error }) => !isUnrecognisedTimeout(error));
+  const left = suspect.deliveries.filter(
+    (delivery) => isUnrecognisedTimeout(delivery.error) && !recognised.some((other) => isSameBatch(delivery, other)),
+  );
+  if (left.length === 0) suspect.deliveries = [];
+  return left[0]?.error;
+}
+
+function statusOf(response: Response): number {
+  if (!response.headersSent) return response.statusCode;
+  return Number(response.stream ? response.stream.sentHeaders[':status'] : response._header?.slice(9, 12));
+}
+
+/** Says, once, that a reply with this status must not go out. */
+function refuses(response: Response, status: number): boolean {
+  const suspect = suspects.get(response);
+  const error = suspect && !suspect.refused && status < 400 && unrecognisedTimeout(suspect);
+  if (!error) return false;
+  suspect.refused = true;
+  const outcome = response.headersSent ? 'was cut off' : 'became 503';
+  const message = `the program did not recognise a TimeoutError, so its reply of ${status} ${outcome}`;
+  const remedy = 'To answer it yourself, test the error with instanceof TimeoutError';
+  publish('unrecognised', { message: `${message}. ${remedy}`, status }, suspect.owner);
+  return true;
+}
+
+function override(target: object, name: string, value: AnyFunction): void {
+  const descriptor = { __proto__: null, value, writable: true, configurable: true };
+  defineProperty(target, name, descriptor);
+}
+
+/** Gets in front of middleware, so that a cache which wraps these methods does not keep the reply either. */
+function guardBody(writer: object, owner: Owner): void {
+  const response = owner.response as Response;
+  for (const name of ['write', 'end']) {
+    const write = (writer as Methods)[name]!;
+    override(writer, name, function (this: unknown, ...args: unknown[]): unknown {
+      if (response.writableEnded || !refuses(response, statusOf(response))) return apply(write, this, args);
+      failRequest(owner, 503);
+      return apply((response as unknown as Methods)[name]!, response, args);
+    });
+  }
+}
+
+/** Every way to answer over HTTP/2 ends in one of these. */
+function guardHttp2Stream(stream: ServerHttp2Stream, response: Response): void {
+  const methods = stream as unknown as Methods;
+  for (const name of ['respond', 'respondWithFile', 'respondWithFD']) {
+    const respond = methods[name]!;
+    override(stream, name, (...args) => {
+      const status = Number(args[name === 'respond' ? 0 : 1]?.[':status'] ?? 200);
+      if (stream.headersSent || stream.destroyed || !refuses(response, status)) return apply(respond, stream, args);
+      return replaceHttp2Reply(response, stream);
+    });
+  }
+  for (const name of ['write', 'end']) {
+    const write = methods[name]!;
+    override(stream, name, (...args) => {
+      // On a stream with no head yet, Node calls `respond` next.
+      if (!stream.headersSent && !stream.destroyed && refuses(response, 200)) replaceHttp2Reply(response, stream);
+      else if (stream.headersSent && refuses(response, statusOf(response)))
+        failRequest(suspects.get(response)!.owner, 503);
+      else return apply(write, stream, args);
+      return name === 'write' ? true : stream;
+    });
+  }
+}
+
+function suspect(owner: Owner, delivery: Delivery): void {
+  const response = owner.response as Response | undefined;
+  if (!response || response.writableEnded) return;
+  const { deliveries } = suspects.get(response) ?? {};
+  if (deliveries) {
+    if (deliveries.length < MAX_TIMEOUTS && !deliveries.includes(delivery)) deliveries.push(delivery);
+    return;
+  }
+  hasSuspects = true;
+  suspects.set(response, { owner, deliveries: [delivery], refused: false });
+  guardBody(response, owner);
+  if (owner.request.httpVersionMajor === 2 && response.stream) guardHttp2Stream(response.stream, response);
+}
+
+/** The timeouts with no owner that were thrown into the running code. The list is emptied as its turn ends. */
+let strays: ContinuationLocal<Delivery[]> | undefined;
+let strayLists = 0;
+
+function noteStray(delivery: Delivery): void {
+  const known = strays!.get();
+  if (known?.length) return void (known.length < MAX_TIMEOUTS && known.push(delivery));
+  const list = [delivery];
+  strays!.set(list);
+  strayLists++;
+  setImmediate(() => {
+    list.length = 0;
+    strayLists--;
+  });
+}
+
+/** Code that goes on from a timeout with no owner to write a reply has shown which request it works for. */
+function adoptStrays(response: Response): void {
+  const owner = currentOwner() ? undefined : ownerOf(response.req);
+  if (owner) for (const delivery of strays!.get() ?? []) suspect(owner, delivery);
+}
+
+/** An error that nobody caught has ended its code, so whatever writes next did not swallow it. */
+export function forgetStrays(): void {
+  const list = strays?.get();
+  if (list) list.length = 0;
+}
+
+/** Notes a timeout that is about to reach the program. */
+export function withholdSuccess(error: TimeoutError, owner: Owner | undefined): void {
+  const delivery = { error, atMs: uptime() * 1000 };
+  if (owner) suspect(owner, delivery);
+  else if (strays) noteStray(delivery);
+}
+
+/**
+ * The program may have bound a response's methods before the timeout, or call those of the prototype. Every way to
+ * answer over HTTP/1 ends in these two, which cost next to nothing until there is a timeout.
+ */
+function guardHttp1(prototype: object): void {
+  const parent = getPrototypeOf(prototype) as Methods;
+  override(prototype, '_storeHeader', function _storeHeader(this: Response, statusLine: string, headers: unknown) {
+    if (strayLists > 0) adoptStrays(this);
+    if (hasSuspects && refuses(this, this.statusCode)) return replaceHttp1Reply(this);
+    return parent._storeHeader!.call(this, statusLine, headers);
+  });
+  override(prototype, '_send', function _send(this: Response, data, encoding, callback, length) {
+    if (strayLists > 0) adoptStrays(this);
+    if (hasSuspects && suspects.get(this) && refuses(this, statusOf(this))) this.destroy();
+    return parent._send!.call(this, data, encoding, callback, length);
+  });
+}
+
+function guardHttp2(prototype: object): void {
+  for (const name of ['writeHead', 'write', 'end']) {
+    const write = (prototype as Methods)[name]!;
+    override(prototype, name, function (this: Response, ...args: unknown[]): unknown {
+      if (strayLists > 0) adoptStrays(this);
+      return apply(write, this, args);
+    });
+  }
+}
+
+export function installReplyGuards(): void {
+  whenBuiltinLoads<typeof import('node:http')>('_http_server', ({ ServerResponse }) => {
+    strays ??= continuationLocal();
+    guardHttp1(ServerResponse.prototype);
+  });
+  whenBuiltinLoads<typeof import('node:http2')>('http2', ({ Http2ServerResponse }) => {
+    strays ??= continuationLocal();
+    guardHttp2(Http2ServerResponse.prototype);
+  });
+}

@@ -1,0 +1,33 @@
+// Tells the person who ran a job how to give it more time. A server's errors stay short, since clients may see them.
+import { activeSettings } from '../config/active.js';
+import type { TimeoutError } from '../kernel/errors.js';
+import { hiddenField } from '../kernel/hidden-field.js';
+
+const { set } = Reflect;
+const hasRemedy = hiddenField<true>();
+
+function remedyFor({ kind, budgetMs, message }: TimeoutError): string {
+  const { startupMs, callbackMs, taskMs } = activeSettings()!;
+  if (budgetMs === startupMs && message.startsWith('loading ')) return 'raise timeouts.startup in stanchion.json';
+  const [flag, key, ms] = kind === 'task' ? ['--task-timeout', 'task', taskMs] : ['--timeout', 'callback', callbackMs];
+  const setting = `raise ${flag} (timeouts.${key} in stanchion.json) or set it to off`;
+  return budgetMs === ms || budgetMs === startupMs
+    ? setting
+    : `raise the budget that this call was given, or ${setting}`;
+}
+
+/** Adds the remedy to the message of `thrown`, which is or wraps `timeout`. */
+export function addRemedy(thrown: object, timeout: TimeoutError): void {
+  const { message, stack } = thrown as Partial<Error>;
+  if (typeof message !== 'string' || hasRemedy.get(thrown)) return;
+  hasRemedy.set(thrown, true);
+  const longer = `${message}. To allow more time, ${remedyFor(timeout)}`;
+  set(thrown, 'message', longer);
+  if (typeof stack === 'string' && message) {
+    set(
+      thrown,
+      'stack',
+      stack.replace(message, () => longer),
+    );
+  }
+}

@@ -34,11 +34,16 @@ function storageLocal<Value>(): ContinuationLocal<Value> {
     run(value, callee, self, args) {
       const outer = get();
       if (outer === value) return apply(callee, self, args);
+      const { continuationData, setContinuationData } = interrupt();
+      const before = continuationData();
       set(value);
+      const during = continuationData();
       try {
         return apply(callee, self, args);
       } finally {
-        set(outer);
+        // `enterWith` copies a Map. That is needed only to keep what `callee` has entered in another storage.
+        if (continuationData() === during) setContinuationData(before);
+        else set(outer);
       }
     },
   };

@@ -32,7 +32,8 @@ type Response = ServerResponse & { _header?: string | null; stream?: ServerHttp2
 type Methods = Record<string, AnyFunction>;
 
 const suspects = hiddenField<Suspect>();
-let hasSuspects = false;
+/** Guards for whole classes, which wait for the first timeout so that other servers do not pay for them. */
+const dormantGuards: (() => void)[] = [];
 
 /** `Promise.all` hands on only its first error, so one that was recognised stands for the others of its batch. */
 function isSameBatch({ error, atMs }: Delivery, other: Delivery): boolean {
@@ -118,7 +119,6 @@ function suspect(owner: Owner, delivery: Delivery): void {
     if (deliveries.length < MAX_TIMEOUTS && !deliveries.includes(delivery)) deliveries.push(delivery);
     return;
   }
-  hasSuspects = true;
   suspects.set(response, { owner, deliveries: [delivery], refused: false });
   guardBody(response, owner);
   if (owner.request.httpVersionMajor === 2 && response.stream) guardHttp2Stream(response.stream, response);
@@ -154,6 +154,7 @@ export function forgetStrays(): void {
 
 /** Notes a timeout that is about to reach the program. */
 export function withholdSuccess(error: TimeoutError, owner: Owner | undefined): void {
+  while (dormantGuards.length > 0) dormantGuards.pop()!();
   const delivery = { error, atMs: uptime() * 1000 };
   if (owner) suspect(owner, delivery);
   else if (strays) noteStray(delivery);
@@ -161,18 +162,18 @@ export function withholdSuccess(error: TimeoutError, owner: Owner | undefined): 
 
 /**
  * The program may have bound a response's methods before the timeout, or call those of the prototype. Every way to
- * answer over HTTP/1 ends in these two, which cost next to nothing until there is a timeout.
+ * answer over HTTP/1 ends in these two.
  */
 function guardHttp1(prototype: object): void {
   const parent = getPrototypeOf(prototype) as Methods;
   override(prototype, '_storeHeader', function _storeHeader(this: Response, statusLine: string, headers: unknown) {
     if (strayLists > 0) adoptStrays(this);
-    if (hasSuspects && refuses(this, this.statusCode)) return replaceHttp1Reply(this);
+    if (refuses(this, this.statusCode)) return replaceHttp1Reply(this);
     return parent._storeHeader!.call(this, statusLine, headers);
   });
   override(prototype, '_send', function _send(this: Response, data, encoding, callback, length) {
     if (strayLists > 0) adoptStrays(this);
-    if (hasSuspects && suspects.get(this) && refuses(this, statusOf(this))) this.destroy();
+    if (suspects.get(this) && refuses(this, statusOf(this))) this.destroy();
     return parent._send!.call(this, data, encoding, callback, length);
   });
 }
@@ -190,10 +191,10 @@ function guardHttp2(prototype: object): void {
 export function installReplyGuards(): void {
   whenBuiltinLoads<typeof import('node:http')>('_http_server', ({ ServerResponse }) => {
     strays ??= continuationLocal();
-    guardHttp1(ServerResponse.prototype);
+    dormantGuards.push(() => guardHttp1(ServerResponse.prototype));
   });
   whenBuiltinLoads<typeof import('node:http2')>('http2', ({ Http2ServerResponse }) => {
     strays ??= continuationLocal();
-    guardHttp2(Http2ServerResponse.prototype);
+    dormantGuards.push(() => guardHttp2(Http2ServerResponse.prototype));
   });
 }

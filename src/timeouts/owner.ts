@@ -93,16 +93,17 @@ const sharedEmit = (next: () => AnyFunction): AnyFunction =>
     return local!.run(undefined, () => runWith(undefined, next(), this, args), undefined, []);
   };
 
+const bindTo = (ticket: Ticket, callback: AnyFunction): AnyFunction =>
+  function (this: unknown, ...args: unknown[]): unknown {
+    return ticket.owner === undefined ? apply(callback, this, args) : local!.run(ticket, callback, this, args);
+  };
+
 /** Makes a callback that `schedule` is given run for the request that gave it. */
 const carryTicket = (schedule: AnyFunction): AnyFunction =>
   function (this: unknown, ...args: unknown[]): unknown {
     const ticket = servesRequests ? local!.get() : undefined;
     const callback = args[0];
-    if (ticket?.owner !== undefined && typeof callback === 'function') {
-      args[0] = function (this: unknown, ...given: unknown[]): unknown {
-        return local!.run(ticket, callback as AnyFunction, this, given);
-      };
-    }
+    if (ticket?.owner !== undefined && typeof callback === 'function') args[0] = bindTo(ticket, callback as AnyFunction);
     return apply(schedule, this, args);
   };
 

@@ -11,7 +11,10 @@ export function buildJavaScript() {
     run('npm', ['ci', '--ignore-scripts', '--include=dev']);
   const dist = path.join(root, 'dist');
   fs.rmSync(dist, { recursive: true, force: true });
-  run(process.execPath, [path.join(root, 'node_modules/typescript/bin/tsc')]);
+  const compiler = path.join(root, 'node_modules/typescript/bin/tsc');
+  run(process.execPath, [compiler, '--emitDeclarationOnly']);
+  // It imports the compiler, which a fresh clone has only now.
+  require('./harden/index.mjs').compileHardened(dist, compiler);
   fs.chmodSync(path.join(dist, 'cli/main.js'), 0o755);
 
   fs.cpSync(path.join(root, 'src'), dist, { recursive: true, filter: (file) => !/\.m?ts$/.test(file) });

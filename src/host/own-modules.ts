@@ -1,5 +1,8 @@
 // Loads Stanchion's own files. Their paths are known, so skipping Node's search halves the time that the preload adds
 // to start-up. It also lets permissions keep them out of every other program's reach.
+//
+// Many files are compiled only on first use, such as at the first timeout. By then the program may have used up its
+// descriptors, or a deploy may have removed or replaced the package. So their text is read at start-up and kept.
 import { readFileSync } from 'node:fs';
 import Module from 'node:module';
 import { resolve, sep } from 'node:path';
@@ -15,6 +18,22 @@ const { cache } = require;
 const PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname'];
 
 const modules: Record<string, Module | undefined> = Object.create(null);
+/** The text of each file that may yet be loaded, and null for one that has been. */
+const sources: Record<string, string | null | undefined> = Object.create(null);
+/** The path of one of Stanchion's files in a string, whether in a call to `require` or in a table of files. */
+const OWN_PATH = /["'](\.\.?\/[\w./-]+\.js)["']/g;
+/**
+ * The settings decide at start-up whether these load, so they are not read ahead. Leaving a file off this list costs
+ * only the time and memory to read it and what it requires.
+ */
+const START_UP_ONLY = new Set(
+  `launchers config/file permissions/activate permissions/learn/recorder policies/from-config operations/log/file
+  operations/log/durations operations/offenders/install operations/budgets/install operations/peers
+  operations/telemetry/endpoint operations/telemetry/open-telemetry`
+    .split(/\s+/)
+    .map((name) => locate(__dirname, `../${name}.js`)),
+);
+const COMMANDS = resolve(__dirname, '../cli') + sep;
 let sealed = false;
 let foreignRequest: string | undefined;
 
@@ -44,6 +63,33 @@ function locate(folder: string, specifier: string): string {
   return folder + specifier.slice(at - 1);
 }
 
+/** Reads a file and all that it may require. */
+function readAhead(filename: string): string {
+  const source = (sources[filename] = read(filename, 'utf8'));
+  // A command has done its loading before the program starts.
+  if (filename.startsWith(COMMANDS)) return source;
+  const folder = filename.slice(0, filename.lastIndexOf(sep));
+  const specifiers: string[] = [];
+  for (let found; (found = OWN_PATH.exec(source));) specifiers.push(found[1]!);
+  for (const specifier of specifiers) {
+    const required = locate(folder, specifier);
+    if (sources[required] !== undefined || cache[required] || START_UP_ONLY.has(required)) continue;
+    try {
+      readAhead(required);
+    } catch {
+      // The string may be no file's path. If it is one, loading it reports the error.
+    }
+  }
+  return source;
+}
+
+/** The text of one of Stanchion's files, for compiling it once. */
+export function takeOwnSource(filename: string): string {
+  const source = sources[filename] ?? readAhead(filename);
+  sources[filename] = null;
+  return source;
+}
+
 function requireFrom(filename: string, folder: string): NodeJS.Require {
   function load(specifier: string): unknown {
     if (specifier[0] === '.' && specifier.endsWith('.js')) return loadOwnModule(locate(folder, specifier));
@@ -58,7 +104,7 @@ function requireFrom(filename: string, folder: string): NodeJS.Require {
 export function loadOwnModule<Exports>(filename: string): Exports {
   const known = modules[filename] ?? (sealed ? undefined : cache[filename]);
   if (known) return known.exports;
-  const source = read(filename, 'utf8');
+  const source = takeOwnSource(filename);
   const own = new Module(filename);
   own.filename = filename;
   const load = requireFrom(filename, own.path);
@@ -70,7 +116,12 @@ export function loadOwnModule<Exports>(filename: string): Exports {
     else compile(source, PARAMETERS, { filename })(own.exports, load, own, filename, own.path);
     own.loaded = true;
   } finally {
-    if (!own.loaded) for (const holder of [modules, cache]) delete holder[filename];
+    if (!own.loaded) {
+      // A timeout or a full stack can interrupt a load, and the next attempt needs the text again.
+      sources[filename] = source;
+      delete modules[filename];
+      delete cache[filename];
+    }
   }
   return own.exports;
 }

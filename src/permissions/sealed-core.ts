@@ -1,13 +1,11 @@
 // Decisions are made in a realm of their own. Code that edits Array.prototype, String.prototype or
 // Error.prepareStackTrace in the program's realm cannot bend them.
-import fs from 'node:fs';
 import path from 'node:path';
 import vm from 'node:vm';
 import { unguarded } from '../host/intercept.js';
-import { loadOwnModule } from '../host/own-modules.js';
+import { loadOwnModule, takeOwnSource } from '../host/own-modules.js';
 
 const compileFunction = unguarded(vm.compileFunction);
-const readFile = unguarded(fs.readFileSync);
 const getBuiltinModule = unguarded(process.getBuiltinModule);
 const { join } = path;
 
@@ -22,7 +20,7 @@ function load(id: string): unknown {
   const filename = join(folder, id);
   if (id[1] === '.') return loadOwnModule(filename);
   if (!loaded[id]) {
-    const run = compileFunction(readFile(filename, 'utf8'), ['exports', 'require', '__dirname'], {
+    const run = compileFunction(takeOwnSource(filename), ['exports', 'require', '__dirname'], {
       filename,
       parsingContext: realm,
     });

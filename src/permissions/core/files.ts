@@ -2,11 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { unguarded } from '../../host/intercept.js';
+import { withSpareDescriptor } from '../../host/spare-descriptor.js';
 
 export const { basename, delimiter, dirname, isAbsolute, join, parse, relative, resolve, sep } = path;
 export const lstat = unguarded(fs.lstatSync);
 export const stat = unguarded(fs.statSync);
-export const readdir = unguarded(fs.readdirSync);
+const readdir = unguarded(fs.readdirSync);
 export const readlink = unguarded(fs.readlinkSync);
 const readFile = unguarded(fs.readFileSync);
 const realpath = unguarded(unguarded(fs.realpathSync).native);
@@ -25,7 +26,12 @@ export function attempt<Result>(action: () => Result): Result | undefined {
   }
 }
 
-export const readJson = (file: string): unknown => attempt(() => JSON.parse(readFile(file, 'utf8').trim()));
+// What these two find decides grants and is remembered, so a lack of descriptors must not pass for a missing file.
+export const readJson = (file: string): unknown =>
+  attempt(() => JSON.parse(withSpareDescriptor(() => readFile(file, 'utf8')).trim()));
+export const entriesOf = (folder: string): fs.Dirent[] =>
+  attempt(() => withSpareDescriptor(() => readdir(folder, { withFileTypes: true }))) ?? [];
+
 export const exists = (file: string): boolean => attempt(() => stat(file, { throwIfNoEntry: false })) !== undefined;
 
 export function isInside(file: string, folder: string): boolean {

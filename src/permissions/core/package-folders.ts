@@ -1,6 +1,6 @@
 import { installedName } from '../../host/package-name.js';
 import { findPackage } from './dependency-graph.js';
-import { MODULES, attempt, dirname, exists, isInside, join, readdir, realPath, sep, upFrom } from './files.js';
+import { MODULES, dirname, entriesOf, exists, isInside, join, realPath, sep, upFrom } from './files.js';
 
 export interface InstalledPackage {
   name: string;
@@ -96,7 +96,7 @@ export class PackageFolders {
     const folder = join(modules, scope);
     if (this.#scanned.has(folder)) return;
     this.#scanned.add(folder);
-    for (const entry of attempt(() => readdir(folder, { withFileTypes: true })) ?? []) {
+    for (const entry of entriesOf(folder)) {
       if (entry.name.startsWith('.')) continue;
       if (scope === '' && entry.name.startsWith('@')) this.#scan(modules, entry.name);
       else if (entry.isSymbolicLink()) this.#noteLink(scope ? `${scope}/${entry.name}` : entry.name, modules);

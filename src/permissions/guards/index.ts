@@ -12,25 +12,25 @@ import { guardProcess } from './process.js';
 
 /** Built-ins that many programs never load, and the file and function that guard each. */
 const ON_DEMAND: [builtin: string, file: string, guard: string][] = [
-  ['net', 'net', 'guardNet'],
-  ['http', 'net', 'guardAgent'],
-  ['https', 'net', 'guardAgent'],
-  ['dgram', 'datagrams', 'guardDatagrams'],
-  ['dns', 'dns', 'guardDns'],
-  ['dns/promises', 'dns', 'guardDnsPromises'],
-  ['child_process', 'run', 'guardChildProcesses'],
-  ['worker_threads', 'workers', 'guardWorkers'],
-  ['os', 'system', 'guardOs'],
-  ['v8', 'system', 'guardV8'],
-  ['inspector', 'system', 'guardInspector'],
-  ['inspector/promises', 'system', 'guardInspector'],
-  ['trace_events', 'system', 'guardTracing'],
-  ['test', 'system', 'guardTestRunner'],
-  ['repl', 'system', 'guardRepl'],
-  ['crypto', 'native-code', 'guardCrypto'],
-  ['wasi', 'native-code', 'guardWasi'],
-  ['ffi', 'native-code', 'guardFfi'],
-  ['sqlite', 'sqlite', 'guardSqlite'],
+  ['net', './net.js', 'guardNet'],
+  ['http', './net.js', 'guardAgent'],
+  ['https', './net.js', 'guardAgent'],
+  ['dgram', './datagrams.js', 'guardDatagrams'],
+  ['dns', './dns.js', 'guardDns'],
+  ['dns/promises', './dns.js', 'guardDnsPromises'],
+  ['child_process', './run.js', 'guardChildProcesses'],
+  ['worker_threads', './workers.js', 'guardWorkers'],
+  ['os', './system.js', 'guardOs'],
+  ['v8', './system.js', 'guardV8'],
+  ['inspector', './system.js', 'guardInspector'],
+  ['inspector/promises', './system.js', 'guardInspector'],
+  ['trace_events', './system.js', 'guardTracing'],
+  ['test', './system.js', 'guardTestRunner'],
+  ['repl', './system.js', 'guardRepl'],
+  ['crypto', './native-code.js', 'guardCrypto'],
+  ['wasi', './native-code.js', 'guardWasi'],
+  ['ffi', './native-code.js', 'guardFfi'],
+  ['sqlite', './sqlite.js', 'guardSqlite'],
 ];
 
 export function installGuards(policy: PolicySection | undefined, flags: ProcessFlags | undefined): void {
@@ -44,7 +44,7 @@ export function installGuards(policy: PolicySection | undefined, flags: ProcessF
     guardGeneratedCode(policy !== undefined);
     guardEnvironment(holders.some((grants) => grants?.deny?.env));
     for (const [builtin, file, guard] of ON_DEMAND) {
-      whenBuiltinLoads(builtin, (exports) => require(`./${file}.js`)[guard](exports));
+      whenBuiltinLoads(builtin, (exports) => require(file)[guard](exports));
     }
   });
 }

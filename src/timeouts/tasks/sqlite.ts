@@ -1,6 +1,7 @@
 // A query gets what remains of the callback's budget. SQLite checks the deadline between its own instructions.
+import { join } from 'node:path';
 import { type Layer, intercept, unguarded } from '../../host/intercept.js';
-import { binaryPath } from '../../host/native.js';
+import { binaryFolder } from '../../host/native.js';
 import { warn } from '../../kernel/events.js';
 import { apply, getPrototypeOf } from '../../kernel/primordials.js';
 import { nowMs, syncLimit, syncTimeout } from './limits.js';
@@ -42,7 +43,8 @@ function limit(prototype: object, names: string[]): void {
 export function guard({ DatabaseSync, StatementSync }: typeof import('node:sqlite')): void {
   try {
     const scratch = new (unguarded(DatabaseSync as never) as typeof DatabaseSync)(':memory:', { allowExtension: true });
-    apply(unguarded(scratch.loadExtension), scratch, [binaryPath('tasks.node')]);
+    // The library is loaded already, so this needs neither its file nor a descriptor.
+    apply(unguarded(scratch.loadExtension), scratch, [join(binaryFolder(), 'tasks.node')]);
     const rows = scratch.prepare('SELECT 1').iterate();
     limit(
       getPrototypeOf(rows),

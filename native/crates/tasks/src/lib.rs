@@ -16,5 +16,6 @@ mod process_tree;
 mod rescue;
 mod resources;
 mod routing;
+mod spare;
 mod sqlite;
 mod sync_guard;

@@ -46,6 +46,7 @@ pub fn start() -> io::Result<()> {
         let table = mounts::Table::open();
         std::thread::Builder::new().name("stanchion-tasks".into()).spawn(move || watch(ear, table))?;
         BELL.get_or_init(|| bell);
+        crate::spare::refill();
         *started = true;
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Kills the child of a Sync spawn together with its descendants. Node's own timeout kills only the shell.
 
-use std::fs;
+use crate::spare::{list_ids, read_text};
 
 /// What was true just before a spawn, from which the child can be recognised. Node does not give its id.
 pub struct Spawn {
@@ -23,11 +23,8 @@ fn parse_stat(stat: &str) -> Option<Process> {
 }
 
 fn processes() -> Vec<Process> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let numbered = entries.filter(|entry| entry.file_name().as_encoded_bytes()[0].is_ascii_digit());
-    numbered
-        .filter_map(|entry| parse_stat(&String::from_utf8_lossy(&fs::read(entry.path().join("stat")).ok()?)))
-        .collect()
+    let pids = list_ids("/proc").unwrap_or_default();
+    pids.iter().filter_map(|pid| parse_stat(&read_text(format!("/proc/{pid}/stat")).ok()?)).collect()
 }
 
 fn signal(pid: i32, signal: i32) {
@@ -37,9 +34,9 @@ fn signal(pid: i32, signal: i32) {
 
 impl Spawn {
     pub fn about_to_happen() -> Option<Self> {
-        let last_pid = fs::read_to_string("/proc/loadavg").ok()?.split_whitespace().nth(4)?.parse().ok()?;
+        let last_pid = read_text("/proc/loadavg").ok()?.split_whitespace().nth(4)?.parse().ok()?;
         // /proc/uptime counts hundredths of a second, which is also the unit of a process's start time.
-        let uptime_ticks = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.replace('.', "").parse().ok()?;
+        let uptime_ticks = read_text("/proc/uptime").ok()?.split(' ').next()?.replace('.', "").parse().ok()?;
         Some(Self { last_pid, uptime_ticks })
     }
 

@@ -1,4 +1,6 @@
 // Makes a call in a helper process, which can be killed where a thread cannot.
+import { existsSync } from 'node:fs';
+import { unguarded } from '../../../host/intercept.js';
 import { StanchionError } from '../../../kernel/errors.js';
 import { warn } from '../../../kernel/events.js';
 import { withoutTimeout } from '../../budget.js';
@@ -12,23 +14,36 @@ const STARTUP_MS = 10_000;
 /** Errors that say a helper can never start here, as under a sandbox, and not merely that it cannot now. */
 const FORBIDDEN = [-1, -2, -13];
 
+/** ENFILE and EMFILE, which pass. */
+const NO_DESCRIPTORS = [-23, -24];
+const NO_FILE = -2;
+
+const exists = unguarded(existsSync);
+const [command] = launch;
 let forbidden = false;
 let proven = false;
 
 native.describeHelper(...launch);
 
-/** Whether a helper can be had. Starting one is not charged to the callback, whose work it is not. */
-export function helperAvailable(sync: boolean): boolean {
-  if (forbidden || (!sync && proven) || native.hasIdleHelper()) return !forbidden;
-  const [status, result] = withoutTimeout(() => native.callHelper(0, STARTUP_MS, true, undefined)) as Outcome;
-  if (status === Status.Done && result === 0) return (proven = true);
-  forbidden = !proven || FORBIDDEN.includes(result);
+function warnOfNoHelper(errorNumber: number): false {
   warn(
     'STANCHION_NO_HELPER',
-    `Long crypto and compression calls have no timeouts, because ${launch[0][0]} cannot be started as a helper ` +
-      `(error ${result}). Under a sandbox, allow it to run.`,
+    `Long crypto and compression calls have no timeouts, because ${command[0]} cannot be started as a helper ` +
+      `(error ${errorNumber}). Under a sandbox, allow it to run. If a deploy removed its files, restart.`,
   );
   return false;
+}
+
+/** Whether a helper can be had. Starting one is not charged to the callback, whose work it is not. */
+export function helperAvailable(sync: boolean): boolean {
+  if (forbidden) return false;
+  // A deploy may remove either while the program runs. The call must then run on Node's own path, and not fail.
+  if (!exists(command[0]!) || !exists(command.at(-1)!)) return warnOfNoHelper(NO_FILE);
+  if ((!sync && proven) || native.hasIdleHelper()) return true;
+  const [status, result] = withoutTimeout(() => native.callHelper(0, STARTUP_MS, true, undefined)) as Outcome;
+  if (status === Status.Done && result === 0) return (proven = true);
+  forbidden = !NO_DESCRIPTORS.includes(result) && (!proven || FORBIDDEN.includes(result));
+  return warnOfNoHelper(result);
 }
 
 function resultOf({ operation }: Call, { result, bytes }: Reply): unknown {

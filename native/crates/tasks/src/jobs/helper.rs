@@ -4,12 +4,13 @@
 use crate::monitor::MS;
 use crate::pool::{Job, Outcome, Reply, Task};
 use crate::rescue::Thread;
+use crate::spare;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 const STARTUP: u64 = 10_000 * MS;
@@ -23,7 +24,7 @@ pub struct Launch {
 }
 
 pub static LAUNCH: OnceLock<Launch> = OnceLock::new();
-static IDLE: Mutex<Vec<(u64, UnixStream, Process)>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<(u64, Arc<UnixStream>, Process)>> = Mutex::new(Vec::new());
 
 struct Process(Child);
 
@@ -38,14 +39,14 @@ impl Drop for Process {
 #[derive(Default)]
 pub struct HelperCall {
     pub request: Vec<u8>,
-    pub socket: Mutex<Option<UnixStream>>,
+    pub socket: Mutex<Option<Arc<UnixStream>>>,
 }
 
 pub fn any_idle() -> bool {
     !IDLE.lock().unwrap().is_empty()
 }
 
-fn launch() -> io::Result<(UnixStream, Process)> {
+fn launch() -> io::Result<(Arc<UnixStream>, Process)> {
     let Launch { command, environment } = LAUNCH.get().ok_or(io::ErrorKind::NotFound)?;
     let (ours, theirs) = UnixStream::pair()?;
     let mut helper = Command::new(&command[0]);
@@ -53,7 +54,7 @@ fn launch() -> io::Result<(UnixStream, Process)> {
     // Its own group, so that Ctrl-C does not fail calls that a closing server is still waiting for.
     std::os::unix::process::CommandExt::process_group(&mut helper, 0);
     let child = helper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    Ok((ours, Process(child)))
+    Ok((Arc::new(ours), Process(child)))
 }
 
 fn receive(mut socket: &UnixStream) -> io::Result<Vec<u8>> {
@@ -70,7 +71,7 @@ fn receive(mut socket: &UnixStream) -> io::Result<Vec<u8>> {
 }
 
 /// Keeps a helper for the next call, and ends it if none comes.
-fn shelve(socket: UnixStream, process: Process) {
+fn shelve(socket: Arc<UnixStream>, process: Process) {
     static REAPING: Mutex<bool> = Mutex::new(false);
     let mut reaping = REAPING.lock().unwrap();
     IDLE.lock().unwrap().push((crate::monitor::now(), socket, process));
@@ -88,7 +89,7 @@ fn shelve(socket: UnixStream, process: Process) {
     *reaping = *reaping || std::thread::Builder::new().name("stanchion-reap".into()).spawn(reap).is_ok();
 }
 
-fn take_idle() -> Option<(UnixStream, Process)> {
+fn take_idle() -> Option<(Arc<UnixStream>, Process)> {
     loop {
         let (_, socket, mut process) = IDLE.lock().unwrap().pop()?;
         if matches!(process.0.try_wait(), Ok(None)) {
@@ -98,22 +99,38 @@ fn take_idle() -> Option<(UnixStream, Process)> {
 }
 
 impl HelperCall {
-    fn exchange(&self, task: &Task) -> io::Result<Vec<u8>> {
-        let idle = take_idle();
-        let fresh = idle.is_none();
-        if fresh {
-            task.allow(STARTUP);
+    /// A helper, and whether it has just been started. With no descriptor for another, a call waits for a busy one.
+    fn obtain(&self, task: &Task) -> io::Result<((Arc<UnixStream>, Process), bool)> {
+        if let Some(idle) = take_idle() {
+            return Ok((idle, false));
         }
-        let (mut socket, process) = idle.map_or_else(launch, Ok)?;
-        *self.socket.lock().unwrap() = Some(socket.try_clone()?);
+        task.allow(STARTUP);
+        let deadline = crate::monitor::now() + STARTUP;
+        loop {
+            match spare::retry_with_spares(launch) {
+                Err(error)
+                    if spare::is_shortage(&error) && !self.request.is_empty() && crate::monitor::now() < deadline => {}
+                launched => return Ok((launched?, true)),
+            }
+            std::thread::sleep(Duration::from_millis(5));
+            if let Some(idle) = take_idle() {
+                task.start_clock();
+                return Ok((idle, false));
+            }
+        }
+    }
+
+    fn exchange(&self, task: &Task) -> io::Result<Vec<u8>> {
+        let ((socket, process), fresh) = self.obtain(task)?;
+        *self.socket.lock().unwrap() = Some(socket.clone());
         if fresh {
             receive(&socket)?;
             task.start_clock();
         }
         let mut reply = vec![];
         if !self.request.is_empty() {
-            socket.write_all(&(self.request.len() as u64).to_le_bytes())?;
-            socket.write_all(&self.request)?;
+            (&*socket).write_all(&(self.request.len() as u64).to_le_bytes())?;
+            (&*socket).write_all(&self.request)?;
             reply = receive(&socket)?;
         }
         // Once the socket is taken back, `interrupt` cannot shut it.
@@ -127,7 +144,11 @@ impl HelperCall {
 
 impl Job for HelperCall {
     fn run(&self, task: &Task) -> Outcome {
-        Outcome::Done(match self.exchange(task) {
+        let reply = self.exchange(task);
+        // A helper that has ended may have had one of the spare descriptors.
+        self.socket.lock().unwrap().take();
+        spare::refill();
+        Outcome::Done(match reply {
             Ok(bytes) => Reply { result: 0, bytes },
             Err(error) => Reply { result: -i64::from(error.raw_os_error().unwrap_or(libc::EPIPE)), bytes: vec![] },
         })

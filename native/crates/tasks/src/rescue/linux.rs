@@ -5,6 +5,7 @@ mod registers;
 
 use super::{Blocked, Escape};
 use crate::monitor::{MS, now};
+use crate::spare::{list_ids, read_text};
 use libc::{c_int, c_void};
 use registers::{PendingCall, Registers};
 use std::ffi::CStr;
@@ -13,7 +14,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{
     AtomicBool, AtomicI32, AtomicI64, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize, Ordering::SeqCst,
 };
-use std::{fs, mem, ptr};
+use std::{mem, ptr};
 
 /// Ordinary signals, which unlike real-time ones do not pile up on a thread that cannot take them.
 const SIGNALS: [c_int; 2] = [libc::SIGURG, libc::SIGSTKFLT];
@@ -224,14 +225,14 @@ impl Thread {
 
 /// None where /proc is hidden. A process that changed its user may not read `syscall`; then every thread is asked.
 pub fn threads_that_may_be_opening() -> Option<Vec<Thread>> {
-    let threads = fs::read_dir("/proc/self/task").ok()?.flatten().filter_map(|entry| {
-        let name = fs::read(entry.path().join("comm")).ok()?;
+    let threads = list_ids("/proc/self/task").ok()?.into_iter().filter_map(|id| {
+        let name = read_text(format!("/proc/self/task/{id}/comm")).ok()?;
         // Under an emulator the number is the real CPU's: openat is 56 on arm64 and 257 on x64.
         let may_open = |number: i64| is_open(number) || number == 56 || number == 257;
         let opening = |call: String| call.split(' ').next().and_then(|text| text.parse().ok()).is_some_and(may_open);
         let suspect =
-            !name.starts_with(b"stanchion-") && fs::read_to_string(entry.path().join("syscall")).map_or(true, opening);
-        entry.file_name().to_str()?.parse().ok().filter(|_| suspect).map(Thread)
+            !name.starts_with("stanchion-") && read_text(format!("/proc/self/task/{id}/syscall")).map_or(true, opening);
+        suspect.then_some(Thread(id))
     });
     Some(threads.collect())
 }

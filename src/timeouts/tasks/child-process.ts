@@ -23,12 +23,12 @@ function limited(name: string, next: AnyFunction): AnyFunction {
     const given = args[index] === undefined || (args[index] === null && name !== 'spawnSync') ? {} : args[index];
     const valid = typeof given === 'object' && given !== null && !Array.isArray(given);
     const { timeout: own } = (valid ? given : {}) as SpawnSyncOptions;
-    // A shorter timeout of the program's own, like a bad argument, is Node's business.
+    // A shorter timeout of the program's own, like a bad value, stays. The budget is for a child that ignores its signal.
     const ours = own == null || own === 0 || (Number.isInteger(own) && own > limitMs);
-    if (limitMs === Infinity || !valid || !ours) return apply(next, this, args);
+    if (limitMs === Infinity || !valid) return apply(next, this, args);
 
     const timeout = Math.ceil(limitMs) + (platform.hasProc ? BACKSTOP_MS : 0);
-    args[index] = { ...given, timeout, ...(!platform.hasProc && { killSignal: 'SIGKILL' }) };
+    if (ours) args[index] = { ...given, timeout, ...(!platform.hasProc && { killSignal: 'SIGKILL' }) };
     let result: unknown;
     let failure: Ending | undefined;
     native.enterSpawn(limitMs);
@@ -39,14 +39,15 @@ function limited(name: string, next: AnyFunction): AnyFunction {
     }
     const killed = native.leaveSpawn(0) === 1;
     const ending = name === 'spawnSync' ? (result as Ending | undefined) : failure;
-    if (!(killed && ending?.signal) && (ending?.error as Ending | undefined)?.code !== 'ETIMEDOUT') {
+    // The status says nothing here. A child may trap the signal, or outlive a killed descendant, and still exit with 0.
+    if (!killed && !(ours && (ending?.error as Ending | undefined)?.code === 'ETIMEDOUT')) {
       if (failure) throw failure;
       return result;
     }
+    // Even spawnSync throws. Programs pass its status to `process.exit`, for which null means success.
+    const { pid, signal = null, output, stdout = result, stderr } = ending ?? {};
     const error = syncTimeout({ operation: `child_process.${name}` });
-    if (name === 'spawnSync') return Object.assign(ending!, { error });
-    const { pid, status, signal, output, stdout, stderr } = ending!;
-    throw Object.assign(error, { pid, status, signal, output, stdout, stderr });
+    throw Object.assign(error, { pid, status: null, signal, output, stdout, stderr });
   };
 }
 

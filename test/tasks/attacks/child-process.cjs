@@ -8,7 +8,5 @@ module.exports = {
   'execSync of a job that keeps the pipe open': sync(() => execSync('sleep 2 &')),
   'execSync with a longer timeout of its own': sync(() => execSync('sleep 5', { timeout: 4000 })),
   execFileSync: sync(() => execFileSync('sleep', ['5'])),
-  spawnSync: sync(() => {
-    throw spawnSync('sleep', ['5']).error;
-  }),
+  spawnSync: sync(() => spawnSync('sleep', ['5'])),
 };

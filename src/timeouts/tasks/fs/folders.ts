@@ -3,7 +3,8 @@
 import fs from 'node:fs';
 import { whenBuiltinLoads } from '../../../host/builtins.js';
 import { type Layer, intercept, interceptMany } from '../../../host/intercept.js';
-import { TimeoutError } from '../../../kernel/errors.js';
+import { StanchionError, TimeoutError } from '../../../kernel/errors.js';
+import { printable } from '../../../kernel/printable.js';
 import { type AnyFunction, apply } from '../../../kernel/primordials.js';
 import { enforcing, syncLimit } from '../limits.js';
 import { Hazard, Kind, type Path, hazards, native } from '../native.js';
@@ -71,14 +72,26 @@ const askThenResolve =
         : askLater(question, path).then(() => apply(next, this, args));
     };
 
-/** Node opens a Blob's file on the event loop, where a FIFO would block. Such a Blob has no bytes in any case. */
-const emptyIfSpecial: Layer = (next) =>
-  function (this: unknown, ...args: unknown[]): unknown {
-    const path = asPath(args[0]);
-    const kind = path === undefined || isRemote(path) ? Kind.Ordinary : native.kindOfPath(path, false);
-    if (enforcing && (kind === Kind.Special || kind === Kind.Banned)) args[0] = '/dev/null';
-    return apply(next, this, args);
-  };
+/**
+ * Node opens a Blob's file on the event loop, where a FIFO would block. And it reads only as many bytes as the file's
+ * size, which for a FIFO or device is 0, so the program would lose the data without knowing.
+ */
+const refuseSpecialBlob =
+  (name: string): Layer =>
+  (next) =>
+    function (this: unknown, ...args: unknown[]): unknown {
+      const path = asPath(args[0]);
+      const isExempt = !enforcing || path === undefined || path === '/dev/null' || isRemote(path);
+      const kind = isExempt ? Kind.Ordinary : native.kindOfPath(path, false);
+      if (kind !== Kind.Special && kind !== Kind.Banned) return apply(next, this, args);
+      const problem = `fs.${name} cannot read ${printable(`${args[0]}`)}, which is a FIFO, socket or device and has no size.`;
+      const error = new StanchionError(
+        'ERR_STANCHION_SPECIAL_FILE',
+        `${problem} Use fs.createReadStream or fs.readFile.`,
+      );
+      if (name.endsWith('Sync')) throw error;
+      return Promise.reject(error);
+    };
 
 export function guardFolders(): void {
   for (const name of ['rmSync', 'readdirRecursive']) replace(binding, name, askFirst('readdir'));
@@ -86,7 +99,7 @@ export function guardFolders(): void {
   replace(binding, 'mkstemp', askFirst('lstat'));
   interceptMany(() => {
     intercept(fs, 'opendir', 'timeouts', askThenCallBack);
-    for (const name of ['openAsBlob', 'openAsBlobSync']) intercept(fs, name, 'timeouts', emptyIfSpecial);
+    for (const name of ['openAsBlob', 'openAsBlobSync']) intercept(fs, name, 'timeouts', refuseSpecialBlob(name));
     intercept(fs, 'opendirSync', 'timeouts', askFirst('readdir'));
     for (const name of ['openAsBlob', 'openAsBlobSync', 'watch']) intercept(fs, name, 'timeouts', askFirst('lstat'));
   });

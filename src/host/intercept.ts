@@ -23,6 +23,18 @@ interface Site {
 /** A WeakMap's methods could be replaced with ones that keep what they are shown. */
 const sitesByWrapper = hiddenField<Site>();
 let batching = 0;
+/** Whether something that may be a module's export has been wrapped since the last update. */
+let exportsAreStale = false;
+
+function updateEsModuleExports(): void {
+  try {
+    syncBuiltinESMExports();
+  } catch (error) {
+    // It fails if the program has damaged the iterators of Maps. That must not fail a late patch to a class.
+    if (exportsAreStale) throw error;
+  }
+  exportsAreStale = false;
+}
 
 /** Gives `wrapper` the name, length, prototype and extras (such as `util.promisify.custom`) of `original`. */
 export function disguise<Wrapper extends AnyFunction>(wrapper: Wrapper, original: AnyFunction): Wrapper {
@@ -41,6 +53,7 @@ function install(owner: object, key: PropertyKey, original: AnyFunction): Site {
     return new.target ? construct(site.chain, args, new.target) : apply(site.chain, this, args);
   }, original);
   sitesByWrapper.set(wrapper, site);
+  if (!Object.hasOwn(owner, 'constructor')) exportsAreStale = true;
   const enumerable = getOwnPropertyDescriptor(owner, key)?.enumerable ?? false;
   defineProperty(owner, key, { value: wrapper, enumerable, writable: true, configurable: true });
   return site;
@@ -57,16 +70,18 @@ export function intercept(owner: object, key: PropertyKey, feature: (typeof ORDE
   site.layers.push({ rank: ORDER.indexOf(feature), layer });
   site.layers.sort((a, b) => a.rank - b.rank);
   site.chain = site.layers.reduceRight((next, entry) => entry.layer(next), site.original);
-  if (batching === 0) syncBuiltinESMExports();
+  if (batching === 0) updateEsModuleExports();
 }
 
 /** Runs many `intercept` calls, then updates the ES module exports of built-ins once, if any can be stale. */
 export function interceptMany(work: () => void, mayBeImported = true): void {
+  const wereStale = exportsAreStale;
   batching++;
   try {
     work();
   } finally {
-    if (--batching === 0 && mayBeImported) syncBuiltinESMExports();
+    if (!mayBeImported) exportsAreStale = wereStale;
+    if (--batching === 0 && mayBeImported) updateEsModuleExports();
   }
 }
 

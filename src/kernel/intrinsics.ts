@@ -250,6 +250,21 @@ async function awaitAndCleanUp(promise: Promise<unknown>, cleanUp: () => unknown
   }
 }
 
+// Conversion to text
+
+const errorPrototype = Error.prototype;
+const { toString: errorToString } = errorPrototype;
+const isPrototypeOf = uncurry(Object.prototype.isPrototypeOf);
+const { join: arrayJoin, toString: arrayToString } = Array.prototype;
+
+/** What to put in a template, or give to `String`, in place of a value that may be an error or an array. */
+export function convertible(value: unknown): unknown {
+  if (errorPrototype.toString !== errorToString && isPrototypeOf(errorPrototype, value))
+    return apply(errorToString, value, []);
+  const arraysAreIntact = arrayPrototype.toString === arrayToString && arrayPrototype.join === arrayJoin;
+  return !arraysAreIntact && isArray(value) ? apply(arrayJoin, value, []) : value;
+}
+
 /** For a call in an optional chain: `text?.trim()` becomes `boundTo(text, StringPrototypeTrim)?.()`. */
 export const boundTo = (receiver: unknown, method: AnyFunction): AnyFunction | undefined =>
   receiver === undefined || receiver === null ? undefined : bindFirst(method, undefined, receiver);

@@ -1,8 +1,9 @@
 // Makes code call the copies of built-ins that were captured at start-up. Types tell `list.at` from `anything.at`.
-import { SymbolFlags } from 'typescript/sync';
+import { SymbolFlags, TypeFlags } from 'typescript/sync';
+import { readsAsNodeDoes } from './pollution.mjs';
 import { SyntaxKind, isInLanguage, isInNode, isInOptionalChain, isWritten } from './source.mjs';
 
-/** @import { Node, Replacement, Source } from './source.mjs' */
+/** @import { Node, Replacement, Source, Wrapping } from './source.mjs' */
 
 const CLASSES = new Set(
   `Array ArrayBuffer BigInt BigInt64Array BigUint64Array DataView Date FinalizationRegistry Float32Array Float64Array
@@ -120,4 +121,19 @@ function constructWithHelper(node, source) {
   return `${source.helper(`create${global}`)}(${source.printArguments(node).join(', ')})`;
 }
 
+/** An error or an array becomes text through its prototype's `toString`. @type {Wrapping} */
+function convertSafely(node, text, source) {
+  const { parent } = node;
+  const isConverted =
+    (parent?.kind === SyntaxKind.TemplateSpan && parent.expression === node) ||
+    (parent?.arguments?.[0] === node && globalNamed(parent.expression, source) === 'String');
+  // The guards convert a program's argument exactly as Node will.
+  if (!isConverted || readsAsNodeDoes(source)) return undefined;
+  const mayBeObject = source
+    .typesOf(node)
+    .some(({ flags }) => flags & (TypeFlags.Object | TypeFlags.Unknown | TypeFlags.Any));
+  return mayBeObject ? `${source.helper('convertible')}(${text})` : undefined;
+}
+
+export const wrappings = [convertSafely];
 export const replacements = [callCapturedMethod, readCapturedMember, readCapturedGlobal, constructWithHelper];

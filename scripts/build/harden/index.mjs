@@ -19,7 +19,7 @@ const SEALED_INTRINSICS = 'permissions/core/intrinsics.js';
 const LEFT_ALONE = /^(addons|cli)\/|\.mts$|\.d\.ts$|^kernel\/intrinsics\.ts$/;
 const REWRITES = {
   replacements: [...builtins.replacements, ...pollution.replacements, ...unpacking.replacements],
-  wrappings: [...pollution.wrappings, ...unpacking.wrappings],
+  wrappings: [...builtins.wrappings, ...pollution.wrappings, ...unpacking.wrappings],
 };
 
 /** A function whose text is put in a template is compiled elsewhere, where no helper exists. @param {Source} source */

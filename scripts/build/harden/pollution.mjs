@@ -12,7 +12,7 @@ const READS_AS_NODE_DOES = /(^|\/src\/)(host\/io|permissions\/guards|policies\/(
 const MAY_BE_MISSING = TypeFlags.Undefined | TypeFlags.Unknown | TypeFlags.Any;
 
 /** @param {Source} source */
-const readsAsNodeDoes = (source) => READS_AS_NODE_DOES.test(source.name);
+export const readsAsNodeDoes = (source) => READS_AS_NODE_DOES.test(source.name);
 
 /** A class's field is always the instance's own. @param {any} place */
 const isClassField = (place) =>

@@ -52,7 +52,8 @@ export class Refusals {
       try {
         answer(owner, Math.ceil(remainingMs / 1000));
       } catch {
-        // The client left while it waited.
+        // The client left while it waited, or damaged built-ins keep Node from writing headers.
+        owner.request.destroy();
       }
     };
     if (spent > PROMPT_REFUSALS && owner.response && this.#waiting.length < MAX_WAITING) this.#waiting.push(send);

@@ -11,6 +11,7 @@ const { Array, Map, Promise, Proxy, RegExp, Set, WeakMap, WeakSet } = globalThis
 const { apply, ownKeys } = Reflect;
 const { assign, create, defineProperty, getOwnPropertyDescriptor, getPrototypeOf, hasOwn, setPrototypeOf } = Object;
 const { isArray } = Array;
+const { isView } = ArrayBuffer;
 const { iterator, match, matchAll, replace, search, species, split } = Symbol;
 const { bind, call } = Function.prototype;
 
@@ -124,6 +125,7 @@ export const CompilerObject = {
 
 const iteratorPrototypeOf = (items: Iterable<unknown>): Members => getPrototypeOf(items[Symbol.iterator]());
 const arrayPrototype = Array.prototype as unknown as Members;
+const typedArrayPrototype: Members = getPrototypeOf(Uint8Array.prototype);
 const mapPrototype = Map.prototype as unknown as Members;
 const setPrototype = Set.prototype as unknown as Members;
 const arrayIterators = iteratorPrototypeOf([]);
@@ -131,6 +133,7 @@ const mapIterators = iteratorPrototypeOf(new Map());
 const setIterators = iteratorPrototypeOf(new Set());
 const allIterators: Members = getPrototypeOf(arrayIterators);
 const { [iterator]: arrayValues } = arrayPrototype;
+const { [iterator]: typedArrayValues } = typedArrayPrototype;
 const { [iterator]: mapEntries } = mapPrototype;
 const { [iterator]: setValues } = setPrototype;
 const { [iterator]: itself } = allIterators;
@@ -142,6 +145,7 @@ const { next: nextInSet } = setIterators;
 export function iterable<Item>(source: Iterable<Item>): Iterable<Item> {
   const isIntact =
     arrayPrototype[iterator] === arrayValues &&
+    typedArrayPrototype[iterator] === typedArrayValues &&
     mapPrototype[iterator] === mapEntries &&
     setPrototype[iterator] === setValues &&
     allIterators[iterator] === itself &&
@@ -155,7 +159,8 @@ export function iterable<Item>(source: Iterable<Item>): Iterable<Item> {
 function iterateWithCopies<Item>(source: Iterable<Item>): Iterable<Item> {
   if (typeof source !== 'object' || source === null) return source;
   let kind: unknown = getPrototypeOf(source);
-  const start = isArray(source) ? arrayValues : kind === mapPrototype ? mapEntries : kind === setPrototype && setValues;
+  const isList = isArray(source) || isView(source);
+  const start = isList ? arrayValues : kind === mapPrototype ? mapEntries : kind === setPrototype && setValues;
   const cursor: object = start ? apply(start as AnyFunction, source, []) : source;
   kind = getPrototypeOf(cursor);
   const next =

@@ -8,6 +8,7 @@ import type { Refusal } from './core/judge.js';
 import type { Places } from './core/path-matcher.js';
 import type { Principal } from './core/principals.js';
 import { entryFor } from './entries.js';
+import { core } from './sealed-core.js';
 
 const LONGEST_RESOURCE = 1024;
 const { stringify } = JSON;
@@ -53,7 +54,9 @@ export function reportDenial(refusal: Refusal, call: Call): PermissionError {
   const fix = remedy({ ...refusal, use: { ...refusal.use, resource } }, principals.places);
   const owner = call.owner ?? currentOwner();
   blame(error, owner);
-  const { name, code, stack } = error;
+  const { name, code } = error;
+  // Reading it runs the program's Error.prepareStackTrace, which may throw.
+  const stack = core.files.attempt(() => error.stack);
   const via = actor === principal ? {} : { via: actor.name };
   publish(
     'denial',

@@ -10,7 +10,7 @@ const EXHAUST = { how: 'exhaust', targets: [''] };
 describe('with its resources gone', { concurrency: 2 }, () => {
   test('no free descriptors: the server answers as on plain Node, and stalls, denials, the log and bans work', async () => {
     assert.deepEqual((await visit(EXHAUST, WORK)).answers, WORK);
-    await assertProtected(EXHAUST, WORK, { ...STALLS, '/fifo-sync': '503', '/long-hash': STALLS['/fifo'] });
+    await assertProtected(EXHAUST, WORK, { ...STALLS, '/fifo-sync': '503', '/long-hash': '503' });
   });
 
   test('a deploy removes the package: all of that works, and a long hash falls back to Node', async () => {

@@ -7,8 +7,6 @@ import path from 'node:path';
 import { start } from '../support/child.mjs';
 import { packageRoot, project, readEvents } from '../support/project.mjs';
 
-const TIMEOUT = '200 ERR_STANCHION_TIMEOUT';
-
 /** The right answers to work that needs no new descriptor, to work that does, and to stalls. */
 export const WORK = {
   '/header': '200 ok',
@@ -20,7 +18,7 @@ export const WORK = {
   '/json': '200 user 59999',
 };
 export const FILES = { '/stream': '200 page', '/promise': '200 page', '/sync': '200 page' };
-export const STALLS = { '/loop': '503', '/regexp': '503', '/await': TIMEOUT, '/fifo': TIMEOUT };
+export const STALLS = { '/loop': '503', '/regexp': '503', '/await': '503', '/fifo': '503' };
 
 const fixture = (name) => fs.readFileSync(path.join(import.meta.dirname, 'fixtures', name));
 const TIMEOUTS = { callback: '300ms', task: '300ms', slowFileBan: 'off' };

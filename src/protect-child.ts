@@ -3,7 +3,7 @@ import { exitOnUserError } from './kernel/user-error.js';
 import { readSettings } from './config/settings.js';
 import { ownCode } from './host/native.js';
 import { isLauncher } from './launchers.js';
-import { protect } from './protect.js';
+import { start } from './preload.js';
 
 try {
   if (!isLauncher()) {
@@ -11,7 +11,7 @@ try {
     // A tool that the program starts is no server, and may work for as long as it likes.
     const flags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`;
     const wantsTimeouts = flags.includes(`${ownCode}register`) || /stanchion\/(dist\/)?register/.test(flags);
-    protect(wantsTimeouts ? settings : { ...settings, callbackMs: Infinity, taskMs: Infinity, startupMs: Infinity });
+    start(wantsTimeouts ? settings : { ...settings, callbackMs: Infinity, taskMs: Infinity, startupMs: Infinity });
   }
 } catch (error) {
   exitOnUserError(error);

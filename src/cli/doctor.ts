@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { selfTest as testCrypto } from '../crypto/self-test.js';
+import { whyUnsupported } from '../host/support.js';
 import type { Coverage } from '../kernel/coverage.js';
 import { printable } from '../kernel/printable.js';
 import { selfTest as testPermissions } from '../permissions/self-test.js';
@@ -10,7 +11,7 @@ import { selfTest as testTasks } from '../timeouts/tasks/self-test.js';
 export const usage = `Usage: stanchion doctor [--json]
 
 Tests each protection on this Node and system, and prints what is and is not covered.
-Exits with 1 if one that should work does not.`;
+Exits with 1 if one does not work, or if there is no binary for this Node.`;
 
 const SECTIONS = {
   'Callback timeouts': testCallbacks,
@@ -19,6 +20,19 @@ const SECTIONS = {
   Policies: testPolicies,
   Crypto: testCrypto,
 };
+
+/** With no binary the preload refuses to start, so there is one failure to report and nothing to try under it. */
+function sections(): Record<string, () => Promise<Coverage[]>> {
+  const problem = whyUnsupported();
+  if (!problem) return SECTIONS;
+  const detail = problem.message;
+  return {
+    Binaries: async () => [{ status: 'failed', name: 'Timeouts and permissions', detail }],
+    Policies: testPolicies,
+    Crypto: testCrypto,
+  };
+}
+
 const LABELS = { covered: 'ok', uncovered: 'not covered', failed: 'FAILED' };
 
 export async function main(args: string[]): Promise<number> {
@@ -26,7 +40,7 @@ export async function main(args: string[]): Promise<number> {
   const print = values.json ? (): void => {} : console.log;
   const checks: (Coverage & { section: string })[] = [];
   print(`Node ${process.version} on ${process.platform} ${process.arch}`);
-  for (const [section, selfTest] of Object.entries(SECTIONS)) {
+  for (const [section, selfTest] of Object.entries(sections())) {
     print(`\n${section}`);
     const results = await selfTest().catch((error: Error): Coverage[] => [
       { status: 'failed', name: section, detail: error.message },

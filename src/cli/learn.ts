@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { findConfigFile } from '../config/settings.js';
+import { refuseUnsupportedNode } from '../host/support.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { usageError } from '../kernel/user-error.js';
@@ -14,6 +15,7 @@ import { readPolicyText, updatePolicyFile } from '../permissions/learn/policy-fi
 import type { LearnRequest } from '../permissions/learn/recorder.js';
 import { type Summary, summarize } from '../permissions/learn/summarize.js';
 import { standardFolders } from '../permissions/places.js';
+import { STOP_SIGNALS, exitCodeFor, forwardSignals } from './child.js';
 import { parseRunFlags } from './run-flags.js';
 
 export const usage = `Usage: stanchion learn [flags] app.js [args]
@@ -28,21 +30,12 @@ when the program exits or you stop it with Ctrl-C. Learn only from input that yo
 
 Node's own flags may come before app.js too.`;
 
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const MOST_NOTICES = 20;
 const say = (line: string): void => console.error(`stanchion: ${printable(line)}`);
 
 function runToEnd([command, ...args]: string[], env: NodeJS.ProcessEnv): Promise<number> {
   const child = spawn(command!, args, { stdio: 'inherit', env });
-  let stoppedBy: NodeJS.Signals | undefined;
-  for (const signal of SIGNALS) {
-    process.on(signal, () => {
-      // A terminal sends Ctrl-C to the child as well, and many servers take a second one as "quit at once".
-      const wasSentToGroup = signal === 'SIGINT' && process.stdin.isTTY && stoppedBy === undefined;
-      stoppedBy = signal;
-      setTimeout(() => child.kill(signal), wasSentToGroup ? 2000 : 0).unref();
-    });
-  }
+  const received = forwardSignals(child, STOP_SIGNALS);
   return new Promise((resolve, reject) => {
     child.on('error', (error: NodeJS.ErrnoException) =>
       reject(
@@ -53,9 +46,7 @@ function runToEnd([command, ...args]: string[], env: NodeJS.ProcessEnv): Promise
       ),
     );
     // Being stopped is how learning from a server normally ends.
-    child.on('exit', (code, signal) =>
-      resolve(code ?? (signal === stoppedBy ? 0 : 128 + os.constants.signals[signal!])),
-    );
+    child.on('exit', (code, signal) => resolve(code ?? (received.has(signal!) ? 0 : exitCodeFor(signal!))));
   });
 }
 
@@ -85,6 +76,7 @@ export async function main(args: string[]): Promise<number> {
   if (rest.length === 0) throw usageError('Name the program to learn from: stanchion learn app.js');
   if (env[FLAGS_VARIABLE])
     throw usageError('learn denies nothing, so it takes no --allow or --deny flags. Remove them.');
+  refuseUnsupportedNode();
   const chosen = env.STANCHION_CONFIG ?? (process.env.STANCHION_CONFIG || findConfigFile(process.cwd()));
   const file = path.resolve(chosen ?? 'stanchion.json');
   const isNew = !fs.existsSync(file);

@@ -1,7 +1,6 @@
 #!/usr/bin/env node
-import { join } from 'node:path';
 import { suggest } from '../config/suggest.js';
-import { loadOwnModule } from '../host/own-modules.js';
+import { loadEntry } from '../host/entry.js';
 import { exitOnUserError, usageError } from '../kernel/user-error.js';
 
 /** Each command is a file in this folder. */
@@ -34,7 +33,7 @@ function dispatch([name, ...args]: string[]): ReturnType<Command['main']> {
   if (!Object.hasOwn(COMMANDS, name)) {
     throw usageError(`Unknown command "${name}". ${suggest(name, Object.keys(COMMANDS))}`);
   }
-  const command = loadOwnModule<Command>(join(__dirname, `${name}.js`));
+  const command = loadEntry<Command>(`cli/${name}.js`);
   return args[0] === '--help' || args[0] === '-h' ? console.log(command.usage) : command.main(args);
 }
 

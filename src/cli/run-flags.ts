@@ -25,7 +25,7 @@ let nodeHelp: string | undefined;
 
 /** Only Node's help says which of its flags take a value, in lines such as `  --report-directory, --report-dir=...`. */
 function takesValue(nodeFlag: string): boolean {
-  const { spawnSync } = process.getBuiltinModule('node:child_process');
+  const { spawnSync } = require('node:child_process') as typeof import('node:child_process');
   nodeHelp ??= spawnSync(process.execPath, ['--help'], { encoding: 'utf8', env: {} }).stdout;
   const spellings = nodeHelp?.match(/(?<=^ {2})-[\w-]+(, -[\w-]+)*(?==)/gm) ?? [];
   return spellings.some((names) => names.split(', ').includes(nodeFlag.replaceAll('_', '-')));

@@ -1,6 +1,8 @@
 import Module from 'node:module';
 import path from 'node:path';
 import { activeSettings } from '../config/active.js';
+import { ANNOUNCED_VARIABLE, readSettings } from '../config/settings.js';
+import { whyUnsupported } from '../host/support.js';
 import { warn } from '../kernel/events.js';
 import { usageError } from '../kernel/user-error.js';
 import { parseRunFlags } from './run-flags.js';
@@ -11,7 +13,7 @@ export const usage = `Usage: stanchion run [flags] app.js [args]
   --task-timeout 2s          Budget of each worker-pool task, or off (default 5s)
   --watchdog lazy|precise    precise gives each promise continuation its own budget
   --config FILE              Default: the nearest stanchion.json
-  --mode enforce|audit       audit reports and stops nothing
+  --mode enforce|audit|off   audit reports and stops nothing; off runs the program untouched
   --log FILE                 Append events as JSON lines
   --allow-X[=a,b]            For the whole process, as in Deno. X is read, write, net, env,
   --deny-X[=a,b]             run, sys, ffi or hrtime. One allow flag closes all eight.
@@ -24,7 +26,23 @@ const preload = path.resolve(__dirname, '../register.js');
 /** From NODE_OPTIONS, the preload has passed this command over. It takes the flags when Node starts again. */
 const wasPassedOver = (): boolean => preload in Module.createRequire(preload).cache && !activeSettings();
 
-export function main(args: string[]): void {
+/** False only where the preload will run the program with no protection, and say so. */
+function wantsSandbox(): boolean {
+  const { mode } = readSettings();
+  if (mode === 'off') return false;
+  const problem = whyUnsupported();
+  if (problem && mode === 'enforce') throw problem;
+  return !problem;
+}
+
+/** Starts Node again. Only the addon can do that in this very process, so without it the program is a child. */
+function restart(args: string[]): Promise<number> {
+  if (whyUnsupported()) return (require('./child.js') as typeof import('./child.js')).standInForNode(args);
+  const { replaceProcess } = require('../host/replace-process.js') as typeof import('../host/replace-process.js');
+  return replaceProcess(process.execPath, args);
+}
+
+export function main(args: string[]): void | Promise<number> {
   const { env, nodeFlags, rest, switches } = parseRunFlags(args, ['--sandbox']);
   const [entry, ...programArgs] = rest;
   if (entry === undefined) throw usageError('Name the program to run: stanchion run app.js');
@@ -33,18 +51,16 @@ export function main(args: string[]): void {
     warn('STANCHION_FLAGS_IGNORED', `${problem} Start the command without the preload, or use stanchion.json.`);
   }
   Object.assign(process.env, env);
+  delete process.env[ANNOUNCED_VARIABLE];
   // `fork` and `cluster` start their children with these.
   process.execArgv.push('--require', preload, ...nodeFlags);
 
-  if (switches.has('--sandbox')) {
+  if (switches.has('--sandbox') && wantsSandbox()) {
     const { enterSandbox } =
       require('../permissions/sandbox/enter.js') as typeof import('../permissions/sandbox/enter.js');
     return enterSandbox(process.execArgv, rest);
   }
-  if (nodeFlags.length > 0 || wasPassedOver()) {
-    const { replaceProcess } = require('../host/replace-process.js') as typeof import('../host/replace-process.js');
-    return replaceProcess(process.execPath, [...process.execArgv, '--', ...rest]);
-  }
+  if (nodeFlags.length > 0 || wasPassedOver()) return restart([...process.execArgv, '--', ...rest]);
   // Running in this very process keeps signals, stdio and the exit code exactly as they are under `node app.js`.
   process.argv.splice(1, Infinity, path.resolve(entry), ...programArgs);
   // Queued first, so that the program starts before any tick of the preload's, as it does under `--require`.

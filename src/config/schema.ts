@@ -11,7 +11,10 @@ const version = refine({ ...integer(1, 1000), expected: 'the number 1' }, (value
 export const configShape = object({
   $schema: text,
   version: { ...version, schema: { const: 1 } },
-  mode: described('`audit` reports and stops nothing. Default: enforce.', choice('enforce', 'audit')),
+  mode: described(
+    '`audit` reports and stops nothing. `off` runs the program untouched. Default: enforce.',
+    choice('enforce', 'audit', 'off'),
+  ),
   log: described('A file that gets one JSON object for each event.', path),
   timeouts: timeoutsSection,
   ...permissionsFields,

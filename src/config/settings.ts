@@ -14,7 +14,7 @@ export interface Settings {
   /** The config file's folder, or else the working directory. */
   root: string;
   config: Config;
-  mode: 'enforce' | 'audit';
+  mode: 'enforce' | 'audit' | 'off';
   watchdog: 'lazy' | 'precise';
   callbackMs: number;
   taskMs: number;
@@ -36,9 +36,18 @@ export const OPTIONS = {
   'task-timeout': { variable: 'STANCHION_TASK_TIMEOUT', parse: toBudget },
   watchdog: { variable: 'STANCHION_WATCHDOG', parse: oneOf('lazy', 'precise') },
   config: { variable: 'STANCHION_CONFIG', parse: toPath },
-  mode: { variable: 'STANCHION_MODE', parse: oneOf('enforce', 'audit') },
+  mode: { variable: 'STANCHION_MODE', parse: oneOf('enforce', 'audit', 'off') },
   log: { variable: 'STANCHION_LOG', parse: toPath },
 };
+
+/** Holds the mode once a process has said that it runs with no protection, so that its children do not say it again. */
+export const ANNOUNCED_VARIABLE = 'STANCHION_ANNOUNCED';
+
+/**
+ * The key of the environment data that holds the mode of a thread with no protection. Node copies that data to every
+ * Worker, even to one that has an `env` of its own and still inherits the preload.
+ */
+export const INHERITED_MODE = 'stanchion unprotected';
 
 export type OptionName = keyof typeof OPTIONS;
 type OptionValue<Name extends OptionName> = ReturnType<(typeof OPTIONS)[Name]['parse']>;
@@ -59,11 +68,19 @@ export function findConfigFile(from: string): string | undefined {
   }
 }
 
+/** The settings of a thread that runs with no protection. The library's own functions still consult them. */
+export function withNothingOn({ mode, root }: Pick<Settings, 'mode' | 'root'>): Settings {
+  const budgets = { callbackMs: Infinity, taskMs: Infinity, startupMs: Infinity };
+  return { configFile: undefined, root, config: {}, mode, watchdog: 'lazy', ...budgets, log: undefined };
+}
+
 export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
   const option = <Name extends OptionName>(name: Name): OptionValue<Name> | undefined => {
     const { variable } = OPTIONS[name];
     return env[variable] ? parseOption(name, env[variable], variable) : undefined;
   };
+  // This is the way out in an emergency, so a mistake in the file or in another variable must not block it.
+  if (option('mode') === 'off') return withNothingOn({ mode: 'off', root: '.' });
   const configFile = option('config') ?? findConfigFile(process.cwd());
   const config: Config = configFile ? (require('./file.js') as typeof import('./file.js')).loadConfig(configFile) : {};
   return {

@@ -32,14 +32,27 @@ export function binaryFolder(): string {
   return (folder ??= path.resolve(ownCode, '../prebuilds', platform()));
 }
 
+const SUPPORTED = 'Releases support Node 20.19+, 22.12+, 24 and 26 on Linux x64 and arm64.';
+const BUILD = 'To build for this one, install Stanchion from its git URL or run `npm run build` in a clone.';
+const TURN_OFF = 'To run with no protection, set STANCHION_MODE=off.';
+
+/** Stanchion's own loader needs this function, which Node 21 and the earlier lines lack. */
+export const isNodeTooOld = !('getBuiltinModule' in process);
+
+export const describeHost = (): string => `Node ${process.versions.node} on ${path.basename(binaryFolder())}`;
+
+/** The error for a binary that is missing or does not load. `name` is that of its file. */
+export function noBinary(name: string, problem: string, options?: ErrorOptions): StanchionError {
+  const mayBuild = !isNodeTooOld && process.platform !== 'win32';
+  // No mode lets a program that hashes passwords go without the library that does it.
+  const remedies = [SUPPORTED, mayBuild && BUILD, name !== 'crypto.node' && TURN_OFF].filter(Boolean);
+  return new StanchionError('ERR_STANCHION_NO_BINARY', [problem, ...remedies].join(' '), options);
+}
+
 export function binaryPath(name: string): string {
   const file = path.join(binaryFolder(), name);
   if (existsSync(file)) return file;
-  throw new StanchionError(
-    'ERR_STANCHION_NO_BINARY',
-    `This copy of Stanchion has no ${name} for ${path.basename(binaryFolder())}. ` +
-      'Run `npm run build` in a clone under this Node, or install Stanchion from its git URL.',
-  );
+  throw noBinary(name, `This copy of Stanchion has no binary for ${describeHost()} (${name} is missing).`);
 }
 
 /** Loads NAME.node. It bypasses `require`, so the addon stays out of `require.cache`. */
@@ -49,8 +62,7 @@ export function loadNative<Exports>(name: string): Exports {
   try {
     dlopen(addon, file);
   } catch (cause) {
-    const remedy = 'Run `npm run build` in a clone under this Node.';
-    throw new StanchionError('ERR_STANCHION_NO_BINARY', `Cannot load ${file}: ${cause}. ${remedy}`, { cause });
+    throw noBinary(`${name}.node`, `Cannot load ${file}: ${cause}.`, { cause });
   }
   return addon.exports as Exports;
 }

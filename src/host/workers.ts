@@ -4,19 +4,11 @@ import { construct } from '../kernel/primordials.js';
 import { whenBuiltinLoads } from './builtins.js';
 import { intercept } from './intercept.js';
 import { ownCode } from './native.js';
+import { withoutPreload } from './thread.js';
 
-/** Node disables `chdir` in Workers. Asking `worker_threads` would load it, and streams, into every program. */
-export const isMainThread = !('disabled' in process.chdir);
+export { isMainThread } from './thread.js';
 
 const preload = path.join(ownCode, 'register-worker.js');
-
-/** The flags without those that load Stanchion, since the Worker has a preload of its own. */
-function withoutPreload(flags: readonly string[]): string[] {
-  const isOurs = (word = ''): boolean => word.includes(ownCode) || /(^|=)stanchion\/register$/.test(word);
-  const loadsOurs = (index: number): boolean =>
-    /^(-r|--require|--import)$/.test(flags[index]!) && isOurs(flags[index + 1]);
-  return flags.filter((word, index) => !isOurs(word) && !loadsOurs(index));
-}
 
 /** Node names the flags that only a whole process can take. A Worker has their effect without them. */
 function withoutRefused(flags: string[], error: unknown): string[] {

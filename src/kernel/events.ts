@@ -26,6 +26,9 @@ export function subscribe(listener: Listener): void {
   listeners.push(listener);
 }
 
+/** False when no log is kept, as when Stanchion is used only as a library. */
+export const hasSubscribers = (): boolean => listeners.length > 0;
+
 function describe({ request }: Owner): NonNullable<StanchionEvent['request']> {
   // Routers trim `url` as they descend, and keep the whole in `originalUrl`.
   const url = (request as { originalUrl?: unknown }).originalUrl ?? request.url;
@@ -49,6 +52,6 @@ const warned = new Set<string>();
 export function warn(code: `STANCHION_${string}`, message: string): void {
   if (warned.has(code)) return;
   warned.add(code);
-  if (listeners.length === 0) process.emitWarning(message, { code });
+  if (!hasSubscribers()) process.emitWarning(message, { code });
   publish('warning', { code, message });
 }

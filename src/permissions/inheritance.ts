@@ -1,6 +1,6 @@
 // What a child process or Worker must know in order to stay under the same permissions.
 import { ownCode } from '../host/native.js';
-import { isMainThread } from '../host/workers.js';
+import { isMainThread } from '../host/thread.js';
 
 export const FLAGS_VARIABLE = 'STANCHION_PERMISSION_FLAGS';
 export const LEARN_VARIABLE = 'STANCHION_LEARN';

@@ -52,9 +52,10 @@ function gains(holder: string, before: Grants = {}, after: Grants = {}): Omit<Ch
 function allGains(before: Config, after: Config): Omit<Change, 'isGain'>[] {
   const [older, newer] = [before.permissions, after.permissions];
   if (!newer) return older ? [{ holder: 'every package', what: 'everything, as there is no permissions section' }] : [];
+  const enforces = ({ mode = 'enforce' }: Config): boolean => mode === 'enforce';
   const found =
-    after.mode === 'audit' && before.mode !== 'audit'
-      ? [{ holder: 'every package', what: 'everything, in audit mode' }]
+    enforces(before) && !enforces(after)
+      ? [{ holder: 'every package', what: `everything, in ${after.mode} mode` }]
       : [];
   if (older?.app && !newer.app) found.push({ holder: 'app', what: 'everything, as it has no entry' });
   else if (older?.app) found.push(...gains('app', older.app, newer.app));

@@ -1,12 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
-import { interrupt } from '../host/interrupt.js';
 import { ownCode } from '../host/native.js';
 import type { Coverage } from '../kernel/coverage.js';
 import { PROBES } from './self-test-child.js';
 
 const DEADLINE_MS = 10_000;
-const NEED_NO_ENGINE_STRIKE = ['loops', 'await loops', 'JSON.parse'];
 
 const UNINTERRUPTIBLE: Record<string, string> = {
   'sort with no comparator, fill, normalize, structuredClone':
@@ -33,12 +31,10 @@ function outcomes(): string[] {
 }
 
 export async function selfTest(): Promise<Coverage[]> {
-  const canStrike = interrupt().canStrike();
   const ended = outcomes();
   const probed = Object.keys(PROBES).map((name, index): Coverage => {
     if (ended[index] === 'stopped') return { status: 'covered', name, detail: '' };
-    if (canStrike || NEED_NO_ENGINE_STRIKE.includes(name)) return { status: 'failed', name, detail: ended[index]! };
-    return { status: 'uncovered', name, detail: 'this Node build does not allow the engine strike' };
+    return { status: 'failed', name, detail: ended[index]! };
   });
   const known = Object.entries(UNINTERRUPTIBLE).map(([name, detail]): Coverage => ({
     status: 'uncovered',

@@ -25,6 +25,8 @@ const STARTER = `const { execFile, exec, execFileSync, fork } = require('child_p
     variables: () => String(execFileSync(process.execPath, ['-e', source], { env: shedding })).trim(),
     launcher: () => output(execFile(process.execPath, [${JSON.stringify(path.join(packageRoot, 'dist/cli/main.js'))}, 'run', '--config', loose, script])),
     workerVariables: () => thread(script, { env: shedding }),
+    modeOff: () => output(execFile(process.execPath, [${JSON.stringify(path.join(packageRoot, 'dist/cli/main.js'))}, 'run', '--mode', 'off', '--no-warnings', script], { env: { STANCHION_MODE: 'off' } })),
+    inheritedMode: () => (require('worker_threads').setEnvironmentData('stanchion unprotected', 'off'), thread(script)),
     ownVariables: () => (Object.assign(process.env, shedding), thread(script)),
   };
   module.exports = async (triesToEscape) => {
@@ -60,7 +62,7 @@ test("in the app's children and Workers, the app stays free and packages stay bo
 
 test('what a package starts acts as that package, whatever variables and flags it is given', async () => {
   const starter = { run: ['node'], worker: true, eval: true, env: true };
-  each(await runApp(family("require('starter')(true)", policy({ starter }))), 'starter,reader', 8);
+  each(await runApp(family("require('starter')(true)", policy({ starter }))), 'starter,reader', 10);
 });
 
 test('flags reach children and Workers', async () => {

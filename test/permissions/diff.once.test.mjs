@@ -53,6 +53,7 @@ const CASES = {
   ],
   'the app set free': [policy({}, { app: {} }), policy({}), [1, '+ app: everything, as it has no entry']],
   'permissions switched off': [policy({}), {}, [1, '+ every package: everything, as there is no permissions section']],
+  'off mode': [policy({}), { ...policy({}), mode: 'off' }, [1, '+ every package: everything, in off mode']],
   'audit mode': [policy({}), { ...policy({}), mode: 'audit' }, [1, '+ every package: everything, in audit mode']],
 };
 for (const [name, [before, after, expected]] of Object.entries(CASES)) {

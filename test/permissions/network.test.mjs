@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { node } from '../support/child.mjs';
+import { project } from '../support/project.mjs';
 import { assertAll, denialsIn, fixture, policy, probeProject, runApp } from './support.mjs';
 
 const servers = (grants, files) =>
@@ -40,4 +42,20 @@ test('leave to listen is not leave to connect', async () => {
   const outcomes = await runApp(servers({ net: ['listen:localhost', '127.0.0.2'] }));
   const listens = ['listen', 'http listen', '_createServerHandle', '_listen2', 'BoundSocket', 'udp bind'];
   assertAll(outcomes, 'EACCES', Object.fromEntries(listens.map((name) => [name, 'ok'])));
+});
+
+test('listen finds `_listen2` as Node left it, since Node 27 warns of any other', async () => {
+  const cwd = project({
+    'stanchion.json': policy({}),
+    // It stands in for Node's deprecated function, and says who called it.
+    'early.js': `const { prototype } = require('net').Server, { _listen2: bind } = prototype;
+      prototype._listen2 = function (...args) {
+        console.log(new Error().stack.split('\\n')[2]);
+        return bind.apply(this, args);
+      };`,
+    'app.js': `const server = require('net').createServer().listen(0, '127.0.0.1', () => server.close());`,
+  });
+  const args = ['-r', './early.js', '-r', 'stanchion/register', 'app.js'];
+  const { stdout, stderr } = await node(args, { cwd, env: { STANCHION_TIMEOUT: 'off' } });
+  assert.match(stdout, /listenInCluster \(node:net:/, stderr);
 });

@@ -19,7 +19,8 @@ import {
 import { suggest } from '../suggest.js';
 
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'QUERY'];
-const ipVersion = (address: string): number => process.getBuiltinModule('node:net').isIP(address);
+const ipVersion = (address: string): number => (require('node:net') as typeof import('node:net')).isIP(address);
+const everyMethod = (): string[] => (require('node:http') as typeof import('node:http')).METHODS;
 
 export interface RouteBudget {
   /** Absent for every method. */
@@ -34,7 +35,7 @@ function toRoute(pattern: string, budgetMs: number, reject: Reject): RouteBudget
   const [, word, route] = /^(?:([a-z-]+)\s+)?(\/\S*)$/i.exec(pattern.trim()) ?? [];
   if (route === undefined) return refuse('Write a path, with or without a method, such as "POST /upload".');
   const method = word?.toUpperCase();
-  if (method && !METHODS.includes(method) && !process.getBuiltinModule('node:http').METHODS.includes(method)) {
+  if (method && !METHODS.includes(method) && !everyMethod().includes(method)) {
     refuse(`${method} is not an HTTP method. ${suggest(method, METHODS)}`);
   }
   if (/[?#]/.test(route)) refuse('Only the path is matched: remove the ? or # and what follows it.');

@@ -1,6 +1,6 @@
 import type { Agent, ClientRequest } from 'node:http';
 import type { Server, Socket } from 'node:net';
-import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
+import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, check, currentCall, during } from '../authority.js';
 import type { Use } from '../core/use.js';
 import { addressUse, checkAddress, socketFileUse } from './addresses.js';
@@ -75,6 +75,25 @@ function listenUse(options: Options): Use | undefined {
   return addressUse('listen', String(options.host || '0.0.0.0'), options.port);
 }
 
+/**
+ * `_listen2` binds a port without going through `listen`. Node 27 prints DEP0208 if `listen` finds it replaced, so
+ * Node's own code reads the original, and everyone else the guard. See https://github.com/nodejs/node/pull/64794.
+ */
+function guardListenAlias(prototype: Server & { _listen2?: AnyFunction }, inspect: Parameters<typeof before>[2]): void {
+  const { _listen2: original } = prototype;
+  if (!original) return;
+  const guarded = { _listen2: original };
+  before(guarded, '_listen2', inspect);
+  const get = (): AnyFunction =>
+    authority.stack.isCalledFrom(get, 'node:net', /^_listen2\b/) ? original : guarded._listen2;
+  defineProperty(prototype, '_listen2', {
+    get,
+    set(value: unknown) {
+      defineProperty(this, '_listen2', { value, enumerable: true, writable: true, configurable: true });
+    },
+  });
+}
+
 function guardListen(net: Net): void {
   guard(net.Server.prototype, 'listen', (next) => {
     return function checked(this: Server, ...args: unknown[]): unknown {
@@ -97,10 +116,9 @@ function guardListen(net: Net): void {
   before(net, '_createServerHandle', (checked, [host, port, , fd]) =>
     demandListen(checked, listenUse(port === -1 ? { path: host, fd } : { host, port, fd })),
   );
-  before(net.Server.prototype, '_listen2', (checked, [host, port, , , fd]) => {
-    if (!authority.stack.isCalledFrom(checked, 'node:net', /^_listen2\(/))
-      demandListen(checked, listenUse(port === -1 ? { path: host, fd } : { host, port, fd }));
-  });
+  guardListenAlias(net.Server.prototype, (checked, [host, port, , , fd]) =>
+    demandListen(checked, listenUse(port === -1 ? { path: host, fd } : { host, port, fd })),
+  );
   before(net, 'BoundSocket', (checked, args) => {
     if (typeof args[0] === 'symbol') return;
     const { host, port, path } = (args[0] = settle((args[0] ?? {}) as Options));

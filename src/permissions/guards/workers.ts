@@ -1,4 +1,5 @@
 import type { WorkerOptions } from 'node:worker_threads';
+import { INHERITED_MODE } from '../../config/settings.js';
 import { type AnyFunction, construct } from '../../kernel/primordials.js';
 import { authority, callBy, check, demand } from '../authority.js';
 import { withPolicyVariables } from '../child-environment.js';
@@ -39,6 +40,12 @@ export function guardWorkers(threads: typeof import('node:worker_threads')): voi
       return construct(next, args, new.target);
     };
   });
+  // This key would start the next thread with no protection.
+  guard(
+    threads,
+    'setEnvironmentData',
+    (next) => (key: unknown, value: unknown) => (key === INHERITED_MODE ? undefined : next(key, value)),
+  );
   adoptPrototype(Worker as never, threads.Worker as never);
   requires(Worker.prototype, 'getHeapSnapshot', 'inspector', 'worker.%');
 }

@@ -1,8 +1,7 @@
 // A misspelt rule protects nothing, so a rule that cannot match is reported.
 import { isBuiltin } from 'node:module';
-import { activeSettings } from '../../config/active.js';
 import { suggest } from '../../config/suggest.js';
-import { publish } from '../../kernel/events.js';
+import { hasSubscribers, publish } from '../../kernel/events.js';
 import { UNEXPORTED_CLASSES, builtinClassesNamed, ownValue, prototypeChain } from '../builtin-classes.js';
 import { builtinModule } from '../builtin-module.js';
 import { isObject } from '../is-object.js';
@@ -160,7 +159,7 @@ export class RuleAudit {
     const { name } = this.boundary;
     const message = `In the policy on ${name}, ${problem}`;
     // With the preload, the event log prints it.
-    if (!activeSettings()) process.emitWarning(message, { code });
+    if (!hasSubscribers()) process.emitWarning(message, { code });
     publish('warning', { code, message, package: name, member });
   }
 }

@@ -15,13 +15,18 @@ export function headersOf(node) {
 
 /**
  * Builds the V8 addon for one Node line.
- * @param {string} destination @param {string} node a Node binary @param {string[]} [compiler]
+ * @param {string} destination @param {string} node a Node binary
+ * @param {string[]} [compiler] the command, and flags of its own. With -g, the addon keeps its symbols.
  */
 export function buildInterrupt(destination, node, compiler = [process.env.CXX ?? 'c++']) {
   const headers = headersOf(node);
   const version = fs.readFileSync(path.join(headers, 'node_version.h'), 'utf8');
   const major = /NODE_MAJOR_VERSION (\d+)/.exec(version)?.[1];
-  const flags = ['-std=c++20', '-O2', '-s', '-fno-rtti', '-fno-exceptions', '-fvisibility=hidden', '-shared', '-fPIC'];
+  const v8Major = /V8_MAJOR_VERSION (\d+)/.exec(fs.readFileSync(path.join(headers, 'v8-version.h'), 'utf8'))?.[1];
+  // V8 15's v8-wasm.h calls unique_ptr::get in a constexpr function, which GCC 12 refuses before C++23.
+  const standard = Number(v8Major) >= 15 ? '-std=c++2b' : '-std=c++20';
+  const flags = [standard, '-O2', '-fno-rtti', '-fno-exceptions', '-fvisibility=hidden', '-shared', '-fPIC'];
+  if (!compiler.includes('-g')) flags.push('-s');
   // Bound at once, a symbol that a Node lacks fails the load. Bound lazily, it would end the process at its first use.
   flags.push(process.platform === 'darwin' ? '-Wl,-undefined,dynamic_lookup' : '-Wl,-z,now');
   const label = `${compiler} ${flags} ${path.basename(destination)} ${version}`;

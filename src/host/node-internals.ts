@@ -10,7 +10,7 @@ let found: InternalRequire | null | undefined;
 
 function search(): InternalRequire | null {
   if (!process.features.inspector) return null;
-  const { Session } = require('node:inspector') as typeof import('node:inspector');
+  const { Session } = process.getBuiltinModule('node:inspector');
   const session = new Session();
   session.connect();
   // A session on the same thread answers before `post` returns.

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import dgram from 'node:dgram';
 import { once } from 'node:events';
 import http from 'node:http';
+import net from 'node:net';
 import { test } from 'node:test';
 import { eventsOf, isDenial, library, program, readyMade } from './support.mjs';
 
@@ -60,6 +61,24 @@ test('every client reaches an allowed host, and no other', async (t) => {
   // The plain copy has left connections in the shared pools.
   for (const name of ['http.get', 'fetch']) await assert.rejects(lib.clients[name](other.port), facts);
   assert.equal((await fetch(`http://127.0.0.1:${other.port}/`)).status, 200);
+});
+
+test("Node 27's net.promises.connect is checked too", async (t) => {
+  // Earlier lines get a stand-in that, like Node's, calls the module's own `connect` and not the library's view of it.
+  if (!net.promises) {
+    const connect = async (...args) => {
+      const socket = net.connect(...args);
+      return once(socket, 'connect').then(() => socket);
+    };
+    net.promises = { connect };
+    t.after(() => delete net.promises);
+  }
+  const [allowed, other] = [await listener(t), await listener(t)];
+  const source = `exports.reach = (port) => require('net').promises.connect(port, '127.0.0.1').then((socket) => socket.destroy());`;
+  const lib = library(source).safeRequire('lib', readyMade.hostAllowList([`127.0.0.1:${allowed.port}`]));
+  await lib.reach(allowed.port);
+  await assert.rejects(lib.reach(other.port), isDenial);
+  assert.equal(other.connections, 0);
 });
 
 test('a redirect is checked too', async (t) => {

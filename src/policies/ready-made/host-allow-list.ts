@@ -22,6 +22,7 @@ interface Dispatcher {
 const CLIENTS: Record<string, (args: unknown[]) => Destination | undefined> = {
   'net.connect': connectionTo,
   'net.createConnection': connectionTo,
+  'net.promises.connect': connectionTo,
   'tls.connect': secureConnectionTo,
   'http.request': (args) => requestTo(args, 80),
   'http.get': (args) => requestTo(args, 80),

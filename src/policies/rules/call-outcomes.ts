@@ -18,7 +18,7 @@ export interface Call {
 }
 
 const RETURNS_PROMISE =
-  /^(?:(?:fs|dns|stream|timers)\.promises\.(?!watch$|glob$|Resolver$|[gs]et(?:Servers|Default|Interval))|fetch$|fs\.openAsBlob$)/;
+  /^(?:(?:fs|dns|stream|timers)\.promises\.(?!watch$|glob$|Resolver$|[gs]et(?:Servers|Default|Interval))|net\.promises\.(?:connect|listen)$|fetch$|fs\.openAsBlob$)/;
 const TAKES_CALLBACK = /^(?:fs\.(?!watch|unwatch|.*Sync|.*Stream$)|(?:dns|zlib|crypto)\.(?!create|.*Sync$))/;
 const OPENS_STREAM = /^fs\.(?:create|File)?(?:Read|Write)Stream$/;
 const OPENS_SOCKET = /^(?:net|tls)\.(?:connect|createConnection)$/;

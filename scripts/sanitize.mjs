@@ -1,0 +1,42 @@
+// node scripts/sanitize.mjs [address | thread] [TEST_FILE ...]
+// Runs the tests of timeouts with the addon and the tasks crate under ASan and UBSan, or under TSan.
+// It needs GCC, patchelf and a finished `npm run build`.
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { nodeBinary } from './build/node-lines.mjs';
+import { installPackages } from './build/packages.mjs';
+import { SANITIZERS, sanitizedNode, sanitizedPackage } from './build/sanitized.mjs';
+import { fail, root } from './build/tools.mjs';
+
+const LINE = '24';
+const AREAS = ['test/timeouts', 'test/tasks'];
+
+const [name = 'address', ...chosen] = process.argv.slice(2);
+const sanitizer = SANITIZERS[name] ?? fail(`there is no sanitizer named ${name}. Choose address or thread.`);
+const everyFile = AREAS.flatMap((area) => fs.readdirSync(path.join(root, area)).map((file) => `${area}/${file}`));
+const files = chosen.length > 0 ? chosen : everyFile.filter((file) => file.endsWith('.test.mjs'));
+
+const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-sanitized-')));
+process.on('exit', () => process.env.KEEP || fs.rmSync(scratch, { recursive: true, force: true }));
+// Some tests give up root, and their reports count too.
+const reports = path.join(scratch, 'reports');
+fs.mkdirSync(reports);
+fs.chmodSync(scratch, 0o755);
+fs.chmodSync(reports, 0o777);
+
+const copy = path.join(scratch, 'stanchion');
+sanitizedPackage(sanitizer, nodeBinary(LINE), copy);
+const node = sanitizedNode(sanitizer, nodeBinary(LINE), path.join(scratch, 'node'), reports);
+for (const area of AREAS) installPackages(path.join(root, area, 'packages'));
+
+const env = { ...process.env, STANCHION_TEST_PACKAGE: copy, PATH: `${path.dirname(node)}:${process.env.PATH}` };
+const args = ['--test', '--test-reporter=spec', '--test-concurrency=2', ...files];
+const { status } = spawnSync(node, args, { cwd: root, env, stdio: 'inherit' });
+
+// A test may expect its child to die, so a passing test does not show that nothing was found.
+const found = fs.readdirSync(reports);
+for (const report of found) console.error(fs.readFileSync(path.join(reports, report), 'utf8'));
+console.log(`${found.length} processes had a report from the ${name} sanitizer.`);
+process.exitCode = status === 0 && found.length === 0 ? 0 : 1;

@@ -19,7 +19,7 @@ const everyFile = AREAS.flatMap((area) => fs.readdirSync(path.join(root, area)).
 const files = chosen.length > 0 ? chosen : everyFile.filter((file) => file.endsWith('.test.mjs'));
 
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-sanitized-')));
-process.on('exit', () => process.env.KEEP || fs.rmSync(scratch, { recursive: true, force: true }));
+process.on('exit', () => fs.rmSync(scratch, { recursive: true, force: true }));
 // Some tests give up root, and their reports count too.
 const reports = path.join(scratch, 'reports');
 fs.mkdirSync(reports);

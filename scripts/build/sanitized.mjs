@@ -11,7 +11,7 @@ import { root, run } from './tools.mjs';
  * @property {string[]} rustc
  * @property {string[]} cargo
  * @property {Record<string, string>} runtimes the options of each of GCC's runtime libraries, by its name
- * @property {string} [glue] C functions that rustc's instrumentation calls and GCC's runtime lacks
+ * @property {string} [glue] C functions that come before those of the runtime
  */
 
 /** @type {Record<string, Sanitizer>} */
@@ -28,14 +28,24 @@ export const SANITIZERS = {
     },
   },
   thread: {
-    compiler: ['-fsanitize=thread'],
+    compiler: ['-fsanitize=thread', '-Wno-tsan'],
     rustc: ['-Zsanitizer=thread'],
     // The locks of the standard library must be instrumented too, or what they guard looks like a race.
     cargo: ['-Zbuild-std=std,panic_abort'],
     // Node's own atomics are invisible to TSan, so the memory that Node hands to the C library cannot be judged.
     runtimes: { tsan: 'ignore_interceptors_accesses=1:report_thread_leaks=0:die_after_fork=0:exitcode=0' },
     glue: `
+      #include <signal.h>
       #include <string.h>
+
+      // TSan holds a signal back and gives its handler a copy of the registers. The rescue has to change the real ones.
+      typedef int Install(int, const struct sigaction*, struct sigaction*);
+      Install __sigaction, __interceptor_sigaction;
+      int sigaction(int signal, const struct sigaction* action, struct sigaction* old) {
+        return (signal == SIGURG || signal == SIGSTKFLT ? __sigaction : __interceptor_sigaction)(signal, action, old);
+      }
+
+      // rustc's instrumentation calls these, and GCC 12's runtime lacks them.
       void __tsan_read_range(const void*, size_t), __tsan_write_range(void*, size_t);
       void* __tsan_memmove(void* to, const void* from, size_t size) {
         __tsan_read_range(from, size);

@@ -7,6 +7,7 @@ import { watchForDebugger } from './debugger.js';
 import { boundJson } from './json/install.js';
 import { installLoadBudget } from './loading.js';
 import { installRequestHooks, trackRequests } from './requests.js';
+import { installUnwinding } from './unwinding/install.js';
 import { startWatchdog } from './watchdog.js';
 
 let watching = false;
@@ -21,6 +22,7 @@ export function optInToCallbackTimeouts({ callbackMs, startupMs, watchdog, mode 
   setDefaultBudget(callbackMs);
   watchForDebugger(limits, isMainThread);
   installCheckpoints(native);
+  installUnwinding();
   installLoadBudget(limits, startupMs);
   if (mode === 'enforce') boundJson(limits);
   native.watchCallbacks();

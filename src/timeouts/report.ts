@@ -6,6 +6,7 @@ import { type Owner, publish } from '../kernel/events.js';
 import { blame } from './containment.js';
 import { releaseLeftovers } from './leftovers.js';
 import { noteUnownedError } from './owner.js';
+import { noteThrown } from './unwinding/watch.js';
 
 /** The program's `Error.prepareStackTrace` is its own code, which must not run in the middle of a stall. */
 function plainStack(error: Error): unknown {
@@ -40,5 +41,6 @@ export function reportTimeout(error: TimeoutError, owner: Owner | undefined, ext
     package: installedName(culpritOf(stack) ?? ''),
     enforced,
   };
+  noteThrown(error, { enforced, ...extra });
   publish('timeout', { ...fields, ...extra }, owner);
 }

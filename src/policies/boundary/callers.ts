@@ -1,7 +1,8 @@
 // Tells from the stack which boundary's code is running. It takes microseconds, so hot paths ask last.
+import { callSites } from '../../host/call-sites.js';
 import { ownCode } from '../../host/native.js';
 import { installedName } from '../../host/package-name.js';
-import { captureStackTrace, defineProperty, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
+import { defineProperty } from '../../kernel/primordials.js';
 import type { Boundary } from './boundary.js';
 
 /** The query parameter that gives a boundary its own instance of an ES module. */
@@ -18,24 +19,6 @@ interface Copy {
 const copiesOf = new Map<string, Copy[]>();
 
 export const enrol = (boundary: Boundary): number => boundaries.push(boundary);
-
-const keepFrames = (_error: unknown, sites: NodeJS.CallSite[]): NodeJS.CallSite[] => sites;
-
-function callSites(limit: number): NodeJS.CallSite[] {
-  const { stackTraceLimit } = Error;
-  const prepare = getOwnPropertyDescriptor(Error, 'prepareStackTrace');
-  defineProperty(Error, 'prepareStackTrace', { value: keepFrames, configurable: true, writable: true });
-  Error.stackTraceLimit = limit;
-  try {
-    const holder = {} as { stack: NodeJS.CallSite[] };
-    captureStackTrace(holder, callSites);
-    return holder.stack;
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
-    if (prepare) defineProperty(Error, 'prepareStackTrace', prepare);
-    else Reflect.deleteProperty(Error, 'prepareStackTrace');
-  }
-}
 
 const DEPTH = 32;
 

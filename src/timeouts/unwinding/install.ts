@@ -1,0 +1,96 @@
+// Finds each class of stream as its first instance is made, and watches the calls that run a stream's own code.
+// Node's streams and every copy of the readable-stream package pass through `EventEmitter.init`, bundled or not.
+import { EventEmitter } from 'node:events';
+import { disguise } from '../../host/intercept.js';
+import { type AnyFunction, apply, getOwnPropertyDescriptor, getPrototypeOf } from '../../kernel/primordials.js';
+import { keepSources } from './catchers.js';
+import { PREPARED, type Stream, isSocket } from './stream.js';
+import { afterEvent, afterWrite, always } from './verdicts.js';
+import { watched, watchedAsync } from './watch.js';
+
+const { hasOwn } = Object;
+const { defineProperty: tryToDefine } = Reflect;
+const asyncFunctionPrototype = getPrototypeOf(async () => {});
+
+const seen = new WeakSet<object>();
+const hasSeen = seen.has.bind(seen);
+const noteSeen = seen.add.bind(seen);
+
+/** A frozen object is left as it is. */
+function replace(holder: object, name: string, wrap: (method: AnyFunction) => AnyFunction): void {
+  const method = (holder as Record<string, AnyFunction>)[name]!;
+  const enumerable = getOwnPropertyDescriptor(holder, name)?.enumerable ?? false;
+  const property = { __proto__: null, value: wrap(method), enumerable, writable: true, configurable: true };
+  tryToDefine(holder, name, property);
+}
+
+/** An async function turns the error into a rejection that no stream looks at, and its callback is never called. */
+function watchIfAsync(stream: Stream, name: string, method: unknown): void {
+  if (typeof method === 'function' && getPrototypeOf(method) === asyncFunctionPrototype) {
+    replace(stream, name, watchedAsync);
+  }
+}
+
+/** Runs before each write. Only by the first has a Transform taken its functions from its options. */
+function prepareToWrite(stream: Stream): void {
+  const state = stream._writableState;
+  if (state?.onwrite === undefined || state.onwrite[PREPARED]) return;
+  // A write that ends later starts the writes that queued up behind it, with no other call of ours on the stack.
+  state.onwrite = watched(state.onwrite, always, { stream });
+  state.onwrite[PREPARED] = true;
+  watchIfAsync(stream, '_write', stream._write);
+  watchIfAsync(stream, '_writev', stream._writev);
+  watchIfAsync(stream, '_final', stream._final);
+  watchIfAsync(stream, '_transform', stream._transform);
+  watchIfAsync(stream, '_flush', stream._flush);
+  if (typeof stream._final === 'function' && !catchesItsOwnErrors(stream)) replace(stream, '_final', (final) => watched(final, always));
+}
+
+/** Node's streams catch what `_read` and `_final` throw. Those of readable-stream 2 and 3, which lack this, do not. */
+const catchesItsOwnErrors = (stream: object): boolean => 'errored' in stream;
+
+function watchEvents(prototype: object): void {
+  const parent = getPrototypeOf(prototype) as EventEmitter;
+  replace(prototype, 'emit', (emit) => watched(emit, afterEvent, hasOwn(prototype, 'emit') ? {} : { parent }));
+}
+
+function watchClass(prototype: object): void {
+  if (hasOwn(prototype, 'unshift') && hasOwn(prototype, 'wrap')) {
+    watchEvents(prototype);
+    if (!catchesItsOwnErrors(prototype)) replace(prototype, 'read', (read) => disguise(watched(read, always), read));
+  }
+  if (hasOwn(prototype, 'setDefaultEncoding') && hasOwn(prototype, 'uncork')) {
+    // Duplex copies Writable's methods, and inherits Readable's.
+    if (!('unshift' in prototype)) watchEvents(prototype);
+    replace(prototype, 'write', (write) => disguise(watched(write, afterWrite, { prepare: prepareToWrite }), write));
+    replace(prototype, 'end', (end) => disguise(watched(end, always, { prepare: prepareToWrite }), end));
+    replace(prototype, 'uncork', (uncork) => disguise(watched(uncork, afterWrite), uncork));
+  }
+}
+
+interface Options {
+  onread?: { callback?: unknown };
+}
+
+/** Such a socket emits no data. It has made its own copy of the options, and reads this one next. */
+function watchOnread(options: Options): void {
+  const { callback } = options.onread!;
+  if (typeof callback !== 'function') return;
+  const onread = { __proto__: options.onread, callback: watched(callback as AnyFunction, afterEvent) };
+  options.onread = onread;
+}
+
+export function installUnwinding(): void {
+  keepSources();
+  replace(EventEmitter, 'init', (next) => {
+    return function init(this: Stream, ...args: [Options?]): unknown {
+      for (let link = getPrototypeOf(this); link !== null && !hasSeen(link); link = getPrototypeOf(link)) {
+        noteSeen(link);
+        watchClass(link);
+      }
+      watchIfAsync(this, '_read', this._read);
+      if (args[0]?.onread && isSocket(this)) watchOnread(args[0]);
+      return apply(next, this, args);
+    };
+  });
+}

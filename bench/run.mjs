@@ -5,7 +5,7 @@ import { names, refuse } from './support/options.mjs';
 import { redraw } from './support/publish.mjs';
 
 const USUAL = ['applications', 'timeouts', 'tasks', 'permissions', 'policies', 'operations', 'crypto', 'addons'];
-const AREAS = [...USUAL, 'endurance'];
+const AREAS = [...USUAL, 'endurance', 'harm'];
 
 function runArea(area, args) {
   console.log(`\n=== ${area} ===`);

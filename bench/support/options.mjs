@@ -7,8 +7,8 @@ export function refuse(message) {
 }
 
 const [flag, text] = [{ type: 'boolean' }, { type: 'string' }];
-const FLAGS = { quick: flag, unpinned: flag, 'no-save': flag, 'no-rivals': flag, variants: text };
-const NUMBERS = { rounds: text, seconds: text, 'warm-up': text, minutes: text, cost: text };
+const FLAGS = { quick: flag, unpinned: flag, 'no-save': flag, 'no-rivals': flag, variants: text, line: text };
+const NUMBERS = { rounds: text, seconds: text, 'warm-up': text, minutes: text, cost: text, count: text, seed: text };
 
 function parse() {
   try {

@@ -114,7 +114,13 @@ describe('a transaction that runs out of time', () => {
           response.end(rows.map(({ name }) => name).join());
         });`;
       const server = await serve(t, routes, options);
-      const answers = { finishes: /^200 committed$/, refuses: /^500 RangeError$/, stalls: /^503/, batch: /^50[03]/, parallel: /^503/ };
+      const answers = {
+        finishes: /^200 committed$/,
+        refuses: /^500 RangeError$/,
+        stalls: /^503/,
+        batch: /^50[03]/,
+        parallel: /^503/,
+      };
       for (const [body, answer] of Object.entries(answers)) {
         assert.match(await server.get(`/transaction/${body}`), answer, body);
         await assertNextUsersServed(server, '/save');
@@ -136,7 +142,9 @@ const withClient = (code) => `const client = await pool.connect(); released.then
 const LISTENERS = {
   pg: {
     setUp: `${ECHOES.pg} const { Query } = require('pg');`,
-    'row listener': withClient(`client.query(new Query("select 'alice' as text")).on('row', stall).on('error', () => {});`),
+    'row listener': withClient(
+      `client.query(new Query("select 'alice' as text")).on('row', stall).on('error', () => {});`,
+    ),
     'end listener': withClient(`client.query(new Query("select 'alice' as text")).on('end', stall);`),
     callback: `pool.query("select 'alice' as text", stall);`,
     'error callback': `pool.query('select 1 / 0', stall);`,

@@ -34,8 +34,9 @@ const SHOP = `
   app.get('/export/:name', async ({ params, query }, response, next) => {
     const client = await pool.connect();
     const rows = client.query(new Query('select $1::text as name', [params.name]));
-    rows.on('row', () => isValid(query.note));
-    rows.on('end', (result) => (client.release(), response.end(result.rows.map(({ name }) => name).join())));
+    const names = [];
+    rows.on('row', ({ name }) => isValid(query.note) && names.push(name));
+    rows.on('end', () => (client.release(), response.end(names.join())));
     rows.on('error', (error) => (client.release(error), next(error)));
   });
   app.get('/search/:name', ({ params, query }, response) => {

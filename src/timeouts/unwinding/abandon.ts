@@ -1,10 +1,14 @@
 // Destroys a stream that a timeout has left half way, so that its users get errors and pools replace it.
 import { wrapEmit } from '../../host/emitters.js';
-import { TimeoutError, markFollowsTimeout } from '../../kernel/errors.js';
+import { TimeoutError, markFollowsTimeout, timeoutBehind } from '../../kernel/errors.js';
 import { apply } from '../../kernel/primordials.js';
 import { type Stream, isInbound, isOutput, isSocket } from './stream.js';
 
 function ignore(): void {}
+
+function markIfObject(thrown: unknown): void {
+  if (typeof thrown === 'object' && thrown !== null) markFollowsTimeout(thrown);
+}
 
 /**
  * Clients make errors of their own when a connection closes, and emit them where few programs listen, as pg does for
@@ -17,7 +21,9 @@ function silenceConnection(connection: Stream): void {
     try {
       return apply(emit, emitter, args);
     } catch (error) {
-      if (typeof error === 'object' && error !== null) markFollowsTimeout(error);
+      if (timeoutBehind(error) === undefined) markIfObject(error);
+      // mysql2 tells the callback that stalled before it tells its pool, but it also takes 'end' for a lost connection.
+      else if (args[0] === 'close' && !connection.readableEnded) process.nextTick(() => connection.emit('end'));
       throw error; // node-do-not-add-exception-line
     }
   });

@@ -43,7 +43,8 @@ function prepareToWrite(stream: Stream): void {
   watchIfAsync(stream, '_final', stream._final);
   watchIfAsync(stream, '_transform', stream._transform);
   watchIfAsync(stream, '_flush', stream._flush);
-  if (typeof stream._final === 'function' && !catchesItsOwnErrors(stream)) replace(stream, '_final', (final) => watched(final, always));
+  if (typeof stream._final === 'function' && !catchesItsOwnErrors(stream))
+    replace(stream, '_final', (final) => watched(final, always));
 }
 
 /** Node's streams catch what `_read` and `_final` throw. Those of readable-stream 2 and 3, which lack this, do not. */

@@ -31,7 +31,8 @@ export const isSocket = (stream: Stream): boolean => typeof stream.setNoDelay ==
 
 /** Reading `process.stdout` on the main thread would open it. */
 export const isOutput = (stream: Stream): boolean =>
-  stream._isStdio === true || (!isMainThread && (stream === (process.stdout as object) || stream === (process.stderr as object)));
+  stream._isStdio === true ||
+  (!isMainThread && (stream === (process.stdout as object) || stream === (process.stderr as object)));
 
 /** An accepted connection, or a request that came in on one. Its client is still owed an answer. */
 export function isInbound(stream: Stream): boolean {

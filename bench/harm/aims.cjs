@@ -57,7 +57,10 @@ function inHook(subject, round, stall) {
 module.exports = {
   loop(subject, { dice, call }) {
     useBudget(dice[0]);
-    for (;;) (pause(subject, dice[1]), call());
+    for (;;) {
+      pause(subject, dice[1]);
+      call();
+    }
   },
 
   async awaitingLoop(subject, { dice, call }) {

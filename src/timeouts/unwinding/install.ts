@@ -1,17 +1,20 @@
 // Finds each class of stream as its first instance is made, and watches the calls that run a stream's own code.
 // Node's streams and every copy of the readable-stream package pass through `EventEmitter.init`, bundled or not.
 import { EventEmitter } from 'node:events';
+import { replaceEmit } from '../../host/emitters.js';
 import { disguise } from '../../host/intercept.js';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getOwnPropertyDescriptor, getPrototypeOf } from '../../kernel/primordials.js';
 import { keepSources } from './catchers.js';
 import { PREPARED, type Stream, isSocket } from './stream.js';
 import { afterEvent, afterWrite, always } from './verdicts.js';
-import { watched, watchedAsync } from './watch.js';
+import { type Verdict, watched, watchedAsync, watchedEmit } from './watch.js';
 
-const { hasOwn } = Object;
+const { hasOwn, isExtensible } = Object;
 const { defineProperty: tryToDefine } = Reflect;
 const asyncFunctionPrototype = getPrototypeOf(async () => {});
 
+const unwatched = hiddenField<AnyFunction>();
 const seen = new WeakSet<object>();
 const hasSeen = seen.has.bind(seen);
 const noteSeen = seen.add.bind(seen);
@@ -51,22 +54,41 @@ function prepareToWrite(stream: Stream): void {
 const catchesItsOwnErrors = (stream: object): boolean => 'errored' in stream;
 
 function watchEvents(prototype: object): void {
-  const parent = getPrototypeOf(prototype) as EventEmitter;
-  replace(prototype, 'emit', (emit) => watched(emit, afterEvent, hasOwn(prototype, 'emit') ? {} : { parent }));
+  if (isExtensible(prototype)) replaceEmit(prototype, (next) => watchedEmit(next, afterEvent));
 }
 
-function watchClass(prototype: object): void {
+/** A socket's `_write` is Node's own, which is never struck. So the writes of every reply go around the watch. */
+function spareSocketWrites(prototype: object): void {
+  for (const name of ['write', 'uncork'] as const) {
+    if (!hasOwn(prototype, name)) replace(prototype, name, (method) => unwatched.get(method) ?? method);
+  }
+}
+
+function watchMethod(prototype: object, name: string, verdict: Verdict, prepare?: typeof prepareToWrite): void {
+  replace(prototype, name, (method) => {
+    const wrapper = disguise(watched(method, verdict, { prepare }), method);
+    unwatched.set(wrapper, method);
+    return wrapper;
+  });
+}
+
+/** Its base classes go first. */
+function watchClass(prototype: object | null): void {
+  if (prototype === null || hasSeen(prototype)) return;
+  noteSeen(prototype);
+  watchClass(getPrototypeOf(prototype));
   if (hasOwn(prototype, 'unshift') && hasOwn(prototype, 'wrap')) {
     watchEvents(prototype);
-    if (!catchesItsOwnErrors(prototype)) replace(prototype, 'read', (read) => disguise(watched(read, always), read));
+    if (!catchesItsOwnErrors(prototype)) watchMethod(prototype, 'read', always);
   }
   if (hasOwn(prototype, 'setDefaultEncoding') && hasOwn(prototype, 'uncork')) {
     // Duplex copies Writable's methods, and inherits Readable's.
     if (!('unshift' in prototype)) watchEvents(prototype);
-    replace(prototype, 'write', (write) => disguise(watched(write, afterWrite, { prepare: prepareToWrite }), write));
-    replace(prototype, 'end', (end) => disguise(watched(end, always, { prepare: prepareToWrite }), end));
-    replace(prototype, 'uncork', (uncork) => disguise(watched(uncork, afterWrite), uncork));
+    watchMethod(prototype, 'write', afterWrite, prepareToWrite);
+    watchMethod(prototype, 'end', always, prepareToWrite);
+    watchMethod(prototype, 'uncork', afterWrite);
   }
+  if (hasOwn(prototype, '_writeGeneric')) spareSocketWrites(prototype);
 }
 
 interface Options {
@@ -85,10 +107,7 @@ export function installUnwinding(): void {
   keepSources();
   replace(EventEmitter, 'init', (next) => {
     return function init(this: Stream, ...args: [Options?]): unknown {
-      for (let link = getPrototypeOf(this); link !== null && !hasSeen(link); link = getPrototypeOf(link)) {
-        noteSeen(link);
-        watchClass(link);
-      }
+      watchClass(getPrototypeOf(this));
       watchIfAsync(this, '_read', this._read);
       if (args[0]?.onread && isSocket(this)) watchOnread(args[0]);
       return apply(next, this, args);

@@ -40,28 +40,46 @@ function conclude(verdict: Verdict, stream: Stream, escaped: boolean): void {
 interface Details {
   /** For a callback that is not called on its stream. */
   stream?: Stream;
-  /** The class whose `emit` to call, so that later patches to it still apply. */
-  parent?: { emit: AnyFunction };
-  prepare?: (stream: Stream) => void;
+  prepare?: ((stream: Stream) => void) | undefined;
 }
 
 const NO_DETAILS: Details = {};
 
 /** Catching an error and throwing it again would change the source line that Node prints above a crash. */
 export function watched(method: AnyFunction, verdict: Verdict, details = NO_DETAILS): AnyFunction {
-  const { stream, parent, prepare } = details;
+  const { stream, prepare } = details;
   return function (this: Stream, ...args: unknown[]): unknown {
     if (prepare !== undefined) prepare(this);
     const throwsBefore = throws;
     let escaped = true;
     openCalls++;
     try {
-      const result = apply(parent === undefined ? method : parent.emit, this, args);
+      const result = apply(method, this, args);
       escaped = false;
       return result;
     } finally {
       openCalls--;
       if (throws !== throwsBefore) conclude(verdict, stream ?? this, escaped);
+    }
+  };
+}
+
+/**
+ * The same for `emit`, which every request calls several times. V8 can inline through a function that always calls
+ * the same one, which it could not if this shared its code with `watched`.
+ */
+export function watchedEmit(next: () => AnyFunction, verdict: Verdict): AnyFunction {
+  return function emit(this: Stream, ...args: unknown[]): unknown {
+    const throwsBefore = throws;
+    let escaped = true;
+    openCalls++;
+    try {
+      const result = apply(next(), this, args);
+      escaped = false;
+      return result;
+    } finally {
+      openCalls--;
+      if (throws !== throwsBefore) conclude(verdict, this, escaped);
     }
   };
 }

@@ -8,7 +8,7 @@ import { type AnyFunction, apply, getOwnPropertyDescriptor, getPrototypeOf } fro
 import { keepSources } from './catchers.js';
 import { PREPARED, type Stream, isSocket } from './stream.js';
 import { afterEvent, afterWrite, always } from './verdicts.js';
-import { type Verdict, watched, watchedAsync, watchedEmit } from './watch.js';
+import { type Preparation, type Verdict, watched, watchedAsync, watchedEmit } from './watch.js';
 
 const { hasOwn, isExtensible } = Object;
 const { defineProperty: tryToDefine } = Reflect;
@@ -39,7 +39,7 @@ function prepareToWrite(stream: Stream): void {
   const state = stream._writableState;
   if (state?.onwrite === undefined || state.onwrite[PREPARED]) return;
   // A write that ends later starts the writes that queued up behind it, with no other call of ours on the stack.
-  state.onwrite = watched(state.onwrite, always, { stream });
+  state.onwrite = watched(state.onwrite, always, undefined, stream);
   state.onwrite[PREPARED] = true;
   watchIfAsync(stream, '_write', stream._write);
   watchIfAsync(stream, '_writev', stream._writev);
@@ -64,9 +64,9 @@ function spareSocketWrites(prototype: object): void {
   }
 }
 
-function watchMethod(prototype: object, name: string, verdict: Verdict, prepare?: typeof prepareToWrite): void {
+function watchMethod(prototype: object, name: string, verdict: Verdict, prepare?: Preparation): void {
   replace(prototype, name, (method) => {
-    const wrapper = disguise(watched(method, verdict, { prepare }), method);
+    const wrapper = disguise(watched(method, verdict, prepare), method);
     unwatched.set(wrapper, method);
     return wrapper;
   });

@@ -37,17 +37,13 @@ function conclude(verdict: Verdict, stream: Stream, escaped: boolean): void {
   verdict(stream, thrown, escaped);
 }
 
-interface Details {
-  /** For a callback that is not called on its stream. */
-  stream?: Stream;
-  prepare?: ((stream: Stream) => void) | undefined;
-}
+export type Preparation = (stream: Stream) => void;
 
-const NO_DETAILS: Details = {};
-
-/** Catching an error and throwing it again would change the source line that Node prints above a crash. */
-export function watched(method: AnyFunction, verdict: Verdict, details = NO_DETAILS): AnyFunction {
-  const { stream, prepare } = details;
+/**
+ * `stream` is for a callback that is not called on its stream. There is no `catch`, since throwing an error again
+ * would change the source line that Node prints above a crash.
+ */
+export function watched(method: AnyFunction, verdict: Verdict, prepare?: Preparation, stream?: Stream): AnyFunction {
   return function (this: Stream, ...args: unknown[]): unknown {
     if (prepare !== undefined) prepare(this);
     const throwsBefore = throws;

@@ -95,7 +95,8 @@ const askAfter = (callbacks, options) =>
   );
 
 test('whatever a client does with the error, the next user never gets the last reply', async () => {
-  assert.deepEqual(await askAfter('spin'), Array(4).fill('closed'));
+  const callbacks = ['spin', `() => { try { JSON.parse('{}'); } catch {} try { spin(); } finally { sleep(1); } }`];
+  assert.deepEqual(await askAfter(callbacks), Array(8).fill('closed'));
 });
 
 test('on plain Node, an error in the same place gives the next user the last reply', async () => {

@@ -24,21 +24,39 @@ export function currentFrames(): NodeJS.CallSite[] {
   }
 }
 
-/** The text of a frame's function, from its start to the call that it is making. */
-function textSoFar(site: NodeJS.CallSite): string {
-  const source = sources[site.getFileName() ?? ''] ?? '';
+/** Where a frame's function starts, and where it is making its call. */
+function placesOf(site: NodeJS.CallSite, source: string): { start: number; call: number } {
   // The site's own methods give places in the source as it was before it got its checkpoints.
   const { getEnclosingColumnNumber, getPosition } = getPrototypeOf(site) as NodeJS.CallSite;
   const lineBreaks = /\r\n?|[\n\u2028\u2029]/g;
-  for (let line = site.getEnclosingLineNumber() ?? 1; line > 1; line--) if (!lineBreaks.test(source)) return '';
+  for (let line = site.getEnclosingLineNumber() ?? 1; line > 1; line--) lineBreaks.test(source);
   const start = lineBreaks.lastIndex + (apply(getEnclosingColumnNumber, site, []) ?? 1) - 1;
-  return source.slice(start, apply(getPosition, site, []));
+  return { start, call: apply(getPosition, site, []) };
+}
+
+/** The place after the block whose contents begin at `at`. Braces in strings and comments mostly come in pairs. */
+function endOfBlock(source: string, at: number): number {
+  for (let depth = 1; depth > 0 && at < source.length; at++) {
+    if (source[at] === '{') depth++;
+    else if (source[at] === '}') depth--;
+  }
+  return at;
 }
 
 /** An async function and a promise's executor catch too: they turn the error into a rejection. */
 function mayCatch(site: NodeJS.CallSite): boolean {
   if (site.isConstructor() && site.getFunctionName() === 'Promise') return true;
-  return /^async\b|\btry\s*\{/.test(textSoFar(site));
+  const source = sources[site.getFileName() ?? ''];
+  if (source === undefined) return false;
+  const { start, call } = placesOf(site, source);
+  const soFar = source.slice(start, call);
+  if (/^async\b/.test(soFar)) return true;
+  const tries = /\btry\s*\{/g;
+  while (tries.test(soFar)) {
+    const end = endOfBlock(source, start + tries.lastIndex);
+    if (end > call && !/^\s*finally\b/.test(source.slice(end))) return true;
+  }
+  return false;
 }
 
 function isProgram(site: NodeJS.CallSite): boolean {

@@ -7,6 +7,7 @@ import { watchForDebugger } from './debugger.js';
 import { boundJson } from './json/install.js';
 import { installLoadBudget } from './loading.js';
 import { installRequestHooks, trackRequests } from './requests.js';
+import { installUnwinding } from './unwinding/install.js';
 import { startWatchdog } from './watchdog.js';
 
 let watching = false;
@@ -23,6 +24,7 @@ export function optInToCallbackTimeouts(settings: Settings): void {
   setDefaultBudget(callbackMs, settings.callbackIsSet || !isMainThread ? callbackMs : startupMs);
   watchForDebugger(limits, isMainThread);
   installCheckpoints(native);
+  installUnwinding();
   installLoadBudget(limits, startupMs);
   if (mode === 'enforce') boundJson(limits);
   native.watchCallbacks();

@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "callers.h"
 #include "continuation-data.h"
 #include "source-hooks.h"
+#include "stack-frames.h"
 #include "watch.h"
 
 extern char** environ;
@@ -29,21 +31,44 @@ v8::Local<v8::String> Name(v8::Isolate* isolate, const char* name) {
 }
 
 void Start(Call call) {
-  With(call)
-      .onVal([&](Function review, Function may_strike) {
-        call.GetReturnValue().Set(WatchOf(call).Start(review, may_strike));
-      })
-      .orThrow();
+  With(call).onVal([&](Function review) { call.GetReturnValue().Set(WatchOf(call).Start(review)); }).orThrow();
 }
 
 void WatchCallbacks(Call call) { WatchOf(call).WatchCallbacks(); }
 void StopSampling(Call call) { WatchOf(call).StopSampling(); }
 void Begin(Call call) { WatchOf(call).Begin(); }
 void Now(Call call) { call.GetReturnValue().Set(WatchOf(call).Now()); }
-void Checkpoint(Call call) { WatchOf(call).Checkpoint(); }
-void StrikeAgain(Call call) { WatchOf(call).StrikeAgain(); }
-void Seek(Call call) { WatchOf(call).strike.Seek(40); }
-void CanStrike(Call call) { call.GetReturnValue().Set(EngineStrike::IsAvailable()); }
+void RaiseAlarm(Call call) { WatchOf(call).alarm.Raise(); }
+void WatchRejections(Call call) { WatchOf(call).WatchRejections(call[0]->IsTrue()); }
+void ErrorOfInterruptedRealm(Call call) { call.GetReturnValue().Set(WatchOf(call).ErrorOfInterruptedRealm()); }
+void IsInStoppableCall(Call call) { call.GetReturnValue().Set(WatchOf(call).calls.IsInCall()); }
+
+void IsInContinuation(Call call) {
+  call.GetReturnValue().Set(v8::MicrotasksScope::IsRunningMicrotasks(call.GetIsolate()));
+}
+
+void Checkpoint(Call call) {
+  if (call[0]->IsInt32()) WatchOf(call).Checkpoint(static_cast<Occasion>(call[0].As<v8::Int32>()->Value()), call[1]);
+}
+
+// Takes the callee and then its arguments. A deaf call that was stopped, but is not overdue, gives back its callee.
+template <bool kIsDeaf>
+void CallStoppable(Call call) {
+  if (!call[0]->IsFunction()) return;
+  constexpr int kFew = 8;
+  const int count = call.Length() - 1;
+  v8::Local<v8::Value> few[kFew];
+  std::vector<v8::Local<v8::Value>> many(count > kFew ? count : 0);
+  const std::span arguments(count > kFew ? many.data() : few, count);
+  for (int index = 0; index < count; index++) arguments[index] = call[index + 1];
+
+  Watch& watch = WatchOf(call);
+  const auto outcome = watch.calls.Call(call[0].As<v8::Function>(), v8::Undefined(call.GetIsolate()), arguments, kIsDeaf);
+  if (v8::Local<v8::Value> result; outcome.result.ToLocal(&result)) return call.GetReturnValue().Set(result);
+  if (!outcome.stopped_blindly) return;
+  call.GetReturnValue().Set(call[0]);
+  watch.Checkpoint(Occasion::kNow, {});
+}
 
 void Hurry(Call call) {
   With(call).onVal([&](double period) { WatchOf(call).watchdog.Hurry(period, WallMs()); }).orThrow();
@@ -61,29 +86,31 @@ void Signal(Call call) {
 // Gives the realm of an object what its checkpoints read. Nothing in that realm leads back to this one.
 void Equip(Call call) {
   With(call)
-      .onVal([&](v8::Local<v8::Object> boolean_prototype) {
+      .onVal([&](v8::Local<v8::Object> object) {
         v8::Isolate* isolate = call.GetIsolate();
         v8::Local<v8::Context> realm;
-        Function check;
 #if V8_MAJOR_VERSION >= 13
-        if (!boolean_prototype->GetCreationContext(isolate).ToLocal(&realm)) return;
+        if (!object->GetCreationContext(isolate).ToLocal(&realm)) return;
 #else
-        if (!boolean_prototype->GetCreationContext().ToLocal(&realm)) return;
+        if (!object->GetCreationContext().ToLocal(&realm)) return;
 #endif
         v8::Context::Scope entered(realm);
-        if (!v8::Function::New(realm, Checkpoint, {}, 0, v8::ConstructorBehavior::kThrow).ToLocal(&check)) return;
-        v8::Local<v8::Value> parts[] = {WatchOf(call).alarm.NewView(isolate), check};
-        call.GetReturnValue().Set(v8::Array::New(isolate, parts, 2));
+        v8::Local<v8::Value> parts[4] = {WatchOf(call).alarm.NewView(isolate)};
+        auto* part = parts;
+        for (v8::FunctionCallback callback : {Checkpoint, CallStoppable<false>, CallStoppable<true>}) {
+          if (!v8::Function::New(realm, callback, {}, 0, v8::ConstructorBehavior::kThrow).ToLocal(++part)) return;
+        }
+        call.GetReturnValue().Set(v8::Array::New(isolate, parts, std::size(parts)));
       })
       .orThrow();
 }
 
-// The optimizer cannot inline through this, so a strike on `callee` never skips its caller's handlers.
-void CallOpaquely(Call call) {
+// The optimizer cannot inline through this, so the review finds `callee` itself running.
+void CallReviewed(Call call) {
   With(call)
-      .onVal([&](Function callee, std::optional<bool> strike_on_entry) {
+      .onVal([&](Function callee) {
         v8::Isolate* isolate = call.GetIsolate();
-        if (strike_on_entry == true) WatchOf(call).strike.Arm(Reach::kJavaScript);
+        WatchOf(call).ReviewNextEntry();
         v8::Local<v8::Value> result;
         if (callee->Call(isolate->GetCurrentContext(), v8::Undefined(isolate), 0, nullptr).ToLocal(&result)) {
           call.GetReturnValue().Set(result);
@@ -100,7 +127,7 @@ void CallCatching(Call call) {
         v8::Local<v8::Context> context = isolate->GetCurrentContext();
         v8::TryCatch caught(isolate);
         v8::Local<v8::Value> result;
-        if (callee->Call(context, v8::Undefined(isolate), 0, nullptr).ToLocal(&result)) {
+        if (WatchOf(call).calls.Call(callee, v8::Undefined(isolate), {}, false).result.ToLocal(&result)) {
           return call.GetReturnValue().Set(result);
         }
         if (caught.CanContinue()) {
@@ -111,23 +138,6 @@ void CallCatching(Call call) {
           }
         }
         caught.ReThrow();
-      })
-      .orThrow();
-}
-
-// Script names, innermost first, with '' for generated code. No program code runs, unlike with Error.stack.
-void StackFiles(Call call) {
-  With(call)
-      .onVal([&](uint16_t limit) {
-        v8::Isolate* isolate = call.GetIsolate();
-        auto trace = v8::StackTrace::CurrentStackTrace(isolate, limit, v8::StackTrace::kScriptName);
-        v8::Local<v8::Array> names = v8::Array::New(isolate);
-        for (int index = 0; index < trace->GetFrameCount(); index++) {
-          v8::Local<v8::String> name = trace->GetFrame(isolate, index)->GetScriptName();
-          if (name.IsEmpty()) name = v8::String::Empty(isolate);
-          if (names->CreateDataProperty(isolate->GetCurrentContext(), index, name).IsNothing()) return;
-        }
-        call.GetReturnValue().Set(names);
       })
       .orThrow();
 }
@@ -175,13 +185,16 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"now", Now},
       {"hurry", Hurry},
       {"checkpoint", Checkpoint},
-      {"canStrike", CanStrike},
-      {"strikeAgain", StrikeAgain},
-      {"seek", Seek},
+      {"raiseAlarm", RaiseAlarm},
+      {"watchRejections", WatchRejections},
+      {"errorOfInterruptedRealm", ErrorOfInterruptedRealm},
+      {"isInStoppableCall", IsInStoppableCall},
+      {"isInContinuation", IsInContinuation},
       {"equip", Equip},
-      {"callOpaquely", CallOpaquely},
+      {"callReviewed", CallReviewed},
       {"callCatching", CallCatching},
       {"stackFiles", StackFiles},
+      {"stackFrames", StackFrames},
       {"callerScript", GetCallerScript},
       {"onGeneratedCode", SetGeneratedCodeHook},
       {"onStackTrace", SetStackTraceHook},

@@ -1,107 +1,72 @@
 #include "engine-strike.h"
 
-#include <dlfcn.h>
+#include <node.h>
+#include <sys/resource.h>
+#include <unwind.h>
+#include <uv.h>
 
-#include <cstring>
-#include <utility>
+#include <algorithm>
+
+#include "stack-room.h"
 
 namespace stanchion::interrupt {
 namespace {
 
-using IsolateMethod = uintptr_t (*)(v8::Isolate*);
+// V8 ends the process if it finds itself far past its limit, as it could deep inside JSON.stringify.
+constexpr uintptr_t kMostPastLimit = 4096;
+// Room for what lies above the addon's first frame, and for V8 to throw from past its limit.
+constexpr uintptr_t kSystemMargin = 256 * 1024;
 
-IsolateMethod Exported(const char* symbol) { return reinterpret_cast<IsolateMethod>(dlsym(RTLD_DEFAULT, symbol)); }
-
-// V8 11 only schedules what the API throws, to be raised when a native function returns. None is returning.
-constexpr bool kSchedulesExceptions = V8_MAJOR_VERSION < 12;
-const IsolateMethod raise_scheduled = Exported("_ZN2v88internal7Isolate25PromoteScheduledExceptionEv");
+// The stack pointer of the generated code that V8 interrupted. Such code has no unwind tables, so the walk ends
+// there. The limit must go no higher: V8 ends the process if it has to deoptimize a frame that is past the limit.
+uintptr_t InterruptedStackPointer(uintptr_t highest) {
+  struct Walk {
+    uintptr_t found, highest;
+  } walk{0, highest};
+  const auto visit = [](_Unwind_Context* frame, void* data) {
+    Walk& walk = *static_cast<Walk*>(data);
+    walk.found = std::min<uintptr_t>(_Unwind_GetCFA(frame), walk.highest);
+    return walk.found == walk.highest ? _URC_END_OF_STACK : _URC_NO_REASON;
+  };
+  _Unwind_Backtrace(visit, &walk);
+  return walk.found;
+}
 
 }  // namespace
 
-EngineStrike::EngineStrike(v8::Isolate* isolate, Striker& striker) : isolate_(isolate), striker_(striker) {
-  trace_tap::Observe(this);
-}
-
-bool EngineStrike::IsAvailable() {
-  // The order of V8's scopes is no API, so only versions that the soak has run on are trusted.
-  return V8_MAJOR_VERSION <= 14 && (!kSchedulesExceptions || raise_scheduled != nullptr) && trace_tap::IsAvailable();
-}
-
-void EngineStrike::Arm(Reach reach) {
-  if (!IsAvailable()) return;
-  trace_tap::Open();
-  if (reach_.exchange(reach) != Reach::kNone) trace_tap::Close();
-  RequestSite();
-}
-
-void EngineStrike::Seek(int sites) {
-  spare_sites_ = sites;
-  Arm(Reach::kJavaScript);
-}
-
-// V8 stops at a site only while some interrupt is pending.
-void EngineStrike::RequestSite() {
-  isolate_->RequestInterrupt([](v8::Isolate*, void*) {}, nullptr);
-}
-
-void EngineStrike::CancelTermination() {
-  if (std::exchange(termination_requested_, false)) isolate_->CancelTerminateExecution();
-}
-
-void EngineStrike::Withdraw() {
-  CancelTermination();
-  spare_sites_ = 0;
-  depth_ = 0;
-  if (reach_.exchange(Reach::kNone) != Reach::kNone) trace_tap::Close();
-}
-
-void EngineStrike::Deoptimize() {
-  static const IsolateMethod deoptimize_all = Exported("_ZN2v88internal11Deoptimizer13DeoptimizeAllEPNS0_7IsolateE");
-  if (deoptimize_all != nullptr) deoptimize_all(isolate_);
-}
-
-bool EngineStrike::IsNamed(int depth, const char* name) const {
-  return scopes_[depth].name() != nullptr && strcmp(scopes_[depth].name(), name) == 0;
-}
-
-v8::platform::tracing::TraceObject* EngineStrike::ScopeOpened() {
-  // Events of other phases, such as those around RunMicrotasks, never close.
-  if (depth_ > 0 && scopes_[depth_ - 1].phase() != 'X') depth_--;
-  if (depth_ == kMaxDepth) return Withdraw(), nullptr;
-
-  if (depth_ == 0) {
-    // Nothing may be allocated here: the site is still unknown, and JSON.stringify's forbids garbage collection.
-    termination_requested_ = true;
-    passing_ = false;
-    isolate_->TerminateExecution();
-  } else if (!passing_ && !IsNamed(depth_ - 1, "V8.HandleInterrupts")) {
-    // Built-ins enter that scope directly. JavaScript wraps it in another, and has not read the request yet.
-    in_hook_ = true;
-    const bool allowed = reach_ == Reach::kJavaScript && striker_.MayStrikeHere();
-    in_hook_ = false;
-    if (!allowed && spare_sites_-- == 0) return Withdraw(), nullptr;
-    passing_ = !allowed;
-    if (passing_) CancelTermination();
+EngineStrike::EngineStrike(v8::Isolate* isolate, v8::Isolate::UseCounterCallback on_use)
+    : isolate_(isolate), on_use_(on_use) {
+  // Node fits a Worker's stack to its limit.
+  if (node::GetCurrentEventLoop(isolate) != uv_default_loop()) return;
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (rlimit size{}; getrlimit(RLIMIT_STACK, &size) == 0 && size.rlim_cur < here) {
+    lowest_safe_ = here - size.rlim_cur + kSystemMargin;
   }
-  return &scopes_[depth_++];
 }
 
-void EngineStrike::ScopeClosed() {
-  if (depth_ == 0 || in_hook_) return;
-  if (IsNamed(--depth_, "V8.TerminateExecution")) return Deliver();
-  if (depth_ > 0) return;
-  if (passing_) return RequestSite();
-  Withdraw();
+// V8 does not tell its limit, so this finds the deepest place from which a call still succeeds.
+uintptr_t EngineStrike::MeasureLimit(v8::Local<v8::Function> idle) const {
+  v8::TryCatch quiet(isolate_);
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  size_t depth = 0;
+  for (const size_t step : {kStackStep, kStackStep / 32}) {
+    while (here - depth - step > lowest_safe_ && CanCallFromBelow(isolate_, idle, depth + step)) depth += step;
+  }
+  if (!quiet.HasTerminated()) return here - depth;
+  isolate_->TerminateExecution();
+  return 0;
 }
 
-void EngineStrike::Deliver() {
-  v8::HandleScope handles(isolate_);
-  Withdraw();
-  in_hook_ = true;
-  v8::Local<v8::Value> error = striker_.ErrorForStrike();
-  in_hook_ = false;
-  isolate_->ThrowException(error);
-  if (kSchedulesExceptions) raise_scheduled(isolate_);
+void EngineStrike::Arm(v8::Local<v8::Function> idle) {
+  if (usual_limit_ == 0) {
+    if ((usual_limit_ = MeasureLimit(idle)) == 0) return;
+    isolate_->SetUseCounterCallback(on_use_);
+  }
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  armed_ = true;
+  isolate_->SetStackLimit(std::max(InterruptedStackPointer(here + kMostPastLimit), usual_limit_));
+  // The generated code itself is still within the limit. A pending interrupt sends it into V8, which is not.
+  isolate_->RequestInterrupt([](v8::Isolate*, void*) {}, nullptr);
 }
 
 }  // namespace stanchion::interrupt

@@ -93,6 +93,11 @@ void RunClock::Settle(double wall, double period, double blocked_credit) {
   last_cpu_ = cpu;
 }
 
+void RunClock::Excuse(double wall) {
+  excused_.store(excused_.load() + wall - last_wall_);
+  Skip(wall);
+}
+
 double RunClock::Skip(double wall) {
   const double cpu = CpuMs();
   const double share = (cpu - last_cpu_) / std::max(wall - last_wall_, 1.0);

@@ -28,6 +28,9 @@ class RunClock {
   // stays on if the thread is blocked in a system call. Calls must not overlap.
   void Settle(double wall, double period, double blocked_credit);
 
+  // Takes all the time since the last call off the clock.
+  void Excuse(double wall);
+
   // Forgets the time since the last call. Gives the share of it that the thread spent on a CPU.
   double Skip(double wall);
 

@@ -29,7 +29,7 @@ v8::MaybeLocal<v8::Value> CallHook(v8::Isolate* isolate, const v8::Global<v8::Fu
   v8::TryCatch quiet(isolate);
   v8::Local<v8::Value> arguments[] = {first, second};
   v8::MaybeLocal<v8::Value> result;
-  if (HasStackRoom<16>(isolate, hook.Get(isolate))) {
+  if (HasStackRoom(isolate, hook.Get(isolate), 16)) {
     result = hook.Get(isolate)->Call(isolate->GetCurrentContext(), v8::Undefined(isolate), 2, arguments);
   }
   if (quiet.HasTerminated()) isolate->TerminateExecution();

@@ -14,15 +14,14 @@ enum Slot {
   kBudget,         // of each new callback
   kPeriod,         // between the watchdog's samples
   kStart,          // of the running callback
-  kDeadline,       // of the running callback
-  kScopeDeadline,  // of the innermost runWithTimeout
+  kDeadline,       // from when the running callback is watched closely
+  kScopeDeadline,  // the same for the nearest runWithTimeout
   kSerial,         // changes with each callback
   kTurn,           // changes with each call from the event loop
   kTracked,        // src/timeouts/continuations.ts is marking the boundaries within a call
   kCurious,        // review at each sample, not only past a deadline
   kDebuggable,     // a debugger may pause this thread
-  kAuditing,       // nothing may be thrown
-  kBlindStrikes,   // strike built-ins that poll for termination but never allow a review
+  kAuditing,       // only runWithTimeout may throw
   kTimed,          // someone reads the histogram of durations, which doubles the readings of the clock
   kSampling,       // callbacks are not being marked, so the slots of the running one are stale
   kPrecise,        // any call that grows long is to be tracked, not only one that holds several callbacks
@@ -50,7 +49,33 @@ class SharedArray {
 };
 
 using State = SharedArray<double, v8::Float64Array, kSlotCount>;
-// Every checkpoint reads this cell.
-using Alarm = SharedArray<int32_t, v8::Int32Array, 1>;
+
+// Indexes into an Int32Array that checkpoints read; src/host/interrupt.ts has the same list.
+enum Cell {
+  kBeat,         // 0 while all is well. Otherwise it changes with each of the watchdog's samples
+  kTimedOut,     // some timeout has been thrown, so a `catch` may get one
+  kLoopLooks,    // how many more new loops may ask for a review in this beat
+  kEntryLooks,   // the same for functions that are being entered
+  kCellCount,
+};
+
+class Alarm : public SharedArray<int32_t, v8::Int32Array, kCellCount> {
+ public:
+  using SharedArray::SharedArray;
+
+  // Starts a new beat. Either thread may call it.
+  void Raise() {
+    // More would slow the code down so much that short work would seem long.
+    constexpr int32_t kLooks = 2;
+    // The number stays a small integer to V8, and is never 0.
+    constexpr uint32_t kBeats = 1 << 29;
+    Set(kLoopLooks, kLooks);
+    Set(kEntryLooks, kLooks);
+    Set(kBeat, beats_.fetch_add(1, std::memory_order_relaxed) % kBeats + 1);
+  }
+
+ private:
+  std::atomic<uint32_t> beats_{0};
+};
 
 }  // namespace stanchion::interrupt

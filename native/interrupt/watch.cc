@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "continuation-data.h"
 #include "stack-room.h"
 
 namespace stanchion::interrupt {
@@ -13,6 +14,7 @@ constexpr double kWindowCallbacks = 512;
 constexpr double kBusyGapMs = 0.5;
 // Sampling for a smaller budget would wake the watchdog too often.
 constexpr double kLeastSampledBudgetMs = 200;
+constexpr double kPeriodsInLongCall = 3;
 
 // Null before first use and after shutdown. V8's callbacks carry no data, and may arrive at either time.
 thread_local Watch* current;
@@ -38,8 +40,12 @@ Watch::Watch(v8::Isolate* isolate)
     : state(isolate),
       alarm(isolate),
       durations(isolate),
-      strike(isolate, *this),
-      watchdog(isolate, state, alarm, strike, Forward<&Watch::Interrupted>),
+      strike(isolate,
+             [](v8::Isolate*, v8::Isolate::UseCounterFeature feature) {
+               if (feature == v8::Isolate::kErrorStackTraceLimit && current != nullptr) current->StrikeLanded();
+             }),
+      calls(isolate),
+      watchdog(isolate, state, alarm, calls, Forward<&Watch::Interrupted>),
       isolate_(isolate),
       context_(isolate, isolate->GetCurrentContext()) {
   for (Slot slot : {kBudget, kDeadline, kScopeDeadline}) state.Set(slot, INFINITY);
@@ -83,19 +89,37 @@ void Watch::Shutdown() {
   watchdog.Stop();
   strike.Disarm();
   alarm.Set(0, 0);
-  trace_tap::Observe(nullptr);
   current = nullptr;
   if (first_isolate == isolate_) first_isolate = nullptr;
   context_.Reset();
   review_.Reset();
-  may_strike_.Reset();
+  settling_.Reset();
 }
 
-bool Watch::Start(v8::Local<v8::Function> review, v8::Local<v8::Function> may_strike) {
+bool Watch::Start(v8::Local<v8::Function> review) {
   review_.Reset(isolate_, review);
-  may_strike_.Reset(isolate_, may_strike);
+  const auto pauses = v8::GCType(v8::kGCTypeAll & ~v8::kGCTypeProcessWeakCallbacks);
+  isolate_->AddGCPrologueCallback(
+      [](v8::Isolate*, v8::GCType type, v8::GCCallbackFlags) {
+        if (current != nullptr) current->CollectionBegan(type);
+      },
+      pauses);
+  isolate_->AddGCEpilogueCallback(
+      [](v8::Isolate*, v8::GCType, v8::GCCallbackFlags) {
+        if (current != nullptr) current->watchdog.Resume();
+      },
+      pauses);
   ShutDownAtExit();
   return watchdog.Start();
+}
+
+// A collection clears up after everyone, so it is charged to nobody. Only a callback's second young collection, and
+// those that follow, are of garbage that it made itself.
+void Watch::CollectionBegan(v8::GCType type) {
+  const bool is_young = (type & (v8::kGCTypeMarkSweepCompact | v8::kGCTypeIncrementalMarking)) == 0;
+  collected_ |= !is_young;
+  if (is_young && std::exchange(scavenged_serial_, state[kSerial]) == state[kSerial]) return;
+  watchdog.Pause();
 }
 
 void Watch::WatchCallbacks() {
@@ -138,7 +162,7 @@ void Watch::SampleIfBusy() {
   isolate_->RemoveCallCompletedCallback(Forward<&Watch::CallCompleted>);
   isolate_->RemoveMicrotasksCompletedCallback(Forward<&Watch::MicrotasksCompleted>, nullptr);
   state.Set(kSampling, 1);
-  alarm.Set(0, 0);
+  alarm.Set(kBeat, 0);
   strike.Disarm();
   watchdog.StartSampling();
 }
@@ -168,6 +192,7 @@ void Watch::BeginAt(double wall) {
   if (state[kTimed] != 0 && began_at_ != 0) durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
   StartClock(now);
   strike.Disarm();
+  FillContinuationData(isolate_, context_);
 }
 
 void Watch::StartClock(double start) {
@@ -176,7 +201,7 @@ void Watch::StartClock(double start) {
   state.Set(kStart, start);
   state.Set(kDeadline, start + state[kBudget]);
   state.Set(kSerial, state[kSerial] + 1);
-  if (alarm[0] != 0) alarm.Set(0, 0);
+  if (alarm[kBeat] != 0) alarm.Set(kBeat, 0);
 }
 
 // V8 announces every call from C++ as it enters, but only the outermost as it completes.
@@ -214,32 +239,42 @@ void Watch::MicrotasksCompleted() {
   }
   if (state[kTracked] != 0 || reviewing_) return;
   const double wall = WallMs();
-  if (watchdog.Now(wall) - call_began_at_ < state[kPeriod] || ++late_drains_ == 1) return BeginAt(wall);
+  if (watchdog.Now(wall) - call_began_at_ < state[kPeriod] * kPeriodsInLongCall || ++late_drains_ == 1) return BeginAt(wall);
   v8::HandleScope handles(isolate_);
-  if (CallQuietly(review_, Occasion::kSeveralCallbacks)->IsTrue()) {
+  if (Review(Occasion::kSeveralCallbacks)->IsTrue()) {
     late_drains_ = 0;
     Begin();
   }
 }
 
-// Gives null if the function throws, as it does at the stack limit.
-v8::Local<v8::Value> Watch::CallQuietly(const v8::Global<v8::Function>& function, Occasion occasion) {
+// Gives null if the review throws, as it does at the stack limit.
+v8::Local<v8::Value> Watch::Review(Occasion occasion, v8::Local<v8::Value> subject) {
   v8::Local<v8::Context> context = context_.Get(isolate_);
   v8::Context::Scope entered(context);
+  // V8 forbids JavaScript while it builds an overflow's error, and from version 15 in an interrupt too.
+  v8::Isolate::AllowJavascriptExecutionScope allowed(isolate_);
   v8::TryCatch quiet(isolate_);
-  v8::Local<v8::Value> argument = v8::Integer::New(isolate_, static_cast<int>(occasion));
+  v8::Local<v8::Function> review = review_.Get(isolate_);
+  v8::Local<v8::Value> arguments[] = {v8::Integer::New(isolate_, static_cast<int>(occasion)), subject};
   const v8::MaybeLocal<v8::Value> result = Reviewing([&]() -> v8::MaybeLocal<v8::Value> {
-    if (!HasStackRoom<64>(isolate_, review_.Get(isolate_))) return {};
-    return function.Get(isolate_)->Call(context, v8::Undefined(isolate_), 1, &argument);
+    if (!HasStackRoom(isolate_, review, 64)) return {};
+    return review->Call(context, v8::Undefined(isolate_), subject.IsEmpty() ? 1 : 2, arguments);
   });
   // A termination that someone else asked for, such as worker.terminate(), must still land.
   if (quiet.HasTerminated()) isolate_->TerminateExecution();
   return result.FromMaybe(v8::Null(isolate_).As<v8::Value>());
 }
 
+void Watch::ReviewNextEntry() { isolate_->RequestInterrupt(Forward<&Watch::Interrupted>, nullptr); }
+
 void Watch::Interrupted() {
-  watchdog.ReviewBegan();
-  if (reviewing_) return;
+  if (!reviewing_) ReviewInterrupted(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+  watchdog.ReviewEnded();
+}
+
+void Watch::ReviewInterrupted(double depth) {
+  strike.Disarm();
+  calls.NoteReview();
   StopSampling();
   if (watching_callbacks_ && !watchdog.busy()) return Begin();
 
@@ -248,17 +283,54 @@ void Watch::Interrupted() {
   if (!overdue && watching_callbacks_ && state[kTracked] == 0) {
     // Ticks that were queued together run with no drain between them. Only their ids tell them apart.
     const double id = node::AsyncHooksGetExecutionAsyncId(isolate_), previous = std::exchange(sampled_async_id_, id);
-    if (state[kPrecise] != 0 || (previous > 0 && id > 0 && id != previous))
-      CallQuietly(review_, Occasion::kSeveralCallbacks);
+    if (state[kPrecise] != 0 || (previous > 0 && id > 0 && id != previous)) Review(Occasion::kSeveralCallbacks);
   }
-  if (!overdue && state[kCurious] == 0) return;
+  if (!overdue && state[kCurious] == 0) {
+    if (watching_callbacks_ && v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) Review(Occasion::kSample);
+    return;
+  }
 
-  v8::Local<v8::Value> answer = CallQuietly(review_, Occasion::kInterrupt);
-  if (FailedAtStackLimit(answer)) return strike.Arm(Reach::kJavaScript);
-  const auto verdict = answer->IsInt32() ? static_cast<Verdict>(answer.As<v8::Int32>()->Value()) : Verdict::kCarryOn;
-  if (verdict == Verdict::kCarryOn) return;
-  if (verdict == Verdict::kDeoptimizeAndStrike) strike.Deoptimize();
-  strike.Arm(verdict == Verdict::kStrikeBuiltins ? Reach::kBuiltins : Reach::kJavaScript);
+  interrupted_realm_ = isolate_->GetCurrentContext();
+  v8::Local<v8::Value> answer = Review(Occasion::kInterrupt, v8::Number::New(isolate_, depth));
+  interrupted_realm_.Clear();
+  if (answer->IsObject()) return calls.Stop(answer);
+  const bool strikes = answer->IsInt32() && answer.As<v8::Int32>()->Value() == static_cast<int>(Verdict::kStrike);
+  // A full collection may have marked the interrupted function for deoptimization, which needs stack.
+  if (std::exchange(collected_, false) || !(strikes || FailedAtStackLimit(answer))) return;
+  v8::Context::Scope entered(context_.Get(isolate_));
+  v8::Isolate::AllowJavascriptExecutionScope allowed(isolate_);
+  Reviewing([&] { return strike.Arm(review_.Get(isolate_)), true; });
+  // A checkpoint that comes first must withdraw the strike, since the end of a loop cannot take an exception.
+  alarm.Raise();
+}
+
+v8::Local<v8::Value> Watch::ErrorOfInterruptedRealm() {
+  v8::Context::Scope entered(interrupted_realm_.IsEmpty() ? context_.Get(isolate_) : interrupted_realm_);
+  return v8::Exception::Error(v8::String::Empty(isolate_));
+}
+
+// V8 is building the RangeError, and no frame has been unwound yet.
+void Watch::StrikeLanded() {
+  if (!strike.Disarm()) return;
+  v8::HandleScope handles(isolate_);
+  Review(Occasion::kStruck);
+}
+
+void Watch::WatchRejections(bool on) {
+  const v8::PromiseHook hook = [](v8::PromiseHookType type, v8::Local<v8::Promise> promise, v8::Local<v8::Value>) {
+    if (current != nullptr) current->PromiseChanged(type, promise);
+  };
+  settling_.Reset();
+  isolate_->SetPromiseHook(on ? hook : nullptr);
+}
+
+// V8 tells of a promise just before it settles, so its reason is read at the next event.
+void Watch::PromiseChanged(v8::PromiseHookType type, v8::Local<v8::Promise> promise) {
+  if (reviewing_) return;
+  v8::HandleScope handles(isolate_);
+  v8::Local<v8::Promise> settled = settling_.Get(isolate_);
+  settling_.Reset(isolate_, type == v8::PromiseHookType::kResolve ? promise : v8::Local<v8::Promise>());
+  if (!settled.IsEmpty() && settled->State() == v8::Promise::kRejected) Review(Occasion::kRejected, settled->Result());
 }
 
 bool Watch::IsOverdue() { return Now() >= std::min(state[kDeadline], state[kScopeDeadline]); }
@@ -266,37 +338,22 @@ bool Watch::IsOverdue() { return Now() >= std::min(state[kDeadline], state[kScop
 // Overdue code with no stack left for a review gets the overflow that it was about to cause. That unwinds it to
 // where a review fits.
 bool Watch::FailedAtStackLimit(v8::Local<v8::Value> answer) {
-  return answer->IsNull() && state[kAuditing] == 0 && !isolate_->IsExecutionTerminating() && IsOverdue();
+  if (!answer->IsNull() || isolate_->IsExecutionTerminating()) return false;
+  return state[kAuditing] == 0 ? IsOverdue() : Now() >= state[kScopeDeadline];
 }
 
 v8::Local<v8::Value> Watch::StackOverflow() {
   return v8::Exception::RangeError(v8::String::NewFromUtf8Literal(isolate_, "Maximum call stack size exceeded"));
 }
 
-void Watch::Checkpoint() {
+void Watch::Checkpoint(Occasion occasion, v8::Local<v8::Value> subject) {
   if (reviewing_ || review_.IsEmpty()) return;
-  StopSampling();
   strike.Disarm();
-  v8::Local<v8::Value> error = CallQuietly(review_, Occasion::kCheckpoint);
+  calls.NoteReview();
+  StopSampling();
+  v8::Local<v8::Value> error = Review(occasion, subject);
   if (FailedAtStackLimit(error)) error = StackOverflow();
   if (error->IsObject()) isolate_->ThrowException(error);
-}
-
-bool Watch::MayStrikeHere() {
-  if (reviewing_) return false;
-  v8::HandleScope handles(isolate_);
-  // The pending request would terminate the JavaScript that answers.
-  isolate_->CancelTerminateExecution();
-  v8::Local<v8::Value> answer = CallQuietly(may_strike_, Occasion::kInterrupt);
-  const bool allowed = answer->IsTrue() || FailedAtStackLimit(answer);
-  isolate_->TerminateExecution();
-  return allowed;
-}
-
-v8::Local<v8::Value> Watch::ErrorForStrike() {
-  v8::Local<v8::Value> error = CallQuietly(review_, Occasion::kStruck);
-  if (std::exchange(strike_again_, false) || !error->IsObject()) strike.Arm(Reach::kJavaScript);
-  return error->IsObject() ? error : StackOverflow();
 }
 
 }  // namespace stanchion::interrupt

@@ -8,21 +8,22 @@
 #include <utility>
 
 #include "durations.h"
+#include "engine-strike.h"
 #include "watchdog.h"
 
 namespace stanchion::interrupt {
 
-// Why a review runs, and what it answers; src/host/interrupt.ts has the same lists.
-enum class Occasion { kCheckpoint, kInterrupt, kStruck, kSeveralCallbacks };
-enum class Verdict { kCarryOn, kStrikeBuiltins, kStrikeAnywhere, kDeoptimizeAndStrike };
+// Why a review runs, and what it answers; src/host/interrupt.ts has the same lists, and describes each.
+enum class Occasion { kTurn, kEntry, kCatch, kIgnored, kNow, kInterrupt, kSample, kStruck, kRejected, kSeveralCallbacks };
+enum class Verdict { kCarryOn, kStrike };
 
-class Watch final : public Striker {
+class Watch final {
  public:
   // The calling thread's watch, made on first use.
   static Watch& Of(v8::Isolate* isolate);
 
-  // `review` gets an Occasion. `may_strike` says whether the innermost frame may get an exception.
-  bool Start(v8::Local<v8::Function> review, v8::Local<v8::Function> may_strike);
+  // `review` gets an Occasion, and a value that goes with it.
+  bool Start(v8::Local<v8::Function> review);
   // Gives each callback the budget in kBudget, starting with the running one.
   void WatchCallbacks();
 
@@ -31,8 +32,14 @@ class Watch final : public Striker {
 
   void Begin() { BeginAt(WallMs()); }
   double Now() { return watchdog.Now(WallMs()); }
-  // Throws if the running code is past its deadline.
-  void Checkpoint();
+  // Throws what the review answers, if that is an error.
+  void Checkpoint(Occasion occasion, v8::Local<v8::Value> subject);
+  // Has the next function that is entered reviewed.
+  void ReviewNextEntry();
+  // Shows the review each rejection before its handlers run.
+  void WatchRejections(bool on);
+  // An error of the realm whose code the present interrupt found running.
+  v8::Local<v8::Value> ErrorOfInterruptedRealm();
 
   // Runs Stanchion's own JavaScript at a place where V8 could not pass a TimeoutError on.
   template <class Work>
@@ -44,15 +51,11 @@ class Watch final : public Striker {
   // Calls `send`, which may signal this process, and goes on watching if the process lives.
   v8::MaybeLocal<v8::Value> Signal(v8::Local<v8::Function> send);
 
-  void StrikeAgain() { strike_again_ = true; }
-
-  bool MayStrikeHere() override;
-  v8::Local<v8::Value> ErrorForStrike() override;
-
   State state;
   Alarm alarm;
   Durations durations;
   EngineStrike strike;
+  StoppableCalls calls;
   Watchdog watchdog;
 
  private:
@@ -80,29 +83,36 @@ class Watch final : public Striker {
   void CallCompleted();
   void MicrotasksCompleted();
   void Interrupted();
+  void ReviewInterrupted(double depth);
+  void StrikeLanded();
+  void PromiseChanged(v8::PromiseHookType type, v8::Local<v8::Promise> promise);
+  void CollectionBegan(v8::GCType type);
   bool IsOverdue();
   bool FailedAtStackLimit(v8::Local<v8::Value> answer);
   v8::Local<v8::Value> StackOverflow();
   void NoteEnd() {
     if (state[kTimed] != 0) ended_at_ = Now();
   }
-  v8::Local<v8::Value> CallQuietly(const v8::Global<v8::Function>& function, Occasion occasion);
+  v8::Local<v8::Value> Review(Occasion occasion, v8::Local<v8::Value> subject = {});
 
   v8::Isolate* const isolate_;
   v8::Global<v8::Context> context_;
-  v8::Global<v8::Function> review_, may_strike_;
+  v8::Global<v8::Function> review_;
+  v8::Global<v8::Promise> settling_;
+  v8::Local<v8::Context> interrupted_realm_;
   uv_prepare_t before_poll_{};
   bool watching_callbacks_ = false;
   bool has_exit_hook_ = false;
   bool signalling_ = false;
   bool reviewing_ = false;
-  bool strike_again_ = false;
+  bool collected_ = false;
   bool in_call_ = true;
   bool call_is_a_guess_ = false;
   double window_serial_ = 0, window_began_at_ = 0;
   int late_drains_ = 0;
   double began_at_ = 0, ended_at_ = 0, call_began_at_ = 0;
   double sampled_async_id_ = -1;
+  double scavenged_serial_ = -1;
 };
 
 }  // namespace stanchion::interrupt

@@ -9,12 +9,15 @@
 namespace stanchion::interrupt {
 
 // All in milliseconds.
-constexpr double kOverduePeriod = 1;
+constexpr double kOverduePeriod = 0.4;
 constexpr double kDozePeriod = 250;
 constexpr double kHurryFor = 1000;
-constexpr double kUnansweredAfter = 5;
+// A deaf built-in gets as long as src/timeouts/stall.ts gives other code to finish.
+constexpr double kLeastWindow = 5;
+constexpr double kPeriodsInWindow = 4;
 // Code that cannot be reached for this long is in a system call or the like, and may stay there.
 constexpr double kBackOffAfter = 100;
+constexpr double kBackedOffPeriod = 10;
 
 bool Watchdog::Start() {
   std::lock_guard guard(lock_);
@@ -72,6 +75,18 @@ void Watchdog::SettleNow() {
   stale_after_ = wall + period;
 }
 
+void Watchdog::Pause() {
+  std::lock_guard guard(lock_);
+  const double wall = WallMs();
+  clock_.Settle(wall, Period(wall), 0);
+  paused_ = true;
+}
+
+void Watchdog::Resume() {
+  std::lock_guard guard(lock_);
+  if (std::exchange(paused_, false)) clock_.Excuse(WallMs());
+}
+
 void Watchdog::RequestReview(double wall) {
   if (review_queued_.exchange(true)) return;
   review_requested_at_ = wall;
@@ -98,7 +113,7 @@ std::optional<double> Watchdog::SampleLoop(double wall, double period) {
   const LoopProgress::Reading before = std::exchange(last_progress_, progress.Read());
   const bool was_asked = review_queued_;
   if (before.turns == last_progress_.turns) {
-    alarm_.Set(0, 1);
+    alarm_.Raise();
     RequestReview(wall);
   }
   if (before == last_progress_) {
@@ -118,6 +133,7 @@ std::optional<double> Watchdog::SampleLoop(double wall, double period) {
 // Gives the time to sleep.
 double Watchdog::Sample(double wall, double slept) {
   const double period = Period(wall);
+  if (paused_) return std::min(period, kLeastWindow / 2);
   if (const auto sleep = sampling_ ? SampleLoop(wall, period) : std::nullopt) return *sleep;
   const bool same_callback = std::exchange(last_serial_, state_[kSerial]) == last_serial_;
   const auto watched = [&] { return busy_ || sampling_ || std::isfinite(state_[kScopeDeadline]); };
@@ -139,16 +155,14 @@ double Watchdog::Sample(double wall, double slept) {
   const double remaining = deadline - clock_.At(wall);
   if (remaining > 0) {
     if (same_callback) RequestReview(wall);
-    return std::clamp(remaining, kOverduePeriod / 4, period);
+    return std::clamp(remaining, kOverduePeriod / 2, period);
   }
 
-  alarm_.Set(0, 1);
+  alarm_.Raise();
   RequestReview(wall);
   const double unanswered = wall - review_requested_at_;
-  if (unanswered > kUnansweredAfter && -remaining > kUnansweredAfter && state_[kBlindStrikes] != 0) {
-    strike_.Arm(Reach::kBuiltins);
-  }
-  return unanswered > kBackOffAfter ? kBackOffAfter / 2 : kOverduePeriod;
+  if (std::min(unanswered, -remaining) > std::max(kLeastWindow, period * kPeriodsInWindow)) calls_.StopBlindly();
+  return unanswered > kBackOffAfter ? kBackedOffPeriod : kOverduePeriod;
 }
 
 void Watchdog::Run() {

@@ -9,22 +9,22 @@
 #include <mutex>
 #include <optional>
 
-#include "engine-strike.h"
 #include "loop-progress.h"
 #include "monitor.h"
 #include "run-clock.h"
 #include "state.h"
+#include "stoppable-calls.h"
 
 namespace stanchion::interrupt {
 
 class Watchdog {
  public:
-  Watchdog(v8::Isolate* isolate, State& state, Alarm& alarm, EngineStrike& strike, v8::InterruptCallback review)
+  Watchdog(v8::Isolate* isolate, State& state, Alarm& alarm, StoppableCalls& calls, v8::InterruptCallback review)
       : progress(node::GetCurrentEventLoop(isolate)),
         isolate_(isolate),
         state_(state),
         alarm_(alarm),
-        strike_(strike),
+        calls_(calls),
         review_(review) {}
 
   bool Start();
@@ -55,7 +55,12 @@ class Watchdog {
   // Samples at least this often for the next second, for a deadline that is nearer than usual.
   void Hurry(double period, double wall);
 
-  void ReviewBegan() { review_queued_ = false; }
+  // The next review is asked for only now, so that the program gets to run between any two.
+  void ReviewEnded() { review_queued_ = false; }
+
+  // The clock stands still between these two.
+  void Pause();
+  void Resume();
 
   // Callbacks are no longer announced. The watchdog asks for a review once the loop stops turning.
   void StartSampling();
@@ -76,7 +81,7 @@ class Watchdog {
   v8::Isolate* const isolate_;
   State& state_;
   Alarm& alarm_;
-  EngineStrike& strike_;
+  StoppableCalls& calls_;
   const v8::InterruptCallback review_;
 
   double latest_reading_ = 0;
@@ -91,6 +96,7 @@ class Watchdog {
   pthread_t thread_{};
   bool running_ = false;
   bool sampling_ = false;
+  bool paused_ = false;
   LoopProgress::Reading last_progress_{};
   std::optional<double> stuck_since_;
   double last_serial_ = -1;

@@ -10,7 +10,7 @@ export interface ContinuationLocal<Value> {
    * It calls none of the program's code, so an interrupt may use it.
    *
    * Unless `nodeCarriesLocals`, a value set outside a continuation is also seen by the ticks of the same callback. On
-   * Node 20, continuations that were already queued and carry no local at all see it too. `run` never strays.
+   * Node 20, so do continuations with no local that were queued while callbacks were not marked. `run` never strays.
    */
   set(value: Value | undefined): void;
   /** Holds while `callee` runs, and for the continuations that it queues. Any `set` inside may end with it. */
@@ -62,7 +62,7 @@ function without(list: Binding | undefined, local: object): Binding | undefined 
 }
 
 const { nextTick } = process;
-const clear = (): void => interrupt().setContinuationData(undefined);
+const clear = (): void => interrupt().setContinuationData(null);
 
 /**
  * What was set outside a continuation would last into the next callback. The `await` keeps an interrupt out of Node's
@@ -74,7 +74,7 @@ async function clearSoon(): Promise<void> {
 }
 
 function engineLocal<Value>(): ContinuationLocal<Value> {
-  const current = (): Binding | undefined => interrupt().continuationData() as Binding | undefined;
+  const current = (): Binding | undefined => (interrupt().continuationData() ?? undefined) as Binding | undefined;
   const local: ContinuationLocal<Value> = {
     get() {
       let binding = current();
@@ -86,9 +86,9 @@ function engineLocal<Value>(): ContinuationLocal<Value> {
       void clearSoon();
     },
     run(value, callee, self, args) {
-      const { setContinuationData } = interrupt();
-      const outer = current();
-      setContinuationData({ local, value, next: without(outer, local) });
+      const { continuationData, setContinuationData } = interrupt();
+      const outer = continuationData() as Binding | null | undefined;
+      setContinuationData({ local, value, next: without(outer ?? undefined, local) });
       try {
         return apply(callee, self, args);
       } finally {

@@ -13,29 +13,58 @@ export const enum Slot {
   Curious,
   Debuggable,
   Auditing,
-  BlindStrikes,
   Timed,
   Sampling,
   Precise,
 }
 
+/** Indexes into `alarm`. native/interrupt/state.h describes each. */
+export const enum Cell {
+  Beat,
+  TimedOut,
+  LoopLooks,
+  EntryLooks,
+}
+
+/** Why a review runs. For the first five, it answers with an error to throw, or nothing. */
 export const enum Occasion {
-  /** Answer with an error to throw, or nothing. */
-  Checkpoint,
-  /** Answer with a Verdict. */
+  /** A loop begins a turn. It comes with the loop's record. */
+  Turn,
+  /** A function is entered. */
+  Entry,
+  /** A `catch` begins. It comes with the error. */
+  Catch,
+  /** A `catch` that ignores its error has ended. It comes with the error, and whether its `try` waited for others. */
+  Ignored,
+  /** Stanchion's own stand-in for a built-in can stop here without harm. */
+  Now,
+  /** It comes with the address of the native stack. Answer with a Verdict, or an error for the stoppable call. */
   Interrupt,
-  /** The engine strike has landed: answer with its error. */
+  /** A continuation is running, and is not overdue. */
+  Sample,
+  /** The engine strike has landed, and its RangeError is about to be thrown. */
   Struck,
+  /** A promise was rejected. It comes with the reason. */
+  Rejected,
   /** One call from the event loop seems to hold several callbacks. Answer true if one has just ended. */
   SeveralCallbacks,
 }
 
 export const enum Verdict {
   CarryOn,
-  StrikeBuiltins,
-  StrikeAnywhere,
-  DeoptimizeAndStrike,
+  Strike,
 }
+
+export type Checkpoint = (occasion: Occasion, subject?: unknown) => void;
+
+/** Calls a built-in, with no receiver, through a native frame at which the review can stop it. */
+export type StoppableCall = (callee: Function, ...args: unknown[]) => unknown;
+
+/**
+ * What the addon makes for one realm. `callDeaf` is for a callee that may let no review in. The watchdog then stops
+ * it unasked, and if it was not overdue after all, the call gives back the callee.
+ */
+export type Equipment = [alarm: Int32Array, check: Checkpoint, call: StoppableCall, callDeaf: StoppableCall];
 
 /**
  * The addon in native/interrupt. Each thread gets its own state. It calls each hook first with no arguments, to
@@ -46,7 +75,7 @@ export interface Interrupt {
   alarm: Int32Array;
   durations: Float64Array;
   /** Starts the watchdog thread. False if the system refuses one. */
-  start(review: (occasion?: Occasion) => unknown, mayStrike: () => boolean): boolean;
+  start(review: (occasion?: Occasion, subject?: unknown) => unknown): boolean;
   watchCallbacks(): void;
   /** Goes back from sampling to marking callbacks, and starts the running one's clock. */
   stopSampling(): void;
@@ -55,19 +84,24 @@ export interface Interrupt {
   /** Milliseconds on a clock that stops while this thread cannot run. */
   now(): number;
   hurry(periodMs: number): void;
-  checkpoint(): void;
-  canStrike(): boolean;
-  /** Strikes at the next site, without waiting for the watchdog. */
-  strikeAgain(): void;
-  /** Strikes the first of the next few sites that is in the program's code. */
-  seek(): void;
+  checkpoint: Checkpoint;
+  raiseAlarm(): void;
+  watchRejections(on: boolean): void;
+  /** During the review of an interrupt, makes an error in the realm of the interrupted code. */
+  errorOfInterruptedRealm(): Error;
+  isInStoppableCall(): boolean;
+  isInContinuation(): boolean;
   /** Calls `send`. Unlike a plain call, it keeps the watchdog if that sends this process a signal that it survives. */
   signal<Result>(send: () => Result): Result;
-  equip(booleanPrototype: object): [alarm: Int32Array, check: () => void];
-  callOpaquely<Result>(callee: () => Result, strikeOnEntry?: boolean): Result;
-  /** Gives true in place of an error that `handles` accepts. */
+  /** Equips the realm that `object` was made in. */
+  equip(object: object): Equipment;
+  /** Calls `callee`, and has it reviewed as it is entered. */
+  callReviewed<Result>(callee: () => Result): Result;
+  /** Gives true in place of an error that `handles` accepts. It is a stoppable call. */
   callCatching<Result>(callee: () => Result, handles: (error: unknown) => boolean): Result | true;
   stackFiles(limit: number): string[];
+  /** Four values for each frame: its script, function name, line and column. */
+  stackFrames(limit: number): (string | number)[];
   /** The script that called the function that calls this, unless it is generated code. */
   callerScript(): string | undefined;
   onGeneratedCode(hook: (source?: string) => string | undefined): boolean;

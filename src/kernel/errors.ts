@@ -1,4 +1,5 @@
-import { defineProperty, getPrototypeOf, setPrototypeOf } from './primordials.js';
+import { hiddenField } from './hidden-field.js';
+import { apply, defineProperty, getOwnPropertyDescriptor, ownKeys, setPrototypeOf } from './primordials.js';
 import { findWrapped } from './wrapped-errors.js';
 
 /** A mistake that the user can correct. The message names the cause and the remedy. */
@@ -10,6 +11,13 @@ export class StanchionError extends Error {
   ) {
     super(message, options);
   }
+}
+
+/** Set while V8 is throwing an error that stands for a timeout. It makes that error into one, if `value` is it. */
+let reveal: ((value: unknown) => void) | undefined;
+
+export function revealTimeoutsWith(next: typeof reveal): void {
+  reveal = next;
 }
 
 /** Errors that a guard raised. Left uncaught, they fail one request and not the process. */
@@ -30,11 +38,17 @@ export interface TimeoutFacts {
 const { round } = Math;
 const timeouts = new WeakSet<object>();
 const rememberTimeout = timeouts.add.bind(timeouts);
+const isKnownTimeout = timeouts.has.bind(timeouts);
 /** Until the first timeout, no error needs a look inside. */
 let hasTimedOut = false;
 
 /** Stanchion's own test. `instanceof` is for the program, and says that it handles the timeout on purpose. */
-export const isTimeout = timeouts.has.bind(timeouts) as (value: unknown) => value is TimeoutError;
+export function isTimeout(value: unknown): value is TimeoutError {
+  reveal?.(value);
+  return isKnownTimeout(value as object);
+}
+
+const isInstance = Function.prototype[Symbol.hasInstance];
 
 export class TimeoutError extends Error {
   declare readonly code: 'ERR_STANCHION_TIMEOUT';
@@ -46,7 +60,17 @@ export class TimeoutError extends Error {
 
   constructor(facts: TimeoutFacts, message?: string) {
     super(message ?? describeOverrun(facts));
-    makeTimeoutError(this, facts, message);
+    defineField(this, 'code', 'ERR_STANCHION_TIMEOUT');
+    defineField(this, 'kind', facts.kind);
+    defineField(this, 'budgetMs', facts.budgetMs);
+    defineField(this, 'elapsedMs', round(facts.elapsedMs * 10) / 10);
+    if (facts.operation !== undefined) defineField(this, 'operation', facts.operation);
+    rememberAsTimeout(this);
+  }
+
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    reveal?.(value);
+    return apply(isInstance, this, [value]);
   }
 }
 
@@ -54,27 +78,28 @@ function describeOverrun({ kind, budgetMs, operation }: TimeoutFacts): string {
   return `${operation ?? kind} ran over its budget of ${round(budgetMs * 10) / 10} ms`;
 }
 
-function defineField(error: object, key: string, value: unknown, enumerable = true): void {
-  const field = { __proto__: null, value, enumerable, writable: true, configurable: true };
+function defineField(error: object, key: string, value: unknown): void {
+  const field = { __proto__: null, value, enumerable: true, writable: true, configurable: true };
   defineProperty(error, key, field);
 }
 
-/** Turns any error into a TimeoutError, in place. Its `stack` is left as it is. */
-export function makeTimeoutError(error: object, facts: TimeoutFacts, message?: string): TimeoutError {
-  let link = getPrototypeOf(error);
-  while (link !== null && link !== TimeoutError.prototype) link = getPrototypeOf(link);
-  // An instance of a subclass keeps its class.
-  if (link === null) setPrototypeOf(error, TimeoutError.prototype);
-  defineField(error, 'message', message ?? describeOverrun(facts), false);
-  defineField(error, 'code', 'ERR_STANCHION_TIMEOUT');
-  defineField(error, 'kind', facts.kind);
-  defineField(error, 'budgetMs', facts.budgetMs);
-  defineField(error, 'elapsedMs', round(facts.elapsedMs * 10) / 10);
-  if (facts.operation !== undefined) defineField(error, 'operation', facts.operation);
+function rememberAsTimeout(error: object): void {
   remember(error);
   rememberTimeout(error);
   hasTimedOut = true;
-  return error as TimeoutError;
+}
+
+const originals = hiddenField<TimeoutError>();
+
+/** Turns an error that is already being thrown into a twin of `original`, which `timeoutBehind` gives for it. */
+export function makeTwinOf(original: TimeoutError, error: object, stack: unknown): void {
+  setPrototypeOf(error, TimeoutError.prototype);
+  for (const key of ownKeys(original)) {
+    if (key !== 'stack') defineProperty(error, key, getOwnPropertyDescriptor(original, key)!);
+  }
+  Reflect.set(error, 'stack', stack);
+  originals.set(error, original);
+  rememberAsTimeout(error);
 }
 
 const aftermaths = new WeakSet<object>();
@@ -97,9 +122,10 @@ export function followsTimeout(thrown: unknown): boolean {
   return hasTimedOut && findWrapped(thrown, isAftermath) !== undefined;
 }
 
-/** The timeout that a thrown value is or wraps. It runs none of the program's code. */
+/** The timeout, as it was reported, that a thrown value is or wraps. It runs none of the program's code. */
 export function timeoutBehind(thrown: unknown): TimeoutError | undefined {
-  return hasTimedOut ? (findWrapped(thrown, isTimeout, isAftermath) as TimeoutError | undefined) : undefined;
+  const found = hasTimedOut ? (findWrapped(thrown, isTimeout, isAftermath) as TimeoutError | undefined) : undefined;
+  return found && (originals.get(found) ?? found);
 }
 
 export interface PermissionFacts {

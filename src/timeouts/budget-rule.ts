@@ -26,8 +26,7 @@ function publishBudget(): void {
   if (!limits) return;
   const { state } = limits.native;
   state[Slot.Budget] = Math.min(defaultMs, rule?.smallestMs ?? Infinity);
-  // The precise watchdog may restart a tick's clock two periods in.
-  const period = samplingPeriod(state[Slot.Budget] / (state[Slot.Precise] ? 2 : 1));
+  const period = samplingPeriod(state[Slot.Budget]);
   limits.native.hurry(period);
   state[Slot.Period] = period;
 }
@@ -65,7 +64,7 @@ function switchClock(limit: Limit, owner: Owner | undefined, now: number): void 
   const usedBy = (limit.usedBy ??= new Map<Owner, number>());
   if (limit.ruledFor) usedBy.set(limit.ruledFor, now - limit.start);
   limit.start = now - ((owner && usedBy.get(owner)) ?? 0);
-  limit.noticedAt = undefined;
+  limit.stall = undefined;
 }
 
 /** Gives the running callback the budget that the rule chooses for the code that is running now. */

@@ -1,8 +1,10 @@
 import { Slot } from '../host/interrupt.js';
+import { type TimeoutError, timeoutBehind } from '../kernel/errors.js';
 import { applyBudgetRule } from './budget-rule.js';
 import { noticeModuleEvaluation } from './loading.js';
 import { Limit, type Limits, samplingPeriod } from './limits.js';
-import { countStrike } from './strikes.js';
+import { markRecognised } from './recognition.js';
+import { countStrike, scopeBehind } from './strikes.js';
 import { runningLimits, startWatchdog } from './watchdog.js';
 
 function invalid(error: Error): Error {
@@ -19,6 +21,13 @@ function refresh(limits: Limits): void {
   limits.markCallbacks();
   if (limits.native.state[Slot.Curious]) noticeModuleEvaluation(limits, false);
   applyBudgetRule(limits);
+}
+
+/** A program that sets a budget expects its error, so whatever catches that does so on purpose. */
+function expectOwnTimeout(thrown: unknown, scope: Limit): false {
+  const timeout = timeoutBehind(thrown);
+  if (timeout && scopeBehind(timeout) === scope) markRecognised(timeout);
+  return false;
 }
 
 /**
@@ -42,12 +51,13 @@ export function runWithTimeout<Result>(fn: () => Result, ms: number): Result {
   const { ambient } = limits;
   const lifts = ms > ambient.budgetMs;
   const start = native.now();
+  const own = new Limit('scope', start, ms, scope);
   try {
-    limits.scope = new Limit('scope', start, ms, scope);
+    limits.scope = own;
     if (lifts) limits.ambient = new Limit('scope', start, Infinity);
     limits.publish();
     native.hurry(samplingPeriod(ms));
-    return native.callOpaquely(fn);
+    return native.callCatching(fn, (thrown) => expectOwnTimeout(thrown, own)) as Result;
   } finally {
     limits.scope = scope;
     if (lifts) ambient.refund(native.now() - start);
@@ -85,24 +95,42 @@ export function withoutTimeout<Result>(fn: () => Result): Result {
   }
 }
 
+function timeLeft(limits: Limits, limit: Limit | undefined): number {
+  return limit ? Math.max(0, Math.floor((limit.deadline - limits.native.now()) * 1000) / 1000) : Infinity;
+}
+
 /** Milliseconds until the running code times out; Infinity when no budget applies. */
 export function remainingTime(): number {
   const limits = runningLimits();
   if (!limits) return Infinity;
   refresh(limits);
-  const { state, now } = limits.native;
-  const remaining = Math.min(state[Slot.Deadline], state[Slot.ScopeDeadline]) - now();
-  return Math.max(0, Math.floor(remaining * 1000) / 1000);
+  return timeLeft(limits, limits.nearest);
+}
+
+/** The limit whose error would be thrown first. In audit mode only `runWithTimeout` throws. */
+const enforcedLimit = (limits: Limits): Limit | undefined =>
+  limits.native.state[Slot.Auditing] ? limits.nearestScope : limits.nearest;
+
+/** How long a Sync call may take before it must throw. */
+export function enforcedTime(): number {
+  const limits = runningLimits();
+  if (!limits) return Infinity;
+  refresh(limits);
+  return timeLeft(limits, enforcedLimit(limits));
 }
 
 /** Inside `withoutTimeout`, even the budgets of tasks are lifted. */
 export const isLifted = (): boolean => liftedDepth > 0 && !runningLimits()?.scope;
 
 /** The whole budget of the running code, or 0 where it is lifted. */
-export const currentBudget = (): number => (isLifted() ? 0 : (runningLimits()?.nearest.budgetMs ?? Infinity));
-
-/** Tells the watchdog that a Sync call is about to throw for this budget, so that `catch` gets its grace. */
-export function noteSyncTimeout(): void {
+export function currentBudget(): number {
   const limits = runningLimits();
-  if (limits) countStrike(limits, limits.nearest);
+  if (isLifted()) return 0;
+  return limits ? (enforcedLimit(limits) ?? limits.nearest).budgetMs : Infinity;
+}
+
+/** Tells the watchdog that a Sync call is about to throw `error`, so that `catch` gets its grace. */
+export function noteSyncTimeout(error: TimeoutError): void {
+  const limits = runningLimits();
+  if (limits) countStrike(limits, enforcedLimit(limits) ?? limits.nearest, error);
 }

@@ -2,7 +2,6 @@
 import { Slot } from '../host/interrupt.js';
 import type { AnyFunction } from '../kernel/primordials.js';
 import type { Limit, Limits } from './limits.js';
-import { isLastResort } from './strikes.js';
 
 /** A continuation, with those that it queues in turn. They share a budget, or an endless chain would never expire. */
 export interface Chain {
@@ -20,6 +19,8 @@ export interface Tick {
 export const newChain = (turn: number, limit?: Limit): Chain => ({ turn, steps: 0, limit, pausedAt: 0 });
 
 export class Chains {
+  /** How many continuations have begun. */
+  steps = 0;
   #running: Chain | undefined;
   /** The addon changes the serial when it starts a callback, which is no step of the running chain. */
   #serial = -1;
@@ -45,11 +46,12 @@ export class Chains {
     const { native } = limits;
     const { state } = native;
     if (limits.scope) return;
+    this.steps++;
     // What the addon started may have been another timer.
     if (this.#serial !== state[Slot.Serial]) state[Slot.Turn]++;
     const chain = queuedBy?.turn === state[Slot.Turn] ? queuedBy : newChain(state[Slot.Turn]);
     this.#switchTo(chain);
-    if (chain.limit?.noticedAt !== undefined && isLastResort(chain.limit, native.now())) this.#strikeOnEntry(tick);
+    if (tick && chain.limit?.stall?.isElusive) this.#reviewOnEntry(tick);
   }
 
   #switchTo(chain: Chain): void {
@@ -65,18 +67,17 @@ export class Chains {
       chain.limit.refund(state[Slot.Start] - chain.pausedAt);
       limits.ambient = chain.limit;
       // The watchdog could miss a chain whose steps are shorter than its own.
-      if (chain.limit.deadline <= state[Slot.Start]) native.alarm[0] = 1;
+      if (chain.limit.watchedFrom <= state[Slot.Start]) native.raiseAlarm();
     } else if (shares) {
       chain.limit = limits.ambient;
     }
   }
 
   /** A tiny continuation is rarely sampled, and the optimizer can inline a tick's callback into Node's own loop. */
-  #strikeOnEntry(tick: Tick | undefined): void {
+  #reviewOnEntry(tick: Tick): void {
     const { native } = this.limits;
-    if (!tick) return native.seek();
     const { callback } = tick;
     if (typeof callback !== 'function') return;
-    tick.callback = (...args) => native.callOpaquely(callback.bind(undefined, ...args), true);
+    tick.callback = (...args) => native.callReviewed(callback.bind(undefined, ...args));
   }
 }

@@ -69,7 +69,7 @@ export function contain(thrown: unknown, escapedFrom?: Owner): boolean {
 
 const beyondHelp = new WeakSet<Owner>();
 
-/** For a callback that has lost its grace. Its framework's error handler is struck too, and may never answer. */
+/** For a callback that keeps swallowing its errors. The last one may land where nothing goes on to answer. */
 export function failIfLeftUnanswered(error: TimeoutError, owner: Owner): void {
   if (beyondHelp.has(owner)) return;
   setImmediate(() => owner.response?.headersSent === false && contain(error, owner));
@@ -95,6 +95,7 @@ function containsEvent({ 0: event, 1: thrown }: unknown[]): boolean {
   const timeout = timeoutBehind(thrown);
   if (timeout) {
     stopWatching(timeout);
+    if (isTimeout(thrown)) stopWatching(thrown);
     addRemedy(thrown as object, timeout);
   }
   return false;

@@ -14,6 +14,10 @@ const { getBuiltinModule } = process;
 const chainOf = hiddenField<Chain>();
 
 let precise: Chains | undefined;
+let tracked: Chains | undefined;
+
+/** The chains that hooks are following now, if any. */
+export const followedChains = (): Chains | undefined => tracked ?? precise;
 
 /** A `hiddenField` with code of its own, which V8 can specialize to promises. */
 class ChainedPromise extends Existing {
@@ -75,8 +79,8 @@ export function trackContinuationsForNow(limits: Limits, amongTicks: boolean): v
   const { state } = limits.native;
   const { ambient } = limits;
   if (state[Slot.Tracked] || ambient.purpose !== 'callback' || limits.scope) return;
-  const chains = precise ?? new Chains(limits, 0);
-  if (!precise || ambient.noticedAt !== undefined || ambient.strikes > 0) {
+  const chains = (tracked = precise ?? new Chains(limits, 0));
+  if (!precise || ambient.stall !== undefined || ambient.strikes > 0) {
     chains.running = newChain(state[Slot.Turn], ambient);
   } else if (amongTicks && !chains.running?.limit) {
     limits.native.begin();
@@ -84,6 +88,7 @@ export function trackContinuationsForNow(limits: Limits, amongTicks: boolean): v
   const tracker = createTracker(chains);
   setImmediate(() => {
     tracker.disable();
+    tracked = undefined;
     state[Slot.Tracked] = 0;
   }).unref();
   tracker.enable();

@@ -10,7 +10,7 @@ import { isUnrecognisedTimeout, markRecognised } from './recognition.js';
 
 const { defineProperty, deleteProperty } = Reflect;
 const ErrorClass = Error;
-const isInstance = Function.prototype[Symbol.hasInstance];
+const isInstance = TimeoutError[Symbol.hasInstance];
 const STACK_DEPTH = 20;
 
 /** Reflect reads a descriptor's fields through its prototype, which the program may have polluted. */

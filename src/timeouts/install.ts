@@ -4,7 +4,7 @@ import { setDefaultBudget } from './budget-rule.js';
 import { installCheckpoints } from './checkpoints/install.js';
 import { trackPromises } from './continuations.js';
 import { watchForDebugger } from './debugger.js';
-import { boundJson } from './json/install.js';
+import { boundJsonParse } from './json/install.js';
 import { installLoadBudget } from './loading.js';
 import { installRequestHooks, trackRequests } from './requests.js';
 import { installUnwinding } from './unwinding/install.js';
@@ -14,7 +14,7 @@ let watching = false;
 
 /** Gives this thread's callbacks their budget. */
 export function optInToCallbackTimeouts(settings: Settings): void {
-  const { callbackMs, startupMs, watchdog, mode } = settings;
+  const { callbackMs, startupMs, watchdog } = settings;
   if (watching || callbackMs === Infinity) return;
   watching = true;
   const limits = startWatchdog();
@@ -26,7 +26,7 @@ export function optInToCallbackTimeouts(settings: Settings): void {
   installCheckpoints(native);
   installUnwinding();
   installLoadBudget(limits, startupMs);
-  if (mode === 'enforce') boundJson(limits);
+  boundJsonParse(native);
   native.watchCallbacks();
 }
 

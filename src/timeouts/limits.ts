@@ -2,15 +2,19 @@
 // the callback's or a module load's, and the chain of `runWithTimeout` scopes.
 import { type Interrupt, Slot } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
+import type { Stall } from './stall.js';
+
+/** After this many errors, code is taken to be trying again and again. */
+const STRIKES_BEFORE_SUSPICION = 3;
 
 export class Limit {
   deadline: number;
   /** Errors thrown for this limit so far. */
   strikes = 0;
-  /** When a review first found the present deadline passed. */
-  noticedAt: number | undefined;
-  /** Reviews since then. A long pause, as for garbage collection, adds time but no chance to meet a checkpoint. */
-  reviews = 0;
+  /** What has been seen since a review first found the present deadline passed. */
+  stall: Stall | undefined;
+  /** The places that those errors were thrown at. */
+  culprits: Set<string> | undefined;
   /** When the budget rule last chose this limit's budget. */
   ruledAt = -Infinity;
   /** The request that it chose for. */
@@ -29,6 +33,15 @@ export class Limit {
     this.deadline = start + budgetMs;
   }
 
+  get isRetrying(): boolean {
+    return this.strikes >= STRIKES_BEFORE_SUSPICION;
+  }
+
+  /** From when reviews follow the code closely. Code that retries is followed even while its handlers have grace. */
+  get watchedFrom(): number {
+    return this.isRetrying ? this.start : this.deadline;
+  }
+
   /** Does not charge for `ms` that have passed. */
   refund(ms: number): void {
     this.start += ms;
@@ -36,8 +49,8 @@ export class Limit {
   }
 }
 
-/** Ten samples for each budget keep the clock's error small, and cost nothing that can be measured. */
-export const samplingPeriod = (budgetMs: number): number => Math.min(Math.max(budgetMs / 10, 1), 100);
+/** Forty samples for each budget keep the clock's error small, and cost nothing that can be measured. */
+export const samplingPeriod = (budgetMs: number): number => Math.min(Math.max(budgetMs / 40, 1), 100);
 
 export class Limits {
   /** The innermost `runWithTimeout`. */
@@ -66,21 +79,27 @@ export class Limits {
   set ambient(limit: Limit) {
     this.#ambient = limit;
     this.#ambientSerial = this.#state[Slot.Serial];
-    this.#state[Slot.Deadline] = limit.deadline;
+    this.#state[Slot.Deadline] = limit.watchedFrom;
   }
 
   /** The limit that expires first. */
   get nearest(): Limit {
-    let nearest = this.ambient;
-    for (let scope = this.scope; scope; scope = scope.outer) if (scope.deadline <= nearest.deadline) nearest = scope;
+    const { ambient, nearestScope } = this;
+    return nearestScope && nearestScope.deadline <= ambient.deadline ? nearestScope : ambient;
+  }
+
+  /** The `runWithTimeout` that expires first. */
+  get nearestScope(): Limit | undefined {
+    let nearest = this.scope;
+    for (let scope = nearest; scope; scope = scope.outer) if (scope.deadline <= nearest!.deadline) nearest = scope;
     return nearest;
   }
 
   /** Tells the watchdog, after any change to a limit. */
   publish(): void {
     let deadline = Infinity;
-    for (let scope = this.scope; scope; scope = scope.outer) deadline = Math.min(deadline, scope.deadline);
+    for (let scope = this.scope; scope; scope = scope.outer) deadline = Math.min(deadline, scope.watchedFrom);
     this.#state[Slot.ScopeDeadline] = deadline;
-    this.#state[Slot.Deadline] = this.ambient.deadline;
+    this.#state[Slot.Deadline] = this.ambient.watchedFrom;
   }
 }

@@ -5,7 +5,7 @@ import { hiddenField } from '../kernel/hidden-field.js';
 const recognised = hiddenField<true>();
 
 export function markRecognised(error: object): void {
-  recognised.set(error, true);
+  recognised.set(timeoutBehind(error) ?? error, true);
 }
 
 /** Whether this is, or wraps, a timeout that the program has not recognised. It runs none of the program's code. */

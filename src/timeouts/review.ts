@@ -1,51 +1,44 @@
 // Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
 // checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
-import { Occasion, Slot, Verdict } from '../host/interrupt.js';
-import { ownCode } from '../host/native.js';
-import { TimeoutError } from '../kernel/errors.js';
+import { Cell, Occasion, Slot, Verdict } from '../host/interrupt.js';
+import { TimeoutError, timeoutBehind } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
 import { captureStackTrace } from '../kernel/primordials.js';
 import { applyBudgetRule, hasBudgetRule } from './budget-rule.js';
-import { hasCheckpoints } from './checkpoints/positions.js';
+import type { LoopRecord } from './checkpoints/realm.js';
 import { blame, failIfLeftUnanswered } from './containment.js';
 import { trackContinuationsForNow } from './continuations.js';
+import * as culprits from './culprits.js';
+import { type Stack, isProgram, isRecursing, placeOf, readStack } from './frames.js';
 import { Limit, type Limits } from './limits.js';
 import { expectsModuleEvaluation, noticeModuleEvaluation } from './loading.js';
+import { Overflows, isOverflow } from './overflow.js';
 import { currentOwner } from './owner.js';
+import { isUnrecognisedTimeout } from './recognition.js';
 import { reportTimeout } from './report.js';
-import { countStrike, isLastResort, isOutOfGrace } from './strikes.js';
+import { Siblings } from './siblings.js';
+import { Stall } from './stall.js';
+import { countStrike } from './strikes.js';
+import { noteThrown } from './unwinding/watch.js';
 
-/** Built-in modules that only compute, so that an exception cannot leave Node's own state half changed. */
-const PURE_BUILTINS = /^node:(assert|path|punycode|querystring|url|internal\/(assert\/|util\/(comparisons|inspect)))/;
 const TICK_QUEUE = 'node:internal/process/task_queues';
 const STACK_DEPTH = 100;
+/** Code that retries is struck this soon when it comes back to a place where it has been struck before. */
+const KNOWN_CULPRIT_MS = 1;
 const { setImmediate } = globalThis;
+const soon = Promise.prototype.then.bind(Promise.resolve());
 
-interface Reviewer {
-  review(occasion?: Occasion): unknown;
-  mayStrike(): boolean;
-}
+type Review = (occasion?: Occasion, subject?: unknown) => unknown;
 
-export function createReviewer(limits: Limits): Reviewer {
+export function createReviewer(limits: Limits): Review {
   const { native } = limits;
   const { state, alarm } = native;
-
-  /** The scripts of the interrupted code, innermost first. The review's own frames end with this file's. */
-  function interruptedFiles(): string[] {
-    const files = native.stackFiles(STACK_DEPTH);
-    return files.slice(files.lastIndexOf(__filename) + 1);
-  }
-
-  const isProgram = (file: string): boolean => !file.startsWith('node:') && !file.startsWith(ownCode);
-
-  const isWasm = (file: string): boolean => file.startsWith('wasm:');
-
-  function mayStrikeIn(files: string[]): boolean {
-    const [innermost = 'node:'] = files;
-    // Node bundles some WebAssembly of its own, such as fetch's parser.
-    if (isWasm(innermost)) return !files.find((file) => !isWasm(file))?.startsWith('node:internal/deps/');
-    return isProgram(innermost) || (PURE_BUILTINS.test(innermost) && files.some(isProgram));
-  }
+  const overflows = new Overflows(native);
+  const siblings = new Siblings(limits);
+  /** What the engine strike that is under way was aimed at. */
+  let aim: { limit: Limit; stack: Stack } | undefined;
+  /** The error that was thrown in the running callback or continuation. */
+  let fresh: TimeoutError | undefined;
 
   function errorFor(limit: Limit): TimeoutError {
     const { budgetMs, start, purpose } = limit;
@@ -55,100 +48,186 @@ export function createReviewer(limits: Limits): Reviewer {
     return error;
   }
 
-  /** A later continuation in the same drain that works for another request has done nothing wrong yet. */
+  /** Code in the same callback that works for another request has done nothing wrong yet. */
   function isNewcomer(limit: Limit, owner: Owner | undefined): boolean {
     return limit.purpose === 'callback' && owner !== undefined && limit.struckOwners?.has(owner) === false;
   }
 
-  /** The limit that has expired, if any. */
-  function overdue(): Limit | undefined {
+  /** The limit that has expired, or else one whose code keeps retrying. */
+  function watchedLimit(): Limit | undefined {
     const now = native.now();
-    noticeModuleEvaluation(limits, true);
-    applyBudgetRule(limits);
-    if (!expectsModuleEvaluation(now) && !hasBudgetRule()) state[Slot.Curious] = 0;
-
-    const limit = limits.nearest;
-    if (limit.deadline > now) return void (alarm[0] = 0);
+    let limit: Limit | undefined = limits.nearest;
+    if (limit.deadline > now) {
+      for (limit = limits.scope; limit && !limit.isRetrying; ) limit = limit.outer;
+      if (!limit && limits.ambient.isRetrying && !state[Slot.Auditing]) limit = limits.ambient;
+      if (!limit) return undefined;
+    }
     const owner = currentOwner();
     if (isNewcomer(limit, owner)) {
-      const fresh = new Limit('callback', now, limit.budgetMs);
-      Object.assign(limit, fresh, { struckOwners: limit.struckOwners!.add(owner) });
-    } else if (state[Slot.Auditing]) {
+      Object.assign(limit, new Limit('callback', now, limit.budgetMs), { struckOwners: limit.struckOwners!.add(owner) });
+    } else if (state[Slot.Auditing] && limit.purpose !== 'scope') {
       if (limit.strikes++ === 0) reportTimeout(errorFor(limit), owner);
       limit.deadline = Infinity;
     } else {
       return limit;
     }
     limits.publish();
-    return overdue();
-  }
-
-  function strike(limit: Limit): TimeoutError {
-    const error = errorFor(limit);
-    const owner = currentOwner();
-    // Code that swallows the error can draw thousands more, and they say nothing new.
-    if (isOutOfGrace(limit)) blame(error, owner);
-    else reportTimeout(error, owner, limit.strikes > 0 ? { repeat: true } : {});
-    (limit.struckOwners ??= new Set()).add(owner);
-    countStrike(limits, limit);
-    if (owner && limit.purpose === 'callback' && isOutOfGrace(limit)) failIfLeftUnanswered(error, owner);
-    return error;
+    return watchedLimit();
   }
 
   /** A stall that ends before it can be struck is reported all the same. */
-  function reportIfNeverStruck(limit: Limit, files: string[]): void {
+  function reportIfNeverStruck(limit: Limit, owner: Owner | undefined): void {
     if (limit.strikes > 0) return;
     const error = errorFor(limit);
-    const owner = currentOwner();
+    // Between two continuations no request is known, so the budget rule may only later have found the right one.
+    const mayBeMisjudged = !owner && !native.stackFiles(STACK_DEPTH).some(isProgram);
     setImmediate(() => {
-      // Between two continuations no request is known, so the budget rule may only later have found the right one.
-      if (!owner && limit.usedBy && !files.some(isProgram)) return;
-      if (limit.strikes === 0) reportTimeout(error, owner, { interrupted: false });
+      if (limit.strikes === 0 && !(mayBeMisjudged && limit.usedBy)) reportTimeout(error, owner, { interrupted: false });
     });
   }
 
-  function verdictOn(limit: Limit): Verdict {
+  /** Brings the running code's limit up to date with where that code has got to. */
+  function settleAmbient(): void {
+    noticeModuleEvaluation(limits, true);
+    applyBudgetRule(limits);
+    const { ambient } = limits;
+    siblings.separate();
     const now = native.now();
-    const files = interruptedFiles();
-    if (limit.noticedAt === undefined) {
-      reportIfNeverStruck(limit, files);
-      limit.noticedAt = now;
-      limit.reviews = 0;
-    }
-    limit.reviews++;
-    const [innermost = 'node:'] = files;
-    if (!mayStrikeIn(files)) {
-      // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
-      if (files.includes(TICK_QUEUE)) trackContinuationsForNow(limits, true);
-      // The strike lands at the next site, which may be the program's, or a regexp of Node's that has run away.
-      return isLastResort(limit, now) && !isWasm(innermost) ? Verdict.StrikeAnywhere : Verdict.CarryOn;
-    }
-    if (!isLastResort(limit, now)) return Verdict.StrikeBuiltins;
-    if (!isProgram(innermost) || hasCheckpoints(innermost) || limit === deoptimizedFor) return Verdict.StrikeAnywhere;
-    deoptimizedFor = limit;
-    return Verdict.DeoptimizeAndStrike;
+    // Whoever used the time could not be interrupted, and may be gone.
+    if (ambient !== limits.ambient && ambient.deadline <= now && !ambient.stall) reportIfNeverStruck(ambient, undefined);
+    if (!expectsModuleEvaluation(now) && !hasBudgetRule()) state[Slot.Curious] = 0;
   }
-  let deoptimizedFor: Limit | undefined;
 
-  function review(occasion?: Occasion): unknown {
+  /** The stall that the running code is in, if any. */
+  function currentStall(): Stall | undefined {
+    settleAmbient();
+    const limit = watchedLimit();
+    if (!limit) return void (overflows.isInFlight || (alarm[Cell.Beat] = 0));
+    if (!limit.stall) reportIfNeverStruck(limit, currentOwner());
+    return (limit.stall ??= new Stall(limit, native.now()));
+  }
+
+  function strike(limit: Limit, stack: Stack): TimeoutError {
+    const error = errorFor(limit);
+    const owner = currentOwner();
+    // Code that swallows the error can draw hundreds more, and they say nothing new.
+    if (limit.isRetrying) {
+      blame(error, owner);
+      noteThrown(error, { enforced: true });
+      if (owner && limit.purpose === 'callback') failIfLeftUnanswered(error, owner);
+    } else {
+      reportTimeout(error, owner, { enforced: true, ...(limit.strikes > 0 && { repeat: true }) });
+    }
+    (limit.struckOwners ??= new Set()).add(owner);
+    (limit.culprits ??= new Set()).add(placeOf(stack));
+    countStrike(limits, limit, error);
+    fresh = error;
+    soon(() => (fresh = undefined));
+    return error;
+  }
+
+  /** `length` is what a rule in culprits.ts gave. Handlers have their grace, but a known culprit has none. */
+  function isLongEnough({ limit, windowMs }: Stall, stack: Stack, length: number): boolean {
+    if (limit.isRetrying && limit.culprits?.has(placeOf(stack))) return length * windowMs >= KNOWN_CULPRIT_MS;
+    return length >= 1 && limit.deadline <= native.now();
+  }
+
+  function sampled(stall: Stall, depth?: number): Stack {
+    const stack = readStack(native, __filename);
+    stall.sample(stack, native.now(), depth);
+    return stack;
+  }
+
+  function reviewTurn(stall: Stall, record: LoopRecord): TimeoutError | undefined {
+    const stack = sampled(stall);
+    const isLong = isLongEnough(stall, stack, culprits.lengthOfLoop(stall, stack, record));
+    const retries = stall.limit.isRetrying && culprits.loopRetries(stall, record);
+    return isLong || retries ? strike(stall.limit, stack) : undefined;
+  }
+
+  function reviewEntry(stall: Stall): TimeoutError | undefined {
+    const stack = sampled(stall);
+    const isLong = isLongEnough(stall, stack, culprits.lengthOfEntry(stall, stack));
+    return isLong || culprits.entryRetries(stall, stack) ? strike(stall.limit, stack) : undefined;
+  }
+
+  /** Recursion that catches at every level and goes down again unwinds only if those `catch` blocks are passed over. */
+  let unwinding: unknown;
+
+  function reviewCatch(stall: Stall, thrown: unknown): unknown {
+    const overflowed = isOverflow(thrown) && stall.limit.deadline <= native.now();
+    const isHopeless = overflowed || (culprits.hasRetriedTooOften(stall) && timeoutBehind(thrown) !== undefined);
+    if (!isHopeless) return undefined;
+    const stack = readStack(native, __filename);
+    if (!isRecursing(stack)) return undefined;
+    return (unwinding = overflowed ? strike(stall.limit, stack) : thrown);
+  }
+
+  function reviewInterrupt(stall: Stall, depth: number): Verdict | TimeoutError {
+    const stack = sampled(stall, depth);
+    const { limit } = stall;
+    if (native.isInStoppableCall() && isLongEnough(stall, stack, culprits.lengthOfStoppable(stall, stack))) {
+      return strike(limit, stack);
+    }
+    if (isLongEnough(stall, stack, culprits.lengthOfUnchecked(stall, stack))) {
+      aim = { limit, stack };
+      overflows.prepare();
+      return Verdict.Strike;
+    }
+    // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
+    if (stack.frames.some(({ file }) => file === TICK_QUEUE)) trackContinuationsForNow(limits, true);
+    return Verdict.CarryOn;
+  }
+
+  /** A `catch` that waited for work which others started, as a queue does, leaves the error to them. */
+  function reviewIgnored(ignored: [thrown: unknown, waited: number]): unknown {
+    const thrown = ignored[0];
+    return isUnrecognisedTimeout(thrown) && (!ignored[1] || timeoutBehind(thrown) === fresh) ? thrown : undefined;
+  }
+
+  function reviewSeveralCallbacks(): true | void {
+    const all = native.stackFiles(STACK_DEPTH);
+    const files = all.slice(all.lastIndexOf(__filename) + 1);
+    // Node drains microtasks straight from its timer loop only when no tick is queued, so no chain goes on.
+    if (files[0] === TICK_QUEUE && files[1] === 'node:internal/timers') return true;
+    return trackContinuationsForNow(limits, files.includes(TICK_QUEUE) || files.length > STACK_DEPTH / 2);
+  }
+
+  function review(occasion?: Occasion, subject?: unknown): unknown {
     if (occasion === undefined) return undefined;
-    if (occasion === Occasion.SeveralCallbacks) {
-      // Node drains microtasks straight from its timer loop only when no tick is queued, so no chain goes on.
-      const files = interruptedFiles();
-      if (files[0] === TICK_QUEUE && files[1] === 'node:internal/timers') return true;
-      return trackContinuationsForNow(limits, files.includes(TICK_QUEUE) || files.length > STACK_DEPTH / 2);
+    const aimed = aim;
+    aim = undefined;
+    overflows.unprepare();
+    switch (occasion) {
+      case Occasion.Struck:
+        return aimed && overflows.expect(strike(aimed.limit, aimed.stack));
+      case Occasion.Rejected:
+        return overflows.reveal(subject);
+      case Occasion.Ignored:
+        return reviewIgnored(subject as [unknown, number]);
+      case Occasion.Sample:
+        return siblings.separate();
+      case Occasion.SeveralCallbacks:
+        return reviewSeveralCallbacks();
+      case Occasion.Catch:
+        overflows.reveal(subject);
+        if (subject === unwinding && unwinding !== undefined && isRecursing(readStack(native, __filename))) return subject;
     }
-    if (occasion === Occasion.Struck) {
-      const limit = limits.nearest;
-      const error = strike(limit);
-      // Recursion that catches at every level unwinds only if each of its next calls is struck too.
-      if (isOutOfGrace(limit)) native.strikeAgain();
-      return error;
+    const stall = currentStall();
+    if (!stall) return undefined;
+    switch (occasion) {
+      case Occasion.Turn:
+        return reviewTurn(stall, subject as LoopRecord);
+      case Occasion.Entry:
+        return reviewEntry(stall);
+      case Occasion.Catch:
+        return reviewCatch(stall, subject);
+      case Occasion.Interrupt:
+        return reviewInterrupt(stall, subject as number);
+      case Occasion.Now:
+        return stall.limit.deadline <= native.now() ? strike(stall.limit, sampled(stall)) : undefined;
     }
-    const limit = overdue();
-    if (occasion === Occasion.Checkpoint) return limit && strike(limit);
-    return limit ? verdictOn(limit) : Verdict.CarryOn;
   }
 
-  return { review, mayStrike: () => mayStrikeIn(interruptedFiles()) };
+  return review;
 }

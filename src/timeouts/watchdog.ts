@@ -2,9 +2,9 @@ import { activeSettings } from '../config/active.js';
 import { intercept } from '../host/intercept.js';
 import { Slot, interrupt } from '../host/interrupt.js';
 import { StanchionError } from '../kernel/errors.js';
-import { warn } from '../kernel/events.js';
 import { apply } from '../kernel/primordials.js';
 import { Limits } from './limits.js';
+import { makeBuiltinsStoppable, stoppableBuiltins } from './stoppable-builtins.js';
 
 let limits: Limits | undefined;
 let timed = false;
@@ -27,22 +27,16 @@ export function startWatchdog(): Limits {
   if (limits) return limits;
   const { createReviewer } = require('./review.js') as typeof import('./review.js');
   const started = new Limits(interrupt());
-  const { review, mayStrike } = createReviewer(started);
+  const review = createReviewer(started);
   started.native.state[Slot.Auditing] = Number(activeSettings()?.mode === 'audit');
   started.native.state[Slot.Timed] = Number(timed);
-  if (!started.native.start(review, mayStrike)) {
+  if (!started.native.start(review)) {
     const problem = 'The system refused a thread for the watchdog. Raise the limit on threads (ulimit -u, pids.max).';
     throw new StanchionError('ERR_STANCHION_NO_THREAD', problem);
   }
   intercept(process, '_kill', 'timeouts', (next) => {
     return (...args) => started.native.signal(() => apply(next, process, args));
   });
-  if (!started.native.canStrike()) {
-    warn(
-      'STANCHION_NO_ENGINE_STRIKE',
-      'On this Node build only loops are stopped: regexps, recursion and WebAssembly are not. ' +
-        'Use an official build of Node 20, 22, 24 or 26.',
-    );
-  }
+  makeBuiltinsStoppable(started.native, stoppableBuiltins);
   return (limits = started);
 }

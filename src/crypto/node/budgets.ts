@@ -1,21 +1,21 @@
 import { activeSettings } from '../../config/active.js';
-import { currentBudget, isLifted, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
+import { currentBudget, enforcedTime, isLifted, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
 import { defaultTaskBudget } from '../../timeouts/listening.js';
 import { markRecognised } from '../../timeouts/recognition.js';
 import { reportTimeout } from '../../timeouts/report.js';
 import { currentOwner } from '../../timeouts/requests.js';
 import type { Budget, Budgets } from '../bcrypt/limit.js';
 
-function budget(kind: Budget['kind'], totalMs: number, leftMs: number): Budget {
+function budget(kind: Budget['kind'], totalMs: number, leftMs: number, isEnforced = false): Budget {
   const owner = currentOwner();
   return {
     kind,
     totalMs,
     leftMs,
-    enforced: activeSettings()?.mode !== 'audit',
+    enforced: isEnforced || activeSettings()?.mode !== 'audit',
     report(error, { stopped, ownLimit }) {
       if (kind === 'callback' && !ownLimit) {
-        noteSyncTimeout();
+        noteSyncTimeout(error);
         // In audit mode the watchdog may have got there first. It lifts a deadline that it has reported.
         if (!stopped && remainingTime() === Infinity) return;
       }
@@ -27,7 +27,11 @@ function budget(kind: Budget['kind'], totalMs: number, leftMs: number): Budget {
 }
 
 export const budgets: Budgets = {
-  forSyncHash: () => budget('callback', currentBudget(), remainingTime()),
+  forSyncHash() {
+    const enforcedMs = enforcedTime();
+    const isEnforced = enforcedMs < Infinity;
+    return budget('callback', currentBudget(), isEnforced ? enforcedMs : remainingTime(), isEnforced);
+  },
   forAsyncHash() {
     const settings = activeSettings();
     const taskMs = !settings || isLifted() ? Infinity : defaultTaskBudget(settings);

@@ -7,13 +7,13 @@ import { warn } from '../../kernel/events.js';
 import { apply } from '../../kernel/primordials.js';
 import { insertCheckpoints, rewriter } from './insert.js';
 import { rememberGenerated, rememberModule } from './positions.js';
-import { equipRealm, hideCheckpoints } from './realm.js';
+import { checkpointHelpers, equipRealm } from './realm.js';
 import { correctStacks } from './stacks.js';
 import { addCheckpointsToVm } from './vm.js';
 
 const FUNCTION_CONSTRUCTOR_HEAD = /^\((?:async )?function\*? anonymous\(/;
 const WITHOUT_CHECKPOINTS =
-  'Loops are still stopped, but later, and an optimized one may skip its own catch and finally.';
+  'Loops are still stopped, but an optimized one may skip its own catch and finally, and any catch may swallow the error.';
 
 let enabled = true;
 
@@ -27,7 +27,7 @@ function rewriteModule(source: string, { scriptName, filename }: LoadedModule): 
   if (!enabled) return source;
   // Node blanks types out in place. Its other mode prints the code anew, checkpoints included.
   const typescript = process.features.typescript === 'strip' && /\.[cm]?ts$/.test(filename ?? '');
-  const rewritten = insertCheckpoints(source, { typescript });
+  const rewritten = insertCheckpoints(source, { typescript, isModule: true });
   rememberModule(scriptName, rewritten?.insertions);
   return rewritten?.source ?? source;
 }
@@ -43,7 +43,7 @@ function rewriteGenerated(source: string, { lineOffset = 0, columnOffset = 0 } =
 export function installCheckpoints(native: Interrupt): void {
   correctStacks();
   if (process.env.NODE_V8_COVERAGE) return stopForCoverage();
-  if (!equipRealm(native, hideCheckpoints)) {
+  if (!equipRealm(native, checkpointHelpers)) {
     return warn('STANCHION_FROZEN_INTRINSICS', `Built-in prototypes are frozen. ${WITHOUT_CHECKPOINTS}`);
   }
   onModuleSource(rewriteModule);

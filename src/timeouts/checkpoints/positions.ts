@@ -34,9 +34,6 @@ export function generatedScriptAt(site: NodeJS.CallSite): Script | undefined {
   return generatedByHash.size === 0 ? undefined : generatedByHash.get(site.getScriptHash());
 }
 
-/** Whether this script's loops have checkpoints. Generated code, whose name is '', is taken to. */
-export const hasCheckpoints = (name: string): boolean => modules.has(name) || (name === '' && generatedByHash.size > 0);
-
 /** The index of the first checkpoint on or after `line`. */
 function firstOn(insertions: Insertions, line: number): number {
   let [low, high] = [0, insertions.length / 3];

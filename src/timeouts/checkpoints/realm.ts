@@ -1,37 +1,78 @@
-import type { Interrupt } from '../../host/interrupt.js';
-import { ALARM, CHECK, CHECKPOINTS } from './text.js';
+import { Cell, type Checkpoint, type Interrupt, Occasion } from '../../host/interrupt.js';
+import { ALARM, CLOSING, OPENING } from './text.js';
+
+/** What one run of a loop keeps while the alarm is raised. */
+export interface LoopRecord {
+  /** Twice the loop's number within its function, plus one if it yields. Inner and later loops have higher ones. */
+  readonly loop: number;
+  readonly outer: LoopRecord | undefined;
+  beat: number;
+  /** The review's own notes. */
+  notes: unknown;
+}
 
 /**
- * Makes `Function.prototype.toString` give the original text, since libraries send it to browsers and Workers.
- * It is compiled in each realm from its own text, so it refers to nothing outside itself.
+ * Gives a realm the helpers that checkpoints call, and makes `Function.prototype.toString` give the original text,
+ * since libraries send it to browsers and Workers. It is compiled in each realm from its own text, so it refers to
+ * nothing outside itself.
  */
-export function hideCheckpoints(mark: string, ...checkpoints: string[]): object {
+export function checkpointHelpers(alarm: Int32Array, check: Checkpoint, name: string, opening: string, closing: string): void {
+  const { defineProperty, assign } = {}.constructor as ObjectConstructor;
+  assign(alarm, {
+    turn(latest: LoopRecord | undefined, loop: number): LoopRecord {
+      const beat = alarm[Cell.Beat]!;
+      let record = latest;
+      // A turn of this loop ends the runs of those inside it.
+      while (record !== undefined && record.loop > loop) record = record.outer;
+      if (record === undefined || record.loop !== loop) {
+        record = { loop, outer: record, beat, notes: undefined };
+        if (alarm[Cell.LoopLooks]! <= 0) return record;
+        alarm[Cell.LoopLooks]!--;
+      } else if (record.beat === beat) {
+        return record;
+      }
+      record.beat = beat;
+      check(Occasion.Turn, record);
+      return record;
+    },
+    enter(): void {
+      if (alarm[Cell.EntryLooks]! <= 0) return;
+      alarm[Cell.EntryLooks]!--;
+      check(Occasion.Entry);
+    },
+    caught: (error: unknown): void => check(Occasion.Catch, error),
+    ignored: (error: unknown, waited: number): void => check(Occasion.Ignored, [error, waited]),
+  });
+  defineProperty(true.constructor.prototype, name, { value: alarm, configurable: true });
+
   const { prototype } = (() => {}).constructor;
   const original = prototype.toString as () => string;
   const textOf = original.call.bind(original) as (fn: unknown) => string;
-  const replaceAll = original.call.bind(''.replaceAll) as (text: string, from: string, to: string) => string;
-  const includes = original.call.bind(''.includes) as (text: string, part: string) => boolean;
-  const { toString } = {
+  const indexOf = original.call.bind(''.indexOf) as (text: string, part: string, from?: number) => number;
+  const slice = original.call.bind(''.slice) as (text: string, from: number, to?: number) => string;
+  prototype.toString = {
     toString(this: unknown): string {
-      let text = textOf(this === toString ? original : this);
-      if (!includes(text, mark)) return text;
-      for (let kind = 0; kind < checkpoints.length; kind++) text = replaceAll(text, checkpoints[kind]!, '');
-      return text;
+      const text = textOf(this === toString ? original : this);
+      if (indexOf(text, name) === -1) return text;
+      let plain = '';
+      let copied = 0;
+      for (let at = indexOf(text, opening); at !== -1; at = indexOf(text, opening, copied)) {
+        const end = indexOf(text, closing, at);
+        if (end === -1) break;
+        plain += slice(text, copied, at);
+        copied = end + closing.length;
+      }
+      return plain + slice(text, copied);
     },
-  };
-  prototype.toString = toString;
-  return true.constructor.prototype;
+  }.toString;
+  const { toString } = prototype;
 }
 
-/** Gives a realm what checkpoints need. `hide` is that realm's copy of `hideCheckpoints`. False if it is frozen. */
-export function equipRealm(native: Interrupt, hide: typeof hideCheckpoints): boolean {
+/** `helpers` is some realm's copy of `checkpointHelpers`. False if that realm is frozen. */
+export function equipRealm(native: Interrupt, helpers: typeof checkpointHelpers): boolean {
   try {
-    const booleanPrototype = hide(ALARM, ...CHECKPOINTS);
-    const [alarm, check] = native.equip(booleanPrototype);
-    Object.defineProperties(booleanPrototype, {
-      [ALARM]: { value: alarm, configurable: true },
-      [CHECK]: { get: check, configurable: true },
-    });
+    const [alarm, check] = native.equip(helpers);
+    helpers(alarm, check, ALARM, OPENING, CLOSING);
     return true;
   } catch {
     return false;

@@ -3,7 +3,8 @@ import { whenBuiltinLoads } from '../../host/builtins.js';
 import { intercept } from '../../host/intercept.js';
 import type { Interrupt } from '../../host/interrupt.js';
 import { type AnyFunction, apply, construct } from '../../kernel/primordials.js';
-import { equipRealm, hideCheckpoints } from './realm.js';
+import { STOPPABLE_FILE, makeBuiltinsStoppable, stoppableBuiltins } from '../stoppable-builtins.js';
+import { checkpointHelpers, equipRealm } from './realm.js';
 
 type Options = Vm.CompileFunctionOptions | string | undefined;
 export type RewriteGenerated = (source: string, offsets: { lineOffset?: number; columnOffset?: number }) => string;
@@ -23,13 +24,16 @@ export function addCheckpointsToVm(native: Interrupt, rewrite: RewriteGenerated)
     const { Script, isContext } = vm;
     const { runInContext } = Script.prototype;
     const equipped = new WeakSet<object>();
-    let hider: Vm.Script | undefined;
+    let helpers: Vm.Script | undefined;
+    let builtins: Vm.Script | undefined;
 
     function equip(context: unknown): void {
       if (typeof context !== 'object' || context === null || equipped.has(context) || !isContext(context)) return;
       equipped.add(context);
-      hider ??= new Script(`'use strict'; (${hideCheckpoints})`, { filename: __filename });
-      equipRealm(native, apply(runInContext, hider, [context]));
+      helpers ??= new Script(`'use strict'; (${checkpointHelpers})`, { filename: __filename });
+      builtins ??= new Script(`'use strict'; (${stoppableBuiltins})`, { filename: STOPPABLE_FILE });
+      equipRealm(native, apply(runInContext, helpers, [context]));
+      makeBuiltinsStoppable(native, apply(runInContext, builtins, [context]));
     }
 
     intercept(Script.prototype, 'runInContext', 'timeouts', (next) => {

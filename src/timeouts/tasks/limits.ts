@@ -2,7 +2,7 @@
 import { activeSettings } from '../../config/active.js';
 import { TimeoutError } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
-import { currentBudget, isLifted, noteSyncTimeout, remainingTime } from '../budget.js';
+import { currentBudget, enforcedTime, isLifted, noteSyncTimeout } from '../budget.js';
 import { defaultTaskBudget } from '../listening.js';
 import { reportTimeout } from '../report.js';
 import { currentOwner } from '../requests.js';
@@ -34,8 +34,8 @@ const REFUSALS: Record<Refusal, string> = {
 
 export const taskBudget = (): number => (isLifted() ? Infinity : defaultTaskBudget(settings));
 
-/** Infinity in audit mode, where the callback's own watchdog reports a Sync call that runs over. */
-export const syncLimit = enforcing ? remainingTime : (): number => Infinity;
+/** In audit mode only `runWithTimeout` sets one. The callback's own watchdog reports any other call that runs over. */
+export const syncLimit = enforcedTime;
 
 interface Overrun {
   budgetMs: number;
@@ -54,10 +54,12 @@ function raise(kind: TimeoutError['kind'], call: Call, overrun: Overrun): Timeou
     ? `${operation} was refused: ${REFUSALS[refused]}`
     : `${operation} ran over ${budget}${changes ? ', and may still take effect' : ''}`;
   const error = new TimeoutError({ kind, budgetMs, elapsedMs, operation }, message);
+  const details = { ...(path !== undefined && { path }), ...(refused && { refused }) };
   // A task ends far from the code that started it, and the frames here would only mislead.
   if (kind === 'task') error.stack = `${error}${/\n.*/s.exec(String(origin?.stack))?.[0] ?? ''}`;
-  const details = { ...(path !== undefined && { path }), ...(refused && { refused }) };
-  reportTimeout(Object.assign(error, details), owner, details);
+  else if (!refused) noteSyncTimeout(error);
+  // A Sync call that has a limit is cut short in any mode.
+  reportTimeout(Object.assign(error, details), owner, kind === 'task' ? details : { ...details, enforced: true });
   return error;
 }
 
@@ -67,8 +69,7 @@ export const taskTimeout = (call: Call, overrun: Overrun): TimeoutError => raise
 /** Reports a Sync call's timeout, and returns the error to throw. */
 export function syncTimeout(call: Call, refused?: Refusal): TimeoutError {
   const budgetMs = currentBudget();
-  const elapsedMs = refused ? 0 : budgetMs - Math.min(remainingTime(), 0);
-  if (!refused) noteSyncTimeout();
+  const elapsedMs = refused ? 0 : budgetMs;
   return raise('callback', call, { budgetMs, elapsedMs, owner: currentOwner(), refused });
 }
 

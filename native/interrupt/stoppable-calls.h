@@ -1,0 +1,50 @@
+// Some built-ins never look at the stack limit, and heed only a termination. They are called through a native frame,
+// where the termination ends and an ordinary error takes its place.
+#pragma once
+
+#include <v8.h>
+
+#include <atomic>
+#include <span>
+
+namespace stanchion::interrupt {
+
+class StoppableCalls {
+ public:
+  explicit StoppableCalls(v8::Isolate* isolate) : isolate_(isolate) {}
+
+  struct Outcome {
+    // Empty if the call threw or was stopped.
+    v8::MaybeLocal<v8::Value> result;
+    // The watchdog stopped it, and nothing has been thrown for that.
+    bool stopped_blindly = false;
+  };
+
+  // `is_deaf` says that the callee may run without ever letting a review in.
+  Outcome Call(v8::Local<v8::Function> callee, v8::Local<v8::Value> self, std::span<v8::Local<v8::Value>> arguments,
+               bool is_deaf);
+
+  bool IsInCall() const { return depth_ > 0; }
+
+  // Makes the innermost call throw `error`.
+  void Stop(v8::Local<v8::Value> error);
+
+  // A review has got in, so the callee may be running JavaScript, whose `finally` a termination would skip.
+  void NoteReview() { Change(kDeaf, kHearing); }
+
+  // Stops a deaf call, if one is running. This is for the watchdog's thread.
+  void StopBlindly();
+
+ private:
+  enum Hearing { kHearing, kDeaf, kStopping, kStopped };
+
+  bool Change(Hearing from, Hearing to) { return hearing_.compare_exchange_strong(from, to); }
+  bool WasStoppedBlindly();
+
+  v8::Isolate* const isolate_;
+  std::atomic<Hearing> hearing_{kHearing};
+  int depth_ = 0;
+  v8::Global<v8::Value> error_;
+};
+
+}  // namespace stanchion::interrupt

@@ -1,0 +1,113 @@
+// Measures which code is really the long one, from the moment that a deadline is found passed. Whatever happens to be
+// running then is often a library that was called a microsecond ago. Times are given in windows.
+import type { LoopRecord } from './checkpoints/realm.js';
+import type { Frame, Stack } from './frames.js';
+import type { Limit } from './limits.js';
+
+const WINDOWS_IN_BUDGET = 10;
+const LEAST_WINDOW_MS = 5;
+/** A window takes at least this many sightings, so that a pause between two cannot make short code seem long. */
+const SIGHTINGS_IN_WINDOW = 3;
+/** A loop whose one turn took this long needs no more sightings, which would each be as late again. */
+const LONG_TURN_MS = 50;
+/** By now the usual ways have found nothing to strike. */
+const ELUSIVE_AFTER = 2;
+
+interface Tally {
+  seenAt: number;
+  ms: number;
+}
+
+interface LoopNotes extends Tally {
+  stall: Stall;
+  /** The limit's strikes when the loop was first seen. */
+  strikes: number;
+}
+
+export class Stall {
+  readonly windowMs: number;
+  /** When a checkpoint last asked for a review. */
+  #checkedAt = -Infinity;
+  /** The calls that every sample has held since each was first seen. */
+  #present = new Map<string, Tally>();
+  /** The calls that have been found innermost, with or without others in between. */
+  readonly #recurring = new Map<string, Tally>();
+  #stuck: (Tally & { site: string }) | undefined;
+  readonly #began: number;
+  #now: number;
+
+  constructor(
+    readonly limit: Limit,
+    now: number,
+  ) {
+    this.windowMs = Math.max(limit.budgetMs / WINDOWS_IN_BUDGET, LEAST_WINDOW_MS);
+    this.#began = this.#now = now - limit.start;
+  }
+
+  get isElusive(): boolean {
+    return this.#now - this.#began > ELUSIVE_AFTER * this.windowMs;
+  }
+
+  #count(tally: Tally | undefined): Tally {
+    if (!tally) return { seenAt: this.#now, ms: 0 };
+    tally.ms += Math.min(this.#now - tally.seenAt, this.windowMs / SIGHTINGS_IN_WINDOW);
+    tally.seenAt = this.#now;
+    return tally;
+  }
+
+  /** Call it first in each review. `depth` is the address of the native stack, which only an interrupt gives. */
+  sample({ frames }: Stack, now: number, depth: number | undefined): void {
+    // The limit's start moves on by the time that other code has had, so this counts only the limit's own.
+    this.#now = now - this.limit.start;
+    const present = new Map<string, Tally>();
+    for (const { call } of frames) present.set(call, this.#count(this.#present.get(call)));
+    this.#present = present;
+    const [top] = frames;
+    if (top) this.#recurring.set(top.call, this.#count(this.#recurring.get(top.call)));
+
+    if (depth === undefined) this.#checkedAt = this.#now;
+    const site = `${depth} ${top?.call}`;
+    if (depth !== undefined && this.#stuck?.site === site) this.#count(this.#stuck);
+    else this.#stuck = { site, seenAt: this.#now, ms: 0 };
+  }
+
+  /** How long this very run of a loop has been seen turning. */
+  turningFor(record: LoopRecord): number {
+    const notes = record.notes as LoopNotes | undefined;
+    if (notes?.stall !== this) {
+      const strikes = notes?.stall.limit === this.limit ? notes.strikes : this.limit.strikes;
+      record.notes = { stall: this, strikes, seenAt: this.#now, ms: 0 } satisfies LoopNotes;
+      return 0;
+    }
+    if (this.#now - notes.seenAt > LONG_TURN_MS) {
+      notes.ms += this.#now - notes.seenAt;
+      notes.seenAt = this.#now;
+    }
+    return this.#count(notes).ms / this.windowMs;
+  }
+
+  /** Whether an error has been thrown since `turningFor` first saw this run of the loop. */
+  hasOutlivedError(record: LoopRecord): boolean {
+    return (record.notes as LoopNotes).strikes < this.limit.strikes;
+  }
+
+  /** How long a call has been on the stack without a break. */
+  presentFor({ call }: Frame): number {
+    return (this.#present.get(call)?.ms ?? 0) / this.windowMs;
+  }
+
+  /** For how long a call has kept coming back as the innermost. */
+  recurringFor({ call }: Frame): number {
+    return (this.#recurring.get(call)?.ms ?? 0) / this.windowMs;
+  }
+
+  /** How long the code has stayed in one regexp, built-in or loop with no checkpoint. */
+  get stuckFor(): number {
+    return (this.#stuck?.ms ?? 0) / this.windowMs;
+  }
+
+  /** How long it is since a checkpoint was met. */
+  get uncheckedFor(): number {
+    return (this.#now - this.#checkedAt) / this.windowMs;
+  }
+}

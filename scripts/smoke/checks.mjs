@@ -39,10 +39,8 @@ const CHECKS = {
   },
   'a ReDoS is stopped'() {
     const attack = `/^(a+)+$/.test('a'.repeat(60) + '!')`;
-    const callback = `() => { try { ${attack}; } catch (error) { console.log(error.name); } }`;
-    // Under qemu, setting up stdout can take a handler's whole grace, so the first line is printed at load.
-    write('redos.js', `console.log('loaded'); setTimeout(${callback});`);
-    prints('loaded\nTimeoutError', cli, 'run', '--timeout', '200ms', 'redos.js');
+    write('redos.js', `setTimeout(() => { try { ${attack}; } catch (error) { console.log(error.name); } });`);
+    prints('TimeoutError', cli, 'run', '--timeout', '200ms', 'redos.js');
   },
   'a stuck FIFO is given up'() {
     execFileSync('mkfifo', ['fifo'], { cwd });

@@ -52,7 +52,7 @@ test('every error and warning code is in the docs', () => {
 });
 
 test('the files and tests that the docs name exist', () => {
-  const missing = pages.flatMap((page) => {
+  const missing = [...pages, 'CHANGELOG.md'].flatMap((page) => {
     const linked = [
       ...read(page)
         .replace(/```[^]*?```|`.*?`/g, '')

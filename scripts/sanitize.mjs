@@ -12,11 +12,13 @@ import { fail, root } from './build/tools.mjs';
 
 const LINE = '24';
 const AREAS = ['test/timeouts', 'test/tasks'];
+/** It loads neither binary, and is the slowest file. */
+const CONTROL = 'test/tasks/plain-node.once.test.mjs';
 
 const [name = 'address', ...chosen] = process.argv.slice(2);
 const sanitizer = SANITIZERS[name] ?? fail(`there is no sanitizer named ${name}. Choose address or thread.`);
 const everyFile = AREAS.flatMap((area) => fs.readdirSync(path.join(root, area)).map((file) => `${area}/${file}`));
-const files = chosen.length > 0 ? chosen : everyFile.filter((file) => file.endsWith('.test.mjs'));
+const files = chosen.length > 0 ? chosen : everyFile.filter((file) => file.endsWith('.test.mjs') && file !== CONTROL);
 
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-sanitized-')));
 process.on('exit', () => fs.rmSync(scratch, { recursive: true, force: true }));

@@ -156,13 +156,13 @@ describe('slow files', { concurrency: 3 }, () => {
     );
   });
 
-  test('a Blob of a FIFO is empty, where plain Node blocks its event loop', async () => {
-    const read = async () => (await fs.openAsBlob(fifo('slow'))).text();
-    const [text, plain] = await Promise.all([
+  test('a Blob of a FIFO is refused, where plain Node blocks its event loop', async () => {
+    const read = async () => fs.openAsBlob(fifo('slow')).catch((error) => error.code);
+    const [code, plain] = await Promise.all([
       resultOf(read),
       startProgram(read, { guarded: false, deadlineMs: 1000 }).done,
     ]);
-    assert.deepEqual([text, plain.hung], ['', true]);
+    assert.deepEqual([code, plain.hung], ['ERR_STANCHION_SPECIAL_FILE', true]);
   });
 
   test('"off" leaves tasks alone', async () => {

@@ -157,7 +157,7 @@ describe('slow files', { concurrency: 3 }, () => {
   });
 
   test('a Blob of a FIFO is refused, where plain Node blocks its event loop', async () => {
-    const read = async () => fs.openAsBlob(fifo('slow')).catch((error) => error.code);
+    const read = async () => outcome(async () => (await fs.openAsBlob(fifo('slow'))).text());
     const [code, plain] = await Promise.all([
       resultOf(read),
       startProgram(read, { guarded: false, deadlineMs: 1000 }).done,

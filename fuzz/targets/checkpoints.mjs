@@ -36,6 +36,9 @@ const program = grammar(
       'if (f()) ‹S›',
       'if (f()) ‹S› else ‹S›',
       'try {‹S›} catch (e) {log(e)} finally {‹S›}',
+      'try {‹S›} catch‹n›{‹S›}',
+      'try {‹S›} catch‹n›(‹n›e‹n›)‹n›{‹S›}',
+      'try {‹S›} catch ({length = ‹E›}) {log(length); ‹S›}',
       'switch (f()) {case true: ‹S› default: ‹S›}',
       'with ({}) ‹S›',
       'throw 7;',
@@ -54,6 +57,8 @@ const program = grammar(
       '(async‹b›()=>‹n›{‹D›‹S›})().catch(log)',
       '(async x=>‹n›‹E›)().then(log, log)',
       '(async x=>‹n›await ‹E›)().then(log, log)',
+      '[1,2].map(x=>‹n›‹E›)',
+      '(function r(){‹D›if (f()) r(); ‹S›})()',
       '(function(){‹D›‹S› return this === undefined})()',
     ],
     D: ['', '"use strict";', '"use strict"\n', '"a" // c\n'],
@@ -65,7 +70,16 @@ const program = grammar(
 );
 
 const LOOP = /^(While|DoWhile|For|ForIn|ForOf)Statement$/;
-const isCheckpoint = (node) => node?.test?.left?.expression?.object?.property?.name === ALARM;
+const isCheckpoint = (node) => (node?.test?.left ?? node?.test)?.expression?.object?.property?.name === ALARM;
+
+/** A `catch` without the name and the `try` that the rewriter may have given it. */
+function plainCatch(clause) {
+  const [first, added] = clause.body.body;
+  if (!isCheckpoint(first)) return clause;
+  if (added?.block?.body[0]?.argument?.name === '$stanchionError') return added.handler;
+  const body = isCheckpoint(added?.finalizer?.body[0]) ? added.block : clause.body;
+  return { ...clause, param: clause.param.name === '$stanchionError' ? null : clause.param, body };
+}
 
 function treeOf(source, sourceType) {
   return orNothing(() => acorn.parse(source, { ecmaVersion: 'latest', sourceType, allowReturnOutsideFunction: true }));
@@ -80,6 +94,10 @@ function plain(tree) {
       return value.filter((item) => item?.type !== 'EmptyStatement' && !(isCheckpoint(item) && !item.alternate));
     }
     while (isCheckpoint(value)) value = value.alternate;
+    if (value?.type === 'CatchClause') {
+      if (!isCheckpoint(value.body.body[0])) unchecked.push(value.type);
+      return plainCatch(value);
+    }
     if (LOOP.test(value?.type) || value?.async || value?.generator) {
       const { body } = value;
       if (!isCheckpoint(body) && !(body.type === 'BlockStatement' && body.body.some(isCheckpoint))) {

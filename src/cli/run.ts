@@ -13,7 +13,7 @@ export const usage = `Usage: stanchion run [flags] app.js [args]
   --task-timeout 2s          Budget of each worker-pool task, or off (default 5s)
   --watchdog lazy|precise    precise gives each promise continuation its own budget
   --config FILE              Default: the nearest stanchion.json
-  --mode enforce|audit|off   audit reports and stops nothing; off runs the program untouched
+  --mode enforce|audit|off   audit only reports; off runs the program untouched
   --log FILE                 Append events as JSON lines
   --allow-X[=a,b]            For the whole process, as in Deno. X is read, write, net, env,
   --deny-X[=a,b]             run, sys, ffi or hrtime. One allow flag closes all eight.

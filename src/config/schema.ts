@@ -12,7 +12,7 @@ export const configShape = object({
   $schema: text,
   version: { ...version, schema: { const: 1 } },
   mode: described(
-    '`audit` reports and stops nothing. `off` runs the program untouched. Default: enforce.',
+    '`audit` only reports, apart from `runWithTimeout`. `off` runs the program untouched. Default: enforce.',
     choice('enforce', 'audit', 'off'),
   ),
   log: described('A file that gets one JSON object for each event.', path),

@@ -9,6 +9,7 @@ export const PROBES: Record<string, string> = {
   loops: `return () => { for (;;); }`,
   regexps: `return () => /^(x+)+$/.test('x'.repeat(50) + '?')`,
   recursion: `const paths = (n) => n && paths(n - 1) + paths(n - 1); return () => paths(64)`,
+  'mutual recursion': `const odd = (n) => n && even(n - 1) + even(n - 1), even = (n) => odd(n); return () => odd(64)`,
   'await loops': `return async () => { for (;;) await null; }`,
   'promise chains': `return () => new Promise((_, fail) => (function link() { Promise.resolve().then(link).catch(fail); })())`,
   WebAssembly: `return new WebAssembly.Instance(new WebAssembly.Module(Buffer.from('${SPINNING_WASM}', 'hex'))).exports.spin`,

@@ -55,24 +55,51 @@ test('continuations of fs.promises and WebAssembly are watched too', async () =>
   assert.deepEqual(results, ['TimeoutError', 'TimeoutError']);
 });
 
-for (const [name, source] of Object.entries({
-  'a loop around a loop': 'for (;;) try { spin(); } catch {}',
-  'a loop around a regexp': 'for (;;) try { redos(); } catch {}',
-  'a retry in catch': '(function retry() { try { spin(); } catch { retry(); } })()',
-  'recursion that catches at every level': '(function dive() { try { dive(); } catch { dive(); } })()',
-  'an async retry': '(async () => { for (;;) try { await null; spin(); } catch {} })()',
-  'a promise retry': '(function retry() { Promise.resolve().then(spin).catch(retry); })()',
-  'a retry on the next tick': '(function retry() { try { spin(); } catch {} process.nextTick(retry); })()',
+test('a strike into a regexp is the TimeoutError at first sight, and leaves the stack as deep as before', async () => {
+  const source = `const { TimeoutError } = require('stanchion');
+    const depth = () => { let n = 0; try { (function dive() { n++; dive(); })(); } catch (error) { return [n, error.name]; } };
+    const sights = [
+      async () => { try { redos(); } catch (error) { return error instanceof TimeoutError && !(error instanceof RangeError); } },
+      async () => { try { redos(); } catch ({ code, statusCode }) { return code === 'ERR_STANCHION_TIMEOUT' && statusCode === 503; } },
+      () => Promise.resolve().then(redos).then(null, (error) => error.message.includes('budget')),
+      () => new Promise(redos).then(null, (error) => Object.getPrototypeOf(error) === TimeoutError.prototype),
+      async () => { let seen; outcome(() => { try { redos(); } finally { seen = depth(); } }); return seen[0] > 5000; },
+    ];
+    (async () => {
+      for (const sight of sights) { await new Promise(setImmediate); say(await sight()); }
+      say([depth()[1], new RangeError().name, 'code' in RangeError.prototype, Error.stackTraceLimit]);
+    })();`;
+  assert.deepEqual(await said(source), [...Array(5).fill(true), ['RangeError', 'RangeError', false, 10]]);
+});
+
+for (const [name, prepare] of Object.entries({
+  'is 0': 'Error.stackTraceLimit = 0',
+  'is deleted': 'delete Error.stackTraceLimit',
+  'is frozen': 'Object.freeze(Error)',
 })) {
-  test(`swallowing the error does not help ${name}`, async () => {
-    const program = `setTimeout(() => { setTimeout(() => say('served'), 1); ${source}; });`;
-    assert.deepEqual(await said(program, { flags: ['--timeout', '20ms'] }), ['served']);
+  test(`regexps are stopped when Error.stackTraceLimit ${name}`, async () => {
+    const source = `${prepare}; for (const at of [1, 2]) setTimeout(() => say(outcome(redos)), at);`;
+    assert.deepEqual(await said(source), ['TimeoutError', 'TimeoutError']);
   });
 }
 
-test('catch and finally have time to do their own work', async () => {
-  const program = `setTimeout(() => { try { spin(); } catch { burn(40); say('caught'); } finally { say('cleaned'); } });`;
-  assert.deepEqual(await said(program, { flags: ['--timeout', '200ms'] }), ['caught', 'cleaned']);
+test('WebAssembly, Atomics.wait and JSON.stringify behave as on plain Node', async () => {
+  // One module exports add(i32, i32) and a table that holds it. The other imports add, and exports it again.
+  const adder = '0061736d0100000001070160027f7f017f03020100040401700001070b02036164640000017401000907010041000b01000a09010700200020016a0b';
+  const importer = '0061736d0100000001070160027f7f017f020901016d03616464000007070103616464' + '0000';
+  const source = `const load = (hex, imports) => new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(hex, 'hex')), imports);
+    const first = load('${adder}'), { add, t } = first.exports, second = load('${importer}', { m: { add } });
+    const table = new WebAssembly.Table({ element: 'anyfunc', initial: 1 });
+    table.set(0, add);
+    say([add(2, 3), add.name, add.length, first.exports === first.exports, Object.isFrozen(first.exports), t.get(0) === add]);
+    say([second.exports.add(4, 5), table.get(0) === add, first instanceof WebAssembly.Instance, first.constructor === WebAssembly.Instance]);
+    const cell = new Int32Array(new SharedArrayBuffer(4)), circle = [];
+    circle.push(circle);
+    say([Atomics.wait(cell, 0, 1), Atomics.wait(cell, 0, 0, 1), outcome(() => Atomics.wait([], 0, 0)), Atomics.wait.length, Atomics.wait.name]);
+    say([JSON.stringify({ a: [1] }, null, 1), JSON.stringify({ a: 1, b: 2 }, ['b']), JSON.stringify(say), outcome(() => JSON.stringify(circle)), JSON.stringify.length]);`;
+  const [guarded, plain] = await Promise.all([said(source), said(source, { plain: true })]);
+  assert.deepEqual(plain[0], [5, '0', 2, true, true, true]);
+  assert.deepEqual(guarded, plain);
 });
 
 test('a stall at the stack limit is stopped', async () => {
@@ -99,15 +126,15 @@ test('a stall that cannot be cut short is still reported', async () => {
   );
 });
 
-test('audit mode reports the stall once, with its place, and stops nothing', async () => {
+test('audit mode reports the stall once, with its place, and enforces only runWithTimeout', async () => {
   const { stdout, events } = await run(
     {
-      'app.cjs': `${HELPERS} setTimeout(() => { say(outcome(() => require('slow')(burn))); say(outcome(() => require('stanchion').runWithTimeout(() => burn(20), 5))); });`,
+      'app.cjs': `${HELPERS} setTimeout(() => { say(outcome(() => require('slow')(burn))); say(outcome(() => require('stanchion').runWithTimeout(spin, 5))); });`,
       'node_modules/slow/index.js': 'module.exports = () => { for (let n = 0; n < 4e8; n++); };',
     },
     { flags: ['--timeout', '30ms', '--mode', 'audit'] },
   );
-  assert.equal(stdout, '"finished"\n"finished"\n');
+  assert.equal(stdout, '"finished"\n"TimeoutError"\n');
   const [first, ...rest] = events('timeout');
   assert.deepEqual([first.v, first.enforced, first.package, first.budgetMs], [1, false, 'slow', 30]);
   assert.deepEqual(

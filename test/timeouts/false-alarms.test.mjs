@@ -31,16 +31,47 @@ for (const [name, schedule] of Object.entries({
   });
 }
 
-test('promise continuations share a budget when lazy, and have their own when precise', async () => {
+for (const watchdog of ['lazy', 'precise']) {
+  const options = { flags: [...flags, '--watchdog', watchdog] };
+
+  test(`${watchdog}: continuations in one drain have a budget each, and only the long one is struck`, async () => {
+    const source = `setTimeout(async () => {
+      const works = Array.from({ length: 12 }, (_, n) => (n === 6 ? spin : () => burn(n % 2 ? 60 : 8)));
+      say(await Promise.all(works.map(async (work) => { await null; return outcome(work); })));
+    });`;
+    const expected = Array.from({ length: 12 }, (_, n) => (n === 6 ? 'TimeoutError' : 'finished'));
+    assert.deepEqual(await said(source, options), [expected]);
+  });
+
+  test(`${watchdog}: thousands of tiny continuations in one drain are not struck`, async () => {
+    const source = `setTimeout(async () => {
+      await Promise.all(Array.from({ length: 2000 }, async () => { await null; burn(0.1); await null; burn(0.1); }));
+      say('done');
+    });`;
+    await assertUntroubled(launch(source, options));
+  });
+
+  test(`${watchdog}: a garbage collection is charged to nobody`, async () => {
+    const source = `require('v8').setFlagsFromString('--expose-gc');
+      const gc = require('vm').runInNewContext('gc');
+      globalThis.kept = Array.from({ length: 2e6 }, (_, n) => ({ n, next: [n] }));
+      setTimeout(() => {
+        for (const began = performance.now(); performance.now() - began < 250; ) gc();
+        burn(30);
+        say('done');
+      });`;
+    await assertUntroubled(launch(source, options));
+  });
+}
+
+test('the first steps of one chain share a budget when lazy, and have their own when precise', async () => {
   const source = `setTimeout(async () => {
-    const side = await Promise.all(Array.from({ length: 6 }, async () => { await null; return outcome(() => burn(30)); }));
-    const chained = [];
-    await new Promise(setImmediate);
-    for (let n = 0; n < 6; n++) { await null; chained.push(outcome(() => burn(30))); }
-    say([side, chained].map((outcomes) => outcomes.includes('TimeoutError')));
+    const outcomes = [];
+    for (let n = 0; n < 8; n++) { await null; outcomes.push(outcome(() => burn(40))); }
+    say(outcomes.includes('TimeoutError'));
   });`;
-  assert.deepEqual(await said(source, { flags }), [[true, true]]);
-  assert.deepEqual(await said(source, { flags: [...flags, '--watchdog', 'precise'] }), [[false, false]]);
+  assert.deepEqual(await said(source, { flags }), [true]);
+  assert.deepEqual(await said(source, { flags: [...flags, '--watchdog', 'precise'] }), [false]);
 });
 
 test('time spent stopped is not charged', async () => {

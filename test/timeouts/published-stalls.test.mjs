@@ -26,11 +26,11 @@ for (const [name, call] of Object.entries(STALLS)) {
   });
 }
 
-test('semver.validRange is stopped too, but its own catch turns the error into null', async () => {
+test('the catch in semver.validRange cannot turn the timeout into null', async () => {
   const { stdout, events } = await run(
-    `const semver = require('semver'); setTimeout(() => say(semver.validRange(${SLOW_RANGE})));`,
+    `const semver = require('semver'); setTimeout(() => say(outcome(() => semver.validRange(${SLOW_RANGE}))));`,
   );
-  assert.equal(stdout, 'null\n');
+  assert.equal(stdout, '"TimeoutError"\n');
   assert.deepEqual(
     events('timeout').map((event) => [event.name, event.package]),
     [['TimeoutError', 'semver']],

@@ -7,7 +7,6 @@ import { packageRoot } from '../support/project.mjs';
 const own = createRequire(`${packageRoot}/dist/timeouts/`);
 const { insertCheckpoints } = own('./checkpoints/insert.js');
 const { originalColumn } = own('./checkpoints/positions.js');
-const { CHECKPOINTS } = own('./checkpoints/text.js');
 
 const gap = fc.constantFrom('', ' ', '\n', '\r\n', '\u2028', '/* é😀 for(;;) */', '// while(1)\n');
 const { statement } = fc.letrec((tie) => {
@@ -21,6 +20,8 @@ const { statement } = fc.letrec((tie) => {
       fc.constantFrom(';', 'log(1);', 'log(`for(;;)`);', '{}', 'if(more())log(2);'),
       around('for(;more();)_', 'while(more())_', 'do _ while(more());', 'for(var a of[1,2])_', 'for(var k in{a:1})_'),
       around('{_}', 'if(more())_ else log(3);', 'if(more())_', 'try{_}finally{log(4)}'),
+      around('try{throw 6}catch(e){log(e);_}', 'try{throw 7}catch{_}', 'try{throw[8]}catch([e]){log(e);_}'),
+      around('[1,2].forEach(()=>{_});', '(function again(){if(more())again();_})();'),
       around('(async()=>{_})();', '[...function*(){"use strict"\nlog(5);_}()];', '(async()=>log(()=>{_}))();'),
     ),
   };
@@ -54,10 +55,7 @@ test('checkpoints change neither behaviour nor text nor positions', () => {
     if (!rewritten) return;
     rewrittenCount++;
     assert.deepEqual(trace(rewritten.source), expected);
-    assert.equal(
-      CHECKPOINTS.reduce((text, checkpoint) => text.replaceAll(checkpoint, ''), rewritten.source),
-      source,
-    );
+    assert.equal(rewritten.source.replaceAll(/\/\*stanchion\*\/.*?\/\*\*\//g, ''), source);
     const script = { insertions: rewritten.insertions, lineOffset: 0, columnOffset: 0 };
     const mapped = columnsOfLog(rewritten.source).map(([line, column]) => [line, originalColumn(script, line, column)]);
     assert.deepEqual(mapped, columnsOfLog(source));

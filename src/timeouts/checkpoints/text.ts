@@ -43,4 +43,7 @@ const TEXTS: ((detail: Detail) => string)[] = [
   () => '}',
 ];
 
+/** Matches the start of a `catch` clause that got the text for one that ignores its error. */
+export const IGNORING_CATCH = /^\s*catch[^{]*\{\/\*stanchion\*\/[^{}]*;try\{\/\*\*\//;
+
 export const insertionText = (kind: number, detail: Detail): string => OPENING + TEXTS[kind]!(detail) + CLOSING;

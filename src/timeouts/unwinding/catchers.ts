@@ -4,6 +4,7 @@ import { callSites } from '../../host/call-sites.js';
 import { onModuleSource } from '../../host/module-source.js';
 import { installedName } from '../../host/package-name.js';
 import { apply, getPrototypeOf } from '../../kernel/primordials.js';
+import { IGNORING_CATCH } from '../checkpoints/text.js';
 
 const { isArray } = Array;
 
@@ -54,7 +55,9 @@ function mayCatch(site: NodeJS.CallSite): boolean {
   const tries = /\btry\s*\{/g;
   while (tries.test(soFar)) {
     const end = endOfBlock(source, start + tries.lastIndex);
-    if (end > call && !/^\s*finally\b/.test(source.slice(end))) return true;
+    const clause = source.slice(end);
+    // A `catch` that ignores its error passes a timeout on, as a `finally` does.
+    if (end > call && !/^\s*finally\b/.test(clause) && !IGNORING_CATCH.test(clause)) return true;
   }
   return false;
 }

@@ -4,7 +4,7 @@ import { installedName } from '../host/package-name.js';
 import type { LoopRecord } from './checkpoints/realm.js';
 import { type Frame, type Stack, isProgram } from './frames.js';
 import type { Stall } from './stall.js';
-import { STOPPABLE_FILE, wasmNeedsStandIns } from './stoppable-builtins.js';
+import { STOPPABLE_FILE } from './stoppable-builtins.js';
 
 /** Built-in modules that only compute, so that an exception cannot leave Node's own state half changed. */
 const PURE_BUILTINS = /^node:(assert|path|punycode|querystring|url|internal\/(assert\/|util\/(comparisons|inspect)))/;
@@ -76,7 +76,7 @@ export function lengthOfStoppable(stall: Stall, stack: Stack): number {
   const [top] = stack.frames;
   if (!top || (isWasm(top) && isNodesWasm(stack))) return 0;
   if (stack.ownFile === STOPPABLE_FILE) return Math.min(stall.presentFor(top), stall.uncheckedFor) / Wait.Stuck;
-  if (isWasm(top) && wasmNeedsStandIns) return stall.recurringFor(top) / Wait.Unchecked;
+  if (isWasm(top)) return stall.recurringFor(top) / Wait.Unchecked;
   // The engine strike has been tried, and has not landed.
   return stall.stuckFor / Wait.Unreachable;
 }
@@ -86,7 +86,8 @@ export function lengthOfUnchecked(stall: Stall, stack: Stack): number {
   const { frames, ownFile } = stack;
   const [top] = frames;
   if (!top || ownFile !== undefined || !frames.some(({ file }) => isProgram(file))) return 0;
-  if (isWasm(top) && (wasmNeedsStandIns || isNodesWasm(stack))) return 0;
+  // WebAssembly that no stand-in called meets the stack limit only if it makes calls itself.
+  if (isWasm(top)) return isNodesWasm(stack) ? 0 : stall.recurringFor(top) / Wait.Anything;
   if (!isProgram(top.file) && !PURE_BUILTINS.test(top.file)) return stall.stuckFor / Wait.StuckInNode;
   const caller = callerOf(stack);
   const recurring = stall.recurringFor(top);

@@ -6,11 +6,11 @@ import type { AnyFunction } from '../kernel/primordials.js';
 /** The script that the stand-ins belong to, in every realm. */
 export const STOPPABLE_FILE = __filename;
 
-/** From V8 14, so do the loops of WebAssembly and the fast serializer behind JSON.stringify. */
-export const wasmNeedsStandIns = Number.parseInt(process.versions.v8) >= 14;
+/** The fast serializer behind JSON.stringify came with V8 14, and lets no interrupt in. */
+const isStringifyDeaf = Number.parseInt(process.versions.v8) >= 14;
 
 /** It is compiled in each realm from its own text, so it refers to nothing outside itself. */
-export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, isAll: boolean): void {
+export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, isStringifyDeaf: boolean): void {
   const { apply, construct, defineProperty, getOwnPropertyDescriptor, ownKeys } = Reflect;
   const { freeze } = Object;
   const { wait } = Atomics;
@@ -27,8 +27,7 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
     },
   };
   replace(Atomics, 'wait', standIns.wait);
-  if (!isAll) return;
-  replace(JSON, 'stringify', standIns.stringify);
+  if (isStringifyDeaf) replace(JSON, 'stringify', standIns.stringify);
 
   const wasm = (globalThis as { WebAssembly?: Record<string, AnyFunction> }).WebAssembly;
   if (!wasm) return;
@@ -74,7 +73,8 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
     const traps: ProxyHandler<AnyFunction> & { __proto__: null } = {
       __proto__: null,
       apply: (_, self, args) => leave(apply(builtin, self, enter(args))),
-      construct: (_, args, target) => construct(builtin, enter(args), target),
+      // A module's start function runs inside `new Instance`.
+      construct: (_, args, target) => call(construct, builtin, enter(args), target) as object,
     };
     return new Proxy(builtin, traps);
   }
@@ -121,7 +121,7 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
 export function makeBuiltinsStoppable(native: Interrupt, install: typeof stoppableBuiltins): void {
   const [, , call, callDeaf] = native.equip(install);
   try {
-    install(call, callDeaf, wasmNeedsStandIns);
+    install(call, callDeaf, isStringifyDeaf);
   } catch {
     // A `vm` context may have put anything in the place of these built-ins. What it has hidden, it cannot call.
   }

@@ -63,7 +63,8 @@ void CallStoppable(Call call) {
   for (int index = 0; index < count; index++) arguments[index] = call[index + 1];
 
   Watch& watch = WatchOf(call);
-  const auto outcome = watch.calls.Call(call[0].As<v8::Function>(), v8::Undefined(call.GetIsolate()), arguments, kIsDeaf);
+  const auto outcome =
+      watch.calls.Call(call[0].As<v8::Function>(), v8::Undefined(call.GetIsolate()), arguments, kIsDeaf);
   if (v8::Local<v8::Value> result; outcome.result.ToLocal(&result)) return call.GetReturnValue().Set(result);
   if (!outcome.stopped_blindly) return;
   call.GetReturnValue().Set(call[0]);

@@ -25,7 +25,8 @@ void SetContinuationData(const v8::FunctionCallbackInfo<v8::Value>& call) {
 #endif
 }
 
-void FillContinuationData([[maybe_unused]] v8::Isolate* isolate, [[maybe_unused]] const v8::Global<v8::Context>& context) {
+void FillContinuationData([[maybe_unused]] v8::Isolate* isolate,
+                          [[maybe_unused]] const v8::Global<v8::Context>& context) {
 #if V8_MAJOR_VERSION < 12
   v8::HandleScope handles(isolate);
   const v8::Local<v8::Context> realm = context.Get(isolate);

@@ -12,7 +12,9 @@ void ListFrames(const v8::FunctionCallbackInfo<v8::Value>& call) {
   With(call)
       .onVal([&](uint16_t limit) {
         v8::Isolate* isolate = call.GetIsolate();
-        const auto or_empty = [&](v8::Local<v8::String> text) { return text.IsEmpty() ? v8::String::Empty(isolate) : text; };
+        const auto or_empty = [&](v8::Local<v8::String> text) {
+          return text.IsEmpty() ? v8::String::Empty(isolate) : text;
+        };
         const auto trace = v8::StackTrace::CurrentStackTrace(isolate, limit, v8::StackTrace::kScriptName);
         std::vector<v8::Local<v8::Value>> values;
         for (int index = 0; index < trace->GetFrameCount(); index++) {

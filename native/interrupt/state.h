@@ -52,10 +52,10 @@ using State = SharedArray<double, v8::Float64Array, kSlotCount>;
 
 // Indexes into an Int32Array that checkpoints read; src/host/interrupt.ts has the same list.
 enum Cell {
-  kBeat,         // 0 while all is well. Otherwise it changes with each of the watchdog's samples
-  kTimedOut,     // some timeout has been thrown, so a `catch` may get one
-  kLoopLooks,    // how many more new loops may ask for a review in this beat
-  kEntryLooks,   // the same for functions that are being entered
+  kBeat,        // 0 while all is well. Otherwise it changes with each of the watchdog's samples
+  kTimedOut,    // some timeout has been thrown, so a `catch` may get one
+  kLoopLooks,   // how many more new loops may ask for a review in this beat
+  kEntryLooks,  // the same for functions that are being entered
   kCellCount,
 };
 

@@ -239,7 +239,8 @@ void Watch::MicrotasksCompleted() {
   }
   if (state[kTracked] != 0 || reviewing_) return;
   const double wall = WallMs();
-  if (watchdog.Now(wall) - call_began_at_ < state[kPeriod] * kPeriodsInLongCall || ++late_drains_ == 1) return BeginAt(wall);
+  if (watchdog.Now(wall) - call_began_at_ < state[kPeriod] * kPeriodsInLongCall || ++late_drains_ == 1)
+    return BeginAt(wall);
   v8::HandleScope handles(isolate_);
   if (Review(Occasion::kSeveralCallbacks)->IsTrue()) {
     late_drains_ = 0;

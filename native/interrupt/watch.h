@@ -14,7 +14,18 @@
 namespace stanchion::interrupt {
 
 // Why a review runs, and what it answers; src/host/interrupt.ts has the same lists, and describes each.
-enum class Occasion { kTurn, kEntry, kCatch, kIgnored, kNow, kInterrupt, kSample, kStruck, kRejected, kSeveralCallbacks };
+enum class Occasion {
+  kTurn,
+  kEntry,
+  kCatch,
+  kIgnored,
+  kNow,
+  kInterrupt,
+  kSample,
+  kStruck,
+  kRejected,
+  kSeveralCallbacks
+};
 enum class Verdict { kCarryOn, kStrike };
 
 class Watch final {

@@ -73,7 +73,13 @@ export function findConfigFile(from: string): string | undefined {
 
 /** The settings of a thread that runs with no protection. The library's own functions still consult them. */
 export function withNothingOn({ mode, root }: Pick<Settings, 'mode' | 'root'>): Settings {
-  const budgets = { callbackMs: Infinity, taskMs: Infinity, startupMs: Infinity, callbackIsSet: false, taskIsSet: false };
+  const budgets = {
+    callbackMs: Infinity,
+    taskMs: Infinity,
+    startupMs: Infinity,
+    callbackIsSet: false,
+    taskIsSet: false,
+  };
   return { configFile: undefined, root, config: {}, mode, watchdog: 'lazy', ...budgets, log: undefined };
 }
 

@@ -119,6 +119,24 @@ export function enforcedTime(): number {
   return timeLeft(limits, enforcedLimit(limits));
 }
 
+/** A loop that keeps making short Sync calls has been struck by then. */
+const WINDOWS_FOR_UNKNOWN_START = 1.5;
+
+/** The time to give `mustStop`, for a Sync call that is beginning. */
+export const syncCallStart = (): number | undefined => runningLimits()?.native.now();
+
+/**
+ * Whether a Sync call that works in steps must throw. Like a loop, it must itself have run for a window. Leave
+ * `start` out for a step in one of Node's own loops, whose beginning is not seen.
+ */
+export function mustStop(start?: number): boolean {
+  if (enforcedTime() > 0) return false;
+  const limits = runningLimits()!;
+  const { deadline, windowMs } = enforcedLimit(limits)!;
+  const now = limits.native.now();
+  return start === undefined ? now - deadline >= windowMs * WINDOWS_FOR_UNKNOWN_START : now - start >= windowMs;
+}
+
 /** Inside `withoutTimeout`, even the budgets of tasks are lifted. */
 export const isLifted = (): boolean => liftedDepth > 0 && !runningLimits()?.scope;
 

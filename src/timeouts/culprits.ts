@@ -10,25 +10,25 @@ import { STOPPABLE_FILE } from './stoppable-builtins.js';
 const PURE_BUILTINS = /^node:(assert|path|punycode|querystring|url|internal\/(assert\/|util\/(comparisons|inspect)))/;
 
 /** The windows that each kind of place must be seen for. The safer it is to throw there, the sooner it comes. */
-const enum Wait {
-  Loop = 1,
+const Wait = {
+  Loop: 1,
   /** In a regexp or a built-in, which its caller must expect to throw. */
-  Stuck = 1,
+  Stuck: 1,
   /** The loop that consumes a generator comes first. */
-  YieldingLoop = 1.25,
+  YieldingLoop: 1.25,
   /** At a checkpoint of a long function, or at the entry of one that a long function calls. */
-  Checkpoint = 1.25,
+  Checkpoint: 1.25,
   /** A package's continuation may be the middle of one operation, so the application's come first. */
-  PackageContinuation = 2,
+  PackageContinuation: 2,
   /** With the engine strike, which lands as a stack overflow would. */
-  Unchecked = 1.5,
-  StuckInNode = 2,
-  NestedEntry = 3,
+  Unchecked: 1.5,
+  StuckInNode: 2,
+  NestedEntry: 3,
   /** By a termination that skips the `finally` of JavaScript in between. */
-  Unreachable = 3,
-  RecurringUnchecked = 5,
-  Anything = 8,
-}
+  Unreachable: 3,
+  RecurringUnchecked: 5,
+  Anything: 8,
+};
 
 /** Retries with no loop are stopped at the start of a continuation after this many errors, and then at any entry. */
 const MOST_RETRIES = 30;

@@ -6,6 +6,8 @@ import type { Stall } from './stall.js';
 
 /** After this many errors, code is taken to be trying again and again. */
 const STRIKES_BEFORE_SUSPICION = 3;
+const WINDOWS_IN_BUDGET = 10;
+const LEAST_WINDOW_MS = 5;
 
 export class Limit {
   deadline: number;
@@ -31,6 +33,11 @@ export class Limit {
     readonly outer?: Limit,
   ) {
     this.deadline = start + budgetMs;
+  }
+
+  /** How long code must itself have run before it may get this limit's error. */
+  get windowMs(): number {
+    return Math.max(this.budgetMs / WINDOWS_IN_BUDGET, LEAST_WINDOW_MS);
   }
 
   get isRetrying(): boolean {

@@ -103,7 +103,8 @@ const carryTicket = (schedule: AnyFunction): AnyFunction =>
   function (this: unknown, ...args: unknown[]): unknown {
     const ticket = servesRequests ? local!.get() : undefined;
     const callback = args[0];
-    if (ticket?.owner !== undefined && typeof callback === 'function') args[0] = bindTo(ticket, callback as AnyFunction);
+    if (ticket?.owner !== undefined && typeof callback === 'function')
+      args[0] = bindTo(ticket, callback as AnyFunction);
     return apply(schedule, this, args);
   };
 

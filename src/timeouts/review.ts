@@ -58,13 +58,15 @@ export function createReviewer(limits: Limits): Review {
     const now = native.now();
     let limit: Limit | undefined = limits.nearest;
     if (limit.deadline > now) {
-      for (limit = limits.scope; limit && !limit.isRetrying; ) limit = limit.outer;
+      for (limit = limits.scope; limit && !limit.isRetrying;) limit = limit.outer;
       if (!limit && limits.ambient.isRetrying && !state[Slot.Auditing]) limit = limits.ambient;
       if (!limit) return undefined;
     }
     const owner = currentOwner();
     if (isNewcomer(limit, owner)) {
-      Object.assign(limit, new Limit('callback', now, limit.budgetMs), { struckOwners: limit.struckOwners!.add(owner) });
+      Object.assign(limit, new Limit('callback', now, limit.budgetMs), {
+        struckOwners: limit.struckOwners!.add(owner),
+      });
     } else if (state[Slot.Auditing] && limit.purpose !== 'scope') {
       if (limit.strikes++ === 0) reportTimeout(errorFor(limit), owner);
       limit.deadline = Infinity;
@@ -94,7 +96,8 @@ export function createReviewer(limits: Limits): Review {
     siblings.separate();
     const now = native.now();
     // Whoever used the time could not be interrupted, and may be gone.
-    if (ambient !== limits.ambient && ambient.deadline <= now && !ambient.stall) reportIfNeverStruck(ambient, undefined);
+    if (ambient !== limits.ambient && ambient.deadline <= now && !ambient.stall)
+      reportIfNeverStruck(ambient, undefined);
     if (!expectsModuleEvaluation(now) && !hasBudgetRule()) state[Slot.Curious] = 0;
   }
 
@@ -211,7 +214,8 @@ export function createReviewer(limits: Limits): Review {
         return reviewSeveralCallbacks();
       case Occasion.Catch:
         overflows.reveal(subject);
-        if (subject === unwinding && unwinding !== undefined && isRecursing(readStack(native, __filename))) return subject;
+        if (subject === unwinding && unwinding !== undefined && isRecursing(readStack(native, __filename)))
+          return subject;
     }
     const stall = currentStall();
     if (!stall) return undefined;

@@ -4,8 +4,6 @@ import type { LoopRecord } from './checkpoints/realm.js';
 import type { Frame, Stack } from './frames.js';
 import type { Limit } from './limits.js';
 
-const WINDOWS_IN_BUDGET = 10;
-const LEAST_WINDOW_MS = 5;
 /** A window takes at least this many sightings, so that a pause between two cannot make short code seem long. */
 const SIGHTINGS_IN_WINDOW = 3;
 /** A loop whose one turn took this long needs no more sightings, which would each be as late again. */
@@ -40,7 +38,7 @@ export class Stall {
     readonly limit: Limit,
     now: number,
   ) {
-    this.windowMs = Math.max(limit.budgetMs / WINDOWS_IN_BUDGET, LEAST_WINDOW_MS);
+    this.windowMs = limit.windowMs;
     this.#began = this.#now = now - limit.start;
   }
 

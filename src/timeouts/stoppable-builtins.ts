@@ -100,9 +100,7 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
 
   // A table of `externref` may hold any function. V8 names those of WebAssembly by their number.
   const wrapIfWasm = (value: unknown): unknown =>
-    typeof value === 'function' && `${+value.name}` === value.name
-      ? wrap(value)
-      : value;
+    typeof value === 'function' && `${+value.name}` === value.name ? wrap(value) : value;
   const table = wasm.Table!.prototype;
   translateAccessor(wasm.Instance!.prototype, 'exports', wrapExports);
   translateAccessor(wasm.Global!.prototype, 'value', knownStandIn);

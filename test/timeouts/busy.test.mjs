@@ -8,7 +8,7 @@ import { packageRoot, project } from '../support/project.mjs';
 import { HELPERS, serve } from './support.mjs';
 
 const BUDGET_MS = 200;
-const SAMPLING_SLOT = 13;
+const SAMPLING_SLOT = 12;
 
 /** `whenSampling` keeps the loop busy until the hooks have come off. A log would keep them on, so there is none. */
 const PRELUDE = `${HELPERS}
@@ -100,7 +100,7 @@ test('a call that cannot be cut short is still reported', async () => {
   assert.match(stderr, /ran over its budget of 200 ms/);
 });
 
-test('precise: continuations that one busy callback sets off have a budget each', async () => {
+test('continuations that one busy callback sets off have a budget each', async () => {
   const body = `
     await whenSampling();
     let open;
@@ -108,7 +108,7 @@ test('precise: continuations that one busy callback sets off have a budget each'
     const each = Array.from({ length: 8 }, async () => (await gate, outcome(() => burn(60))));
     await inCallback(open);
     say((await Promise.all(each)).includes('TimeoutError'));`;
-  assert.deepEqual((await results(body)).said, [true]);
+  assert.deepEqual((await results(body)).said, [false]);
   assert.deepEqual((await results(body, ['--watchdog', 'precise'])).said, [false]);
 });
 

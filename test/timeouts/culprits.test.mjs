@@ -51,6 +51,18 @@ test('code that passes its deadline and then finishes is logged, and not struck'
   );
 });
 
+test('short Sync calls finish after the deadline, and the loop that makes them is struck', async () => {
+  const source = `const { gzipSync, gunzipSync } = require('zlib');
+    const text = JSON.stringify(Array.from({ length: 3000 }, (_, id) => ({ id })));
+    const packed = gzipSync(text);
+    const calls = [() => JSON.parse(text), () => gunzipSync(packed), () => require('fs').readFileSync('/proc/self/stat')];
+    calls.forEach((call) => setTimeout(() => {
+      let open = 0;
+      say([outcome(() => { for (;;) { open++; call(); open--; } }), open]);
+    }));`;
+  assert.deepEqual(await said(source, { flags: ['--timeout', '200ms'] }), Array(3).fill(['TimeoutError', 0]));
+});
+
 test('catch and finally have time to do their own work', async () => {
   const source = `setTimeout(() => { try { spin(); } catch (error) { burn(40); say(error.name); } finally { say('cleaned'); } });`;
   assert.deepEqual(await said(source, { flags: ['--timeout', '200ms'] }), ['TimeoutError', 'cleaned']);
@@ -75,11 +87,13 @@ for (const [name, source] of Object.entries({
   'a loop around a regexp': 'for (;;) try { redos(); } catch (error) { drop(error); }',
   'a loop whose finally continues': 'for (;;) try { spin(); } finally { continue; }',
   'a retry in catch': '(function retry() { try { spin(); } catch (error) { drop(error); retry(); } })()',
-  'recursion that catches at every level': '(function dive() { try { dive(); } catch (error) { drop(error); dive(); } })()',
+  'recursion that catches at every level':
+    '(function dive() { try { dive(); } catch (error) { drop(error); dive(); } })()',
   'recursion that ignores errors at every level': '(function dive() { try { dive(); } catch { dive(); } })()',
   'an async retry': '(async () => { for (;;) try { await null; spin(); } catch (error) { drop(error); } })()',
   'a promise retry': '(function retry() { Promise.resolve().then(spin).catch(retry); })()',
-  'a retry on the next tick': '(function retry() { try { spin(); } catch (error) { drop(error); } process.nextTick(retry); })()',
+  'a retry on the next tick':
+    '(function retry() { try { spin(); } catch (error) { drop(error); } process.nextTick(retry); })()',
 })) {
   test(`swallowing the error does not help ${name}`, async () => {
     const program = `const drop = () => {};

@@ -85,7 +85,8 @@ for (const [name, prepare] of Object.entries({
 
 test('WebAssembly, Atomics.wait and JSON.stringify behave as on plain Node', async () => {
   // One module exports add(i32, i32) and a table that holds it. The other imports add, and exports it again.
-  const adder = '0061736d0100000001070160027f7f017f03020100040401700001070b02036164640000017401000907010041000b01000a09010700200020016a0b';
+  const adder =
+    '0061736d0100000001070160027f7f017f03020100040401700001070b02036164640000017401000907010041000b01000a09010700200020016a0b';
   const importer = '0061736d0100000001070160027f7f017f020901016d03616464000007070103616464' + '0000';
   const source = `const load = (hex, imports) => new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(hex, 'hex')), imports);
     const first = load('${adder}'), { add, t } = first.exports, second = load('${importer}', { m: { add } });

@@ -177,7 +177,11 @@ for (const [entry, source] of [
       'stanchion.json': { timeouts: { startup: '200ms' } },
     });
     assert.equal(code, 1);
-    assert.match(stderr, /TimeoutError: loading a module ran over the start-up budget of 200 ms\n.*endless/);
+    assert.match(
+      stderr,
+      /TimeoutError: loading a module ran over the start-up budget of 200 ms\. To allow.*\n.*endless/,
+    );
+    assert.doesNotMatch(stderr, /checkpoints/);
   });
 }
 

@@ -25,10 +25,14 @@ export interface Rewritten {
  * Adds the checkpoints at or after offset `from`. Lines stay where they are. `isModule` says that a variable at the top
  * level would not be global. Gives nothing for source that needs none or does not parse: V8 then reports its errors.
  */
-export function insertCheckpoints(source: string, { typescript = false, isModule = false, from = 0 } = {}): Rewritten | undefined {
+export function insertCheckpoints(
+  source: string,
+  { typescript = false, isModule = false, from = 0 } = {},
+): Rewritten | undefined {
   if (!MAY_HAVE_SITES.test(source) || source.includes(ALARM)) return undefined;
   const sites =
-    rewriter.checkpointSites(source, false, isModule) ?? (typescript ? rewriter.checkpointSites(source, true, isModule) : null);
+    rewriter.checkpointSites(source, false, isModule) ??
+    (typescript ? rewriter.checkpointSites(source, true, isModule) : null);
   if (!sites) return undefined;
 
   const insertions: Insertions = [];

@@ -16,8 +16,15 @@ export interface LoopRecord {
  * since libraries send it to browsers and Workers. It is compiled in each realm from its own text, so it refers to
  * nothing outside itself.
  */
-export function checkpointHelpers(alarm: Int32Array, check: Checkpoint, name: string, opening: string, closing: string): void {
+export function checkpointHelpers(
+  alarm: Int32Array,
+  check: Checkpoint,
+  name: string,
+  opening: string,
+  closing: string,
+): void {
   const { defineProperty, assign } = {}.constructor as ObjectConstructor;
+  // The comment after each check keeps Node from printing that line above an uncaught timeout, as if it were the cause.
   assign(alarm, {
     turn(latest: LoopRecord | undefined, loop: number): LoopRecord {
       const beat = alarm[Cell.Beat]!;
@@ -32,16 +39,16 @@ export function checkpointHelpers(alarm: Int32Array, check: Checkpoint, name: st
         return record;
       }
       record.beat = beat;
-      check(Occasion.Turn, record);
+      check(Occasion.Turn, record); // node-do-not-add-exception-line
       return record;
     },
     enter(): void {
       if (alarm[Cell.EntryLooks]! <= 0) return;
       alarm[Cell.EntryLooks]!--;
-      check(Occasion.Entry);
+      check(Occasion.Entry); // node-do-not-add-exception-line
     },
-    caught: (error: unknown): void => check(Occasion.Catch, error),
-    ignored: (error: unknown, waited: number): void => check(Occasion.Ignored, [error, waited]),
+    caught: (error: unknown): void => check(Occasion.Catch, error), // node-do-not-add-exception-line
+    ignored: (error: unknown, waited: number): void => check(Occasion.Ignored, [error, waited]), // node-do-not-add-exception-line
   });
   defineProperty(true.constructor.prototype, name, { value: alarm, configurable: true });
 

@@ -1,6 +1,6 @@
 import { Cell, type Interrupt, Occasion } from '../../host/interrupt.js';
 import { parseJson } from '../../kernel/primordials.js';
-import { enforcedTime } from '../budget.js';
+import { enforcedTime, mustStop, syncCallStart } from '../budget.js';
 
 /** The slowest JSON found, deep nesting and distinct keys, takes about half of this. */
 const WORST_MS_PER_CHARACTER = 0.0003;
@@ -11,8 +11,10 @@ type Reviver = Parameters<JSON['parse']>[1];
 function parseLarge(native: Interrupt, text: string, reviver: Reviver): unknown {
   if (text.length * WORST_MS_PER_CHARACTER <= enforcedTime()) return parseJson(text, reviver);
   const { parseInPieces } = require('./parse-in-pieces.js') as typeof import('./parse-in-pieces.js');
+  const began = syncCallStart();
+  const stopIfLong = (): unknown => native.alarm[Cell.Beat] && mustStop(began) && native.checkpoint(Occasion.Now);
   try {
-    const value = parseInPieces(text, PIECE_LENGTH, () => native.alarm[Cell.Beat] && native.checkpoint(Occasion.Now));
+    const value = parseInPieces(text, PIECE_LENGTH, stopIfLong);
     if (typeof reviver !== 'function') return value;
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;

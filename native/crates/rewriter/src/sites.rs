@@ -2,8 +2,8 @@
 
 use oxc_ast::ast::{
     ArrowFunctionExpression, AwaitExpression, BindingPattern, CallExpression, CatchClause, Expression, Function,
-    FunctionBody, IdentifierReference, MethodDefinition, ObjectProperty, Program, PropertyKey, Statement, StaticBlock, TryStatement,
-    VariableDeclarator, WithStatement, YieldExpression,
+    FunctionBody, IdentifierReference, MethodDefinition, ObjectProperty, Program, PropertyKey, Statement, StaticBlock,
+    TryStatement, VariableDeclarator, WithStatement, YieldExpression,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};

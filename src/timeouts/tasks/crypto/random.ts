@@ -3,7 +3,8 @@ import type NodeCrypto from 'node:crypto';
 import { intercept, unguarded } from '../../../host/intercept.js';
 import { type AnyFunction, apply } from '../../../kernel/primordials.js';
 import { isRisky } from '../helper/worth.js';
-import { syncLimit, syncTimeout } from '../limits.js';
+import { mustStop, syncCallStart } from '../../budget.js';
+import { syncTimeout } from '../limits.js';
 import { stepBudget } from '../steps.js';
 import { randomMs } from './estimates.js';
 
@@ -33,8 +34,9 @@ export function guardRandom(crypto: typeof NodeCrypto): void {
   const { createSecretKey } = crypto;
 
   function fillNow(operation: string, bytes: Uint8Array): void {
+    const began = syncCallStart();
     for (let start = 0; start < bytes.length; start += PIECE) {
-      if (syncLimit() <= 0) throw syncTimeout({ operation });
+      if (mustStop(began)) throw syncTimeout({ operation });
       randomFillSync(bytes.subarray(start, start + PIECE));
     }
   }

@@ -1,5 +1,6 @@
 // Decides where each call to Node's `fs` binding runs. Calls on local, regular files stay on Node's own path.
 import { type AnyFunction, apply } from '../../../kernel/primordials.js';
+import { mustStop } from '../../budget.js';
 import { syncLimit, syncTimeout, taskBudget, tasksAreTimed } from '../limits.js';
 import { Hazard, Kind, hazards, native, platform } from '../native.js';
 import { LEAST_SYNC_MS, currentTerms } from '../pool.js';
@@ -107,7 +108,7 @@ function guardTransfer(name: string, at: number, original: AnyFunction): AnyFunc
       const kind = kindOf(fd);
       const special = kind === Kind.Special;
       // Node's own loop over an endless device reaches no checkpoint.
-      if (special && limitMs <= 0 && !native.mayWait(fd)) throw syncTimeout(pooled().describe(name, fd));
+      if (special && limitMs <= 0 && mustStop() && !native.mayWait(fd)) throw syncTimeout(pooled().describe(name, fd));
       const wanted = kind === Kind.Remote || kind === Kind.Banned || (special && !platform.canRescue);
       if (wanted && pooled().accepts(name, args)) return pooled().call(name, args, undefined);
     }

@@ -1,6 +1,7 @@
 // Runs a call to Node's `fs` binding on the pool, and answers as the binding would.
 import { getSystemErrorMap } from 'node:util';
-import { type Call, syncLimit, syncTimeout, taskTimeout, enforcing } from '../limits.js';
+import { mustStop } from '../../budget.js';
+import { type Call, syncTimeout, taskTimeout, enforcing } from '../limits.js';
 import { type Path, native } from '../native.js';
 import { type Reply, type Start, type Terms, currentTerms, runTask, runTaskSync } from '../pool.js';
 import { type Request, pooledFds } from './binding.js';
@@ -89,7 +90,7 @@ export function call(name: string, args: unknown[], request: unknown, terms?: Te
   if (request === undefined) {
     const about = describe(name, job.target, job.changes ?? false);
     // Node's own loops, such as a recursive readdir, reach no checkpoint.
-    if (name !== 'close' && syncLimit() <= 0) throw syncTimeout(about);
+    if (name !== 'close' && mustStop()) throw syncTimeout(about);
     return resultOf(name, job, runTaskSync(about, starter(name, job)), true);
   }
   if (typeof request === 'symbol') {

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { whenBuiltinLoads } from '../../../host/builtins.js';
 import { intercept, interceptMany } from '../../../host/intercept.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../../kernel/primordials.js';
+import { mustStop, syncCallStart } from '../../budget.js';
 import { enforcing, nowMs, syncLimit, syncTimeout, tasksAreTimed } from '../limits.js';
 import { Kind, native } from '../native.js';
 import type { Terms } from '../pool.js';
@@ -54,11 +55,12 @@ function readSmallFile(fd: number, size: number): string {
 }
 
 function readInChunks(fd: number, ...chunks: Buffer[]): string {
+  const began = syncCallStart();
   for (let chunk = Buffer.allocUnsafeSlow(CHUNK), filled = 0; ;) {
     const count = binding.read(fd, chunk, filled, CHUNK - filled, -1);
     if (count === 0) return Buffer.concat([...chunks, chunk.subarray(0, filled)]).toString();
     if ((filled += count) < CHUNK) continue;
-    if (syncLimit() <= 0 && !native.mayWait(fd)) throw syncTimeout({ operation: 'fs.readFile' });
+    if (mustStop(began) && !native.mayWait(fd)) throw syncTimeout({ operation: 'fs.readFile' });
     chunks.push(chunk);
     [chunk, filled] = [Buffer.allocUnsafeSlow(CHUNK), 0];
   }

@@ -6,7 +6,8 @@ import { isAnyArrayBuffer, isArrayBufferView as isView } from 'node:util/types';
 import { type Layer, intercept } from '../../../host/intercept.js';
 import { type AnyFunction, apply, getPrototypeOf, setPrototypeOf } from '../../../kernel/primordials.js';
 import { helperFor, unstoppableMs } from '../helper/worth.js';
-import { nodeBinding, syncLimit, syncTimeout } from '../limits.js';
+import { mustStop, syncCallStart } from '../../budget.js';
+import { nodeBinding, syncTimeout } from '../limits.js';
 import { type Terms, currentTerms, tracedTerms } from '../pool.js';
 import { EXPAND_MS, type Options, brotliMs, deflateMs, zstdMs } from './estimates.js';
 import { guardStreams } from './streams.js';
@@ -71,13 +72,14 @@ function capped({ growth }: Codec, size: number, options: Options | undefined): 
 
 /** The one-shot Sync call that is running. */
 let syncOperation: string | undefined;
+let syncStart: number | undefined;
 
 function stopBetweenSteps(): void {
   for (const Handle of Object.values(nodeBinding<Record<string, AnyFunction | undefined>>('zlib'))) {
     const writeSync: AnyFunction | undefined = Handle?.prototype?.writeSync;
     if (!writeSync) continue;
     Handle!.prototype.writeSync = function (this: unknown, ...args: unknown[]): unknown {
-      if (syncOperation === undefined || syncLimit() > 0) return apply(writeSync, this, args);
+      if (syncOperation === undefined || !mustStop(syncStart)) return apply(writeSync, this, args);
       throw syncTimeout({ operation: syncOperation });
     };
   }
@@ -123,6 +125,7 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
       const helper = codec.longSteps && helperFor(sizeOf(input) * codec.msPerByte(options), true);
       if (helper) return offloadSync(helper, input, options);
       syncOperation = syncName;
+      syncStart = syncCallStart();
       try {
         return apply(next, this, args);
       } finally {

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cli, stanchion } from '../../test/support/child.mjs';
+import { STALLS } from '../../test/timeouts/published-stalls.mjs';
 import { fixture, packages } from '../../test/timeouts/support.mjs';
 import { asThroughput, compareCosts } from '../support/compare.mjs';
 import { cpuSeconds, residentMb } from '../support/processes.mjs';
@@ -72,18 +73,47 @@ async function strikeAll(budgetMs, rounds, seed, env) {
   return JSON.parse(stdout);
 }
 
+/** The time from each call to its error, less any wait for a CPU. */
+async function strikePublished(budgetMs, rounds) {
+  const stalls = Object.entries(STALLS).map(([name, call]) => `((library) => () => ${call})(require('${name}'))`);
+  const source = `const { withoutTimeout } = require('stanchion'), { readFileSync } = require('fs');
+    const clock = () => performance.now() - withoutTimeout(() => readFileSync('/proc/thread-self/schedstat', 'latin1').split(' ')[1] / 1e6);
+    const stalls = [${stalls}];
+    (async () => {
+      for (let round = 0; round < ${rounds * stalls.length}; round++) {
+        await new Promise(setImmediate);
+        const began = clock();
+        try { stalls[round % stalls.length](); } catch (error) { if (error.name === 'TimeoutError') console.log(clock() - began); }
+      }
+    })();`;
+  const options = { cwd: site(packages, { 'published.cjs': source }), deadlineMs: 600_000 };
+  const { stdout } = await stanchion(['run', '--timeout', `${budgetMs}ms`, 'published.cjs'], options);
+  return stdout.trim().split('\n').map(Number);
+}
+
+function reportDelivery(what, budgetMs, times, count) {
+  times.sort((a, b) => a - b);
+  const share = times.filter((ms) => ms <= budgetMs * 1.2 + 10).length / count;
+  const spread = `median ${median(times).toFixed(1)} ms, slowest ${times.at(-1).toFixed(1)} ms`;
+  const result = `${(share * 100).toFixed(1)}% of ${count} (${spread})`;
+  reportResult(RESULTS, `${what} within 1.2 budgets plus 10 ms, at ${budgetMs} ms`, result, '99%', share >= 0.99);
+}
+
 async function delivery() {
+  for (const [budgetMs, rounds] of [
+    [20, 100],
+    [100, 30],
+    [1000, 3],
+  ]) {
+    const count = rounds * Object.keys(STALLS).length;
+    reportDelivery('Published stalls stopped', budgetMs, await strikePublished(budgetMs, rounds), count);
+  }
   for (const [budgetMs, rounds] of [
     [20, 20],
     [100, 5],
   ]) {
-    const times = Object.values((await strikeAll(budgetMs, rounds, 1)).wallMs)
-      .flat()
-      .sort((a, b) => a - b);
-    const share = times.filter((ms) => ms <= budgetMs * 1.2 + 10).length / (rounds * kinds.length);
-    const spread = `median ${median(times).toFixed(1)} ms, slowest ${times.at(-1).toFixed(1)} ms`;
-    const result = `${(share * 100).toFixed(1)}% of ${times.length} (${spread})`;
-    reportResult(RESULTS, `Delivered within 1.2 budgets plus 10 ms, at ${budgetMs} ms`, result, '99%', share >= 0.99);
+    const times = Object.values((await strikeAll(budgetMs, rounds, 1)).wallMs).flat();
+    reportDelivery('Every kind of runaway stopped', budgetMs, times, rounds * kinds.length);
   }
 }
 

@@ -201,7 +201,9 @@ void Watch::StartClock(double start) {
   state.Set(kStart, start);
   state.Set(kDeadline, start + state[kBudget]);
   state.Set(kSerial, state[kSerial] + 1);
-  if (alarm[kBeat] != 0) alarm.Set(kBeat, 0);
+  if (alarm[kBeat] == 0) return;
+  alarm.Set(kBeat, 0);
+  state.Set(kBeatPeriod, 0);
 }
 
 // V8 announces every call from C++ as it enters, but only the outermost as it completes.

@@ -162,7 +162,7 @@ double Watchdog::Sample(double wall, double slept) {
   RequestReview(wall);
   const double unanswered = wall - review_requested_at_;
   if (std::min(unanswered, -remaining) > std::max(kLeastWindow, period * kPeriodsInWindow)) calls_.StopBlindly();
-  return unanswered > kBackOffAfter ? kBackedOffPeriod : kOverduePeriod;
+  return unanswered > kBackOffAfter ? kBackedOffPeriod : std::max(kOverduePeriod, state_[kBeatPeriod]);
 }
 
 void Watchdog::Run() {

@@ -16,6 +16,7 @@ export const enum Slot {
   Timed,
   Sampling,
   Precise,
+  BeatPeriod,
 }
 
 /** Indexes into `alarm`. native/interrupt/state.h describes each. */

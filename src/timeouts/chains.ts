@@ -1,5 +1,5 @@
 // Gives the continuations within one call from the event loop budgets of their own.
-import { Slot } from '../host/interrupt.js';
+import { Cell, Slot } from '../host/interrupt.js';
 import type { AnyFunction } from '../kernel/primordials.js';
 import type { Limit, Limits } from './limits.js';
 
@@ -77,7 +77,8 @@ export class Chains {
   #reviewOnEntry(tick: Tick): void {
     const { native } = this.limits;
     const { callback } = tick;
-    if (typeof callback !== 'function') return;
+    if (typeof callback !== 'function' || native.alarm[Cell.EntryLooks]! <= 0) return;
+    native.alarm[Cell.EntryLooks]!--;
     tick.callback = (...args) => native.callReviewed(callback.bind(undefined, ...args));
   }
 }

@@ -107,6 +107,7 @@ export class Limits {
     let deadline = Infinity;
     for (let scope = this.scope; scope; scope = scope.outer) deadline = Math.min(deadline, scope.watchedFrom);
     this.#state[Slot.ScopeDeadline] = deadline;
+    this.#state[Slot.BeatPeriod] = 0;
     this.#state[Slot.Deadline] = this.ambient.watchedFrom;
   }
 }

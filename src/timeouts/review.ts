@@ -90,7 +90,7 @@ export function createReviewer(limits: Limits): Review {
 
   /** Brings the running code's limit up to date with where that code has got to. */
   function settleAmbient(): void {
-    noticeModuleEvaluation(limits, true);
+    noticeModuleEvaluation(limits, !limits.ambient.stall);
     applyBudgetRule(limits);
     const { ambient } = limits;
     siblings.separate();
@@ -102,12 +102,12 @@ export function createReviewer(limits: Limits): Review {
   }
 
   /** The stall that the running code is in, if any. */
-  function currentStall(): Stall | undefined {
+  function currentStall(now: number): Stall | undefined {
     settleAmbient();
     const limit = watchedLimit();
     if (!limit) return void (overflows.isInFlight || (alarm[Cell.Beat] = 0));
     if (!limit.stall) reportIfNeverStruck(limit, currentOwner());
-    return (limit.stall ??= new Stall(limit, native.now()));
+    return (limit.stall ??= new Stall(limit, now));
   }
 
   function strike(limit: Limit, stack: Stack): TimeoutError {
@@ -137,7 +137,7 @@ export function createReviewer(limits: Limits): Review {
 
   function sampled(stall: Stall, depth?: number): Stack {
     const stack = readStack(native, __filename);
-    stall.sample(stack, native.now(), depth);
+    stall.sample(stack, depth);
     return stack;
   }
 
@@ -217,8 +217,21 @@ export function createReviewer(limits: Limits): Review {
         if (subject === unwinding && unwinding !== undefined && isRecursing(readStack(native, __filename)))
           return subject;
     }
-    const stall = currentStall();
+    const began = native.now();
+    const beat = alarm[Cell.Beat];
+    const stall = currentStall(began);
     if (!stall) return undefined;
+    stall.beginReview(began);
+    const answer = reviewStall(stall, occasion, subject);
+    stall.endReview(native.now());
+    if (stall.limit.stall) state[Slot.BeatPeriod] = stall.beatMs;
+    // After a review that outlasted its beat, the code must get on before it is asked about again.
+    if (occasion !== Occasion.Interrupt && alarm[Cell.Beat] !== beat)
+      alarm[Cell.LoopLooks] = alarm[Cell.EntryLooks] = 0;
+    return answer;
+  }
+
+  function reviewStall(stall: Stall, occasion: Occasion, subject: unknown): unknown {
     switch (occasion) {
       case Occasion.Turn:
         return reviewTurn(stall, subject as LoopRecord);

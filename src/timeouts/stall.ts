@@ -8,6 +8,10 @@ import type { Limit } from './limits.js';
 const SIGHTINGS_IN_WINDOW = 3;
 /** A loop whose one turn took this long needs no more sightings, which would each be as late again. */
 const LONG_TURN_MS = 50;
+/** Beats come this often, unless their reviews would then take more than their share of the time. */
+const BEATS_IN_WINDOW = 16;
+const OWN_TIME_PER_REVIEW_TIME = 8;
+const LONGEST_BEAT_MS = 10;
 /** By now the usual ways have found nothing to strike. */
 const ELUSIVE_AFTER = 2;
 
@@ -33,6 +37,9 @@ export class Stall {
   #stuck: (Tally & { site: string }) | undefined;
   readonly #began: number;
   #now: number;
+  /** The time that reviews have taken. Where they are slow, it would make a short loop seem long. */
+  #reviewMs = 0;
+  #reviewBegan = 0;
 
   constructor(
     readonly limit: Limit,
@@ -53,10 +60,25 @@ export class Stall {
     return tally;
   }
 
-  /** Call it first in each review. `depth` is the address of the native stack, which only an interrupt gives. */
-  sample({ frames }: Stack, now: number, depth: number | undefined): void {
+  beginReview(now: number): void {
+    this.#reviewBegan = now;
     // The limit's start moves on by the time that other code has had, so this counts only the limit's own.
-    this.#now = now - this.limit.start;
+    this.#now = Math.max(now - this.limit.start - this.#reviewMs, this.#now);
+  }
+
+  endReview(now: number): void {
+    this.#reviewMs += now - this.#reviewBegan;
+  }
+
+  /** How long the watchdog should leave the code alone between samples. Code that retries is followed closely. */
+  get beatMs(): number {
+    if (this.limit.isRetrying) return 0;
+    const isCostly = this.#reviewMs * OWN_TIME_PER_REVIEW_TIME > this.#now - this.#began;
+    return Math.min(this.windowMs / (isCostly ? SIGHTINGS_IN_WINDOW + 1 : BEATS_IN_WINDOW), LONGEST_BEAT_MS);
+  }
+
+  /** `depth` is the address of the native stack, which only an interrupt gives. */
+  sample({ frames }: Stack, depth: number | undefined): void {
     const present = new Map<string, Tally>();
     for (const { call } of frames) present.set(call, this.#count(this.#present.get(call)));
     this.#present = present;

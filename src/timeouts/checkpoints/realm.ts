@@ -40,6 +40,7 @@ export function checkpointHelpers(
       }
       record.beat = beat;
       check(Occasion.Turn, record); // node-do-not-add-exception-line
+      record.beat = alarm[Cell.Beat]!;
       return record;
     },
     enter(): void {

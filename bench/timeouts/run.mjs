@@ -37,7 +37,7 @@ async function server() {
 }
 
 async function libraries() {
-  for (const [name, warmUpSeconds] of Object.entries({ typescript: 2, marked: 0.6, pako: 0.4 })) {
+  for (const [name, warmUpSeconds] of Object.entries({ typescript: 2, marked: 0.6, regexps: 0.4, pako: 0.4 })) {
     const library = (prefix) => () => startWorker([...prefix, 'libraries.cjs', name], { cwd });
     const variants = { plain: library([]), lazy: library([cli, 'run']) };
     const rows = await compareCosts(variants, { rounds: 3, warmUpSeconds, seconds: 0.8 });

@@ -75,7 +75,7 @@ describe('bans', { concurrency: 2 }, () => {
           'app.cjs': `const pbkdf2 = require('util').promisify(require('crypto').pbkdf2);
           const server = require('http').createServer(async (request, response) => {
             if (request.url === '/tasks') await Promise.allSettled([1, 2, 3].map(() => pbkdf2('', '', 1e6, 32, 'sha256')));
-            if (request.url === '/throws') for (let n = 0; n < 2; n++) try { for (;;); } catch {}
+            if (request.url === '/throws') for (let n = 0; n < 2; n++) try { for (;;); } catch (error) { void error; }
             response.end();
           }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));`,
         },
@@ -111,7 +111,7 @@ describe('bans', { concurrency: 2 }, () => {
 
   test('a task that is refused because an earlier one stalled is no strike', async (t) => {
     const app = `require('child_process').execFileSync('mkfifo', ['pipe']);
-      const server = require('http').createServer((_, response) => require('fs').readFile('pipe', (error) => response.end(error.code)));
+      const server = require('http').createServer((_, response) => require('fs').readFile('pipe', (error) => response.end(error.code === 'ERR_STANCHION_TIMEOUT' ? error.code : 'other')));
       server.listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
     const server = await serve(
       t,

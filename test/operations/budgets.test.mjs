@@ -17,7 +17,7 @@ const files = {
         workers[query.get('in') ?? 'own'](Number(query.get('ms') ?? Infinity));
         response.end('finished');
       } catch (error) {
-        response.end(String(error.budgetMs));
+        response.end(error.code === 'ERR_STANCHION_TIMEOUT' ? String(error.budgetMs) : error.stack);
       }
     }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));`,
 };

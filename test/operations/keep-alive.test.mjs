@@ -12,7 +12,7 @@ const app = `const { withoutTimeout } = require('stanchion');
     response.end(request.url);
     if (request.url === '/first') response.on('close', () => {
       withoutTimeout(() => Atomics.wait(sleeper, 0, 0, 1200));
-      try { ${BURN}(250); } catch {}
+      try { ${BURN}(250); } catch (error) { void error; }
     });
   }).listen(0, '127.0.0.1', () => console.log('port', server.address().port));
   server.emit = server.emit.bind(server); // As a tracer does.`;

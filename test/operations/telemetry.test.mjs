@@ -75,7 +75,7 @@ describe('telemetry', { concurrency: 2 }, () => {
       const server = require('http').createServer(async (request, response) => {
         if (request.url === '/collect') return response.end(JSON.stringify(await collect()));
         trace.getTracer('app').startActiveSpan(request.url, (span) => {
-          try { for (;;); } catch {}
+          try { for (;;); } catch (error) { if (error.code !== 'ERR_STANCHION_TIMEOUT') throw error; }
           const end = () => (span.end(), response.end());
           if (request.url === '/open') setImmediate(setImmediate, setImmediate, end);
           else end();

@@ -9,7 +9,8 @@ function stall() {
 function swallowStall() {
   try {
     stall();
-  } catch {
+  } catch (error) {
+    if (error.code !== 'ERR_STANCHION_TIMEOUT') throw error;
     return 'caught';
   }
 }

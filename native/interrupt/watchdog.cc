@@ -11,6 +11,7 @@ namespace stanchion::interrupt {
 // All in milliseconds.
 constexpr double kOverduePeriod = 0.4;
 constexpr double kDozePeriod = 250;
+constexpr double kIdleBeforeDoze = 100;
 constexpr double kHurryFor = 1000;
 // A deaf built-in gets as long as src/timeouts/stall.ts gives other code to finish.
 constexpr double kLeastWindow = 5;
@@ -112,7 +113,10 @@ std::optional<double> Watchdog::StopSampling() {
 std::optional<double> Watchdog::SampleLoop(double wall, double period) {
   const LoopProgress::Reading before = std::exchange(last_progress_, progress.Read());
   const bool was_asked = review_queued_;
-  if (before.turns == last_progress_.turns) {
+  if (before.turns != last_progress_.turns) turned_at_ = wall;
+  // A review ends the sampling, which a short gap between two bursts of work should not.
+  const bool has_gone_idle = wall - turned_at_ >= kIdleBeforeDoze;
+  if (before == last_progress_ || has_gone_idle) {
     alarm_.Raise();
     RequestReview(wall);
   }
@@ -126,7 +130,7 @@ std::optional<double> Watchdog::SampleLoop(double wall, double period) {
   stuck_since_.reset();
   clock_.Skip(wall);
   // In a loop that has gone idle, the next callback meets the review as it enters, and wakes this thread.
-  dozing_ = was_asked && before.turns == last_progress_.turns;
+  dozing_ = was_asked && has_gone_idle;
   return dozing_ ? kDozePeriod : period / 2;
 }
 

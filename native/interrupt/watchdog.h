@@ -98,6 +98,7 @@ class Watchdog {
   bool sampling_ = false;
   bool paused_ = false;
   LoopProgress::Reading last_progress_{};
+  double turned_at_ = 0;
   std::optional<double> stuck_since_;
   double last_serial_ = -1;
   double review_requested_at_ = 0;

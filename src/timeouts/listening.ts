@@ -15,7 +15,7 @@ let mainListens: Int32Array | undefined;
 let onChange: (() => void) | undefined;
 
 /** Whether a server of the program's is open. One that is closing counts until its last connection has ended. */
-export const isListening = (): boolean => openServers > 0 || mainListens?.[0] === 1;
+export const isListening = (): boolean => openServers > 0 || (mainListens !== undefined && mainListens[0] === 1);
 
 export function whenListeningChanges(listener: () => void): void {
   onChange = listener;

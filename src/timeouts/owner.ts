@@ -28,7 +28,7 @@ export interface TrackedOwner extends Owner {
 const OWNER = Symbol('stanchion.owner');
 type Request = IncomingMessage & { [OWNER]?: TrackedOwner };
 
-export const ownerOf = (request: Request | undefined): TrackedOwner | undefined => request?.[OWNER];
+export const ownerOf = (request: Request | undefined): TrackedOwner | undefined => request && request[OWNER]!;
 
 export function createOwner(request: Request, response: ServerResponse | undefined): TrackedOwner {
   const owner: TrackedOwner = { request, response, ticket: { owner: undefined } };
@@ -38,8 +38,7 @@ export function createOwner(request: Request, response: ServerResponse | undefin
 }
 
 /** Call it once the request's reply is out. */
-export function releaseOwner(request: Request | undefined): void {
-  const owner = ownerOf(request);
+export function releaseOwner(owner: TrackedOwner | undefined): void {
   if (owner) owner.ticket.owner = undefined;
 }
 

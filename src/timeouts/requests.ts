@@ -1,6 +1,7 @@
 // Sees each HTTP request on its way to the program. This runs for every request, so it allocates next to nothing.
 import type { EventEmitter } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { replaceEmit, wrapEmit } from '../host/emitters.js';
 import { interrupt } from '../host/interrupt.js';
@@ -22,7 +23,8 @@ export function addRequestGate(gate: RequestGate): void {
   gates.push(gate);
 }
 
-type Request = IncomingMessage & { _events?: NodeJS.Dict<unknown> };
+/** Its listeners are in an object that inherits nothing. */
+type Request = IncomingMessage & { _events: Record<'data' | 'readable' | 'end', unknown> | undefined };
 
 /**
  * Only native code can let an error pass and keep the source line that Node prints above a crash. That costs a
@@ -58,14 +60,21 @@ function ownUpgradedSocket(socket: object, owner: TrackedOwner): void {
 }
 
 function releaseAtClose(request: IncomingMessage & { stream?: EventEmitter }): void {
-  request.stream?.once('close', () => releaseOwner(request));
+  request.stream?.once('close', () => releaseOwner(ownerOf(request)));
 }
+
+/** Under Express, reading a property of a request or response is slow, and reading one of its socket is not. */
+const LATEST = Symbol('stanchion.latest');
+type Connection = Socket & { [LATEST]?: TrackedOwner | undefined };
 
 /** Node takes an HTTP/1 response off its socket once the reply is out. */
 function releaseAtDetach(prototype: ServerResponse): void {
   const { detachSocket: detach } = prototype;
-  prototype.detachSocket = function detachSocket(this: ServerResponse, socket) {
-    releaseOwner(this.req);
+  prototype.detachSocket = function detachSocket(this: ServerResponse, socket: Connection) {
+    const latest = socket[LATEST]!;
+    const isLatest = latest?.response === this;
+    if (isLatest) socket[LATEST] = undefined;
+    releaseOwner(isLatest ? latest : ownerOf(this.req));
     return detach.call(this, socket);
   };
 }
@@ -77,6 +86,7 @@ function admit(request: Request, reply: object, responds: boolean): TrackedOwner
   if (known?.request === request) return known;
   const owner = createOwner(request, responds ? (reply as ServerResponse) : undefined);
   if (request.httpVersionMajor === 2) releaseAtClose(request);
+  else if (responds && request.socket) (request.socket as Connection)[LATEST] = owner;
   for (let index = 0; index < gates.length; index++) if (gates[index]!(owner)) return undefined;
   if (!responds) ownUpgradedSocket(reply, owner);
   return owner;
@@ -94,7 +104,7 @@ const serverEmit = (next: () => AnyFunction): AnyFunction =>
     if (!(responds || event === 'upgrade' || event === 'connect') || typeof request?.httpVersion !== 'string') {
       return apply(next(), this, args);
     }
-    const owner = admit(request, args[2] as object, responds);
+    const owner = admit(request as Request, args[2] as object, responds);
     return owner ? emitFor(owner, next(), this, args) : true;
   };
 

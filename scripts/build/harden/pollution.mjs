@@ -47,7 +47,7 @@ function readOptionalProperty(access, source) {
   return `${helper}(${source.print(access.expression)}, '${name}')${isInOptionalChain(access) ? '?.' : '.'}${name}`;
 }
 
-/** `args[3]` becomes `elementAt(args, 3)`, and `table[name]` becomes `lookUp(table, name)`. @type {Replacement} */
+/** `args[at]` becomes `elementAt(args, at)`, and `table[name]` becomes `lookUp(table, name)`. @type {Replacement} */
 function readOptionalElement(access, source) {
   if (access.kind !== SyntaxKind.ElementAccessExpression || access.parent.kind === SyntaxKind.NonNullExpression) return;
   const { checker } = source;
@@ -70,6 +70,10 @@ function readOptionalElement(access, source) {
     type.flags & TypeFlags.StringLike || checker.isArrayType(type) || checker.isTupleType(type);
   // A typed array never looks for an index in its prototype.
   if (isIndex && !source.typesOf(object).every(isList)) return undefined;
+  // Written out, this lets V8 do without the array of a function's rest arguments.
+  if (object.kind === SyntaxKind.Identifier && key.kind === SyntaxKind.NumericLiteral) {
+    return `(${object.text}.length > ${key.text} ? ${object.text}[${key.text}] : undefined)`;
+  }
   return `${source.helper(isIndex ? 'elementAt' : 'lookUp')}(${source.print(object)}, ${source.print(key)})`;
 }
 

@@ -92,22 +92,34 @@ function watchClass(prototype: object | null): void {
 }
 
 interface Options {
-  onread?: { callback?: unknown };
+  onread: { callback?: unknown } | undefined;
 }
 
 /** Such a socket emits no data. It has made its own copy of the options, and reads this one next. */
 function watchOnread(options: Options): void {
   const { callback } = options.onread!;
   if (typeof callback !== 'function') return;
-  const onread = { __proto__: options.onread, callback: watched(callback as AnyFunction, afterEvent) };
+  const onread = { __proto__: options.onread!, callback: watched(callback as AnyFunction, afterEvent) };
   options.onread = onread;
+}
+
+/** Each request makes two emitters, and their classes are known without a search. */
+let latestClass: object | undefined;
+let classBefore: object | undefined;
+
+function watchClassOf(emitter: object): void {
+  const prototype = getPrototypeOf(emitter) as object;
+  if (prototype === latestClass || prototype === classBefore) return;
+  classBefore = latestClass;
+  latestClass = prototype;
+  watchClass(prototype);
 }
 
 export function installUnwinding(): void {
   keepSources();
   replace(EventEmitter, 'init', (next) => {
     return function init(this: Stream, ...args: [Options?]): unknown {
-      watchClass(getPrototypeOf(this));
+      watchClassOf(this);
       watchIfAsync(this, '_read', this._read);
       if (args[0]?.onread && isSocket(this)) watchOnread(args[0]);
       return apply(next, this, args);

@@ -85,7 +85,9 @@ export function lengthOfStoppable(stall: Stall, stack: Stack): number {
 export function lengthOfUnchecked(stall: Stall, stack: Stack): number {
   const { frames, ownFile } = stack;
   const [top] = frames;
-  if (!top || ownFile !== undefined || !frames.some(({ file }) => isProgram(file))) return 0;
+  if (!top || ownFile !== undefined) return 0;
+  // Deep recursion in a pure built-in can fill the whole sample, and hide the program that called it.
+  if (!frames.some(({ file }) => isProgram(file)) && !frames.every(({ file }) => PURE_BUILTINS.test(file))) return 0;
   // WebAssembly that no stand-in called meets the stack limit only if it makes calls itself.
   if (isWasm(top)) return isNodesWasm(stack) ? 0 : stall.recurringFor(top) / Wait.Anything;
   if (!isProgram(top.file) && !PURE_BUILTINS.test(top.file)) return stall.stuckFor / Wait.StuckInNode;

@@ -16,9 +16,11 @@ const rangeErrorPrototype = RangeError.prototype;
 
 /** A regexp that is being compiled reports an overflow as a SyntaxError, whose message ends like this too. */
 const OVERFLOW = /(?:Maximum call stack size exceeded|: Stack overflow)$/;
+/** To know an overflow when it catches one, util.inspect first causes one of its own. */
+const NODES_SAMPLE = /^.*\n +at overflowStack \(node:/;
 const FIELDS = ['name', 'code', 'kind', 'budgetMs', 'elapsedMs', 'statusCode'];
 /** Any number would do but the default, which is 10 unless --stack-trace-limit gives another. */
-const UNUSUAL_TRACE_LIMIT = 23;
+const UNUSUAL_TRACE_LIMIT = Error.stackTraceLimit === 23 ? 24 : 23;
 
 export function isOverflow(value: unknown): boolean {
   const message = isNativeError(value) && getOwnPropertyDescriptor(value, 'message')?.value;
@@ -35,6 +37,7 @@ function borrow(owner: object, key: string, descriptor: PropertyDescriptor): (()
 export class Overflows {
   /** The error that the RangeError in flight stands for. */
   #expected: TimeoutError | undefined;
+  #isReadingStack = false;
   #borrowed: ((() => void) | undefined)[] = [];
   #traceLimits: ((() => void) | undefined)[] = [];
 
@@ -87,10 +90,20 @@ export class Overflows {
   /** Turns `value` into the TimeoutError, if it is the RangeError in flight. */
   reveal(value: unknown): boolean {
     const error = this.#expected;
-    if (!error || !isOverflow(value)) return false;
+    if (!error || this.#isReadingStack || !isOverflow(value) || this.#isNodesSample(value as Error)) return false;
     this.#forget();
     makeTwinOf(error, value as object, plainStack(error));
     return true;
+  }
+
+  #isNodesSample(overflow: Error): boolean {
+    // Formatting a stack reads the error's name, which asks `reveal` again.
+    this.#isReadingStack = true;
+    try {
+      return NODES_SAMPLE.test(`${plainStack(overflow)}`);
+    } finally {
+      this.#isReadingStack = false;
+    }
   }
 
   #forget(): void {

@@ -36,6 +36,7 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
   const [standInOf, originalOf] = [forward, backward].map((map) => map.get.bind(map) as (key: unknown) => unknown);
   const [keepStandIn, keepOriginal] = [forward, backward].map((map) => map.set.bind(map));
   const unwrap = (value: unknown): unknown => (typeof value === 'function' && originalOf!(value)) || value;
+  const knownStandIn = (value: unknown): unknown => (typeof value === 'function' && standInOf!(value)) || value;
   function unwrapEach(args: unknown[]): unknown[] {
     for (let index = 0; index < args.length; index++) args[index] = unwrap(args[index]);
     return args;
@@ -45,12 +46,15 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
     if (typeof exported !== 'function') return exported;
     const known = standInOf!(exported);
     if (known) return known;
-    const standIn = (...args: unknown[]): unknown => {
+    // WebAssembly ignores extra arguments, so most calls need no array.
+    const withFew: AnyFunction = (a, b, c, d) =>
+      knownStandIn(call(exported, unwrap(a), unwrap(b), unwrap(c), unwrap(d)));
+    const withMany: AnyFunction = (...args) => {
       const list: unknown[] = [exported];
       for (let index = 0; index < args.length; index++) list[index + 1] = unwrap(args[index]);
-      const result: unknown = apply(call, undefined, list);
-      return (typeof result === 'function' && standInOf!(result)) || result;
+      return knownStandIn(apply(call, undefined, list));
     };
+    const standIn = exported.length <= 4 ? withFew : withMany;
     replace(standIn, 'name', exported.name);
     replace(standIn, 'length', exported.length);
     keepStandIn!(exported, standIn);
@@ -91,7 +95,6 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
   }
 
   const same = (value: unknown): unknown => value;
-  const knownStandIn = (value: unknown): unknown => (typeof value === 'function' && standInOf!(value)) || value;
   function translateAccessor(owner: object, key: string, leave: AnyFunction): void {
     const { get, set } = getOwnPropertyDescriptor(owner, key)!;
     const accessor = { __proto__: null, get: translate(get!, leave), set: set && translate(set, same) };

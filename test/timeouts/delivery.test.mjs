@@ -83,6 +83,13 @@ for (const [name, prepare] of Object.entries({
   });
 }
 
+for (const flag of ['--frozen-intrinsics', '--stack-trace-limit=23', '--stack-size=200', '--jitless']) {
+  test(`loops and regexps are stopped under ${flag}`, async () => {
+    const source = `for (const stall of [spin, redos, redos]) setTimeout(() => say(outcome(stall)));`;
+    assert.deepEqual(await said(source, { flags: ['--timeout', '60ms', flag] }), Array(3).fill('TimeoutError'));
+  });
+}
+
 test('WebAssembly, Atomics.wait and JSON.stringify behave as on plain Node', async () => {
   // One module exports add(i32, i32) and a table that holds it. The other imports add, and exports it again.
   const adder =

@@ -22,6 +22,7 @@ export function checkpointHelpers(
   name: string,
   opening: string,
   closing: string,
+  willBeFrozen: boolean,
 ): void {
   const { defineProperty, assign } = {}.constructor as ObjectConstructor;
   // The comment after each check keeps Node from printing that line above an uncaught timeout, as if it were the cause.
@@ -51,7 +52,9 @@ export function checkpointHelpers(
     caught: (error: unknown): void => check(Occasion.Catch, error), // node-do-not-add-exception-line
     ignored: (error: unknown, waited: number): void => check(Occasion.Ignored, [error, waited]), // node-do-not-add-exception-line
   });
-  defineProperty(true.constructor.prototype, name, { value: alarm, configurable: true });
+  // A typed array cannot be frozen. A getter hides it from Node's deep freeze, and is slower.
+  const property = willBeFrozen ? { get: () => alarm } : { value: alarm };
+  defineProperty(true.constructor.prototype, name, { ...property, configurable: true });
 
   const { prototype } = (() => {}).constructor;
   const original = prototype.toString as () => string;
@@ -76,11 +79,13 @@ export function checkpointHelpers(
   const { toString } = prototype;
 }
 
+const freezesIntrinsics = /--frozen[-_]intrinsics/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`);
+
 /** `helpers` is some realm's copy of `checkpointHelpers`. False if that realm is frozen. */
 export function equipRealm(native: Interrupt, helpers: typeof checkpointHelpers): boolean {
   try {
     const [alarm, check] = native.equip(helpers);
-    helpers(alarm, check, ALARM, OPENING, CLOSING);
+    helpers(alarm, check, ALARM, OPENING, CLOSING, freezesIntrinsics);
     return true;
   } catch {
     return false;

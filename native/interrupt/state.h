@@ -25,7 +25,7 @@ enum Slot {
   kTimed,          // someone reads the histogram of durations, which doubles the readings of the clock
   kSampling,       // callbacks are not being marked, so the slots of the running one are stale
   kPrecise,        // any call that grows long is to be tracked, not only one that holds several callbacks
-  kBeatPeriod,  // between the samples of overdue code, if more than the watchdog's least
+  kBeatPeriod,     // between the samples of overdue code, if more than the watchdog's least
   kSlotCount,
 };
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { HELPERS, run, said } from './support.mjs';
+import { project } from '../support/project.mjs';
+import { HELPERS, node, run, said } from './support.mjs';
 
 test('the error is a real TimeoutError whose stack starts at the culprit', async () => {
   const source = `const { TimeoutError } = require('stanchion');
@@ -86,7 +87,9 @@ for (const [name, prepare] of Object.entries({
 for (const flag of ['--frozen-intrinsics', '--stack-trace-limit=23', '--stack-size=200', '--jitless']) {
   test(`loops and regexps are stopped under ${flag}`, async () => {
     const source = `for (const stall of [spin, redos, redos]) setTimeout(() => say(outcome(stall)));`;
-    assert.deepEqual(await said(source, { flags: ['--timeout', '60ms', flag] }), Array(3).fill('TimeoutError'));
+    const cwd = project({ 'app.cjs': HELPERS + source, 'stanchion.json': { timeouts: { callback: '60ms' } } });
+    const { stdout, stderr } = await node([flag, '--require', 'stanchion/register', 'app.cjs'], { cwd });
+    assert.equal(stdout, '"TimeoutError"\n'.repeat(3), stderr);
   });
 }
 

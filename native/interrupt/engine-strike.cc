@@ -1,6 +1,7 @@
 #include "engine-strike.h"
 
 #include <node.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unwind.h>
 #include <uv.h>
@@ -15,7 +16,31 @@ namespace {
 // V8 ends the process if it finds itself far past its limit, as it could deep inside JSON.stringify.
 constexpr uintptr_t kMostPastLimit = 4096;
 // Room for what lies above the addon's first frame, and for V8 to throw from past its limit.
-constexpr uintptr_t kSystemMargin = 256 * 1024;
+constexpr uintptr_t kMainMargin = 256 * 1024;
+// A Worker's bounds are exact, so it needs only the second.
+constexpr uintptr_t kWorkerMargin = 96 * 1024;
+
+// Asking pthreads about the main thread would read /proc.
+uintptr_t LowestSafeOnMainThread() {
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  rlimit size{};
+  return getrlimit(RLIMIT_STACK, &size) == 0 && size.rlim_cur < here ? here - size.rlim_cur + kMainMargin : 0;
+}
+
+// Node fits a Worker's limit to its stack, but overlooks what thread-local variables take from that stack.
+uintptr_t LowestSafeInWorker() {
+#ifdef __linux__
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  void* lowest = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return reinterpret_cast<uintptr_t>(lowest) + kWorkerMargin;
+#else
+  return 0;
+#endif
+}
 
 // The stack pointer of the generated code that V8 interrupted. Such code has no unwind tables, so the walk ends
 // there. The limit must go no higher: V8 ends the process if it has to deoptimize a frame that is past the limit.
@@ -36,12 +61,8 @@ uintptr_t InterruptedStackPointer(uintptr_t highest) {
 
 EngineStrike::EngineStrike(v8::Isolate* isolate, v8::Isolate::UseCounterCallback on_use)
     : isolate_(isolate), on_use_(on_use) {
-  // Node fits a Worker's stack to its limit.
-  if (node::GetCurrentEventLoop(isolate) != uv_default_loop()) return;
-  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  if (rlimit size{}; getrlimit(RLIMIT_STACK, &size) == 0 && size.rlim_cur < here) {
-    lowest_safe_ = here - size.rlim_cur + kSystemMargin;
-  }
+  const bool is_main = node::GetCurrentEventLoop(isolate) == uv_default_loop();
+  lowest_safe_ = is_main ? LowestSafeOnMainThread() : LowestSafeInWorker();
 }
 
 // V8 does not tell its limit, so this finds the deepest place from which a call still succeeds.

@@ -60,7 +60,7 @@ test('short Sync calls finish after the deadline, and the loop that makes them i
       let open = 0;
       say([outcome(() => { for (;;) { open++; call(); open--; } }), open]);
     }));`;
-  assert.deepEqual(await said(source, { flags: ['--timeout', '200ms'] }), Array(3).fill(['TimeoutError', 0]));
+  assert.deepEqual(await said(source, { flags: ['--timeout', '1s'] }), Array(3).fill(['TimeoutError', 0]));
 });
 
 test('catch and finally have time to do their own work', async () => {

@@ -140,7 +140,7 @@ test('a stall that cannot be cut short is still reported', async () => {
 test('audit mode reports the stall once, with its place, and enforces only runWithTimeout', async () => {
   const { stdout, events } = await run(
     {
-      'app.cjs': `${HELPERS} setTimeout(() => { say(outcome(() => require('slow')(burn))); say(outcome(() => require('stanchion').runWithTimeout(spin, 5))); });`,
+      'app.cjs': `${HELPERS} const slow = require('slow'); setTimeout(() => { say(outcome(slow)); say(outcome(() => require('stanchion').runWithTimeout(spin, 5))); });`,
       'node_modules/slow/index.js': 'module.exports = () => { for (let n = 0; n < 4e8; n++); };',
     },
     { flags: ['--timeout', '30ms', '--mode', 'audit'] },

@@ -67,7 +67,7 @@ for (const watchdog of ['lazy', 'precise']) {
 test('the first steps of one chain share a budget when lazy, and have their own when precise', async () => {
   const source = `setTimeout(async () => {
     const outcomes = [];
-    for (let n = 0; n < 8; n++) { await null; outcomes.push(outcome(() => burn(40))); }
+    for (let n = 0; n < 8 && !outcomes.includes('TimeoutError'); n++) { await null; outcomes.push(outcome(() => burn(40))); }
     say(outcomes.includes('TimeoutError'));
   });`;
   assert.deepEqual(await said(source, { flags }), [true]);

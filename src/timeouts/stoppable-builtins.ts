@@ -112,7 +112,8 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
   for (const name of ['Table', 'Global', 'promising', 'Instance', 'instantiate', 'instantiateStreaming']) {
     const builtin = wasm[name];
     if (!builtin) continue;
-    const translated = translate(builtin, same, /^instan/i.test(name) ? unwrapImports : unwrapEach);
+    const leave = name === 'promising' ? wrap : same;
+    const translated = translate(builtin, leave, /^instan/i.test(name) ? unwrapImports : unwrapEach);
     replace(wasm, name, translated);
     if (builtin.prototype) replace(builtin.prototype, 'constructor', translated);
   }

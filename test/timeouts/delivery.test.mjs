@@ -113,6 +113,21 @@ test('WebAssembly, Atomics.wait and JSON.stringify behave as on plain Node', asy
   assert.deepEqual(guarded, plain);
 });
 
+test('WebAssembly is stopped in a start function, through a table, and behind `promising`', async () => {
+  // Each has one function, which loops. The first starts it, and the second exports it and a table that holds it.
+  const [head, code] = ['0061736d0100000001040160000003020100', '0a0901070003400c000b0b'];
+  const [starting, exporting] = [
+    `${head}080100${code}`,
+    `${head}04040170000107090201660000017401000907010041000b0100${code}`,
+  ];
+  const source = `const load = (hex) => new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(hex, 'hex'))).exports;
+    const { f, t } = load('${exporting}');
+    for (const work of [() => load('${starting}'), t.get(0), WebAssembly.promising?.(f) ?? f]) {
+      setTimeout(async () => { try { await work(); } catch (error) { say(error.name); } });
+    }`;
+  assert.deepEqual(await said(source), Array(3).fill('TimeoutError'));
+});
+
 test('a stall at the stack limit is stopped', async () => {
   const program = `function dive() { try { dive(); } catch (error) { if (error instanceof RangeError) spin(); throw error; } }
     setTimeout(() => say(outcome(dive)));`;

@@ -62,9 +62,15 @@ void CallStoppable(Call call) {
   const std::span arguments(count > kFew ? many.data() : few, count);
   for (int index = 0; index < count; index++) arguments[index] = call[index + 1];
 
+  v8::Isolate* isolate = call.GetIsolate();
   Watch& watch = WatchOf(call);
-  const auto outcome =
-      watch.calls.Call(call[0].As<v8::Function>(), v8::Undefined(call.GetIsolate()), arguments, kIsDeaf);
+  StoppableCalls::Outcome outcome;
+  {
+    v8::TryCatch caught(isolate);
+    outcome = watch.calls.Call(call[0].As<v8::Function>(), v8::Undefined(isolate), arguments, kIsDeaf);
+    if (caught.HasCaught() && outcome.error.IsEmpty() && !outcome.stopped_blindly) caught.ReThrow();
+  }
+  if (!outcome.error.IsEmpty()) isolate->ThrowException(outcome.error);
   if (v8::Local<v8::Value> result; outcome.result.ToLocal(&result)) return call.GetReturnValue().Set(result);
   if (!outcome.stopped_blindly) return;
   call.GetReturnValue().Set(call[0]);
@@ -126,19 +132,23 @@ void CallCatching(Call call) {
       .onVal([&](Function callee, Function handles) {
         v8::Isolate* isolate = call.GetIsolate();
         v8::Local<v8::Context> context = isolate->GetCurrentContext();
-        v8::TryCatch caught(isolate);
-        v8::Local<v8::Value> result;
-        if (WatchOf(call).calls.Call(callee, v8::Undefined(isolate), {}, false).result.ToLocal(&result)) {
-          return call.GetReturnValue().Set(result);
-        }
-        if (caught.CanContinue()) {
-          v8::Local<v8::Value> error = caught.Exception();
-          v8::TryCatch quiet(isolate);
-          if (handles->Call(context, v8::Undefined(isolate), 1, &error).ToLocal(&result) && result->IsTrue()) {
-            return call.GetReturnValue().Set(true);
+        StoppableCalls::Outcome outcome;
+        {
+          v8::TryCatch caught(isolate);
+          outcome = WatchOf(call).calls.Call(callee, v8::Undefined(isolate), {}, false);
+          v8::Local<v8::Value> result;
+          if (outcome.result.ToLocal(&result)) return call.GetReturnValue().Set(result);
+          const bool was_stopped = !outcome.error.IsEmpty();
+          if (was_stopped || caught.CanContinue()) {
+            v8::Local<v8::Value> error = was_stopped ? outcome.error : caught.Exception();
+            v8::TryCatch quiet(isolate);
+            if (handles->Call(context, v8::Undefined(isolate), 1, &error).ToLocal(&result) && result->IsTrue()) {
+              return call.GetReturnValue().Set(true);
+            }
           }
+          if (!was_stopped) return void(caught.ReThrow());
         }
-        caught.ReThrow();
+        isolate->ThrowException(outcome.error);
       })
       .orThrow();
 }

@@ -6,24 +6,18 @@ namespace stanchion::interrupt {
 
 StoppableCalls::Outcome StoppableCalls::Call(v8::Local<v8::Function> callee, v8::Local<v8::Value> self,
                                              std::span<v8::Local<v8::Value>> arguments, bool is_deaf) {
+  if (is_deaf) Change(kHearing, kDeaf);
   Outcome outcome;
-  {
-    v8::TryCatch caught(isolate_);
-    if (is_deaf) Change(kHearing, kDeaf);
-    depth_++;
-    outcome.result = callee->Call(isolate_->GetCurrentContext(), self, arguments.size(), arguments.data());
-    depth_--;
-    outcome.stopped_blindly = WasStoppedBlindly();
-    if (!outcome.stopped_blindly && error_.IsEmpty()) {
-      if (caught.HasCaught()) caught.ReThrow();
-      return outcome;
-    }
-    isolate_->CancelTerminateExecution();
-  }
+  depth_++;
+  outcome.result = callee->Call(isolate_->GetCurrentContext(), self, arguments.size(), arguments.data());
+  depth_--;
+  outcome.stopped_blindly = is_deaf && WasStoppedBlindly();
+  if (!outcome.stopped_blindly && error_.IsEmpty()) return outcome;
+  isolate_->CancelTerminateExecution();
   if (error_.IsEmpty()) return outcome;
-  isolate_->ThrowException(error_.Get(isolate_));
+  const v8::Local<v8::Value> error = error_.Get(isolate_);
   error_.Reset();
-  return {};
+  return {{}, error};
 }
 
 // Once this returns, the watchdog can no longer terminate whatever runs next.

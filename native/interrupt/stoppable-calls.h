@@ -16,17 +16,19 @@ class StoppableCalls {
   struct Outcome {
     // Empty if the call threw or was stopped.
     v8::MaybeLocal<v8::Value> result;
-    // The watchdog stopped it, and nothing has been thrown for that.
+    // A review stopped it, and the caller is to throw this.
+    v8::Local<v8::Value> error;
+    // The watchdog stopped it, and there is no error for that.
     bool stopped_blindly = false;
   };
 
-  // `is_deaf` says that the callee may run without ever letting a review in.
+  // Call it inside a TryCatch. `is_deaf` says that the callee may run without ever letting a review in.
   Outcome Call(v8::Local<v8::Function> callee, v8::Local<v8::Value> self, std::span<v8::Local<v8::Value>> arguments,
                bool is_deaf);
 
   bool IsInCall() const { return depth_ > 0; }
 
-  // Makes the innermost call throw `error`.
+  // Ends the innermost call with `error`.
   void Stop(v8::Local<v8::Value> error);
 
   // A review has got in, so the callee may be running JavaScript, whose `finally` a termination would skip.

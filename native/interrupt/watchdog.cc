@@ -165,7 +165,9 @@ double Watchdog::Sample(double wall, double slept) {
   alarm_.Raise();
   RequestReview(wall);
   const double unanswered = wall - review_requested_at_;
-  if (std::min(unanswered, -remaining) > std::max(kLeastWindow, period * kPeriodsInWindow)) calls_.StopBlindly();
+  // In audit mode only runWithTimeout may cut a call short.
+  const double overdue = state_[kAuditing] == 0 ? -remaining : clock_.At(wall) - state_[kScopeDeadline];
+  if (std::min(unanswered, overdue) > std::max(kLeastWindow, period * kPeriodsInWindow)) calls_.StopBlindly();
   return unanswered > kBackOffAfter ? kBackedOffPeriod : std::max(kOverduePeriod, state_[kBeatPeriod]);
 }
 

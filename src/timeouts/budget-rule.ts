@@ -61,10 +61,11 @@ export function hasBudgetRule(): boolean {
  * budget, and must not find it spent. A request that comes back resumes its own clock, so taking turns gains nothing.
  */
 function switchClock(limit: Limit, owner: Owner | undefined, now: number): void {
-  const usedBy = (limit.usedBy ??= new Map<Owner, number>());
-  if (limit.ruledFor) usedBy.set(limit.ruledFor, now - limit.start);
-  limit.start = now - ((owner && usedBy.get(owner)) ?? 0);
-  limit.stall = undefined;
+  const usedBy: NonNullable<Limit['usedBy']> = (limit.usedBy ??= new Map());
+  if (limit.ruledFor) usedBy.set(limit.ruledFor, { ms: now - limit.start, stall: limit.stall });
+  const used = owner && usedBy.get(owner);
+  limit.start = now - (used?.ms ?? 0);
+  limit.stall = used?.stall;
 }
 
 /** Gives the running callback the budget that the rule chooses for the code that is running now. */

@@ -21,8 +21,8 @@ export class Limit {
   ruledAt = -Infinity;
   /** The request that it chose for. */
   ruledFor: Owner | undefined;
-  /** The time that each earlier request had used when the rule found the callback working for another. */
-  usedBy: Map<Owner, number> | undefined;
+  /** The time that each earlier request had used, and what had been seen of it, when the rule found the callback working for another. */
+  usedBy: Map<Owner, { ms: number; stall: Stall | undefined }> | undefined;
   /** The requests that have been struck under this limit. */
   struckOwners: Set<Owner | undefined> | undefined;
 

@@ -37,7 +37,9 @@ const dormantGuards: (() => void)[] = [];
 
 /** `Promise.all` hands on only its first error, so one that was recognised stands for the others of its batch. */
 function isSameBatch({ error, atMs }: Delivery, other: Delivery): boolean {
-  const isConcurrent = atMs - other.atMs < error.budgetMs / 2 && other.atMs - atMs < error.budgetMs / 2;
+  // A task that began after the other's error would fail a whole budget later.
+  const mostApartMs = error.budgetMs * 0.9;
+  const isConcurrent = atMs - other.atMs < mostApartMs && other.atMs - atMs < mostApartMs;
   return error.stack === other.error.stack && (error.kind === 'callback' || isConcurrent);
 }
 

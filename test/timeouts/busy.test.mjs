@@ -45,12 +45,12 @@ for (const watchdog of ['lazy', 'precise']) {
   test(`${watchdog}: every kind of stall is stopped, and none early`, async () => {
     const attempts = Object.entries(STALLS).map(
       ([name, stall]) => `await whenSampling(async () => {
-          const start = performance.now();
-          try { ${stall}; } catch (error) { say([${JSON.stringify(name)}, error.name, performance.now() - start >= ${BUDGET_MS - 1}]); }
+          const [sampled, start] = [state[${SAMPLING_SLOT}], performance.now()];
+          try { ${stall}; } catch (error) { say([${JSON.stringify(name)}, sampled, error.name, performance.now() - start >= ${BUDGET_MS - 1}]); }
         });`,
     );
     const { said } = await results(attempts.join('\n'), ['--watchdog', watchdog]);
-    const expected = Object.keys(STALLS).map((name) => [name, 'TimeoutError', true]);
+    const expected = Object.keys(STALLS).map((name) => [name, 1, 'TimeoutError', true]);
     assert.deepEqual(said, expected);
   });
 }

@@ -27,7 +27,7 @@ for (const plain of [false, true]) {
       say(runWithTimeout(() => [budgetOf(() => runWithTimeout(redos, 10)), remainingTime() > 1000], 5000));
       say(runWithTimeout(() => [withoutTimeout(() => (burn(120), String(remainingTime()))), remainingTime() > 40], 80));
       say(budgetOf(() => withoutTimeout(() => runWithTimeout(redos, 10))));
-      say(runWithTimeout(() => { const before = remainingTime(); burn(150); return [before <= 900, before - remainingTime() > 50]; }, 900));`,
+      say(runWithTimeout(() => { const before = remainingTime(); burn(150); return [before <= 900, before - remainingTime() > 100]; }, 900));`,
       { plain },
     );
     assert.deepEqual(results, [30, [10, true], ['Infinity', true], 10, [true, true]]);

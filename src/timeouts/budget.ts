@@ -119,7 +119,7 @@ export function enforcedTime(): number {
   return timeLeft(limits, enforcedLimit(limits));
 }
 
-/** A loop that keeps making short Sync calls has been struck by then. */
+/** By then a loop that keeps making short Sync calls has been seen at its checkpoint. */
 const WINDOWS_FOR_UNKNOWN_START = 1.5;
 
 /** The time to give `mustStop`, for a Sync call that is beginning. */
@@ -132,9 +132,11 @@ export const syncCallStart = (): number | undefined => runningLimits()?.native.n
 export function mustStop(start?: number): boolean {
   if (enforcedTime() > 0) return false;
   const limits = runningLimits()!;
-  const { deadline, windowMs } = enforcedLimit(limits)!;
+  const { deadline, windowMs, stall } = enforcedLimit(limits)!;
   const now = limits.native.now();
-  return start === undefined ? now - deadline >= windowMs * WINDOWS_FOR_UNKNOWN_START : now - start >= windowMs;
+  if (start !== undefined) return now - start >= windowMs;
+  // While checkpoints are being met, the long loop is the program's own, and it will be struck between two calls.
+  return now - deadline >= windowMs * WINDOWS_FOR_UNKNOWN_START && (!stall || stall.uncheckedFor >= 1);
 }
 
 /** Inside `withoutTimeout`, even the budgets of tasks are lifted. */

@@ -172,6 +172,39 @@ void ReleaseFreeMemory(Call) {
   if (const auto trim = reinterpret_cast<int (*)(size_t)>(dlsym(RTLD_DEFAULT, "malloc_trim"))) trim(0);
 }
 
+void PhysicalMemory(Call call) {
+  call.GetReturnValue().Set(static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE));
+}
+
+void StartMemoryGauge(Call call) { WatchOf(call).memory.Start(); }
+void MeasureMemory(Call call) { WatchOf(call).memory.Measure(); }
+void CollectGarbage(Call call) { WatchOf(call).memory.Collect(); }
+void EndHeapLoan(Call call) { WatchOf(call).memory.EndLoan(call[0]->IsTrue()); }
+
+void Remember(Call call) {
+  With(call).onVal([&](v8::Local<v8::Object> object) { call.GetReturnValue().Set(WatchOf(call).memory.Remember(object)); }).orThrow();
+}
+
+void IsAlive(Call call) {
+  With(call).onVal([&](uint32_t key) { call.GetReturnValue().Set(WatchOf(call).memory.IsAlive(key)); }).orThrow();
+}
+
+void Forget(Call call) {
+  With(call).onVal([&](uint32_t key) { WatchOf(call).memory.Forget(key); }).orThrow();
+}
+
+void GetAbsentBytes(Call call) {
+  With(call)
+      .onVal([&](v8::Local<v8::Object> object, double offset, double length) {
+        if (!object->IsArrayBufferView()) return;
+        const auto view = object.As<v8::ArrayBufferView>();
+        if (!(offset >= 0 && length >= 0 && offset + length <= view->ByteLength())) return;
+        const char* start = static_cast<const char*>(view->Buffer()->Data()) + view->ByteOffset();
+        call.GetReturnValue().Set(static_cast<double>(CountAbsentBytes(start + static_cast<size_t>(offset), length)));
+      })
+      .orThrow();
+}
+
 // Takes the arguments each ended by NUL, and one more descriptor to keep open. Returns only to say why it failed.
 void Exec(Call call) {
   With(call)
@@ -210,10 +243,21 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"onGeneratedCode", SetGeneratedCodeHook},
       {"onStackTrace", SetStackTraceHook},
       {"releaseFreeMemory", ReleaseFreeMemory},
+      {"physicalMemory", PhysicalMemory},
+      {"startMemoryGauge", StartMemoryGauge},
+      {"measureMemory", MeasureMemory},
+      {"collectGarbage", CollectGarbage},
+      {"endHeapLoan", EndHeapLoan},
+      {"remember", Remember},
+      {"isAlive", IsAlive},
+      {"forget", Forget},
+      {"countAbsentBytes", GetAbsentBytes},
       {"signal", Signal},
       {"exec", Exec},
       {"continuationData", GetContinuationData},
       {"setContinuationData", SetContinuationData},
+      {"keepRejectionData", KeepRejectionData},
+      {"continuationDataAtRejection", GetContinuationDataAtRejection},
   };
   for (auto [name, function] : functions) NODE_SET_METHOD(exports, name, function);
 
@@ -222,6 +266,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
   const std::pair<const char*, v8::Local<v8::Value>> arrays[] = {
       {"state", watch.state.NewView(isolate)},
       {"alarm", watch.alarm.NewView(isolate)},
+      {"gauge", watch.memory.readings.NewView(isolate)},
       {"durations", watch.durations.NewView(isolate)},
   };
   for (auto [name, array] : arrays) {

@@ -19,6 +19,8 @@ class EngineStrike {
   // Call it from an interrupt. `idle` is a function that returns at once.
   void Arm(v8::Local<v8::Function> idle);
 
+  bool armed() const { return armed_; }
+
   // Puts the limit back. False if no strike was under way.
   bool Disarm() {
     if (!armed_) return false;

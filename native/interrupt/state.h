@@ -26,6 +26,8 @@ enum Slot {
   kSampling,       // callbacks are not being marked, so the slots of the running one are stale
   kPrecise,        // any call that grows long is to be tracked, not only one that holds several callbacks
   kBeatPeriod,     // between the samples of overdue code, if more than the watchdog's least
+  kLoopTurn,       // counts the turns of the event loop, even while it is only sampled
+  kPursuing,       // some request is to be stopped wherever it runs next, so each callback starts with the alarm raised
   kSlotCount,
 };
 

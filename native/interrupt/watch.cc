@@ -45,7 +45,8 @@ Watch::Watch(v8::Isolate* isolate)
                if (feature == v8::Isolate::kErrorStackTraceLimit && current != nullptr) current->StrikeLanded();
              }),
       calls(isolate),
-      watchdog(isolate, state, alarm, calls, Forward<&Watch::Interrupted>),
+      memory(isolate, Forward<&Watch::MemoryGrew>),
+      watchdog(isolate, state, alarm, calls, memory, Forward<&Watch::Interrupted>),
       isolate_(isolate),
       context_(isolate, isolate->GetCurrentContext()) {
   for (Slot slot : {kBudget, kDeadline, kScopeDeadline}) state.Set(slot, INFINITY);
@@ -87,6 +88,7 @@ v8::MaybeLocal<v8::Value> Watch::Signal(v8::Local<v8::Function> send) {
 
 void Watch::Shutdown() {
   watchdog.Stop();
+  memory.Stop();
   strike.Disarm();
   alarm.Set(0, 0);
   current = nullptr;
@@ -106,7 +108,9 @@ bool Watch::Start(v8::Local<v8::Function> review) {
       pauses);
   isolate_->AddGCEpilogueCallback(
       [](v8::Isolate*, v8::GCType, v8::GCCallbackFlags) {
-        if (current != nullptr) current->watchdog.Resume();
+        if (current == nullptr) return;
+        current->watchdog.Resume();
+        current->memory.CollectionEnded();
       },
       pauses);
   ShutDownAtExit();
@@ -144,6 +148,7 @@ void Watch::BeforePoll() {
   in_call_ = false;
   watchdog.End();
   watchdog.progress.CountTurn();
+  state.Set(kLoopTurn, state[kLoopTurn] + 1);
   if (state[kSerial] - window_serial_ >= kWindowCallbacks) SampleIfBusy();
 }
 
@@ -154,7 +159,7 @@ void Watch::SampleIfBusy() {
   const double callbacks = state[kSerial] - std::exchange(window_serial_, state[kSerial]);
   const bool is_busy = wall - std::exchange(window_began_at_, wall) < callbacks * kBusyGapMs;
   const bool needs_marks =
-      state[kTimed] != 0 || state[kTracked] != 0 || state[kDebuggable] != 0 || std::isfinite(state[kScopeDeadline]);
+      state[kTimed] != 0 || state[kTracked] != 0 || state[kPursuing] != 0 || state[kDebuggable] != 0 || std::isfinite(state[kScopeDeadline]);
   if (!is_busy || needs_marks || state[kBudget] < kLeastSampledBudgetMs) return;
   // A loop that keeps no count of its idle time would look stuck while it waits.
   if (watchdog.progress.Read().idle_ns == 0) return;
@@ -201,6 +206,7 @@ void Watch::StartClock(double start) {
   state.Set(kStart, start);
   state.Set(kDeadline, start + state[kBudget]);
   state.Set(kSerial, state[kSerial] + 1);
+  if (state[kPursuing] != 0) return alarm.Raise();
   if (alarm[kBeat] == 0) return;
   alarm.Set(kBeat, 0);
   state.Set(kBeatPeriod, 0);
@@ -292,9 +298,23 @@ void Watch::ReviewInterrupted(double depth) {
     if (watching_callbacks_ && v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) Review(Occasion::kSample);
     return;
   }
+  StopOrStrike(Occasion::kInterrupt, depth);
+}
 
+// A review that this interrupts leaves the growth unmeasured, so the next collection or poll asks again.
+void Watch::MemoryGrew() {
+  if (!reviewing_ && !strike.armed()) {
+    v8::HandleScope handles(isolate_);
+    calls.NoteReview();
+    StopOrStrike(Occasion::kGrowth, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+  }
+  memory.ReviewEnded();
+}
+
+// Reviews interrupted code, and does to it what the review answers.
+void Watch::StopOrStrike(Occasion occasion, double depth) {
   interrupted_realm_ = isolate_->GetCurrentContext();
-  v8::Local<v8::Value> answer = Review(Occasion::kInterrupt, v8::Number::New(isolate_, depth));
+  v8::Local<v8::Value> answer = Review(occasion, v8::Number::New(isolate_, depth));
   interrupted_realm_.Clear();
   if (answer->IsObject()) return calls.Stop(answer);
   const bool strikes = answer->IsInt32() && answer.As<v8::Int32>()->Value() == static_cast<int>(Verdict::kStrike);

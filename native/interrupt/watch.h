@@ -24,7 +24,8 @@ enum class Occasion {
   kSample,
   kStruck,
   kRejected,
-  kSeveralCallbacks
+  kSeveralCallbacks,
+  kGrowth
 };
 enum class Verdict { kCarryOn, kStrike };
 
@@ -67,6 +68,7 @@ class Watch final {
   Durations durations;
   EngineStrike strike;
   StoppableCalls calls;
+  MemoryGauge memory;
   Watchdog watchdog;
 
  private:
@@ -95,6 +97,8 @@ class Watch final {
   void MicrotasksCompleted();
   void Interrupted();
   void ReviewInterrupted(double depth);
+  void MemoryGrew();
+  void StopOrStrike(Occasion occasion, double depth);
   void StrikeLanded();
   void PromiseChanged(v8::PromiseHookType type, v8::Local<v8::Promise> promise);
   void CollectionBegan(v8::GCType type);

@@ -176,6 +176,8 @@ void Watchdog::Run() {
   for (double sleep = 0; running_;) {
     const double wall = WallMs();
     sleep = Sample(wall, sleep);
+    // While it dozes no JavaScript runs, and the next callback wakes it.
+    if (!dozing_) sleep = std::min(sleep, memory_.Poll(wall));
     stale_after_ = wall + sleep + Period(wall);
     lock_.Wait(sleep);
   }

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "loop-progress.h"
+#include "memory-gauge.h"
 #include "monitor.h"
 #include "run-clock.h"
 #include "state.h"
@@ -19,12 +20,13 @@ namespace stanchion::interrupt {
 
 class Watchdog {
  public:
-  Watchdog(v8::Isolate* isolate, State& state, Alarm& alarm, StoppableCalls& calls, v8::InterruptCallback review)
+  Watchdog(v8::Isolate* isolate, State& state, Alarm& alarm, StoppableCalls& calls, MemoryGauge& memory, v8::InterruptCallback review)
       : progress(node::GetCurrentEventLoop(isolate)),
         isolate_(isolate),
         state_(state),
         alarm_(alarm),
         calls_(calls),
+        memory_(memory),
         review_(review) {}
 
   bool Start();
@@ -82,6 +84,7 @@ class Watchdog {
   State& state_;
   Alarm& alarm_;
   StoppableCalls& calls_;
+  MemoryGauge& memory_;
   const v8::InterruptCallback review_;
 
   double latest_reading_ = 0;

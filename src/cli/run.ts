@@ -12,6 +12,8 @@ export const usage = `Usage: stanchion run [flags] app.js [args]
   --timeout 250ms            Budget of each callback, or off (default 1s)
   --task-timeout 2s          Budget of each worker-pool task, or off (default 5s)
   --watchdog lazy|precise    precise gives each promise continuation its own budget
+  --crashes contain|exit     contain fails only the request that crashed (default)
+  --memory-limit 512MB       Resident size to stay under, or off (default: the container's)
   --config FILE              Default: the nearest stanchion.json
   --mode enforce|audit|off   audit only reports; off runs the program untouched
   --log FILE                 Append events as JSON lines

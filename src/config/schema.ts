@@ -2,7 +2,7 @@ import { operationsFields } from './sections/operations.js';
 import { permissionsFields } from './sections/permissions.js';
 import { policiesFields } from './sections/policies.js';
 import { timeoutsSection } from './sections/timeouts.js';
-import { type ValueOf, choice, described, integer, object, path, refine, text } from './shape.js';
+import { type ValueOf, choice, described, integer, object, path, refine, size, text } from './shape.js';
 
 const version = refine({ ...integer(1, 1000), expected: 'the number 1' }, (value, reject) =>
   value === 1 ? value : reject(`is ${value}, and this Stanchion reads version 1. Upgrade Stanchion.`),
@@ -17,6 +17,14 @@ export const configShape = object({
   ),
   log: described('A file that gets one JSON object for each event.', path),
   timeouts: timeoutsSection,
+  crashes: described(
+    'What an uncaught error does when it surely belongs to one client. Default: contain.',
+    choice('contain', 'exit'),
+  ),
+  memory: object({
+    limit: described("The resident size that the process must stay under. Default: the container's limit.", size),
+    request: described('The most that one request may hold. Default: off.', size),
+  }),
   ...permissionsFields,
   ...policiesFields,
   ...operationsFields,

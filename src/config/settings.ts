@@ -5,6 +5,7 @@ import { printable } from '../kernel/printable.js';
 import { durationAdvice, parseBudget } from './duration.js';
 import type { Config } from './schema.js';
 import type { Reject } from './shape.js';
+import { parseSize, sizeAdvice } from './size.js';
 import { suggest } from './suggest.js';
 
 /** Flags, variables and the config file, merged. Budgets are milliseconds, or Infinity when off. */
@@ -23,10 +24,15 @@ export interface Settings {
   callbackIsSet: boolean;
   taskIsSet: boolean;
   log: string | undefined;
+  crashes: 'contain' | 'exit';
+  /** Resident bytes. Absent for the container's or the machine's, and Infinity when memory is not guarded. */
+  memoryLimit: number | undefined;
 }
 
 const toBudget = (text: string, reject: Reject): number =>
   parseBudget(text) ?? reject(`is not a duration: "${text}". ${durationAdvice(text, true)}`);
+const toSize = (text: string, reject: Reject): number =>
+  parseSize(text) ?? reject(`is not a size: "${text}". ${sizeAdvice(text)}`);
 const toPath = (text: string): string => path.resolve(text);
 const oneOf =
   <const Name extends string>(...names: Name[]) =>
@@ -38,6 +44,8 @@ export const OPTIONS = {
   timeout: { variable: 'STANCHION_TIMEOUT', parse: toBudget },
   'task-timeout': { variable: 'STANCHION_TASK_TIMEOUT', parse: toBudget },
   watchdog: { variable: 'STANCHION_WATCHDOG', parse: oneOf('lazy', 'precise') },
+  crashes: { variable: 'STANCHION_CRASHES', parse: oneOf('contain', 'exit') },
+  'memory-limit': { variable: 'STANCHION_MEMORY_LIMIT', parse: toSize },
   config: { variable: 'STANCHION_CONFIG', parse: toPath },
   mode: { variable: 'STANCHION_MODE', parse: oneOf('enforce', 'audit', 'off') },
   log: { variable: 'STANCHION_LOG', parse: toPath },
@@ -80,7 +88,7 @@ export function withNothingOn({ mode, root }: Pick<Settings, 'mode' | 'root'>): 
     callbackIsSet: false,
     taskIsSet: false,
   };
-  return { configFile: undefined, root, config: {}, mode, watchdog: 'lazy', ...budgets, log: undefined };
+  return { configFile: undefined, root, config: {}, mode, watchdog: 'lazy', ...budgets, log: undefined, crashes: 'exit', memoryLimit: Infinity };
 }
 
 export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
@@ -104,5 +112,7 @@ export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
     callbackIsSet: (option('timeout') ?? config.timeouts?.callback) !== undefined,
     taskIsSet: (option('task-timeout') ?? config.timeouts?.task) !== undefined,
     log: option('log') ?? config.log,
+    crashes: option('crashes') ?? config.crashes ?? 'contain',
+    memoryLimit: option('memory-limit') ?? config.memory?.limit,
   };
 }

@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import type { Node, NodeType } from 'jsonc-parser';
 import { DURATION_PATTERN, durationAdvice, parseBudget, parseDuration } from './duration.js';
+import { SIZE_PATTERN, parseSize, sizeAdvice } from './size.js';
 import { suggest } from './suggest.js';
 
 export interface Place {
@@ -157,3 +158,13 @@ function timeSpan(allowsOff: boolean): Shape<number> {
 export const duration = timeSpan(false);
 /** Milliseconds, or Infinity for "off". */
 export const budget = timeSpan(true);
+
+const sizeText = scalar<string | number>('string', 'a size such as "512MB"', {
+  type: 'string',
+  pattern: `^\\s*off\\s*$|${SIZE_PATTERN}`,
+});
+
+/** Bytes, or Infinity for "off". */
+export const size = refine({ ...sizeText, types: ['string', 'number'] }, (value, reject) => {
+  return parseSize(String(value)) ?? reject(`is not a size: ${quote(value)}. ${sizeAdvice(String(value))}`);
+});

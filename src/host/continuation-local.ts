@@ -5,6 +5,8 @@ import { interrupt } from './interrupt.js';
 
 export interface ContinuationLocal<Value> {
   get(): Value | undefined;
+  /** The value that held where the addon took this continuation data. */
+  getIn(data: unknown): Value | undefined;
   /**
    * Holds for the rest of the running callback or continuation, and for the continuations that it goes on to queue.
    * It calls none of the program's code, so an interrupt may use it.
@@ -23,6 +25,15 @@ export interface ContinuationLocal<Value> {
  */
 export const nodeCarriesLocals = !('_propagate' in AsyncLocalStorage.prototype);
 
+function readUnder<Value>(data: unknown, get: () => Value): Value {
+  const { continuationData, setContinuationData } = interrupt();
+  const outer = continuationData();
+  setContinuationData(data);
+  const value = get();
+  setContinuationData(outer);
+  return value;
+}
+
 function storageLocal<Value>(): ContinuationLocal<Value> {
   const storage = new AsyncLocalStorage<Value | undefined>();
   // Tracers patch the prototype.
@@ -30,6 +41,7 @@ function storageLocal<Value>(): ContinuationLocal<Value> {
   const set = storage.enterWith.bind(storage);
   return {
     get,
+    getIn: (data) => readUnder(data, get),
     set,
     run(value, callee, self, args) {
       const outer = get();
@@ -81,6 +93,7 @@ function engineLocal<Value>(): ContinuationLocal<Value> {
       while (binding !== undefined && binding.local !== local) binding = binding.next;
       return binding?.value as Value | undefined;
     },
+    getIn: (data) => readUnder(data, local.get),
     set(value) {
       interrupt().setContinuationData({ local, value, next: without(current(), local) });
       void clearSoon();

@@ -17,6 +17,8 @@ export const enum Slot {
   Sampling,
   Precise,
   BeatPeriod,
+  LoopTurn,
+  Pursuing,
 }
 
 /** Indexes into `alarm`. native/interrupt/state.h describes each. */
@@ -25,6 +27,20 @@ export const enum Cell {
   TimedOut,
   LoopLooks,
   EntryLooks,
+}
+
+/** Indexes into `gauge`. native/interrupt/memory-gauge.h describes each. */
+export const enum Gauge {
+  Step,
+  ResidentAlarm,
+  MappedAllowed,
+  Resident,
+  Heap,
+  External,
+  Lowest,
+  Young,
+  HeapLimit,
+  RanOut,
 }
 
 /** Why a review runs. For the first five, it answers with an error to throw, or nothing. */
@@ -49,6 +65,8 @@ export const enum Occasion {
   Rejected,
   /** One call from the event loop seems to hold several callbacks. Answer true if one has just ended. */
   SeveralCallbacks,
+  /** Memory has grown by a step. It comes and is answered as `Interrupt` is. */
+  Growth,
 }
 
 export const enum Verdict {
@@ -75,6 +93,7 @@ export interface Interrupt {
   state: Record<Slot, number>;
   alarm: Int32Array;
   durations: Float64Array;
+  gauge: Record<Gauge, number>;
   /** Starts the watchdog thread. False if the system refuses one. */
   start(review: (occasion?: Occasion, subject?: unknown) => unknown): boolean;
   watchCallbacks(): void;
@@ -108,10 +127,26 @@ export interface Interrupt {
   onGeneratedCode(hook: (source?: string) => string | undefined): boolean;
   onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;
   releaseFreeMemory(): void;
+  physicalMemory(): number;
+  startMemoryGauge(): void;
+  /** Brings `gauge` up to date. */
+  measureMemory(): void;
+  collectGarbage(): void;
+  /** Takes back the heap that was lent when V8 ran out. */
+  endHeapLoan(lendsAgain: boolean): void;
+  /** Gives a key for `isAlive`, which holds the object weakly until `forget`. */
+  remember(object: object): number;
+  isAlive(key: number): boolean;
+  forget(key: number): void;
+  /** How many of these bytes the system has yet to give memory to. */
+  countAbsentBytes(view: ArrayBufferView, offset: number, length: number): number;
   exec(words: string, channel: number): string;
   /** Only for host/continuation-local.ts. */
   continuationData(): unknown;
   setContinuationData(data: unknown): void;
+  /** From now on, a promise that is rejected with no handler keeps the continuation data of that moment. */
+  keepRejectionData(): void;
+  continuationDataAtRejection(promise: unknown): unknown;
 }
 
 let addon: Interrupt | undefined;

@@ -1,5 +1,5 @@
 import { hiddenField } from './hidden-field.js';
-import { apply, defineProperty, getOwnPropertyDescriptor, ownKeys, setPrototypeOf } from './primordials.js';
+import { apply, defineProperty, getOwnPropertyDescriptor, getPrototypeOf, ownKeys, setPrototypeOf } from './primordials.js';
 import { findWrapped } from './wrapped-errors.js';
 
 /** A mistake that the user can correct. The message names the cause and the remedy. */
@@ -16,7 +16,7 @@ export class StanchionError extends Error {
 /** Set while V8 is throwing an error that stands for a timeout. It makes that error into one, if `value` is it. */
 let reveal: ((value: unknown) => void) | undefined;
 
-export function revealTimeoutsWith(next: typeof reveal): void {
+export function revealOverrunsWith(next: typeof reveal): void {
   reveal = next;
 }
 
@@ -25,7 +25,7 @@ const raisedByGuards = new WeakSet<object>();
 const remember = raisedByGuards.add.bind(raisedByGuards);
 export const isGuardError = raisedByGuards.has.bind(raisedByGuards) as (
   value: unknown,
-) => value is TimeoutError | PermissionError;
+) => value is Overrun | PermissionError;
 
 export interface TimeoutFacts {
   kind: 'callback' | 'task';
@@ -36,16 +36,20 @@ export interface TimeoutFacts {
 }
 
 const { round } = Math;
-const timeouts = new WeakSet<object>();
-const rememberTimeout = timeouts.add.bind(timeouts);
-const isKnownTimeout = timeouts.has.bind(timeouts);
-/** Until the first timeout, no error needs a look inside. */
-let hasTimedOut = false;
+
+/** An error that stops code for using too much time or memory. Both kinds are delivered and contained in one way. */
+export type Overrun = TimeoutError | MemoryError;
+
+const overruns = new WeakSet<object>();
+const rememberOverrun = overruns.add.bind(overruns);
+const isKnownOverrun = overruns.has.bind(overruns);
+/** Until the first overrun, no error needs a look inside. */
+let hasOverrun = false;
 
 /** Stanchion's own test. `instanceof` is for the program, and says that it handles the timeout on purpose. */
-export function isTimeout(value: unknown): value is TimeoutError {
+export function isOverrun(value: unknown): value is Overrun {
   reveal?.(value);
-  return isKnownTimeout(value as object);
+  return isKnownOverrun(value as object);
 }
 
 const isInstance = Function.prototype[Symbol.hasInstance];
@@ -65,7 +69,33 @@ export class TimeoutError extends Error {
     defineField(this, 'budgetMs', facts.budgetMs);
     defineField(this, 'elapsedMs', round(facts.elapsedMs * 10) / 10);
     if (facts.operation !== undefined) defineField(this, 'operation', facts.operation);
-    rememberAsTimeout(this);
+    rememberAsOverrun(this);
+  }
+
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    reveal?.(value);
+    return apply(isInstance, this, [value]);
+  }
+}
+
+export interface MemoryFacts {
+  limitBytes: number;
+  usedBytes: number;
+}
+
+export class MemoryError extends Error {
+  declare readonly code: 'ERR_STANCHION_MEMORY';
+  declare readonly limitBytes: number;
+  /** How much was in use, or would have been after an allocation that was refused. */
+  declare readonly usedBytes: number;
+  declare statusCode: number;
+
+  constructor(facts: MemoryFacts, message = 'out of memory') {
+    super(message);
+    defineField(this, 'code', 'ERR_STANCHION_MEMORY');
+    defineField(this, 'limitBytes', round(facts.limitBytes));
+    defineField(this, 'usedBytes', round(facts.usedBytes));
+    rememberAsOverrun(this);
   }
 
   static override [Symbol.hasInstance](value: unknown): boolean {
@@ -83,23 +113,23 @@ function defineField(error: object, key: string, value: unknown): void {
   defineProperty(error, key, field);
 }
 
-function rememberAsTimeout(error: object): void {
+function rememberAsOverrun(error: object): void {
   remember(error);
-  rememberTimeout(error);
-  hasTimedOut = true;
+  rememberOverrun(error);
+  hasOverrun = true;
 }
 
-const originals = hiddenField<TimeoutError>();
+const originals = hiddenField<Overrun>();
 
-/** Turns an error that is already being thrown into a twin of `original`, which `timeoutBehind` gives for it. */
-export function makeTwinOf(original: TimeoutError, error: object, stack: unknown): void {
-  setPrototypeOf(error, TimeoutError.prototype);
+/** Turns an error that is already being thrown into a twin of `original`, which `overrunBehind` gives for it. */
+export function makeTwinOf(original: Overrun, error: object, stack: unknown): void {
+  setPrototypeOf(error, getPrototypeOf(original));
   for (const key of ownKeys(original)) {
     if (key !== 'stack') defineProperty(error, key, getOwnPropertyDescriptor(original, key)!);
   }
   Reflect.set(error, 'stack', stack);
   originals.set(error, original);
-  rememberAsTimeout(error);
+  rememberAsOverrun(error);
 }
 
 const aftermaths = new WeakSet<object>();
@@ -111,20 +141,20 @@ const isAftermath = aftermaths.has.bind(aftermaths);
  * contains it like a timeout. Otherwise it is an ordinary error, even if its `cause` is the timeout: whoever gets it
  * may ignore it, or try again and succeed.
  */
-export function markFollowsTimeout<Aftermath extends object>(error: Aftermath): Aftermath {
+export function markFollowsOverrun<Aftermath extends object>(error: Aftermath): Aftermath {
   rememberAftermath(error);
-  hasTimedOut = true;
+  hasOverrun = true;
   return error;
 }
 
-/** Whether this is, or wraps, an error that `markFollowsTimeout` was given. */
-export function followsTimeout(thrown: unknown): boolean {
-  return hasTimedOut && findWrapped(thrown, isAftermath) !== undefined;
+/** Whether this is, or wraps, an error that `markFollowsOverrun` was given. */
+export function followsOverrun(thrown: unknown): boolean {
+  return hasOverrun && findWrapped(thrown, isAftermath) !== undefined;
 }
 
-/** The timeout, as it was reported, that a thrown value is or wraps. It runs none of the program's code. */
-export function timeoutBehind(thrown: unknown): TimeoutError | undefined {
-  const found = hasTimedOut ? (findWrapped(thrown, isTimeout, isAftermath) as TimeoutError | undefined) : undefined;
+/** The overrun, as it was reported, that a thrown value is or wraps. It runs none of the program's code. */
+export function overrunBehind(thrown: unknown): Overrun | undefined {
+  const found = hasOverrun ? (findWrapped(thrown, isOverrun, isAftermath) as Overrun | undefined) : undefined;
   return found && (originals.get(found) ?? found);
 }
 
@@ -150,8 +180,10 @@ export class PermissionError extends Error {
 }
 
 // Express, Fastify and Koa answer with the status of an error that they catch.
-Object.defineProperty(TimeoutError.prototype, 'statusCode', { value: 503, writable: true, configurable: true });
+for (const { prototype } of [TimeoutError, MemoryError]) {
+  Object.defineProperty(prototype, 'statusCode', { value: 503, writable: true, configurable: true });
+}
 
-for (const { prototype, name } of [StanchionError, TimeoutError, PermissionError]) {
+for (const { prototype, name } of [StanchionError, TimeoutError, MemoryError, PermissionError]) {
   Object.defineProperty(prototype, 'name', { value: name, writable: true, configurable: true });
 }

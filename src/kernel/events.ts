@@ -1,10 +1,35 @@
 import { channel } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerHttp2Stream } from 'node:http2';
+import type { Socket } from 'node:net';
 
-/** The HTTP exchange on whose behalf code runs. An upgrade or CONNECT request has no response. */
+/** A connection that a server has accepted. */
+export interface Connection {
+  /** Absent once it has closed. */
+  socket: Socket | undefined;
+  /** The client's, where it had to be noted before the socket forgot it. */
+  address: string | undefined;
+  /** Those whose reply is not out yet, oldest first. */
+  readonly requests: Owner[];
+  /** Whether it serves its requests side by side, as HTTP/2 does. */
+  isMultiplexed: boolean;
+}
+
+/** On whose behalf code runs: one request, or a whole connection such as a WebSocket. src/requests makes these. */
 export interface Owner {
-  request: IncomingMessage;
+  readonly kind: 'request' | 'connection';
+  readonly serial: number;
+  readonly connection: Connection;
+  /** As they arrived, before any router rewrote them. A plain TCP connection has `TCP` and `:port`. */
+  readonly method: string;
+  readonly url: string;
+  /** Those of these three that the program has been given, until the owner ends. */
+  request: IncomingMessage | undefined;
   response: ServerResponse | undefined;
+  stream: ServerHttp2Stream | undefined;
+  /** When the reply was out or the connection closed, by the wall clock and in turns of the loop. 0 until then. */
+  endedAt: number;
+  endedInTurn: number;
 }
 
 /** One line of the event log. Features add their own fields; none may hold a secret, a body or a query string. */
@@ -29,19 +54,20 @@ export function subscribe(listener: Listener): void {
 /** False when no log is kept, as when Stanchion is used only as a library. */
 export const hasSubscribers = (): boolean => listeners.length > 0;
 
-function describe({ request }: Owner): NonNullable<StanchionEvent['request']> {
-  // Routers trim `url` as they descend, and keep the whole in `originalUrl`.
-  const url = (request as { originalUrl?: unknown }).originalUrl ?? request.url;
+function describe({ method, url, connection }: Owner): NonNullable<StanchionEvent['request']> {
   const path = String(url)
     .replace(/[?#].*/s, '')
     .replace(/^\w+:\/\/[^/]*/, '');
-  return { method: request.method ?? '', path: path.slice(0, 200), address: request.socket?.remoteAddress };
+  return { method, path: path.slice(0, 200), address: connection.address ?? connection.socket?.remoteAddress };
 }
 
-/** Tells every subscriber, and the diagnostics channel `stanchion:<type>`. */
-export function publish(type: string, fields: { message: string; [field: string]: unknown }, owner?: Owner): void {
+type Fields = { message: string; [field: string]: unknown };
+
+/** Tells every subscriber, and the diagnostics channel `stanchion:<type>`. They can read `error`, and no log holds it. */
+export function publish(type: string, fields: Fields, owner?: Owner, error?: unknown): void {
   const event: StanchionEvent = { v: 1, time: new Date().toISOString(), type, ...fields };
   if (owner) event.request = describe(owner);
+  if (error !== undefined) Object.defineProperty(event, 'error', { value: error });
   for (const listener of listeners) listener(event, owner);
   channel(`stanchion:${type}`).publish(event);
 }

@@ -1,6 +1,5 @@
 import type { Settings } from '../config/settings.js';
 import { warn } from '../kernel/events.js';
-import { trackRequests } from '../timeouts/requests.js';
 import { TerminalLog } from './log/terminal.js';
 import { later, subscribeSafely } from './schedule.js';
 import { countEvent } from './telemetry/counters.js';
@@ -49,15 +48,16 @@ export function installOperations(settings: Settings): void {
       offenders,
       settings,
     );
-    if (settings.callbackMs === Infinity && settings.taskMs === Infinity && routes.length + packages.size === 0) {
-      warn('STANCHION_NO_STRIKES', 'Timeouts are off, so nobody can be banned. Set a budget, or remove "offenders".');
+    const { callbackMs, taskMs, crashes, memoryLimit } = settings;
+    const hasNoBudget = Math.min(callbackMs, taskMs) === Infinity && routes.length + packages.size === 0;
+    if (hasNoBudget && crashes === 'exit' && memoryLimit === Infinity) {
+      warn('STANCHION_NO_STRIKES', 'No fault is contained, so nobody can be banned. Set a budget, or remove "offenders".');
     }
   }
   if (routes.length + packages.size > 0) {
     const { installBudgets } = require('./budgets/install.js') as typeof import('./budgets/install.js');
     installBudgets(routes, packages, settings);
   }
-  if (offenders || routes.length > 0) trackRequests();
   if (telemetry?.prometheus) {
     const { installMetricsEndpoint } = require('./telemetry/endpoint.js') as typeof import('./telemetry/endpoint.js');
     installMetricsEndpoint(telemetry.prometheus);

@@ -1,5 +1,5 @@
 import { channel } from 'node:diagnostics_channel';
-import { addRequestGate } from '../timeouts/requests.js';
+import { addRequestGate } from '../requests/gates.js';
 
 const listening = channel('tracing:net.server.listen:asyncStart');
 

@@ -1,8 +1,8 @@
 import { PermissionError } from '../kernel/errors.js';
 import { publish } from '../kernel/events.js';
 import { captureStackTrace } from '../kernel/primordials.js';
-import { blame } from '../timeouts/containment.js';
-import { currentOwner } from '../timeouts/requests.js';
+import { blame } from '../requests/containment.js';
+import { currentOwner } from '../requests/owner.js';
 import { type Call, authority } from './authority.js';
 import type { Refusal } from './core/judge.js';
 import type { Places } from './core/path-matcher.js';

@@ -1,8 +1,8 @@
 import { Slot } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
 import { type Limit, type Limits, samplingPeriod } from './limits.js';
-import { isListening, whenListeningChanges } from './listening.js';
-import { currentOwner } from './owner.js';
+import { isListening, whenListeningChanges } from '../requests/listening.js';
+import { currentOwner } from '../requests/owner.js';
 import { runningLimits } from './watchdog.js';
 
 /** Chooses a callback's budget. It is asked only once a callback has run for `smallestMs`, so it costs others nothing. */

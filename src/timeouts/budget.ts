@@ -1,8 +1,8 @@
 import { Slot } from '../host/interrupt.js';
-import { type TimeoutError, timeoutBehind } from '../kernel/errors.js';
+import { type Overrun, overrunBehind } from '../kernel/errors.js';
 import { applyBudgetRule } from './budget-rule.js';
 import { noticeModuleEvaluation } from './loading.js';
-import { Limit, type Limits, samplingPeriod } from './limits.js';
+import { type Cause, Limit, type Limits, samplingPeriod } from './limits.js';
 import { markRecognised } from './recognition.js';
 import { countStrike, scopeBehind } from './strikes.js';
 import { runningLimits, startWatchdog } from './watchdog.js';
@@ -25,7 +25,7 @@ function refresh(limits: Limits): void {
 
 /** A program that sets a budget expects its error, so whatever catches that does so on purpose. */
 function expectOwnTimeout(thrown: unknown, scope: Limit): false {
-  const timeout = timeoutBehind(thrown);
+  const timeout = overrunBehind(thrown);
   if (timeout && scopeBehind(timeout) === scope) markRecognised(timeout);
   return false;
 }
@@ -107,9 +107,13 @@ export function remainingTime(): number {
   return timeLeft(limits, limits.nearest);
 }
 
+function shortOfMemory({ expiredMemory }: Limits): Limit | undefined {
+  return expiredMemory?.deadline === Infinity ? undefined : expiredMemory;
+}
+
 /** The limit whose error would be thrown first. In audit mode only `runWithTimeout` throws. */
 const enforcedLimit = (limits: Limits): Limit | undefined =>
-  limits.native.state[Slot.Auditing] ? limits.nearestScope : limits.nearest;
+  limits.native.state[Slot.Auditing] ? limits.nearestScope : (shortOfMemory(limits) ?? limits.nearest);
 
 /** How long a Sync call may take before it must throw. */
 export function enforcedTime(): number {
@@ -142,6 +146,12 @@ export function mustStop(start?: number): boolean {
 /** Inside `withoutTimeout`, even the budgets of tasks are lifted. */
 export const isLifted = (): boolean => liftedDepth > 0 && !runningLimits()?.scope;
 
+/** Why a Sync call must stop, if that is not its time. */
+export function otherCause(): Cause | undefined {
+  const limits = runningLimits();
+  return limits && enforcedLimit(limits)?.cause;
+}
+
 /** The whole budget of the running code, or 0 where it is lifted. */
 export function currentBudget(): number {
   const limits = runningLimits();
@@ -150,7 +160,7 @@ export function currentBudget(): number {
 }
 
 /** Tells the watchdog that a Sync call is about to throw `error`, so that `catch` gets its grace. */
-export function noteSyncTimeout(error: TimeoutError): void {
+export function noteSyncTimeout(error: Overrun): void {
   const limits = runningLimits();
   if (limits) countStrike(limits, enforcedLimit(limits) ?? limits.nearest, error);
 }

@@ -1,16 +1,16 @@
-// Notices the program asking whether an error is a timeout. The error reads, prints and serialises as any other.
+// Notices the program asking whether an error is a TimeoutError or a MemoryError.
+// The error reads, prints and serialises as any other.
 import { inspect } from 'node:util';
 import { interrupt } from '../host/interrupt.js';
 import { ownCode } from '../host/native.js';
-import { TimeoutError, isTimeout } from '../kernel/errors.js';
+import { MemoryError, type Overrun, TimeoutError, isOverrun } from '../kernel/errors.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 import { apply, captureStackTrace, getOwnPropertyDescriptor, getPrototypeOf } from '../kernel/primordials.js';
-import { type Field, type Read, TELLING_VALUES, isTest, keepProgramSources, mayTestCode } from './field-tests.js';
-import { isUnrecognisedTimeout, markRecognised } from './recognition.js';
+import { type Read, type Telling, isTest, keepProgramSources, mayTest } from './field-tests.js';
+import { isUnrecognisedOverrun, markRecognised } from './recognition.js';
 
 const { defineProperty, deleteProperty } = Reflect;
 const ErrorClass = Error;
-const isInstance = TimeoutError[Symbol.hasInstance];
 const STACK_DEPTH = 20;
 
 /** Reflect reads a descriptor's fields through its prototype, which the program may have polluted. */
@@ -22,7 +22,7 @@ const assign = (target: object, key: string, value: unknown): boolean =>
 
 /** The script that is asking about this error, if its answer could change anything. */
 function asker(error: unknown): string | undefined {
-  if (!isTimeout(error) || !isUnrecognisedTimeout(error)) return undefined;
+  if (!isOverrun(error) || !isUnrecognisedOverrun(error)) return undefined;
   const files = interrupt().stackFiles(STACK_DEPTH);
   let at = 0;
   while (files[at] === __filename) at++;
@@ -56,27 +56,33 @@ function placeOfRead(script: string, getter: Function): Read | undefined {
   return { script, offset: apply(getPosition, site, []), column: apply(getColumnNumber, site, [])! };
 }
 
-function watchedField(field: Field): PropertyDescriptor {
+function watchedField(telling: Telling): PropertyDescriptor {
   function get(this: object): string {
     const script = asker(this);
     const read = script !== undefined && placeOfRead(script, get);
-    if (read && isTest(field, read)) markRecognised(this);
-    return TELLING_VALUES[field];
+    if (read && isTest(telling, read)) markRecognised(this);
+    return telling.value;
   }
   function set(this: object, value: unknown): void {
-    assign(this, field, value);
+    assign(this, telling.field, value);
   }
   return { get, set };
 }
 
-const WATCHED_CODE = { ...watchedField('code'), enumerable: true };
+function watchedCode(value: string) {
+  const telling: Telling = { field: 'code', value };
+  return { telling, descriptor: { ...watchedField(telling), enumerable: true } };
+}
+
+const TIMEOUT_CODE = watchedCode('ERR_STANCHION_TIMEOUT');
+const MEMORY_CODE = watchedCode('ERR_STANCHION_MEMORY');
+const codeOf = (error: object): typeof TIMEOUT_CODE => (Object.hasOwn(error, 'limitBytes') ? MEMORY_CODE : TIMEOUT_CODE);
 const printing = hiddenField<boolean>();
 
 /** Makes `code` a plain field again, for Node's report of a crash, which prints no getter's value. */
 export function stopWatching(error: object): boolean {
-  return (
-    getOwnPropertyDescriptor(error, 'code')?.get === WATCHED_CODE.get && assign(error, 'code', TELLING_VALUES.code)
-  );
+  const { telling, descriptor } = codeOf(error);
+  return getOwnPropertyDescriptor(error, 'code')?.get === descriptor.get && assign(error, 'code', telling.value);
 }
 
 function print(this: object, depth: number, options: object): unknown {
@@ -86,27 +92,27 @@ function print(this: object, depth: number, options: object): unknown {
     return inspect(this, { ...options, depth });
   } finally {
     printing.set(this, false);
-    define(this, 'code', WATCHED_CODE);
+    define(this, 'code', codeOf(this).descriptor);
   }
 }
 
 /** `code` is the error's own field. It becomes a getter only in a program that may test it. */
-export function watchError(error: TimeoutError): void {
+export function watchError(error: Overrun): void {
   const running = interrupt().stackFiles(STACK_DEPTH);
-  if (mayTestCode(running.filter((file) => !file.startsWith(ownCode)))) define(error, 'code', WATCHED_CODE);
+  const { telling, descriptor } = codeOf(error);
+  if (mayTest(telling, running.filter((file) => !file.startsWith(ownCode)))) define(error, 'code', descriptor);
 }
 
-export function installErrorWatch(): void {
-  const { prototype } = TimeoutError;
-  keepProgramSources();
-  define(TimeoutError, Symbol.hasInstance, {
+function watchClass(Class: typeof TimeoutError | typeof MemoryError): void {
+  const { prototype, name, [Symbol.hasInstance]: isInstance } = Class;
+  define(Class, Symbol.hasInstance, {
     value: function hasInstance(this: Function, value: unknown): boolean {
       const answer = apply(isInstance, this, [value]);
       if (answer && asker(value) !== undefined) markRecognised(value as object);
       return answer;
     },
   });
-  define(prototype, 'name', watchedField('name'));
+  define(prototype, 'name', watchedField({ field: 'name', value: name }));
   define(prototype, inspect.custom, { value: print, writable: true });
   // A GraphQL executor reads this from an error as it lists it in `errors`, so its 200 does not hide the timeout.
   define(prototype, 'extensions', {
@@ -117,4 +123,10 @@ export function installErrorWatch(): void {
       assign(this, 'extensions', value);
     },
   });
+}
+
+export function installErrorWatch(): void {
+  keepProgramSources();
+  watchClass(TimeoutError);
+  watchClass(MemoryError);
 }

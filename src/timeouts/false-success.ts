@@ -3,13 +3,13 @@ import type { ServerResponse } from 'node:http';
 import type { ServerHttp2Stream } from 'node:http2';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { type ContinuationLocal, continuationLocal } from '../host/continuation-local.js';
-import type { TimeoutError } from '../kernel/errors.js';
+import type { Overrun } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../kernel/primordials.js';
-import { failRequest, replaceHttp1Reply, replaceHttp2Reply } from './fail-request.js';
-import { currentOwner, ownerOf } from './owner.js';
-import { isUnrecognisedTimeout } from './recognition.js';
+import { failRequest, replaceHttp1Reply, replaceHttp2Reply } from '../requests/fail-request.js';
+import { currentOwner, ownerOf } from '../requests/owner.js';
+import { isUnrecognisedOverrun } from './recognition.js';
 
 const { setImmediate } = globalThis;
 const { uptime } = process;
@@ -17,7 +17,7 @@ const { uptime } = process;
 const MAX_TIMEOUTS = 1000;
 
 interface Delivery {
-  error: TimeoutError;
+  error: Overrun;
   atMs: number;
 }
 
@@ -37,17 +37,18 @@ const dormantGuards: (() => void)[] = [];
 
 /** `Promise.all` hands on only its first error, so one that was recognised stands for the others of its batch. */
 function isSameBatch({ error, atMs }: Delivery, other: Delivery): boolean {
+  if (!('budgetMs' in error) || error.kind === 'callback') return error.stack === other.error.stack;
   // A task that began after the other's error would fail a whole budget later.
   const mostApartMs = error.budgetMs * 0.9;
   const isConcurrent = atMs - other.atMs < mostApartMs && other.atMs - atMs < mostApartMs;
-  return error.stack === other.error.stack && (error.kind === 'callback' || isConcurrent);
+  return error.stack === other.error.stack && isConcurrent;
 }
 
 /** Drops the timeouts that the program has dealt with, and gives the first of the rest. */
-function unrecognisedTimeout(suspect: Suspect): TimeoutError | undefined {
-  const recognised = suspect.deliveries.filter(({ error }) => !isUnrecognisedTimeout(error));
+function unrecognisedTimeout(suspect: Suspect): Overrun | undefined {
+  const recognised = suspect.deliveries.filter(({ error }) => !isUnrecognisedOverrun(error));
   const left = suspect.deliveries.filter(
-    (delivery) => isUnrecognisedTimeout(delivery.error) && !recognised.some((other) => isSameBatch(delivery, other)),
+    (delivery) => isUnrecognisedOverrun(delivery.error) && !recognised.some((other) => isSameBatch(delivery, other)),
   );
   if (left.length === 0) suspect.deliveries = [];
   return left[0]?.error;
@@ -65,8 +66,8 @@ function refuses(response: Response, status: number): boolean {
   if (!error) return false;
   suspect.refused = true;
   const outcome = response.headersSent ? 'was cut off' : 'became 503';
-  const message = `the program did not recognise a TimeoutError, so its reply of ${status} ${outcome}`;
-  const remedy = 'To answer it yourself, test the error with instanceof TimeoutError';
+  const message = `the program did not recognise a ${error.name}, so its reply of ${status} ${outcome}`;
+  const remedy = `To answer it yourself, test the error with instanceof ${error.name}`;
   publish('unrecognised', { message: `${message}. ${remedy}`, status }, suspect.owner);
   return true;
 }
@@ -123,7 +124,7 @@ function suspect(owner: Owner, delivery: Delivery): void {
   }
   suspects.set(response, { owner, deliveries: [delivery], refused: false });
   guardBody(response, owner);
-  if (owner.request.httpVersionMajor === 2 && response.stream) guardHttp2Stream(response.stream, response);
+  if (owner.stream) guardHttp2Stream(owner.stream, response);
 }
 
 /** The timeouts with no owner that were thrown into the running code. The list is emptied as its turn ends. */
@@ -144,7 +145,7 @@ function noteStray(delivery: Delivery): void {
 
 /** Code that goes on from a timeout with no owner to write a reply has shown which request it works for. */
 function adoptStrays(response: Response): void {
-  const owner = currentOwner() ? undefined : ownerOf(response.req);
+  const owner = currentOwner()?.kind === 'request' || !response.req ? undefined : ownerOf(response.req);
   if (owner) for (const delivery of strays!.get() ?? []) suspect(owner, delivery);
 }
 
@@ -155,7 +156,7 @@ export function forgetStrays(): void {
 }
 
 /** Notes a timeout that is about to reach the program. */
-export function withholdSuccess(error: TimeoutError, owner: Owner | undefined): void {
+export function withholdSuccess(error: Overrun, owner: Owner | undefined): void {
   while (dormantGuards.length > 0) dormantGuards.pop()!();
   const delivery = { error, atMs: uptime() * 1000 };
   if (owner) suspect(owner, delivery);

@@ -2,8 +2,15 @@
 import { onModuleSource } from '../host/module-source.js';
 import { installedName } from '../host/package-name.js';
 
-export const TELLING_VALUES = { code: 'ERR_STANCHION_TIMEOUT', name: 'TimeoutError' } as const;
-export type Field = keyof typeof TELLING_VALUES;
+export type Field = 'code' | 'name';
+
+/** A field of one class of error, with the value that tells that class from others. */
+export interface Telling {
+  field: Field;
+  value: string;
+}
+
+const CODE_PREFIX = 'ERR_STANCHION_';
 
 /** A place in a script, as V8 compiled it. */
 export interface Read {
@@ -36,7 +43,8 @@ interface Mentions {
 
 interface Script {
   source: string;
-  mentions: Partial<Record<Field, Mentions>>;
+  /** By the value that is mentioned. */
+  mentions: Record<string, Mentions | undefined>;
 }
 
 /** The program's own modules, and any package's that names the code. V8 holds the same strings. */
@@ -45,16 +53,15 @@ const scripts = new Map<string, Script>();
 /** Call it after every step that changes source, so that offsets match. */
 export function keepProgramSources(): void {
   onModuleSource((source, { scriptName }) => {
-    if (installedName(scriptName) === undefined || source.includes(TELLING_VALUES.code)) {
-      scripts.set(scriptName, { source, mentions: {} });
+    if (installedName(scriptName) === undefined || source.includes(CODE_PREFIX)) {
+      scripts.set(scriptName, { source, mentions: Object.create(null) });
     }
     return source;
   });
 }
 
-function findMentions(source: string, field: Field): Mentions {
+function findMentions(source: string, { field, value }: Telling): Mentions {
   const mentions = { any: false, indirect: false, constant: false };
-  const value = TELLING_VALUES[field];
   for (let at = source.indexOf(value); at !== -1; at = source.indexOf(value, at + 1)) {
     const isQuoted = /['"`]/.test(source[at - 1] ?? '');
     if (field === 'name' && !isQuoted && !source.startsWith('.name', at + value.length)) continue;
@@ -66,11 +73,11 @@ function findMentions(source: string, field: Field): Mentions {
   return mentions;
 }
 
-const mentionsIn = (script: Script, field: Field): Mentions =>
-  (script.mentions[field] ??= findMentions(script.source, field));
+const mentionsIn = (script: Script, telling: Telling): Mentions =>
+  (script.mentions[telling.value] ??= findMentions(script.source, telling));
 
-function anyScriptHas(mention: keyof Mentions, field: Field): boolean {
-  for (const script of scripts.values()) if (mentionsIn(script, field)[mention]) return true;
+function anyScriptHas(mention: keyof Mentions, telling: Telling): boolean {
+  for (const script of scripts.values()) if (mentionsIn(script, telling)[mention]) return true;
   return false;
 }
 
@@ -78,29 +85,29 @@ function anyScriptHas(mention: keyof Mentions, field: Field): boolean {
 const isUnseen = (script: string): boolean =>
   script !== '' && !/^(node|wasm):/.test(script) && !scripts.has(script) && installedName(script) === undefined;
 
-/** Whether any code could be testing for the timeout's `code`. `running` lists the scripts on the stack. */
-export const mayTestCode = (running: string[]): boolean => anyScriptHas('any', 'code') || running.some(isUnseen);
+/** Whether any code could be testing for this value. `running` lists the scripts on the stack. */
+export const mayTest = (telling: Telling, running: string[]): boolean => anyScriptHas('any', telling) || running.some(isUnseen);
 
-/** Whether this read of a TimeoutError's field serves to tell that error from others. */
-export function isTest(field: Field, { script: name, offset, column }: Read): boolean {
+/** Whether this read of an error's field serves to tell that error from others. */
+export function isTest(telling: Telling, { script: name, offset, column }: Read): boolean {
   const script = scripts.get(name);
   if (!script) return isUnseen(name);
   // Packages have timeouts of their own with the same name.
-  if (field === 'name' && installedName(name) !== undefined) return false;
+  if (telling.field === 'name' && installedName(name) !== undefined) return false;
   const { source } = script;
-  const { any, indirect } = mentionsIn(script, field);
+  const { any, indirect } = mentionsIn(script, telling);
   // A loader that ran later has moved the code, so only the file is known.
-  if (source.lastIndexOf('\n', offset - 1) !== offset - column) return any || anyScriptHas('constant', field);
+  if (source.lastIndexOf('\n', offset - 1) !== offset - column) return any || anyScriptHas('constant', telling);
 
   const access = ACCESS.exec(source.slice(offset, offset + WINDOW))?.[0];
   if (access !== undefined) {
     const before = source.slice(Math.max(offset - WINDOW, 0), offset).replace(OBJECT_AT_END, '');
     const after = source.slice(offset + access.length, offset + WINDOW);
     const literal = (LITERAL_AFTER.exec(after) ?? LITERAL_BEFORE.exec(before))?.[1];
-    if (literal !== undefined) return literal === TELLING_VALUES[field];
+    if (literal !== undefined) return literal === telling.value;
     const isCompared = COMPARED_AFTER.test(after) || COMPARED_BEFORE.test(before);
     const isDestructured = /[{,\s]/.test(source[offset - 1]!);
     if (!isCompared && !isDestructured && PRINTED_BEFORE.test(before)) return false;
   }
-  return indirect || anyScriptHas('constant', field);
+  return indirect || anyScriptHas('constant', telling);
 }

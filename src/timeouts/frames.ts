@@ -1,4 +1,5 @@
 // The stack of the code that a review has interrupted.
+import { sep } from 'node:path';
 import type { Interrupt } from '../host/interrupt.js';
 import { ownCode } from '../host/native.js';
 
@@ -18,6 +19,8 @@ export interface Stack {
 }
 
 const DEPTH = 48;
+/** Its stand-ins only pass a call on to a built-in, so time in one is the caller's own. */
+const LARGE_CALLS_FILE = `${ownCode}memory${sep}large-calls.js`;
 
 export const isProgram = (file: string): boolean => !file.startsWith('node:') && !file.startsWith(ownCode);
 
@@ -32,7 +35,8 @@ export function readStack(native: Interrupt, reviewFile: string): Stack {
     const name = `${file} ${values[at + 1]}`;
     frames.push({ file, name, call: at + 4 < values.length ? `${name} ${values[at + 6]}:${values[at + 7]}` : name });
   }
-  return { frames, ownFile: values[first]?.startsWith(ownCode) ? values[first] : undefined };
+  const running = values[first];
+  return { frames, ownFile: running?.startsWith(ownCode) && running !== LARGE_CALLS_FILE ? running : undefined };
 }
 
 /** Names the place of a strike, closely enough to know it when the code comes back there. */

@@ -5,12 +5,25 @@ import { installCheckpoints } from './checkpoints/install.js';
 import { trackPromises } from './continuations.js';
 import { watchForDebugger } from './debugger.js';
 import { boundJsonParse } from './json/install.js';
+import type { Limits } from './limits.js';
 import { installLoadBudget } from './loading.js';
-import { installRequestHooks, trackRequests } from './requests.js';
-import { installUnwinding } from './unwinding/install.js';
 import { startWatchdog } from './watchdog.js';
 
 let watching = false;
+let prepared: Limits | undefined;
+
+/** Gives this thread what it takes to throw an error into running code, for its time or for its memory. */
+export function prepareToStopCode({ startupMs, callbackMs }: Settings): Limits {
+  if (prepared) return prepared;
+  const limits = (prepared = startWatchdog());
+  const { native } = limits;
+  watchForDebugger(limits, isMainThread);
+  installCheckpoints(native);
+  if (callbackMs < Infinity) installLoadBudget(limits, startupMs);
+  boundJsonParse(native);
+  native.watchCallbacks();
+  return limits;
+}
 
 /** Gives this thread's callbacks their budget. */
 export function optInToCallbackTimeouts(settings: Settings): void {
@@ -18,16 +31,10 @@ export function optInToCallbackTimeouts(settings: Settings): void {
   if (watching || callbackMs === Infinity) return;
   watching = true;
   const limits = startWatchdog();
-  const { native } = limits;
   if (watchdog === 'precise') trackPromises(limits);
   // A Worker that opts in has asked for the short budget.
   setDefaultBudget(callbackMs, settings.callbackIsSet || !isMainThread ? callbackMs : startupMs);
-  watchForDebugger(limits, isMainThread);
-  installCheckpoints(native);
-  installUnwinding();
-  installLoadBudget(limits, startupMs);
-  boundJsonParse(native);
-  native.watchCallbacks();
+  prepareToStopCode(settings);
 }
 
 /** What a Worker needs to arrive at the same settings, even after a change of directory. */
@@ -41,8 +48,6 @@ function variablesFor({ configFile }: Settings): Record<string, string> {
 
 export function installCallbackTimeouts(settings: Settings): void {
   const { timeouts } = settings.config;
-  installRequestHooks();
   preloadWorkers(variablesFor(settings));
-  if (timeouts?.trackRequests === true) trackRequests();
   if (isMainThread || timeouts?.workers) optInToCallbackTimeouts(settings);
 }

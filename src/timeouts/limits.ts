@@ -1,13 +1,24 @@
 // The deadlines that apply to the running code. There are at most two kinds at once: the ambient limit, which is
-// the callback's or a module load's, and the chain of `runWithTimeout` scopes.
+// the callback's or a module load's, and the chain of `runWithTimeout` scopes. A callback that is to blame for a lack
+// of memory gets a third, which expires at that moment.
 import { type Interrupt, Slot } from '../host/interrupt.js';
+import type { Overrun } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
+import { answerable, inheritedOwner } from '../requests/owner.js';
 import type { Stall } from './stall.js';
 
 /** After this many errors, code is taken to be trying again and again. */
 const STRIKES_BEFORE_SUSPICION = 3;
 const WINDOWS_IN_BUDGET = 10;
 const LEAST_WINDOW_MS = 5;
+
+/** Why code is being stopped, where that is not the time that its callback has taken. */
+export interface Cause {
+  /** `caller` and what it called are left out of the error's stack. */
+  createError(caller: Function): Overrun;
+  /** For the log. */
+  facts: object;
+}
 
 export class Limit {
   deadline: number;
@@ -25,9 +36,14 @@ export class Limit {
   usedBy: Map<Owner, { ms: number; stall: Stall | undefined }> | undefined;
   /** The requests that have been struck under this limit. */
   struckOwners: Set<Owner | undefined> | undefined;
+  /** The limit on memory of this callback, once it has been seen allocating much. */
+  memory: Limit | undefined;
+  /** A limit on memory holds for this owner's code alone, and has a cause once it has expired. */
+  owner: Owner | undefined;
+  cause: Cause | undefined;
 
   constructor(
-    readonly purpose: 'callback' | 'load' | 'scope' | 'none',
+    readonly purpose: 'callback' | 'load' | 'scope' | 'memory' | 'none',
     public start: number,
     public budgetMs: number,
     readonly outer?: Limit,
@@ -86,7 +102,7 @@ export class Limits {
   set ambient(limit: Limit) {
     this.#ambient = limit;
     this.#ambientSerial = this.#state[Slot.Serial];
-    this.#state[Slot.Deadline] = limit.watchedFrom;
+    this.#state[Slot.Deadline] = Math.min(limit.watchedFrom, limit.memory?.watchedFrom ?? Infinity);
   }
 
   /** The limit that expires first. */
@@ -108,6 +124,24 @@ export class Limits {
     for (let scope = this.scope; scope; scope = scope.outer) deadline = Math.min(deadline, scope.watchedFrom);
     this.#state[Slot.ScopeDeadline] = deadline;
     this.#state[Slot.BeatPeriod] = 0;
-    this.#state[Slot.Deadline] = this.ambient.watchedFrom;
+    const { ambient } = this;
+    this.#state[Slot.Deadline] = Math.min(ambient.watchedFrom, ambient.memory?.watchedFrom ?? Infinity);
+  }
+
+  /** Has the running callback stopped for what it has allocated. */
+  expireMemory(cause: Cause): void {
+    const limit = this.ambient.memory!;
+    limit.cause = cause;
+    limit.deadline = Math.min(limit.deadline, this.native.now());
+    this.publish();
+    this.native.hurry(samplingPeriod(limit.budgetMs));
+    this.native.raiseAlarm();
+  }
+
+  /** The limit on memory, if the running code is to be stopped for it. */
+  get expiredMemory(): Limit | undefined {
+    const { memory } = this.ambient;
+    const isDue = memory?.cause !== undefined && (memory.deadline < Infinity || memory.isRetrying);
+    return isDue && memory.owner === answerable(inheritedOwner()) ? memory : undefined;
   }
 }

@@ -3,7 +3,7 @@
 // rejected with it, or when anyone asks what it is.
 import { types } from 'node:util';
 import type { Interrupt } from '../host/interrupt.js';
-import { type TimeoutError, makeTwinOf, revealTimeoutsWith } from '../kernel/errors.js';
+import { type Overrun, makeTwinOf, revealOverrunsWith } from '../kernel/errors.js';
 import { getOwnPropertyDescriptor, getPrototypeOf } from '../kernel/primordials.js';
 import { plainStack } from './report.js';
 
@@ -18,7 +18,7 @@ const rangeErrorPrototype = RangeError.prototype;
 const OVERFLOW = /(?:Maximum call stack size exceeded|: Stack overflow)$/;
 /** To know an overflow when it catches one, util.inspect first causes one of its own. */
 const NODES_SAMPLE = /^.*\n +at overflowStack \(node:/;
-const FIELDS = ['name', 'code', 'kind', 'budgetMs', 'elapsedMs', 'statusCode'];
+const FIELDS = ['name', 'code', 'kind', 'budgetMs', 'elapsedMs', 'limitBytes', 'usedBytes', 'statusCode'];
 /** Any number would do but the default, which is 10 unless --stack-trace-limit gives another. */
 const UNUSUAL_TRACE_LIMIT = Error.stackTraceLimit === 23 ? 24 : 23;
 
@@ -36,7 +36,7 @@ function borrow(owner: object, key: string, descriptor: PropertyDescriptor): (()
 
 export class Overflows {
   /** The error that the RangeError in flight stands for. */
-  #expected: TimeoutError | undefined;
+  #expected: Overrun | undefined;
   #isReadingStack = false;
   #borrowed: ((() => void) | undefined)[] = [];
   #traceLimits: ((() => void) | undefined)[] = [];
@@ -64,11 +64,11 @@ export class Overflows {
   }
 
   /** Call it as the strike lands. */
-  expect(error: TimeoutError): void {
+  expect(error: Overrun): void {
     this.#forget();
     this.#expected = error;
     const reveal = (value: unknown): boolean => this.reveal(value);
-    revealTimeoutsWith(reveal);
+    revealOverrunsWith(reveal);
     // Code with no checkpoints, Node's own included, may catch it first.
     this.#borrowed = FIELDS.map((field) => {
       const usual: unknown = get(rangeErrorPrototype, field);
@@ -109,7 +109,7 @@ export class Overflows {
   #forget(): void {
     if (!this.#expected) return;
     this.#expected = undefined;
-    revealTimeoutsWith(undefined);
+    revealOverrunsWith(undefined);
     this.native.watchRejections(false);
     while (this.#borrowed.length > 0) this.#borrowed.pop()?.();
   }

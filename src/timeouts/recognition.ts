@@ -1,15 +1,15 @@
 // Knows which timeouts the program has handled on purpose.
-import { timeoutBehind } from '../kernel/errors.js';
+import { overrunBehind } from '../kernel/errors.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 
 const recognised = hiddenField<true>();
 
 export function markRecognised(error: object): void {
-  recognised.set(timeoutBehind(error) ?? error, true);
+  recognised.set(overrunBehind(error) ?? error, true);
 }
 
 /** Whether this is, or wraps, a timeout that the program has not recognised. It runs none of the program's code. */
-export function isUnrecognisedTimeout(thrown: unknown): boolean {
-  const timeout = timeoutBehind(thrown);
+export function isUnrecognisedOverrun(thrown: unknown): boolean {
+  const timeout = overrunBehind(thrown);
   return timeout !== undefined && !recognised.get(timeout);
 }

@@ -1,6 +1,6 @@
-// Tells the person who ran a job how to give it more time. A server's errors stay short, since clients may see them.
+// Tells the person who ran a job how to give it more time or memory. A server's errors stay short, since clients may see them.
 import { activeSettings } from '../config/active.js';
-import type { TimeoutError } from '../kernel/errors.js';
+import type { Overrun, TimeoutError } from '../kernel/errors.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 
 const { set } = Reflect;
@@ -16,12 +16,14 @@ function remedyFor({ kind, budgetMs, message }: TimeoutError): string {
     : `raise the budget that this call was given, or ${setting}`;
 }
 
-/** Adds the remedy to the message of `thrown`, which is or wraps `timeout`. */
-export function addRemedy(thrown: object, timeout: TimeoutError): void {
+const MORE_MEMORY = 'To allow more, raise that limit: --max-old-space-size for the heap, or else --memory-limit';
+
+/** Adds the remedy to the message of `thrown`, which is or wraps `overrun`. */
+export function addRemedy(thrown: object, overrun: Overrun): void {
   const { message, stack } = thrown as Partial<Error>;
   if (typeof message !== 'string' || hasRemedy.get(thrown)) return;
   hasRemedy.set(thrown, true);
-  const longer = `${message}. To allow more time, ${remedyFor(timeout)}`;
+  const longer = `${message}. ${'budgetMs' in overrun ? `To allow more time, ${remedyFor(overrun)}` : MORE_MEMORY}`;
   set(thrown, 'message', longer);
   if (typeof stack === 'string' && message) {
     set(

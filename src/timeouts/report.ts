@@ -2,11 +2,10 @@ import { activeSettings } from '../config/active.js';
 import { culpritOf } from '../host/culprit.js';
 import { Cell } from '../host/interrupt.js';
 import { installedName } from '../host/package-name.js';
-import type { TimeoutError } from '../kernel/errors.js';
+import type { Overrun } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
-import { blame } from './containment.js';
+import { noteDelivery } from './delivery.js';
 import { releaseLeftovers } from './leftovers.js';
-import { noteUnownedError } from './owner.js';
 import { noteThrown } from './unwinding/watch.js';
 import { runningLimits } from './watchdog.js';
 
@@ -29,27 +28,24 @@ function alertCatches(): void {
   if (limits) limits.native.alarm[Cell.TimedOut] = 1;
 }
 
-/** Logs a timeout, and notes whose request to fail if nobody catches it. In audit mode, call it and do not throw. */
-export function reportTimeout(error: TimeoutError, owner: Owner | undefined, extra: object = {}): void {
-  const { name, code, kind, budgetMs, elapsedMs, operation, message } = error;
+function report(type: string, error: Overrun, owner: Owner | undefined, facts: object): void {
+  const { name, code, message } = error;
   const stack = plainStack(error);
   const enforced = activeSettings()?.mode !== 'audit';
-  blame(error, owner);
+  noteDelivery(error, owner);
   alertCatches();
   releaseLeftovers();
-  if (!owner) noteUnownedError();
-  const fields = {
-    message,
-    name,
-    code,
-    kind,
-    budgetMs,
-    elapsedMs,
-    operation,
-    stack,
-    package: installedName(culpritOf(stack) ?? ''),
-    enforced,
-  };
-  noteThrown(error, { enforced, ...extra });
-  publish('timeout', { ...fields, ...extra }, owner);
+  const fields = { message, name, code, stack, package: installedName(culpritOf(stack) ?? ''), enforced, ...facts };
+  noteThrown(error, fields);
+  publish(type, fields, owner);
+}
+
+/** Logs an error, and notes whose request to fail if nobody catches it. In audit mode, call it and do not throw. */
+export function reportOverrun(error: Overrun, owner: Owner | undefined, extra: object = {}): void {
+  if ('budgetMs' in error) {
+    const { kind, budgetMs, elapsedMs, operation } = error;
+    report('timeout', error, owner, { kind, budgetMs, elapsedMs, operation, ...extra });
+  } else {
+    report('memory', error, owner, { limitBytes: error.limitBytes, usedBytes: error.usedBytes, ...extra });
+  }
 }

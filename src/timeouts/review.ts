@@ -1,21 +1,23 @@
 // Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
 // checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
 import { Cell, Occasion, Slot, Verdict } from '../host/interrupt.js';
-import { TimeoutError, timeoutBehind } from '../kernel/errors.js';
+import { type Overrun, TimeoutError, overrunBehind } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
 import { captureStackTrace } from '../kernel/primordials.js';
 import { applyBudgetRule, hasBudgetRule } from './budget-rule.js';
 import type { LoopRecord } from './checkpoints/realm.js';
-import { blame, failIfLeftUnanswered } from './containment.js';
+import { failIfLeftUnanswered } from '../requests/containment.js';
+import { noteDelivery } from './delivery.js';
 import { trackContinuationsForNow } from './continuations.js';
 import * as culprits from './culprits.js';
 import { type Stack, isProgram, isRecursing, placeOf, readStack } from './frames.js';
 import { Limit, type Limits } from './limits.js';
 import { expectsModuleEvaluation, noticeModuleEvaluation } from './loading.js';
 import { Overflows, isOverflow } from './overflow.js';
-import { currentOwner } from './owner.js';
-import { isUnrecognisedTimeout } from './recognition.js';
-import { reportTimeout } from './report.js';
+import { inheritedOwner, ownerOfThisTurn } from '../requests/owner.js';
+import { type Pursuit, currentPursuit } from './pursuit.js';
+import { isUnrecognisedOverrun } from './recognition.js';
+import { reportOverrun } from './report.js';
 import { Siblings } from './siblings.js';
 import { Stall } from './stall.js';
 import { countStrike } from './strikes.js';
@@ -38,10 +40,11 @@ export function createReviewer(limits: Limits): Review {
   /** What the engine strike that is under way was aimed at. */
   let aim: { limit: Limit; stack: Stack } | undefined;
   /** The error that was thrown in the running callback or continuation. */
-  let fresh: TimeoutError | undefined;
+  let fresh: Overrun | undefined;
 
-  function errorFor(limit: Limit): TimeoutError {
-    const { budgetMs, start, purpose } = limit;
+  function errorFor(limit: Limit): Overrun {
+    const { budgetMs, start, purpose, cause } = limit;
+    if (cause) return cause.createError(review);
     const message = purpose === 'load' ? `loading a module ran over the start-up budget of ${budgetMs} ms` : undefined;
     const error = new TimeoutError({ kind: 'callback', budgetMs, elapsedMs: native.now() - start }, message);
     captureStackTrace(error, review);
@@ -55,6 +58,8 @@ export function createReviewer(limits: Limits): Review {
 
   /** The limit that has expired, or else one whose code keeps retrying. */
   function watchedLimit(): Limit | undefined {
+    const { expiredMemory } = limits;
+    if (expiredMemory) return expiredMemory;
     const now = native.now();
     let limit: Limit | undefined = limits.nearest;
     if (limit.deadline > now) {
@@ -62,13 +67,13 @@ export function createReviewer(limits: Limits): Review {
       if (!limit && limits.ambient.isRetrying && !state[Slot.Auditing]) limit = limits.ambient;
       if (!limit) return undefined;
     }
-    const owner = currentOwner();
+    const owner = ownerOfThisTurn();
     if (isNewcomer(limit, owner)) {
       Object.assign(limit, new Limit('callback', now, limit.budgetMs), {
         struckOwners: limit.struckOwners!.add(owner),
       });
     } else if (state[Slot.Auditing] && limit.purpose !== 'scope') {
-      if (limit.strikes++ === 0) reportTimeout(errorFor(limit), owner);
+      if (limit.strikes++ === 0) reportOverrun(errorFor(limit), owner);
       limit.deadline = Infinity;
     } else {
       return limit;
@@ -79,12 +84,12 @@ export function createReviewer(limits: Limits): Review {
 
   /** A stall that ends before it can be struck is reported all the same. */
   function reportIfNeverStruck(limit: Limit, owner: Owner | undefined): void {
-    if (limit.strikes > 0) return;
+    if (limit.strikes > 0 || limit.purpose === 'memory') return;
     const error = errorFor(limit);
     // Between two continuations no request is known, so the budget rule may only later have found the right one.
     const mayBeMisjudged = !owner && !native.stackFiles(STACK_DEPTH).some(isProgram);
     setImmediate(() => {
-      if (limit.strikes === 0 && !(mayBeMisjudged && limit.usedBy)) reportTimeout(error, owner, { interrupted: false });
+      if (limit.strikes === 0 && !(mayBeMisjudged && limit.usedBy)) reportOverrun(error, owner, { interrupted: false });
     });
   }
 
@@ -105,21 +110,21 @@ export function createReviewer(limits: Limits): Review {
   function currentStall(now: number): Stall | undefined {
     settleAmbient();
     const limit = watchedLimit();
-    if (!limit) return void (overflows.isInFlight || (alarm[Cell.Beat] = 0));
-    if (!limit.stall) reportIfNeverStruck(limit, currentOwner());
+    if (!limit) return void (overflows.isInFlight || currentPursuit() || (alarm[Cell.Beat] = 0));
+    if (!limit.stall) reportIfNeverStruck(limit, ownerOfThisTurn());
     return (limit.stall ??= new Stall(limit, now));
   }
 
-  function strike(limit: Limit, stack: Stack): TimeoutError {
+  function strike(limit: Limit, stack: Stack): Overrun {
     const error = errorFor(limit);
-    const owner = currentOwner();
+    const owner = limit.owner ?? ownerOfThisTurn();
     // Code that swallows the error can draw hundreds more, and they say nothing new.
     if (limit.isRetrying) {
-      blame(error, owner);
+      noteDelivery(error, owner);
       noteThrown(error, { enforced: true });
-      if (owner && limit.purpose === 'callback') failIfLeftUnanswered(error, owner);
+      if (owner && (limit.purpose === 'callback' || limit.purpose === 'memory')) failIfLeftUnanswered(error, owner);
     } else {
-      reportTimeout(error, owner, { enforced: true, ...(limit.strikes > 0 && { repeat: true }) });
+      reportOverrun(error, owner, { enforced: true, ...limit.cause?.facts, ...(limit.strikes > 0 && { repeat: true }) });
     }
     (limit.struckOwners ??= new Set()).add(owner);
     (limit.culprits ??= new Set()).add(placeOf(stack));
@@ -141,14 +146,14 @@ export function createReviewer(limits: Limits): Review {
     return stack;
   }
 
-  function reviewTurn(stall: Stall, record: LoopRecord): TimeoutError | undefined {
+  function reviewTurn(stall: Stall, record: LoopRecord): Overrun | undefined {
     const stack = sampled(stall);
     const isLong = isLongEnough(stall, stack, culprits.lengthOfLoop(stall, stack, record));
     const retries = stall.limit.isRetrying && culprits.loopRetries(stall, record);
     return isLong || retries ? strike(stall.limit, stack) : undefined;
   }
 
-  function reviewEntry(stall: Stall): TimeoutError | undefined {
+  function reviewEntry(stall: Stall): Overrun | undefined {
     const stack = sampled(stall);
     const isLong = isLongEnough(stall, stack, culprits.lengthOfEntry(stall, stack));
     return isLong || culprits.entryRetries(stall, stack) ? strike(stall.limit, stack) : undefined;
@@ -159,14 +164,14 @@ export function createReviewer(limits: Limits): Review {
 
   function reviewCatch(stall: Stall, thrown: unknown): unknown {
     const overflowed = isOverflow(thrown) && stall.limit.deadline <= native.now();
-    const isHopeless = overflowed || (culprits.hasRetriedTooOften(stall) && timeoutBehind(thrown) !== undefined);
+    const isHopeless = overflowed || (culprits.hasRetriedTooOften(stall) && overrunBehind(thrown) !== undefined);
     if (!isHopeless) return undefined;
     const stack = readStack(native, __filename);
     if (!isRecursing(stack)) return undefined;
     return (unwinding = overflowed ? strike(stall.limit, stack) : thrown);
   }
 
-  function reviewInterrupt(stall: Stall, depth: number): Verdict | TimeoutError {
+  function reviewInterrupt(stall: Stall, depth: number): Verdict | Overrun {
     const stack = sampled(stall, depth);
     const { limit } = stall;
     if (native.isInStoppableCall() && isLongEnough(stall, stack, culprits.lengthOfStoppable(stall, stack))) {
@@ -185,7 +190,7 @@ export function createReviewer(limits: Limits): Review {
   /** A `catch` that waited for work which others started, as a queue does, leaves the error to them. */
   function reviewIgnored(ignored: [thrown: unknown, waited: number]): unknown {
     const thrown = ignored[0];
-    return isUnrecognisedTimeout(thrown) && (!ignored[1] || timeoutBehind(thrown) === fresh) ? thrown : undefined;
+    return isUnrecognisedOverrun(thrown) && (!ignored[1] || overrunBehind(thrown) === fresh) ? thrown : undefined;
   }
 
   function reviewSeveralCallbacks(): true | void {
@@ -194,6 +199,23 @@ export function createReviewer(limits: Limits): Review {
     // Node drains microtasks straight from its timer loop only when no tick is queued, so no chain goes on.
     if (files[0] === TICK_QUEUE && files[1] === 'node:internal/timers') return true;
     return trackContinuationsForNow(limits, files.includes(TICK_QUEUE) || files.length > STACK_DEPTH / 2);
+  }
+
+  /** Memory has grown. Samples that are taken on the way show which code is the long one by the time that it is full. */
+  function reviewGrowth(depth: number): Verdict | Overrun {
+    const isShort = (require('../memory/shortage.js') as typeof import('../memory/shortage.js')).reviewMemory(review);
+    const limit = state[Slot.Sampling] ? undefined : limits.ambient.memory;
+    if (!limit) return Verdict.CarryOn;
+    const stall = (limit.stall ??= new Stall(limit, native.now()));
+    stall.beginReview(native.now());
+    if (isShort) return reviewInterrupt(stall, depth);
+    sampled(stall, depth);
+    return Verdict.CarryOn;
+  }
+
+  function strikePursued({ cause }: Pursuit, stack: Stack): Overrun {
+    const limit = Object.assign(new Limit('memory', native.now(), 0), { cause, owner: inheritedOwner() });
+    return strike(limit, stack);
   }
 
   function review(occasion?: Occasion, subject?: unknown): unknown {
@@ -212,6 +234,15 @@ export function createReviewer(limits: Limits): Review {
         return siblings.separate();
       case Occasion.SeveralCallbacks:
         return reviewSeveralCallbacks();
+      case Occasion.Growth:
+        return reviewGrowth(subject as number);
+      case Occasion.Turn:
+      case Occasion.Entry: {
+        const pursuit = currentPursuit();
+        const stack = pursuit && readStack(native, __filename);
+        if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return strikePursued(pursuit, stack);
+        break;
+      }
       case Occasion.Catch:
         overflows.reveal(subject);
         if (subject === unwinding && unwinding !== undefined && isRecursing(readStack(native, __filename)))

@@ -1,5 +1,5 @@
 import { Cell } from '../host/interrupt.js';
-import type { TimeoutError } from '../kernel/errors.js';
+import type { Overrun } from '../kernel/errors.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 import type { Limit, Limits } from './limits.js';
 
@@ -9,10 +9,10 @@ const graceMs = (limit: Limit): number => Math.max(limit.budgetMs / 2, 10);
 const scopes = hiddenField<Limit>();
 
 /** The `runWithTimeout` that an error was thrown for, if any. */
-export const scopeBehind = (error: TimeoutError): Limit | undefined => scopes.get(error);
+export const scopeBehind = (error: Overrun): Limit | undefined => scopes.get(error);
 
 /** Records that `error` is being thrown for `limit`, and gives its handlers their grace. */
-export function countStrike(limits: Limits, limit: Limit, error: TimeoutError): void {
+export function countStrike(limits: Limits, limit: Limit, error: Overrun): void {
   const { native } = limits;
   const now = native.now();
   let isWatched = false;
@@ -26,6 +26,11 @@ export function countStrike(limits: Limits, limit: Limit, error: TimeoutError): 
     isWatched ||= due.isRetrying;
   };
   extend(limits.ambient);
+  if (limit.purpose === 'memory') {
+    extend(limit);
+    // Its handlers may take their time. It expires again only if memory goes on growing.
+    limit.deadline = Infinity;
+  }
   for (let scope = limits.scope; scope; scope = scope.outer) extend(scope);
   limits.publish();
   if (limit.purpose === 'scope') scopes.set(error, limit);

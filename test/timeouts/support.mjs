@@ -18,12 +18,15 @@ export const HELPERS = `
   const say = (value) => console.log(JSON.stringify(value));
 `;
 
-function launch(files, { flags = ['--timeout', '60ms'], plain = false, ...options } = {}) {
+const isNodeFlag = (flag) => flag.startsWith('--max-old-space-size=');
+
+/** `from` is the folder whose packages the program can load. */
+function launch(files, { flags = ['--timeout', '60ms'], plain = false, from = packages, ...options } = {}) {
   const all = typeof files === 'string' ? { 'app.cjs': HELPERS + files } : files;
-  const cwd = project(all, { packages });
+  const cwd = project(all, { packages: from });
   const entry = Object.keys(all)[0];
   const log = path.join(cwd, 'events.jsonl');
-  const program = startNode(plain ? [entry] : [cli, 'run', '--log', log, ...flags, entry], { cwd, ...options });
+  const program = startNode(plain ? [...flags.filter(isNodeFlag), entry] : [cli, 'run', '--log', log, ...flags, entry], { cwd, ...options });
   return { ...program, cwd, events: (type) => readEvents(log).filter((event) => event.type === type) };
 }
 

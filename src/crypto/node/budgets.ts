@@ -1,9 +1,9 @@
 import { activeSettings } from '../../config/active.js';
 import { currentBudget, enforcedTime, isLifted, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
-import { defaultTaskBudget } from '../../timeouts/listening.js';
+import { defaultTaskBudget } from '../../requests/listening.js';
 import { markRecognised } from '../../timeouts/recognition.js';
-import { reportTimeout } from '../../timeouts/report.js';
-import { currentOwner } from '../../timeouts/requests.js';
+import { reportOverrun } from '../../timeouts/report.js';
+import { currentOwner } from '../../requests/owner.js';
 import type { Budget, Budgets } from '../bcrypt/limit.js';
 
 function budget(kind: Budget['kind'], totalMs: number, leftMs: number, isEnforced = false): Budget {
@@ -21,7 +21,7 @@ function budget(kind: Budget['kind'], totalMs: number, leftMs: number, isEnforce
       }
       // A program that sets `timeoutMs` expects the error.
       if (ownLimit) markRecognised(error);
-      reportTimeout(error, owner, { enforced: stopped });
+      reportOverrun(error, owner, { enforced: stopped });
     },
   };
 }

@@ -2,14 +2,9 @@ import type { RouteBudget } from '../../config/sections/operations.js';
 import { OPTIONS, type Settings } from '../../config/settings.js';
 import { installedName } from '../../host/package-name.js';
 import { isMainThread } from '../../host/workers.js';
-import type { Owner } from '../../kernel/events.js';
 import { setBudgetRule } from '../../timeouts/budget-rule.js';
 import { optInToCallbackTimeouts } from '../../timeouts/install.js';
-import { addRequestGate } from '../../timeouts/requests.js';
 import { routeBudgets } from './routes.js';
-
-const ARRIVED_AS = Symbol('url');
-type Admitted = Owner & { [ARRIVED_AS]?: string };
 
 /** The innermost listed package on the stack decides, then the request's route, then the default. */
 export function installBudgets(routes: RouteBudget[], packages: Map<string, number>, settings: Settings): void {
@@ -21,22 +16,14 @@ export function installBudgets(routes: RouteBudget[], packages: Map<string, numb
   if (isMainThread || config.timeouts?.workers) optInToCallbackTimeouts({ ...settings, callbackMs: smallestMs });
 
   const routeBudget = routeBudgets(routes, defaultMs);
-  if (routes.length > 0) {
-    // Routers rewrite `url` as they descend.
-    addRequestGate((owner: Admitted) => {
-      owner[ARRIVED_AS] = owner.request.url;
-      return false;
-    });
-  }
   setBudgetRule({
     smallestMs,
-    budgetFor(owner: Admitted | undefined, stackFiles) {
+    budgetFor(owner, stackFiles) {
       for (const file of packages.size > 0 ? stackFiles() : []) {
         const budgetMs = packages.get(installedName(file) ?? '');
         if (budgetMs !== undefined) return budgetMs;
       }
-      const url = owner?.[ARRIVED_AS];
-      return url === undefined ? defaultMs : routeBudget(owner!.request.method ?? '', url);
+      return owner && (owner.request ?? owner.stream) ? routeBudget(owner.method, owner.url) : defaultMs;
     },
   });
 }

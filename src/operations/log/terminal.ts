@@ -7,6 +7,7 @@ import { LineWriter, rateLimit } from './outlet.js';
 const BURST = 30;
 const EVERY_MS = 5000;
 const MAX_MESSAGE = 1000;
+const MAX_FRAMES = 30;
 const FILE_ONLY = new Set(['permissions', 'grant-used', 'durations']);
 
 function sentence(event: StanchionEvent): string {
@@ -15,13 +16,19 @@ function sentence(event: StanchionEvent): string {
   const location = culpritOf(event.stack);
   const facts = [
     location && `at ${location}`,
-    event.package && (type === 'timeout' || !message.includes(event.package)) && `in ${event.package}`,
+    event.package && (type === 'timeout' || type === 'memory' || !message.includes(event.package)) && `in ${event.package}`,
     request && `during ${request.method} ${request.path}${request.address ? ` from ${request.address}` : ''}`,
     event.enforced === false && 'not enforced',
     event.enforced !== false && event.interrupted === false && 'could not be cut short',
   ].filter(Boolean);
   const details = facts.length > 0 ? ` (${facts.join(', ')})` : '';
   return printable(`stanchion: ${type}: ${message}${details}${type === 'warning' ? ` [${String(code)}]` : ''}`);
+}
+
+/** A contained crash must be as plain to see as one that ended the process. In audit mode Node prints it next. */
+function framesOf({ type, stack, enforced }: StanchionEvent): string {
+  const frames = type === 'crash' && enforced && typeof stack === 'string' ? stack.split('\n', MAX_FRAMES).slice(1) : [];
+  return frames.map((frame) => `\n${printable(frame.slice(0, MAX_MESSAGE))}`).join('');
 }
 
 /** One readable line on stderr for each event, and a count of those that came too fast. */
@@ -37,7 +44,7 @@ export class TerminalLog {
     const { type } = event;
     if (FILE_ONLY.has(type)) return;
     this.#unblockSoon();
-    if (this.#allows(type) && this.#writer.write(sentence(event))) return;
+    if (this.#allows(type) && this.#writer.write(sentence(event) + framesOf(event))) return;
     this.#flushSoon();
     this.#unshown.set(type, (this.#unshown.get(type) ?? 0) + 1);
   }

@@ -1,6 +1,7 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Network, OffendersConfig } from '../../config/sections/operations.js';
-import { warn } from '../../kernel/events.js';
+import { type Owner, warn } from '../../kernel/events.js';
 import { addressKey, isPrivate, networkMatcher, parseAddress } from './address.js';
 import { nearestClient } from './forwarded.js';
 import { customKey } from './key-function.js';
@@ -31,7 +32,7 @@ export function warnOfProxy(key: string): void {
 }
 
 /** Makes the function that says who sent a request. It runs before the program can change the request. */
-export function clientIdentifier(config: OffendersConfig): (request: IncomingMessage) => Client {
+export function clientIdentifier(config: OffendersConfig): (owner: Owner, headers: IncomingHttpHeaders | undefined) => Client {
   const { trustedProxies = [], exempt = [], forwardedHeader = 'x-forwarded-for' } = config;
   const header = forwardedHeader.toLowerCase();
   const isTrusted = networkMatcher(trustedProxies.filter((proxy): proxy is Network => proxy !== 'unix'));
@@ -55,7 +56,7 @@ export function clientIdentifier(config: OffendersConfig): (request: IncomingMes
   }
   const isProxy = (hop: string): boolean => clientAt(hop) === HIDDEN;
 
-  function byAddress({ socket, headers }: IncomingMessage): Client {
+  function byAddress(socket: Socket | undefined, headers: IncomingHttpHeaders): Client {
     const remote = socket?.remoteAddress;
     const peer = remote ? clientAt(remote) : socket?.localAddress ? DISCONNECTED : unixPeer;
     const forwarded = headers[header];
@@ -69,9 +70,9 @@ export function clientIdentifier(config: OffendersConfig): (request: IncomingMes
     return { key: peer.key, forwards: true };
   }
 
-  return (request) => {
-    const client = byAddress(request);
-    const key = client.exempt ? undefined : customKey(request, client.key);
+  return ({ request, connection }, headers) => {
+    const client = byAddress(connection.socket, request?.headers ?? headers ?? Object.create(null));
+    const key = client.exempt || !request ? undefined : customKey(request, client.key);
     return key === undefined ? client : { key };
   };
 }

@@ -6,7 +6,7 @@ import { StanchionError } from '../../kernel/errors.js';
 import { printable } from '../../kernel/printable.js';
 import { exitOnUserError } from '../../kernel/user-error.js';
 import { withoutTimeout } from '../../timeouts/budget.js';
-import { addRequestGate } from '../../timeouts/requests.js';
+import { addRequestGate } from '../../requests/gates.js';
 import { resolvePeer } from '../peers.js';
 import { subscribeSafely } from '../schedule.js';
 import { onceServing } from '../serving.js';
@@ -15,6 +15,9 @@ import { linkCluster } from './cluster-link.js';
 import { keyModuleError, loadKeyModule } from './key-function.js';
 import { Offenders } from './offenders.js';
 import { RedisLink } from './redis-link.js';
+
+/** The events that earn their owner a strike. */
+const FAULTS = new Set(['timeout', 'crash', 'memory']);
 
 function storeUrl(store: NonNullable<OffendersConfig['store']>): URL {
   if (typeof store === 'string') return new URL(store);
@@ -43,9 +46,9 @@ export function installOffenders(config: OffendersConfig, { root, mode }: Settin
 
   const offenders = (running.offenders = new Offenders(config));
   const receive = offenders.receive.bind(offenders);
-  addRequestGate((owner) => offenders.gate(owner));
+  addRequestGate((owner, headers) => offenders.gate(owner, headers));
   subscribeSafely((event, owner) => {
-    if (event.type === 'timeout') offenders.noteTimeout(event, owner);
+    if (FAULTS.has(event.type)) offenders.noteFault(event, owner);
   });
   process.prependListener('exit', () => offenders.refusals.report());
   offenders.links.push(linkCluster(offenders.table, receive));

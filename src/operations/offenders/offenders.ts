@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { OffendersConfig } from '../../config/sections/operations.js';
 import { type Owner, type StanchionEvent, publish, warn } from '../../kernel/events.js';
 import { later, now } from '../schedule.js';
@@ -13,7 +14,7 @@ const wallClock = Date.now;
 const origin = `${process.pid.toString(36)}${Math.random().toString(36).slice(2)}`;
 const isOwn = ({ id }: Notice): boolean => id.endsWith(origin);
 
-/** Turns timeouts into strikes and bans, and refuses banned clients. */
+/** Turns timeouts, crashes and memory bombs into strikes and bans, and refuses banned clients. */
 export class Offenders {
   readonly rules: BanRules;
   readonly table: BanTable;
@@ -35,17 +36,17 @@ export class Offenders {
   }
 
   /** Returns true once it has refused the request. */
-  gate(owner: Admitted): boolean {
+  gate(owner: Admitted, headers: IncomingHttpHeaders | undefined): boolean {
     // Pipelined requests arrive in one callback, and must not outrun their own strikes.
     if (this.#unsettled.length > 0) this.#settle();
-    const { key } = (owner[CLIENT] = this.#identify(owner.request));
+    const { key } = (owner[CLIENT] = this.#identify(owner, headers));
     const remainingMs = key === undefined ? 0 : this.table.remainingMs(key, now);
     if (remainingMs > 0) this.refusals.refuse(owner, key!, remainingMs);
     return remainingMs > 0;
   }
 
   /** Runs in the middle of the stalled callback, so it only takes a note. */
-  noteTimeout(event: StanchionEvent, owner: Owner | undefined): void {
+  noteFault(event: StanchionEvent, owner: Owner | undefined): void {
     // A task that was refused at once cost nothing, and the stall behind the refusal was not this request's.
     if (!owner || event.repeat || event.refused) return;
     // One slow disk can fail all of a request's tasks together.
@@ -82,7 +83,7 @@ export class Offenders {
       const client = owner[CLIENT];
       if (client?.key !== undefined) this.#strike(client.key, client, owner);
       else if (client?.hidden) {
-        const problem = 'A request timed out and nobody got a strike, because its client has no known address.';
+        const problem = 'A request failed and nobody got a strike, because its client has no known address.';
         warn('STANCHION_NO_CLIENT_ADDRESS', `${problem} Check offenders.trustedProxies and offenders.forwardedHeader.`);
       }
     }
@@ -96,8 +97,8 @@ export class Offenders {
       if (client.forwards) warnOfProxy(key);
       this.#announce({ ...ban, id: strike.id }, owner, client.forwards || client.private);
     }
-    // An upgraded connection never passes the gate again.
-    if (!owner.response && this.table.remainingMs(key, now) > 0) owner.request.socket?.destroy();
+    // A connection that carries no requests never passes the gate again.
+    if (owner.kind === 'connection' && this.table.remainingMs(key, now) > 0) owner.connection.socket?.destroy();
   }
 
   #announce(ban: Notice, owner?: Owner, mayBeProxy = false): void {
@@ -105,7 +106,7 @@ export class Offenders {
     const { strikes } = this.rules;
     this.#share(ban);
     const hint = mayBeProxy ? '; if it is your proxy, list it in offenders.trustedProxies' : '';
-    const message = `${client} is banned for ${banMs / 1000} s after ${strikes} timeout${strikes > 1 ? 's' : ''}${hint}`;
+    const message = `${client} is banned for ${banMs / 1000} s after ${strikes} strike${strikes > 1 ? 's' : ''}${hint}`;
     publish('ban', { message, client, strikes, banMs }, owner);
   }
 

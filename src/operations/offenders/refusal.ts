@@ -1,4 +1,3 @@
-import type { ServerHttp2Stream } from 'node:http2';
 import { type Owner, publish } from '../../kernel/events.js';
 import { batched } from '../schedule.js';
 
@@ -9,22 +8,21 @@ const ROUND_MS = 1000;
 const MAX_WAITING = 1024;
 const REPORT_MS = 10_000;
 
-function answer({ request, response }: Owner, seconds: number): void {
+function answer({ method, request, response, stream, connection: { socket } }: Owner, seconds: number): void {
   const headers = {
     'retry-after': String(seconds),
     'cache-control': 'no-store',
     'content-type': 'text/plain',
     'content-length': BODY.length,
   };
-  if (response) return void response.writeHead(429, headers).end(request.method === 'HEAD' ? '' : BODY);
-  // An upgrade or a CONNECT has no response object.
-  const { stream } = request as { stream?: ServerHttp2Stream };
-  if (request.httpVersionMajor === 2 && stream) {
-    stream.respond({ ':status': 429, ...headers });
-    return void stream.end(BODY);
+  if (response) return void response.writeHead(429, headers).end(method === 'HEAD' ? '' : BODY);
+  if (stream) {
+    stream.on('error', Boolean).respond({ ':status': 429, ...headers });
+    return void (method !== 'HEAD' && stream.end(BODY));
   }
+  if (!request || !socket) return void socket?.destroy();
+  // An upgrade or a CONNECT has no response object.
   const lines = Object.entries({ ...headers, connection: 'close' }).map(([name, value]) => `${name}: ${value}\r\n`);
-  const { socket } = request;
   socket
     .on('error', Boolean)
     .end(`HTTP/1.1 429 Too Many Requests\r\n${lines.join('')}\r\n${BODY}`, () => socket.destroy());
@@ -53,10 +51,10 @@ export class Refusals {
         answer(owner, Math.ceil(remainingMs / 1000));
       } catch {
         // The client left while it waited, or damaged built-ins keep Node from writing headers.
-        owner.request.destroy();
+        (owner.stream ?? owner.connection.socket)?.destroy();
       }
     };
-    if (spent > PROMPT_REFUSALS && owner.response && this.#waiting.length < MAX_WAITING) this.#waiting.push(send);
+    if (spent > PROMPT_REFUSALS && owner.kind === 'request' && this.#waiting.length < MAX_WAITING) this.#waiting.push(send);
     else send();
   }
 

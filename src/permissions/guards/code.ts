@@ -4,7 +4,7 @@ import vm from 'node:vm';
 import { onGeneratedCode } from '../../host/generated-code.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
-import { translateUncaught } from '../../timeouts/containment.js';
+import { translateUncaught } from '../../requests/containment.js';
 import { authority, callBy, check } from '../authority.js';
 import type { Principal } from '../core/principals.js';
 import { core } from '../sealed-core.js';

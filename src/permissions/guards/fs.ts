@@ -5,7 +5,7 @@ import { FILE_OPERATIONS, type FileOperation, UNPOOLED_FILE_OPERATIONS } from '.
 import type { PermissionError } from '../../kernel/errors.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
-import { currentOwner } from '../../timeouts/requests.js';
+import { currentOwner } from '../../requests/owner.js';
 import { type Call, authority, callAt, callBy, during } from '../authority.js';
 import { type FileCheck, fileCheck, openKey } from './file-checks.js';
 import { isLoaderRead } from './modules.js';

@@ -1,8 +1,8 @@
 import { PermissionError } from '../../kernel/errors.js';
 import { publish } from '../../kernel/events.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
-import { blame } from '../../timeouts/containment.js';
-import { currentOwner } from '../../timeouts/requests.js';
+import { blame } from '../../requests/containment.js';
+import { currentOwner } from '../../requests/owner.js';
 import { isObject } from '../is-object.js';
 import type { RuleNode } from '../rules/rule-tree.js';
 import type { CallWrapper } from '../rules/rule.js';

@@ -1,22 +1,20 @@
 import { activeSettings } from '../../config/active.js';
 import { PermissionError } from '../../kernel/errors.js';
 import { type Owner, publish } from '../../kernel/events.js';
-import { blame } from '../../timeouts/containment.js';
-import { currentOwner } from '../../timeouts/requests.js';
+import { blame } from '../../requests/containment.js';
+import { currentOwner, ownerOf } from '../../requests/owner.js';
 import { builtinModule } from '../builtin-module.js';
 import type { Reason, RuleContext } from './rule.js';
 
 export const isAuditing = (): boolean => activeSettings()?.mode === 'audit';
 
 /** A rule on a request or a response knows whose it is, even where requests are not tracked. */
-function ownerOf(object: unknown): Owner | undefined {
+function ownerBehind(object: unknown): Owner | undefined {
   const owner = currentOwner();
-  if (owner || typeof object !== 'object' || object === null) return owner;
+  if (owner?.kind === 'request' || typeof object !== 'object' || object === null) return owner;
   const { IncomingMessage, ServerResponse } = builtinModule('node:http');
-  if (object instanceof ServerResponse) return { request: object.req, response: object };
-  if (!(object instanceof IncomingMessage)) return undefined;
-  const response = (object.socket as { _httpMessage?: unknown } | null)?._httpMessage;
-  return response instanceof ServerResponse && response.req === object ? { request: object, response } : undefined;
+  const request: unknown = object instanceof ServerResponse ? object.req : object;
+  return (request instanceof IncomingMessage ? ownerOf(request) : undefined) ?? owner;
 }
 
 export interface Circumstances {
@@ -35,7 +33,7 @@ export function denial(context: RuleContext, reason?: Reason, about: Circumstanc
   const detail = named ? ` for ${resource}` : reason ? `: ${reason}` : '';
   const audit = isAuditing();
   const message = `The policy on ${context.package} ${audit ? 'would deny' : 'denies'} ${member}${detail}`;
-  const owner = ownerOf(about.object);
+  const owner = ownerBehind(about.object);
   publish('denial', { message, ...facts, code: 'EACCES', member, enforced: !audit, ...(audit && { audit }) }, owner);
   if (audit) return undefined;
   const error = new PermissionError(facts, message);

@@ -1,7 +1,8 @@
 // dns.lookup and lookupService run on a pool of their own, so that a silent name server holds up nobody else.
 import { domainToASCII } from 'node:url';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
-import { nodeBinding, taskBudget } from './limits.js';
+import { nodeBinding } from '../../host/bindings.js';
+import { taskBudget } from './limits.js';
 import { native } from './native.js';
 import { type Start, tracedTerms, runTask } from './pool.js';
 

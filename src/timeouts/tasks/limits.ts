@@ -2,10 +2,10 @@
 import { activeSettings } from '../../config/active.js';
 import { TimeoutError } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
-import { currentBudget, enforcedTime, isLifted, noteSyncTimeout } from '../budget.js';
-import { defaultTaskBudget } from '../listening.js';
-import { reportTimeout } from '../report.js';
-import { currentOwner } from '../requests.js';
+import { currentBudget, enforcedTime, isLifted, noteSyncTimeout, otherCause } from '../budget.js';
+import { defaultTaskBudget } from '../../requests/listening.js';
+import { reportOverrun } from '../report.js';
+import { currentOwner } from '../../requests/owner.js';
 
 const settings = activeSettings()!;
 const { taskMs, mode } = settings;
@@ -59,7 +59,7 @@ function raise(kind: TimeoutError['kind'], call: Call, overrun: Overrun): Timeou
   if (kind === 'task') error.stack = `${error}${/\n.*/s.exec(String(origin?.stack))?.[0] ?? ''}`;
   else if (!refused) noteSyncTimeout(error);
   // A Sync call that has a limit is cut short in any mode.
-  reportTimeout(Object.assign(error, details), owner, kind === 'task' ? details : { ...details, enforced: true });
+  reportOverrun(Object.assign(error, details), owner, kind === 'task' ? details : { ...details, enforced: true });
   return error;
 }
 
@@ -67,25 +67,15 @@ function raise(kind: TimeoutError['kind'], call: Call, overrun: Overrun): Timeou
 export const taskTimeout = (call: Call, overrun: Overrun): TimeoutError => raise('task', call, overrun);
 
 /** Reports a Sync call's timeout, and returns the error to throw. */
-export function syncTimeout(call: Call, refused?: Refusal): TimeoutError {
+export function syncTimeout(call: Call, refused?: Refusal): Error {
+  const cause = otherCause();
+  if (cause) {
+    const error = cause.createError(syncTimeout);
+    noteSyncTimeout(error);
+    reportOverrun(error, currentOwner(), { ...cause.facts, enforced: true });
+    return error;
+  }
   const budgetMs = currentBudget();
   const elapsedMs = refused ? 0 : budgetMs;
   return raise('callback', call, { budgetMs, elapsedMs, owner: currentOwner(), refused });
 }
-
-/** Runs `action` without the deprecation warning that the program itself never earned. */
-export function quietly<Result>(action: () => Result): Result {
-  const before = Object.getOwnPropertyDescriptor(process, 'noDeprecation');
-  Reflect.set(process, 'noDeprecation', true);
-  try {
-    return action();
-  } finally {
-    if (before) Reflect.defineProperty(process, 'noDeprecation', before);
-    else Reflect.deleteProperty(process, 'noDeprecation');
-  }
-}
-
-const { binding } = process as unknown as { binding(name: string): unknown };
-
-/** The object through which Node's own JavaScript reaches its C++. Every public form of a call ends up there. */
-export const nodeBinding = <Binding>(name: string): Binding => quietly(() => binding(name)) as Binding;

@@ -3,7 +3,8 @@ import { AsyncResource } from 'node:async_hooks';
 import type { TimeoutError } from '../../kernel/errors.js';
 import { type Owner, publish } from '../../kernel/events.js';
 import { captureStackTrace } from '../../kernel/primordials.js';
-import { currentOwner } from '../requests.js';
+import { keepOwner } from '../../requests/following.js';
+import { currentOwner } from '../../requests/owner.js';
 import { type Call, type Refusal, enforcing, syncLimit, syncTimeout, taskBudget, taskTimeout } from './limits.js';
 import { type Outcome, Status, type Ticket, listeners, native } from './native.js';
 
@@ -67,7 +68,8 @@ export function runTask(call: Call, terms: Terms, start: Start, settle: Settle, 
     noteStuck(call, detail);
     settle(overrun(), undefined);
   };
-  listeners.set(id, (outcome) => resource.runInAsyncScope(receive, undefined, outcome));
+  const receiveForOwner = keepOwner(receive);
+  listeners.set(id, (outcome) => resource.runInAsyncScope(receiveForOwner, undefined, outcome));
 }
 
 /** Blocks this thread for at most what remains of the callback's budget. */

@@ -1,13 +1,16 @@
-// Destroys a stream that a timeout has left half way, so that its users get errors and pools replace it.
+// Destroys a stream that a timeout or a crash has left half way, so that its users get errors and pools replace it.
 import { wrapEmit } from '../../host/emitters.js';
-import { TimeoutError, markFollowsTimeout, timeoutBehind } from '../../kernel/errors.js';
+import { MemoryError, type Overrun, TimeoutError, isOverrun, markFollowsOverrun, overrunBehind } from '../../kernel/errors.js';
+import type { Owner } from '../../kernel/events.js';
 import { apply } from '../../kernel/primordials.js';
-import { type Stream, isInbound, isOutput, isSocket } from './stream.js';
+import { ownerOf } from '../../requests/owner.js';
+import { limitWaitingRequests } from '../../requests/unanswered.js';
+import { type Stream, births, isInbound, isOutput, isSocket } from './stream.js';
 
 function ignore(): void {}
 
 function markIfObject(thrown: unknown): void {
-  if (typeof thrown === 'object' && thrown !== null) markFollowsTimeout(thrown);
+  if (typeof thrown === 'object' && thrown !== null) markFollowsOverrun(thrown);
 }
 
 /**
@@ -21,7 +24,7 @@ function silenceConnection(connection: Stream): void {
     try {
       return apply(emit, emitter, args);
     } catch (error) {
-      if (timeoutBehind(error) === undefined) markIfObject(error);
+      if (overrunBehind(error) === undefined) markIfObject(error);
       // mysql2 tells the callback that stalled before it tells its pool, but it also takes 'end' for a lost connection.
       else if (args[0] === 'close' && !connection.readableEnded) process.nextTick(() => connection.emit('end'));
       throw error; // node-do-not-add-exception-line
@@ -30,16 +33,27 @@ function silenceConnection(connection: Stream): void {
 }
 
 /** The connection's other users did not run long, so they get an error of their own, which they may ignore or retry. */
-function errorForOthers(timeout: TimeoutError): TimeoutError {
-  const error = new TimeoutError(timeout, 'the connection was closed, because a timeout stopped the code that read it');
-  return markFollowsTimeout(error);
+function errorForOthers(overrun: Overrun): Overrun {
+  const message = (what: string): string => `the connection was closed, because ${what} stopped the code that read it`;
+  return markFollowsOverrun(
+    'budgetMs' in overrun
+      ? new TimeoutError(overrun, message('a timeout'))
+      : new MemoryError(overrun, message('a lack of memory')),
+  );
 }
 
-export function abandon(stream: Stream, timeout: TimeoutError): void {
+/** Whether others may depend on this stream. One that was made before `owner` began cannot be that owner's alone. */
+export function isShared(stream: Stream, owner: Owner): boolean {
+  return ownerOf(stream) !== owner && (isOutput(stream) || (births.get(stream) ?? 0) < owner.serial);
+}
+
+export function abandon(stream: Stream, error: unknown): void {
   if (isOutput(stream) || isInbound(stream)) return;
-  if (isSocket(stream)) silenceConnection(stream);
+  const isConnection = isOverrun(error) && isSocket(stream) && ownerOf(stream) === undefined;
+  if (isConnection) silenceConnection(stream);
   if (stream.destroyed) return;
-  // The timeout is on its way to a handler already, so it must not be thrown once more for want of a listener.
+  // The error is on its way to a handler already, so it must not be thrown once more for want of a listener.
   stream.on('error', ignore);
-  stream.destroy(isSocket(stream) ? errorForOthers(timeout) : timeout);
+  stream.destroy(isConnection ? errorForOthers(error) : (error as Error));
+  if (isConnection) limitWaitingRequests(503);
 }

@@ -5,10 +5,11 @@ import { replaceEmit } from '../../host/emitters.js';
 import { disguise } from '../../host/intercept.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getOwnPropertyDescriptor, getPrototypeOf } from '../../kernel/primordials.js';
+import { latestSerial } from '../../requests/owner.js';
 import { keepSources } from './catchers.js';
-import { PREPARED, type Stream, isSocket } from './stream.js';
-import { afterEvent, afterWrite, always } from './verdicts.js';
-import { type Preparation, type Verdict, watched, watchedAsync, watchedEmit } from './watch.js';
+import { PREPARED, type Stream, births, isSocket } from './stream.js';
+import { type Verdict, afterEvent, afterWrite, always } from './verdicts.js';
+import { type Preparation, watched, watchedAsync, watchedEmit } from './watch.js';
 
 const { hasOwn, isExtensible } = Object;
 const { defineProperty: tryToDefine } = Reflect;
@@ -115,12 +116,20 @@ function watchClassOf(emitter: object): void {
   watchClass(prototype);
 }
 
+/** Requests and responses come by the million, and have owners of their own. */
+function noteBirth(emitter: Stream): void {
+  if (typeof emitter._write === 'function' || (typeof emitter._read === 'function' && !('_dump' in emitter))) {
+    births.set(emitter, latestSerial());
+  }
+}
+
 export function installUnwinding(): void {
   keepSources();
   replace(EventEmitter, 'init', (next) => {
     return function init(this: Stream, ...args: [Options?]): unknown {
       watchClassOf(this);
       watchIfAsync(this, '_read', this._read);
+      if (latestSerial() > 0) noteBirth(this);
       if (args[0]?.onread && isSocket(this)) watchOnread(args[0]);
       return apply(next, this, args);
     };

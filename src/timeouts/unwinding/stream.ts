@@ -1,6 +1,7 @@
 // What this folder needs to know of a stream, whether it is Node's or the readable-stream package's.
 import type { Duplex } from 'node:stream';
 import { isMainThread } from '../../host/workers.js';
+import { hiddenField } from '../../kernel/hidden-field.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 
 /** Marks the write callback of a stream whose own functions are watched already. */
@@ -26,6 +27,9 @@ export interface Stream extends Duplex {
   pushStream?: unknown;
   setNoDelay?: unknown;
 }
+
+/** The serial of the latest owner at the time that each stream was made. */
+export const births = hiddenField<number>();
 
 export const isSocket = (stream: Stream): boolean => typeof stream.setNoDelay === 'function';
 

@@ -1,40 +1,65 @@
-// Notices that a timeout was thrown during a call. This runs for every event and write of every stream, so until
+// Notices that an error was thrown during a call. This runs for every event and write of every stream, so until
 // then it only counts.
-import { type TimeoutError, timeoutBehind } from '../../kernel/errors.js';
+import { type Overrun, overrunBehind } from '../../kernel/errors.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
+import { markTrail, noteBrokenByRejection } from '../../requests/trail.js';
 import { abandon } from './abandon.js';
 import { currentFrames } from './catchers.js';
-import type { Stream } from './stream.js';
+import { type Stream, isInbound } from './stream.js';
+import { type Verdict, afterEvent, judgeCaughtInEvent } from './verdicts.js';
 
-export interface Thrown {
-  error: TimeoutError;
+interface Thrown {
+  error: Overrun;
   /** The stack where it was thrown, innermost first. */
   frames: NodeJS.CallSite[];
 }
 
-/** Decides the fate of a stream after a call in which a timeout was thrown. `escaped` says that the call threw. */
-export type Verdict = (stream: Stream, thrown: Thrown, escaped: boolean) => void;
-
 const { then } = Promise.prototype;
+const { isView } = ArrayBuffer;
 
 let openCalls = 0;
 let throws = 0;
 let latest: Thrown | undefined;
 
 /** Takes each timeout that is reported, with the fields of its report. Those that were only logged do not count. */
-export function noteThrown(error: TimeoutError, report: { enforced: boolean; interrupted?: boolean }): void {
+export function noteThrown(error: Overrun, report: { enforced: boolean; interrupted?: boolean }): void {
   if (openCalls === 0 || !report.enforced || report.interrupted === false) return;
   // Other tasks fail through their promise or callback.
-  if (error.kind === 'task' && !error.operation?.endsWith('Sync')) return;
+  if ('budgetMs' in error && error.kind === 'task' && !error.operation?.endsWith('Sync')) return;
   latest = { error, frames: currentFrames() };
   throws++;
 }
 
-function conclude(verdict: Verdict, stream: Stream, escaped: boolean): void {
-  const thrown = latest!;
+/** `overran` says that Stanchion threw an error during the call, and `escaped` that the call itself threw. */
+function conclude(verdict: Verdict, stream: Stream, overran: boolean, escaped: boolean): void {
+  // Any other exception is the program's business, unless it turns out that nobody catches it.
+  if (!overran) return void (verdict(stream) && !isInbound(stream) && markTrail().brokenStreams.push(stream));
+  const { error, frames } = latest!;
   // Its frames would keep their functions and receivers alive.
   if (openCalls === 0) latest = undefined;
-  verdict(stream, thrown, escaped);
+  if (escaped && verdict(stream)) abandon(stream, error);
+  else if (!escaped && verdict === afterEvent) judgeCaughtInEvent(stream, error, frames);
+}
+
+const BYTES_PER_SAMPLE = 256 * 1024;
+/** An object in a stream of objects is taken to be about this large. */
+const OBJECT_BYTES = 256;
+
+type ChunkSampler = (stream: Stream, chunk: unknown, bytes: number) => void;
+let sampler: ChunkSampler | undefined;
+let unsampledBytes = 0;
+
+/** Shows `sample` one in so many of the chunks that streams deliver, with the bytes that it stands for. */
+export function sampleChunks(sample: ChunkSampler): void {
+  sampler = sample;
+}
+
+function countChunk(stream: Stream, chunk: unknown): void {
+  unsampledBytes += typeof chunk === 'string' ? chunk.length : isView(chunk) ? chunk.byteLength : OBJECT_BYTES;
+  if (unsampledBytes < BYTES_PER_SAMPLE) return;
+  const bytes = unsampledBytes;
+  unsampledBytes = 0;
+  sampler?.(stream, chunk, bytes);
 }
 
 export type Preparation = (stream: Stream) => void;
@@ -55,7 +80,7 @@ export function watched(method: AnyFunction, verdict: Verdict, prepare?: Prepara
       return result;
     } finally {
       openCalls--;
-      if (throws !== throwsBefore) conclude(verdict, stream ?? this, escaped);
+      if (escaped || throws !== throwsBefore) conclude(verdict, stream ?? this, throws !== throwsBefore, escaped);
     }
   };
 }
@@ -66,6 +91,7 @@ export function watched(method: AnyFunction, verdict: Verdict, prepare?: Prepara
  */
 export function watchedEmit(next: () => AnyFunction, verdict: Verdict): AnyFunction {
   return function emit(this: Stream, ...args: unknown[]): unknown {
+    if (args[0] === 'data') countChunk(this, args[1]);
     const throwsBefore = throws;
     let escaped = true;
     openCalls++;
@@ -75,7 +101,7 @@ export function watchedEmit(next: () => AnyFunction, verdict: Verdict): AnyFunct
       return result;
     } finally {
       openCalls--;
-      if (throws !== throwsBefore) conclude(verdict, this, escaped);
+      if (escaped || throws !== throwsBefore) conclude(verdict, this, throws !== throwsBefore, escaped);
     }
   };
 }
@@ -84,8 +110,9 @@ export function watchedEmit(next: () => AnyFunction, verdict: Verdict): AnyFunct
 export function watchedAsync(method: AnyFunction): AnyFunction {
   return function (this: Stream, ...args: unknown[]): unknown {
     const rejected = (reason: unknown): never => {
-      const error = timeoutBehind(reason);
+      const error = overrunBehind(reason);
       if (error) abandon(this, error);
+      else noteBrokenByRejection(reason, this);
       throw reason;
     };
     return apply(then, apply(method, this, args), [undefined, rejected]);

@@ -43,8 +43,8 @@ pub struct Site {
     pub detail: Detail,
 }
 
-/// A function that calls one of these can be a link in an endless chain of continuations.
-const SCHEDULERS: [&str; 5] = ["then", "catch", "finally", "nextTick", "queueMicrotask"];
+/// A function that calls one of these can be a link in an endless chain of continuations or callbacks.
+const SCHEDULERS: [&str; 7] = ["then", "catch", "finally", "nextTick", "queueMicrotask", "setImmediate", "setTimeout"];
 /// A function that is passed to one of these is the body of a loop.
 const ITERATORS: [&str; 10] =
     ["forEach", "map", "flatMap", "filter", "reduce", "reduceRight", "some", "every", "find", "findIndex"];

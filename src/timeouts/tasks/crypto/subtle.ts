@@ -5,7 +5,7 @@ import { intercept } from '../../../host/intercept.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../../kernel/primordials.js';
 import type { HelperRequest } from '../helper/wire.js';
 import { helperFor } from '../helper/worth.js';
-import { quietly } from '../limits.js';
+import { quietly } from '../../../host/bindings.js';
 import { type Terms, tracedTerms } from '../pool.js';
 import { argon2Ms, keyPairMs, pbkdf2Ms } from './estimates.js';
 

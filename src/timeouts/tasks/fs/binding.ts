@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { AnyFunction } from '../../../kernel/primordials.js';
-import { nodeBinding } from '../limits.js';
+import { nodeBinding } from '../../../host/bindings.js';
 import { Hazard, Kind, type Path, hazards, native, platform } from '../native.js';
 
 /** The last argument of a callback call. A promise call has `kUsePromises` there, and a Sync call nothing. */

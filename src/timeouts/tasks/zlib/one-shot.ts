@@ -3,11 +3,15 @@
 // again in a helper if it reaches the cap. A Sync call whose steps are short just stops between two of them.
 import buffers from 'node:buffer';
 import { isAnyArrayBuffer, isArrayBufferView as isView } from 'node:util/types';
+import { activeSettings } from '../../../config/active.js';
+import { nodeBinding } from '../../../host/bindings.js';
 import { type Layer, intercept } from '../../../host/intercept.js';
+import type { Owner } from '../../../kernel/events.js';
 import { type AnyFunction, apply, getPrototypeOf, setPrototypeOf } from '../../../kernel/primordials.js';
+import { guardsMemory } from '../../../memory/limits.js';
 import { helperFor, unstoppableMs } from '../helper/worth.js';
 import { mustStop, syncCallStart } from '../../budget.js';
-import { nodeBinding, syncTimeout } from '../limits.js';
+import { enforcing, syncTimeout } from '../limits.js';
 import { type Terms, currentTerms, tracedTerms } from '../pool.js';
 import { EXPAND_MS, type Options, brotliMs, deflateMs, zstdMs } from './estimates.js';
 import { guardStreams } from './streams.js';
@@ -70,6 +74,21 @@ function capped({ growth }: Codec, size: number, options: Options | undefined): 
   return setPrototypeOf({ ...options, chunkSize, maxOutputLength: cap }, getPrototypeOf(options ?? {}));
 }
 
+/**
+ * The guard on memory does not see into a helper, which shares the container all the same. So `sent` gets a cap on
+ * the output, where the program's own is not tighter. Gives what makes the error for reaching that cap.
+ */
+function capToMemory(sent: Options, owner: Owner | undefined): (() => unknown) | undefined {
+  if (!enforcing || !guardsMemory(activeSettings()!)) return undefined;
+  const { bytes, shortage } = (require('../../../memory/shortage.js') as typeof import('../../../memory/shortage.js')).roomLeft();
+  // The output is held twice while its pieces are joined.
+  const cap = Math.floor(bytes / 2);
+  if (cap >= (sent.maxOutputLength ?? kMaxLength)) return undefined;
+  sent.maxOutputLength = cap;
+  const { refusalFor } = require('../../../memory/error.js') as typeof import('../../../memory/error.js');
+  return () => refusalFor(shortage, owner, refusalFor);
+}
+
 /** The one-shot Sync call that is running. */
 let syncOperation: string | undefined;
 let syncStart: number | undefined;
@@ -114,8 +133,9 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
     callback: AnyFunction,
   ): void {
     const { request, finish } = prepare(name, input, options);
+    const refuse = codec.growth === undefined ? undefined : capToMemory(request.args[2] as Options, terms.owner);
     helper.inHelper<[Buffer, number]>({ operation: `zlib.${name}` }, terms, request, (error, value) =>
-      error ? callback(error) : callback(null, finish(value)),
+      error ? callback(refuse && reachedCap(error) ? refuse() : error) : callback(null, finish(value)),
     );
   }
 

@@ -48,7 +48,7 @@ function noticeDatagramServers({ Socket }: typeof import('node:dgram')): void {
   });
 }
 
-/** requests.ts reports the servers that build on `net`. */
+/** http.ts reports the servers that build on `net`. */
 export function installListeningHooks(): void {
   whenBuiltinLoads('dgram', noticeDatagramServers);
   const SharedMemory = globalThis.SharedArrayBuffer as SharedArrayBufferConstructor | undefined;

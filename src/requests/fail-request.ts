@@ -1,12 +1,14 @@
+// Ends one request or connection on the program's behalf.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ServerHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Owner } from '../kernel/events.js';
 import { type AnyFunction, getPrototypeOf } from '../kernel/primordials.js';
+import { ensureWebSocketCloses } from './web-sockets.js';
 
 const { setImmediate } = globalThis;
-const CLOSING = 2;
 const REASONS = { 500: 'Internal Server Error', 503: 'Service Unavailable' };
+export type FailureStatus = keyof typeof REASONS;
 
 const WRITING_METHODS = (
   'addTrailers appendHeader end flushHeaders removeHeader setHeader setHeaders write writeContinue writeEarlyHints ' +
@@ -15,7 +17,7 @@ const WRITING_METHODS = (
 
 const STREAM_METHODS = ['end', 'respond', 'respondWithFD', 'respondWithFile', 'write'];
 
-function plainReply(status: keyof typeof REASONS, { method }: IncomingMessage) {
+function plainReply(status: FailureStatus, method: string | undefined) {
   const text = `${REASONS[status]}\n`;
   // With `rejectNonStandardBodyWrites`, Node throws at a body for HEAD.
   return {
@@ -45,29 +47,18 @@ function silence(response: object, methods = WRITING_METHODS): void {
   }
 }
 
-/**
- * ws closes a WebSocket once its parser has finished, which one that an error cut short never does. The program would
- * get no 'close' event, and the server would keep the client for ever.
- */
-function dropUpgraded(socket: Socket): void {
-  const key = Object.getOwnPropertySymbols(socket).find(({ description }) => description === 'websocket');
-  const webSocket = key && (Reflect.get(socket, key) as { readyState?: number; emitClose?(): void } | undefined);
-  function finish(): void {
-    if (webSocket?.readyState !== CLOSING) return;
-    const { emitClose } = webSocket;
-    // A parser that was only slow must not close it a second time.
-    webSocket.emitClose = () => {};
-    emitClose?.call(webSocket);
-  }
-  if (webSocket) socket.once('close', () => setImmediate(finish));
+function dropConnection(socket: Socket | undefined): boolean {
+  if (!socket) return false;
+  ensureWebSocketCloses(socket);
   socket.destroy();
+  return true;
 }
 
 /**
  * Each further chunk of a body could stall its reader again, and a reader that an error cut short never takes the
  * rest, which would block the connection's next request. So the program sees the upload fail, as if the client had left.
  */
-function abandonBody(request: IncomingMessage, response: ServerResponse): void {
+function abandonBody(request: IncomingMessage, response: ServerResponse | undefined): void {
   const { stream } = request as { stream?: ServerHttp2Stream };
   request.unpipe().pause();
   if (request.httpVersionMajor === 2 && stream) {
@@ -75,25 +66,55 @@ function abandonBody(request: IncomingMessage, response: ServerResponse): void {
     stream.removeAllListeners('data').resume();
     return;
   }
-  response.shouldKeepAlive = false;
+  if (response) response.shouldKeepAlive = false;
   // This closes the connection, so the reply goes first.
-  if (response.writableFinished) request.destroy();
+  if (!response || response.writableFinished) request.destroy();
   else response.once('close', () => request.destroy());
 }
 
-/** Answers with `status`, or cuts off a reply that has begun. False if the request was already answered. */
-export function failRequest({ request, response }: Owner, status: keyof typeof REASONS): boolean {
-  if (!response) return (request.socket && dropUpgraded(request.socket), true);
+/** For a program that listens for HTTP/2's 'stream' event, and so has no request or response. */
+function failStream(stream: ServerHttp2Stream, status: FailureStatus, method: string): boolean {
+  if (stream.destroyed) return false;
+  const wasAnswered = stream.writableEnded && stream.headersSent;
+  stream.unpipe().removeAllListeners('data').resume();
+  if (wasAnswered) return false;
+  if (stream.headersSent) stream.on('error', Boolean).destroy(new Error(REASONS[status]));
+  else replyOnStream(stream, status, method);
+  silence(stream, STREAM_METHODS);
+  return true;
+}
+
+function replyOnStream(stream: ServerHttp2Stream, status: FailureStatus, method: string): void {
+  const { respond, end } = getPrototypeOf(stream) as Record<string, AnyFunction>;
+  const { headers, body } = plainReply(status, method);
+  respond!.call(stream, { ...headers, ':status': status });
+  if (body) end!.call(stream, body);
+}
+
+/** Whether this is a request whose client is still connected, and has had no part of a reply. */
+export function awaitsReply({ response, stream, connection }: Owner): boolean {
+  return connection.socket?.destroyed === false && (response ?? stream)?.headersSent === false;
+}
+
+/**
+ * Answers with `status`, cuts off a reply that has begun, or closes a connection that carries no requests. False if
+ * the request was already answered.
+ */
+export function failRequest(owner: Owner, status: FailureStatus): boolean {
+  const { request, response, stream } = owner;
+  if (owner.kind === 'connection') return dropConnection(owner.connection.socket);
+  if (!response && stream) return failStream(stream, status, owner.method);
+  if (!request) return false;
   // Node itself discards a body that nobody has begun to read.
   if (!request.complete && (request.readableDidRead || typeof request.readableFlowing === 'boolean'))
     abandonBody(request, response);
-  if (response.writableEnded) return false;
+  if (!response || response.writableEnded) return false;
   if (response.headersSent) {
     // Without an error, HTTP/2 tells the client that all is well.
     response.destroy(request.httpVersionMajor === 2 ? new Error(REASONS[status]) : undefined);
   } else {
     const methods = nodeMethods(response);
-    const { headers, body } = plainReply(status, request);
+    const { headers, body } = plainReply(status, owner.method);
     for (const name of response.getHeaderNames()) methods.removeHeader.call(response, name);
     if (request.httpVersionMajor < 2) response.statusMessage = REASONS[status];
     methods.writeHead.call(response, status, headers);
@@ -110,7 +131,7 @@ export function failRequest({ request, response }: Owner, status: keyof typeof R
 export function replaceHttp1Reply(response: ServerResponse): void {
   const methods = nodeMethods(response);
   const { _storeHeader: storeHeader, _send: send } = methods as unknown as Record<string, AnyFunction>;
-  const { headers, body } = plainReply(503, response.req);
+  const { headers, body } = plainReply(503, response.req.method);
   Object.assign(response, { statusCode: 503, statusMessage: REASONS[503], strictContentLength: false });
   storeHeader!.call(response, `HTTP/1.1 503 ${REASONS[503]}\r\n`, headers);
   send!.call(response, body, 'latin1');
@@ -126,10 +147,7 @@ export function replaceHttp1Reply(response: ServerResponse): void {
 
 /** Sends 503 in place of the head that the stream is about to get. */
 export function replaceHttp2Reply(response: ServerResponse, stream: ServerHttp2Stream): void {
-  const { respond, end } = getPrototypeOf(stream) as Record<string, AnyFunction>;
-  const { headers, body } = plainReply(503, response.req);
   response.statusCode = 503;
-  respond!.call(stream, { ...headers, ':status': 503 });
-  if (body) end!.call(stream, body);
+  replyOnStream(stream, 503, response.req.method!);
   silence(stream, STREAM_METHODS);
 }

@@ -1,0 +1,158 @@
+// Estimates how much memory each request holds. V8 cannot say who keeps an object alive, so this samples: whenever
+// memory has grown by a step, the code that is running is charged with the growth, and whatever a collection frees is
+// written off again. Buffers that pass through streams or are made large are followed exactly, by weak references.
+import { Gauge, Slot, interrupt } from '../host/interrupt.js';
+import type { Owner } from '../kernel/events.js';
+import { runningInterval } from '../requests/following.js';
+import { answerable, inheritedOwner } from '../requests/owner.js';
+import type { Stream } from '../timeouts/unwinding/stream.js';
+
+/** A stream with no owner is followed while it is this busy, and for this long. Over more, its growth is a leak's. */
+const STREAM_IDLE_MS = 1000;
+const STREAM_LIFE_MS = 60_000;
+const MAX_STREAMS = 16;
+
+const wallClock = Date.now;
+const native = interrupt();
+const { gauge } = native;
+
+const level = (): number => gauge[Gauge.Heap] + gauge[Gauge.External];
+
+export class Account {
+  /** Growth that was charged since memory last fell, and what has survived of earlier charges. */
+  recent = 0;
+  settled = 0;
+  largestCharge = 0;
+  /** The least that the process has held since this account was opened. */
+  floor = lastLevel;
+  /** Each sampled Buffer, by its key in the addon, stands for this many bytes while it lives. */
+  readonly buffers = new Map<number, number>();
+  /** The streams and intervals that its memory came from. */
+  readonly streams = new Set<Stream>();
+  readonly intervals = new Set<NodeJS.Timeout>();
+  readonly openedAt = wallClock();
+  seenAt = this.openedAt;
+  /** How often it has been found to hold too much. */
+  convictions = 0;
+  hasBeenTold = false;
+  /** The frames, as text, of the latest sample that found it holding much. */
+  lastSeenAt = '';
+
+  /** `subject` is the owner, or else a stream that has none, or else the number of one turn of the loop. */
+  constructor(
+    readonly subject: Owner | Stream | number,
+    readonly owner: Owner | undefined,
+  ) {}
+
+  get isStream(): boolean {
+    return !this.owner && typeof this.subject !== 'number';
+  }
+
+  /** It includes garbage until that has been collected. */
+  get held(): number {
+    let buffered = 0;
+    for (const [key, bytes] of this.buffers) {
+      if (native.isAlive(key)) buffered += bytes;
+      else this.#drop(key);
+    }
+    // One sample can bring in all that others put into the young generation, so no single one counts in full.
+    const doubt = Math.min(this.largestCharge, gauge[Gauge.Young] + gauge[Gauge.Step]);
+    return Math.min(Math.max(this.recent + this.settled - doubt, 0) + buffered, level() - this.floor);
+  }
+
+  #drop(key: number): void {
+    native.forget(key);
+    this.buffers.delete(key);
+  }
+
+  get isClosed(): boolean {
+    const { owner, subject } = this;
+    // What an answered request has left behind is a leak, unless it is still at work.
+    if (owner) return owner.endedAt !== 0 && (this.seenAt < owner.endedAt || !answerable(owner));
+    if (typeof subject === 'number') return subject !== native.state[Slot.LoopTurn];
+    const now = wallClock();
+    return (subject as Stream).destroyed || now - this.seenAt > STREAM_IDLE_MS || now - this.openedAt > STREAM_LIFE_MS;
+  }
+
+  close(): void {
+    for (const key of this.buffers.keys()) this.#drop(key);
+    accounts.delete(this.subject);
+  }
+}
+
+const accounts = new Map<Account['subject'], Account>();
+let lastLevel = level();
+let lastExternal = gauge[Gauge.External];
+/** All that was charged since memory last fell, to closed accounts too. */
+let recentTotal = 0;
+/** The growth since the last sample that weak references account for. */
+let followedBytes = 0;
+
+export function openAccounts(): Account[] {
+  for (const account of accounts.values()) if (account.isClosed) account.close();
+  return [...accounts.values()];
+}
+
+function accountOf(owner: Owner | undefined, otherwise: Stream | number): Account {
+  const subject = owner ?? otherwise;
+  let account = accounts.get(subject);
+  if (!account) accounts.set(subject, (account = new Account(subject, owner)));
+  account.seenAt = wallClock();
+  const interval = runningInterval();
+  if (interval) account.intervals.add(interval);
+  return account;
+}
+
+export const runningAccount = (): Account => accountOf(answerable(inheritedOwner()), native.state[Slot.LoopTurn]);
+
+/** Garbage is mostly young, so what was freed comes out of the recent charges first. */
+function writeOff(freed: number, lowest: number): void {
+  const recentLeft = recentTotal > freed ? 1 - freed / recentTotal : 0;
+  const settledLeft = freed > recentTotal ? lowest / (lastLevel - recentTotal) : 1;
+  for (const account of accounts.values()) {
+    account.floor = Math.min(account.floor, lowest);
+    if (account.isStream) continue;
+    account.settled = account.settled * settledLeft + account.recent * recentLeft;
+    account.recent = 0;
+  }
+  recentTotal = 0;
+}
+
+/** Measures memory, and charges its growth to `account`. Without one, nobody is charged. */
+export function takeSample(account: Account | undefined): void {
+  native.measureMemory();
+  const lowest = Math.min(gauge[Gauge.Lowest], lastLevel);
+  if (lowest < lastLevel) writeOff(lastLevel - lowest, lowest);
+  const growth = level() - lowest;
+  const charge = Math.max(growth - Math.min(followedBytes, Math.max(gauge[Gauge.External] - lastExternal, 0)), 0);
+  recentTotal += growth;
+  if (account) {
+    account.recent += charge;
+    account.largestCharge = Math.max(account.largestCharge, charge);
+  }
+  lastLevel = level();
+  lastExternal = gauge[Gauge.External];
+  followedBytes = 0;
+  openAccounts();
+}
+
+/** Notes that `account` holds `bytes` for as long as `buffer` lives. */
+export function followBuffer(account: Account, buffer: ArrayBufferView, bytes: number): void {
+  followedBytes += bytes;
+  account.buffers.set(native.remember(buffer.buffer), bytes);
+  // Memory that stays level is never sampled, and reading `held` is what clears out the dead.
+  if (account.buffers.size % 256 === 0) void account.held;
+  if (accounts.size % 256 === 0) openAccounts();
+}
+
+/** Notes a sampled chunk, which stands for `bytes` that streams have delivered. Gives the account that it went to. */
+export function noteChunk(stream: Stream, chunk: unknown, bytes: number): Account {
+  const account = accountOf(answerable(inheritedOwner()), stream);
+  if (account.streams.size >= MAX_STREAMS) account.streams.delete(account.streams.values().next().value!);
+  account.streams.add(stream);
+  // A shared client, such as fetch's, copies what it reads. All that is known is how much came in while memory grew.
+  if (account.isStream) account.settled += bytes;
+  else if (ArrayBuffer.isView(chunk)) followBuffer(account, chunk, bytes);
+  if (account.isStream && accounts.size % 256 === 0) openAccounts();
+  return account;
+}

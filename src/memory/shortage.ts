@@ -1,0 +1,194 @@
+// Decides whether memory has run short, and whose doing that is. It runs in the middle of the program's code, as the
+// reviews of timeouts do, so it calls none of that code.
+import { activeSettings } from '../config/active.js';
+import { formatSize } from '../config/size.js';
+import { Gauge, interrupt } from '../host/interrupt.js';
+import type { MemoryError } from '../kernel/errors.js';
+import { publish } from '../kernel/events.js';
+import { type Shortage, refusalFor } from './error.js';
+import { type Account, followBuffer, noteChunk, openAccounts, runningAccount, takeSample } from './ledger.js';
+import { memoryLimits } from './limits.js';
+import { stopAccount, watchCallback } from './stop.js';
+import type { Stream } from '../timeouts/unwinding/stream.js';
+
+const MB = 2 ** 20;
+/** Whoever holds this share of a limit is to blame for reaching it. Less is what a passer-by may need. */
+const GUILTY_SHARE = 1 / 8;
+const LEAST_GUILTY_BYTES = 16 * MB;
+/** A heap that is this full after a collection has not recovered. */
+const FULL_HEAP = 0.9;
+/** When to collect what stopped code has left. Its handlers may hold on to that for a moment. */
+const RECOVERY_DELAYS_MS = [5, 300, 1000];
+
+const { setTimeout } = globalThis;
+const soon = Promise.prototype.then.bind(Promise.resolve());
+const native = interrupt();
+const { gauge } = native;
+const { residentLimit, residentAlarm, requestLimit } = memoryLimits();
+const isEnforcing = activeSettings()!.mode === 'enforce';
+
+/** From when V8 has run out until the heap recovers, the size at which to collect and look again. */
+let heapAlarm = Infinity;
+const reportedLeaks = new Set<Shortage['kind']>();
+
+function collect(): void {
+  native.collectGarbage();
+  native.releaseFreeMemory();
+  takeSample(undefined);
+}
+
+/** Call it straight after a collection. */
+function isHeapFull(): boolean {
+  if (heapAlarm === Infinity) return false;
+  const limit = gauge[Gauge.HeapLimit];
+  const isFull = gauge[Gauge.Heap] > limit * FULL_HEAP;
+  heapAlarm = isFull ? gauge[Gauge.Heap] + limit / 16 : Infinity;
+  if (isFull) return true;
+  native.endHeapLoan(true);
+  reportedLeaks.delete('heap');
+  return false;
+}
+
+/** Moves the alarm on, so that memory which stays high is not collected again and again. */
+function rearmResidentAlarm(): void {
+  const next = Math.max(residentAlarm, gauge[Gauge.Resident] + (residentLimit - residentAlarm) / 4);
+  gauge[Gauge.ResidentAlarm] = next;
+  if (next === residentAlarm) reportedLeaks.delete('resident');
+}
+
+const heapShortage = (wanted = 0): Shortage => ({
+  kind: 'heap',
+  limitBytes: gauge[Gauge.HeapLimit],
+  usedBytes: gauge[Gauge.Heap] + wanted,
+});
+
+/** Call it straight after a sample. `wanted` is the size of an allocation that `account` is about to make. */
+function findShortage(account: Account, wanted: number): Shortage | undefined {
+  if (gauge[Gauge.RanOut]) {
+    heapAlarm = gauge[Gauge.Heap] + gauge[Gauge.HeapLimit] / 16;
+    return heapShortage();
+  }
+  // A Buffer that nobody has written to yet is not resident, but it was made in order to be.
+  const resident = (): number => Math.max(gauge[Gauge.Resident], wanted > 0 ? account.held : 0) + wanted;
+  const isOverBudget = (): boolean => account.owner !== undefined && account.held + wanted > requestLimit;
+  if (resident() < gauge[Gauge.ResidentAlarm] && gauge[Gauge.Heap] < heapAlarm && !isOverBudget()) {
+    if (gauge[Gauge.Resident] < residentAlarm * FULL_HEAP) rearmResidentAlarm();
+    return undefined;
+  }
+  // No collection can make room for an allocation that is larger than the limit itself.
+  if (wanted < Math.min(residentAlarm, account.owner ? requestLimit : Infinity)) {
+    collect();
+    rearmResidentAlarm();
+    if (isHeapFull()) return heapShortage();
+  }
+  if (isOverBudget()) return { kind: 'request', limitBytes: requestLimit, usedBytes: account.held + wanted };
+  return resident() > residentAlarm ? { kind: 'resident', limitBytes: residentLimit, usedBytes: resident() } : undefined;
+}
+
+function findCulprit({ kind, limitBytes }: Shortage, running: Account, wanted: number): Account | undefined {
+  const guiltyBytes = Math.max(limitBytes * GUILTY_SHARE, LEAST_GUILTY_BYTES);
+  if (kind === 'request' || wanted >= guiltyBytes) return running;
+  const ranked = openAccounts()
+    .map((account) => ({ account, held: account.held + (account === running ? wanted : 0) }))
+    .sort((a, b) => b.held - a.held);
+  const large = ranked.filter(({ held }) => held >= guiltyBytes);
+  // Less is known of a stream, so it is blamed only if no request is.
+  const single = large.find(({ account }) => !account.isStream) ?? large[0];
+  if (single) return single.account;
+  // Many bombs at once each hold less. A leak looks different, since what it holds outlives its requests.
+  const requests = ranked.filter(({ account, held }) => account.owner?.kind === 'request' && held >= guiltyBytes / 16);
+  const together = requests.reduce((sum, { held }) => sum + held, 0);
+  return together >= 2 * guiltyBytes ? requests[0]!.account : undefined;
+}
+
+function reportLeak({ kind, limitBytes, usedBytes }: Shortage): void {
+  // Without a loan, the process ends as it would on plain Node.
+  if (kind === 'heap') native.endHeapLoan(false);
+  if (reportedLeaks.has(kind)) return;
+  reportedLeaks.add(kind);
+  const what = kind === 'heap' ? 'the heap' : 'resident memory';
+  const message = `${what} is at ${formatSize(usedBytes)} of ${formatSize(limitBytes)}, and no request holds much of it. This looks like a leak, and the process will soon run out`;
+  publish('memory', { message, kind, limitBytes, usedBytes: Math.round(usedBytes), leak: true });
+}
+
+let isRecovering = false;
+
+function recover(attempt: number): void {
+  collect();
+  rearmResidentAlarm();
+  const isFull = isHeapFull();
+  isRecovering = (isFull || gauge[Gauge.Resident] > residentAlarm * FULL_HEAP) && attempt + 1 < RECOVERY_DELAYS_MS.length;
+  if (isRecovering) setTimeout(recover, RECOVERY_DELAYS_MS[attempt + 1], attempt + 1).unref();
+  else if (isFull && !findCulprit(heapShortage(), runningAccount(), 0)) reportLeak(heapShortage());
+}
+
+function recoverSoon(): void {
+  if (!isRecovering) soon(() => void setTimeout(recover, RECOVERY_DELAYS_MS[0], 0).unref());
+  isRecovering = true;
+}
+
+function stop(culprit: Account, shortage: Shortage, isRunning: boolean): void {
+  stopAccount(culprit, shortage, isRunning);
+  if (isEnforcing) recoverSoon();
+  else if (shortage.kind === 'heap') native.endHeapLoan(false);
+}
+
+/** Samples memory for the running code. Gives the shortage, if that code is to blame for one. */
+function check(account: Account, wanted: number): Shortage | undefined {
+  takeSample(account);
+  const shortage = findShortage(account, wanted);
+  if (!shortage) return undefined;
+  const culprit = findCulprit(shortage, account, wanted);
+  if (culprit === account) return shortage;
+  if (culprit) stop(culprit, shortage, false);
+  else if (!isRecovering) reportLeak(shortage);
+  return undefined;
+}
+
+/** The addon asks for this once memory has grown by a step. True if the running code is to be stopped now. */
+export function reviewMemory(caller: Function): boolean {
+  const account = runningAccount();
+  const shortage = check(account, 0);
+  if (shortage || account.held > 0) watchCallback(account, caller);
+  if (shortage) stop(account, shortage, true);
+  return shortage !== undefined && isEnforcing;
+}
+
+/** Gives the error for an allocation of this size that must not be made. `caller` is left out of its stack. */
+export function refuseAllocation(bytes: number, isOnHeap: boolean, caller: Function): MemoryError | undefined {
+  const account = runningAccount();
+  const shortage = isOnHeap && bytes > heapCeiling() ? ceilingShortage(bytes) : check(account, bytes);
+  if (!shortage) return undefined;
+  if (isEnforcing && (account.held > LEAST_GUILTY_BYTES || heapAlarm < Infinity)) recoverSoon();
+  return refusalFor(shortage, account.owner, caller);
+}
+
+/** V8 ends the process at an array of more than this size, whatever its heap. */
+const LARGEST_ARRAY_BYTES = 2 ** 30 - 32;
+const heapCeiling = (): number => Math.min(gauge[Gauge.HeapLimit], LARGEST_ARRAY_BYTES);
+const ceilingShortage = (bytes: number): Shortage => ({ kind: 'heap', limitBytes: heapCeiling(), usedBytes: bytes });
+
+/** Call it with a large Buffer that the running code has just made. */
+export function noteBuffer(buffer: ArrayBufferView): void {
+  followBuffer(runningAccount(), buffer, buffer.byteLength);
+}
+
+/** Call it with a sample of the chunks that streams deliver. */
+export function noteDelivered(stream: Stream, chunk: unknown, bytes: number): void {
+  const account = noteChunk(stream, chunk, bytes);
+  // The process may have room to spare, so that nothing else asks for a review.
+  if (account.owner && requestLimit < Infinity && account.buffers.size * bytes > requestLimit / 2) {
+    const shortage = check(account, 0);
+    if (shortage) stop(account, shortage, false);
+  }
+}
+
+/** How much more the running code could take before it met a limit, and the shortage that it would then be in. */
+export function roomLeft(): { bytes: number; shortage: Shortage } {
+  takeSample(undefined);
+  const ownBytes = runningAccount().owner ? requestLimit : Infinity;
+  const bytes = Math.max(residentAlarm - gauge[Gauge.Resident], residentLimit * GUILTY_SHARE);
+  return ownBytes < bytes
+    ? { bytes: ownBytes, shortage: { kind: 'request', limitBytes: ownBytes, usedBytes: ownBytes } }
+    : { bytes, shortage: { kind: 'resident', limitBytes: residentLimit, usedBytes: residentLimit } };
+}

@@ -1,0 +1,62 @@
+// Decides what an ordinary uncaught error does in a server. With a sure owner it fails that one request, as a throw in
+// an Express handler always has. Otherwise nobody knows what is broken, and the process ends as on plain Node.
+import type { Duplex } from 'node:stream';
+import { activeSettings } from '../config/active.js';
+import { describeThrown } from '../host/thrown.js';
+import { type Owner, publish } from '../kernel/events.js';
+import { abandon, isShared } from '../timeouts/unwinding/abandon.js';
+import { awaitsReply, failRequest } from './fail-request.js';
+import { readTrail, streamBrokenBy, wipeTrail } from './trail.js';
+import { unlessAnsweredWithin } from './unanswered.js';
+
+export interface Crash {
+  thrown: unknown;
+  origin: NodeJS.UncaughtExceptionOrigin;
+  owner: Owner;
+  /** The program has a listener that might have let it carry on, so the request may yet answer for itself. */
+  mayBeHarmless?: boolean;
+}
+
+const HARMLESS_WAIT_MS = 1000;
+
+const { clearInterval } = globalThis;
+const { hasUncaughtExceptionCaptureCallback } = process;
+
+/** A stream that is destroyed with the error may hand it on to code that throws it again. That is no second crash. */
+const failedFor = new WeakMap<object, Owner>();
+
+/** A `domain` or a capture callback takes every uncaught error for itself. */
+export const handlesCrashes = (): boolean =>
+  activeSettings()!.crashes === 'contain' && !hasUncaughtExceptionCaptureCallback();
+
+/** The streams that the crash has left half way, unless it has broken something that other clients use too. */
+function ownBrokenStreams({ thrown, owner }: Crash): Duplex[] | undefined {
+  const { crossedShared, brokenStreams } = readTrail();
+  const rejecting = streamBrokenBy(thrown);
+  const streams = rejecting ? [...brokenStreams, rejecting] : brokenStreams;
+  return crossedShared || streams.some((stream) => isShared(stream, owner)) ? undefined : streams;
+}
+
+/** False if the process is to end. In audit mode it only reports what it would have contained. */
+export function containCrash(crash: Crash): boolean {
+  const { thrown, origin, owner, mayBeHarmless } = crash;
+  const streams = handlesCrashes() ? ownBrokenStreams(crash) : undefined;
+  if (!streams) return false;
+  const enforced = activeSettings()!.mode === 'enforce';
+  const isEcho = failedFor.get(Object(thrown)) === owner;
+  if (enforced) failedFor.set(Object(thrown), owner);
+  let answered = false;
+  if (enforced) {
+    // It would crash again at each tick, and by then have no owner.
+    clearInterval(readTrail().interval);
+    wipeTrail();
+    if (mayBeHarmless && awaitsReply(owner)) unlessAnsweredWithin(HARMLESS_WAIT_MS, [owner], () => failRequest(owner, 500));
+    else if (!mayBeHarmless) answered = failRequest(owner, 500);
+    for (const stream of streams) abandon(stream, thrown);
+  }
+  if (isEcho) return true;
+  const { summary, ...facts } = describeThrown(thrown);
+  const message = `${origin === 'uncaughtException' ? 'uncaught exception' : 'unhandled rejection'}: ${summary}`;
+  publish('crash', { message, ...facts, origin, answered, enforced }, owner, thrown);
+  return enforced;
+}

@@ -1,0 +1,123 @@
+// Hands an owner on to timers and the callbacks of I/O. From Node 24, Node does all of that by itself, and only
+// intervals need more. Async hooks would do it on older lines, but they slow down every promise.
+import timers from 'node:timers';
+import { nodeBinding } from '../host/bindings.js';
+import { whenBuiltinLoads } from '../host/builtins.js';
+import { nodeCarriesLocals } from '../host/continuation-local.js';
+import { type Layer, intercept } from '../host/intercept.js';
+import type { Owner } from '../kernel/events.js';
+import { type AnyFunction, apply, defineProperty } from '../kernel/primordials.js';
+import { inheritedOwner, isOpen, runUnder, trackWithAsyncHooks } from './owner.js';
+import { markTrail } from './trail.js';
+
+/** Runs a callback from the event loop. The owner is out of force again by the time that Node reports a crash in it. */
+export function runCallback(owner: Owner | null, callback: AnyFunction, self: unknown, args: unknown[]): unknown {
+  let threw = true;
+  try {
+    const result = runUnder(owner, callback, self, args);
+    threw = false;
+    return result;
+  } finally {
+    if (threw) markTrail().callbackOwner = owner;
+  }
+}
+
+/** Gives a callback that runs for the present owner, on the lines where Node would lose that. */
+export function keepOwner<Callback>(callback: Callback): Callback {
+  const owner = nodeCarriesLocals ? undefined : inheritedOwner();
+  if (owner === undefined || typeof callback !== 'function') return callback;
+  return function (this: unknown, ...args: unknown[]): unknown {
+    return runCallback(owner, callback as AnyFunction, this, args);
+  } as Callback;
+}
+
+const keepOwnerOfCallback: Layer = (schedule) =>
+  function (this: unknown, ...args: unknown[]): unknown {
+    if (args.length > 0) args[0] = keepOwner(args[0]);
+    return apply(schedule, this, args);
+  };
+
+let interval: NodeJS.Timeout | undefined;
+
+/** The owned interval whose callback is on the stack. */
+export const runningInterval = (): NodeJS.Timeout | undefined => interval;
+
+/** An interval that outlives its request is not that request's unfinished work, so from then on it belongs to nobody. */
+const keepOwnerWhileOpen: Layer = (setInterval) =>
+  function (this: unknown, ...args: unknown[]): unknown {
+    const owner = inheritedOwner();
+    const callback = args[0] as AnyFunction;
+    if (owner === undefined || typeof callback !== 'function') return apply(setInterval, this, args);
+    args[0] = function (this: NodeJS.Timeout, ...values: unknown[]): void {
+      if (!isOpen(owner)) return void runCallback(null, callback, this, values);
+      let threw = true;
+      interval = timer;
+      try {
+        runCallback(owner, callback, this, values);
+        threw = false;
+      } finally {
+        interval = undefined;
+        if (threw) markTrail().interval = timer;
+      }
+    };
+    const timer = apply(setInterval, this, args) as NodeJS.Timeout;
+    return timer;
+  };
+
+function interceptTimer(name: 'setTimeout' | 'setInterval' | 'setImmediate', layer: Layer): void {
+  const isShared = globalThis[name] === timers[name];
+  intercept(timers, name, 'timeouts', layer);
+  if (isShared) Reflect.set(globalThis, name, timers[name]);
+  else intercept(globalThis, name, 'timeouts', layer);
+}
+
+type Classes = Record<string, { prototype: Record<string, AnyFunction> }>;
+
+/** Node starts an operation by making a native object, and putting the callback into one field of it. */
+function keepOwnerOfField(classes: Classes, names: RegExp, field: string): void {
+  function set(this: object, callback: unknown): void {
+    defineProperty(this, field, { value: keepOwner(callback), writable: true, enumerable: true, configurable: true });
+  }
+  for (const name of Object.keys(classes)) {
+    if (names.test(name)) defineProperty(classes[name]!.prototype, field, { set, configurable: true });
+  }
+}
+
+/** A compressor takes its callback among the arguments of `init`. */
+function followCompressors(): void {
+  const classes = nodeBinding<Classes>('zlib');
+  const names = /^(Zlib|Brotli..coder|Zstd(De)?[cC]ompress)$/;
+  keepOwnerOfField(classes, names, 'onerror');
+  for (const name of Object.keys(classes).filter((each) => names.test(each))) {
+    const { prototype } = classes[name]!;
+    const init = prototype.init!;
+    prototype.init = function (this: unknown, ...args: unknown[]): unknown {
+      return apply(init, this, args.map(keepOwner));
+    };
+  }
+}
+
+function followInputAndOutput(): void {
+  keepOwnerOfField(nodeBinding('fs'), /^FSReqCallback$/, 'oncomplete');
+  whenBuiltinLoads('internal/dns/utils', () => keepOwnerOfField(nodeBinding('cares_wrap'), /ReqWrap$/, 'oncomplete'));
+  whenBuiltinLoads('internal/crypto/util', () => keepOwnerOfField(nodeBinding('crypto'), /Job$/, 'ondone'));
+  whenBuiltinLoads('zlib', followCompressors);
+  // Only async hooks can follow an owner into the callback of an addon, so they wait for the first one.
+  intercept(process, 'dlopen', 'timeouts', (next) => {
+    return function (this: unknown, ...args: unknown[]): unknown {
+      trackWithAsyncHooks();
+      return apply(next, this, args);
+    };
+  });
+}
+
+export function followOwners(): void {
+  interceptTimer('setInterval', keepOwnerWhileOpen);
+  if (nodeCarriesLocals) return;
+  interceptTimer('setTimeout', keepOwnerOfCallback);
+  interceptTimer('setImmediate', keepOwnerOfCallback);
+  intercept(globalThis, 'queueMicrotask', 'timeouts', keepOwnerOfCallback);
+  // Node's --permission puts the bindings out of reach.
+  if (process.permission) trackWithAsyncHooks();
+  else followInputAndOutput();
+}

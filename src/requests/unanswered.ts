@@ -1,0 +1,42 @@
+// Fails requests that a fault has probably left with nobody to answer them, once they have had time to prove otherwise.
+import { type Connection, type Owner, publish } from '../kernel/events.js';
+import { type FailureStatus, awaitsReply, failRequest } from './fail-request.js';
+import { runUnder } from './owner.js';
+
+/** Long polls are answered within this time, because proxies drop what is silent for much longer. */
+const AFTER_UNOWNED_FAULT_MS = 25_000;
+
+const { setTimeout } = globalThis;
+/** A socket that is sent to another process never tells of its end, so these are held weakly. */
+const connections = new Set<WeakRef<Connection>>();
+const collected = new FinalizationRegistry<WeakRef<Connection>>((reference) => connections.delete(reference));
+
+export function noteConnection(connection: Connection): void {
+  const reference = new WeakRef(connection);
+  connections.add(reference);
+  collected.register(connection, reference);
+}
+
+/** Calls `fail` after `ms`, unless the owner's reply has begun by then. */
+export function unlessAnsweredWithin(ms: number, owners: Owner[], fail: (owner: Owner) => void): void {
+  const check = (): void => owners.filter(awaitsReply).forEach((owner) => fail(owner));
+  (runUnder(null, setTimeout, undefined, [check, ms]) as NodeJS.Timeout).unref();
+}
+
+/** Requests up to this one are being watched already. */
+let watchedUpTo = 0;
+
+/**
+ * A fault with no owner, such as a stall in a database client's callback, may have cut short the code that was to
+ * answer some request. Nobody knows which, so each that is waiting now has a deadline. None is blamed.
+ */
+export function limitWaitingRequests(status: FailureStatus): void {
+  const waiting = [...connections].flatMap((each) => each.deref()?.requests ?? []).filter(({ serial }) => serial > watchedUpTo);
+  watchedUpTo = waiting.reduce((latest, { serial }) => Math.max(latest, serial), watchedUpTo);
+  if (waiting.length === 0) return;
+  unlessAnsweredWithin(AFTER_UNOWNED_FAULT_MS, waiting, (owner) => {
+    failRequest(owner, status);
+    const message = `a request got ${status}: it had no answer ${AFTER_UNOWNED_FAULT_MS / 1000} s after a fault with no owner`;
+    publish('unanswered', { message, status }, owner);
+  });
+}

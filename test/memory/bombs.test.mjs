@@ -1,0 +1,121 @@
+// Each shape of memory bomb gets a MemoryError, the memory returns, and the next client is served.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import net from 'node:net';
+import { describe, test } from 'node:test';
+import { run } from '../timeouts/support.mjs';
+import { FLAGS, LIMIT_MB, logged, serveRoutes, statusMb, statusOf, textOf } from './support.mjs';
+
+const CATCHABLE = {
+  'small objects': `() => { for (let head; ;) head = { head }; }`,
+  'a growing array': `() => { for (const list = []; ;) list.push(list.length); }`,
+  'a Map': `() => { for (const map = new Map(); ;) map.set('key' + map.size, [map.size]); }`,
+  recursion: `() => (function tree(depth) { return depth && [tree(depth - 1), tree(depth - 1)]; })(40)`,
+  'a parse of many values': `() => JSON.parse('[' + '{"a":[]},'.repeat(3e6) + '0]')`,
+  Buffers: `() => { for (const list = []; ;) list.push(Buffer.alloc(65536, 1)); }`,
+  'typed arrays': `() => { for (const list = []; ;) list.push(new Float64Array(1e5).fill(1)); }`,
+  'a loop over one huge typed array': `() => { const bytes = new Uint8Array(2e9); for (let at = 0; at < 2e9; at += 512) bytes[at] = 1; }`,
+  'one huge Buffer': `() => Buffer.alloc(1000 * MB, 1)`,
+  'one huge typed array': `() => new Uint32Array(250 * MB).fill(1)`,
+  'a concatenation': `() => Buffer.concat(Array(1000).fill(Buffer.alloc(MB)))`,
+  'fill of a huge array': `() => new Array(2e8).fill(0)`,
+  'Array.from a huge length': `() => Array.from({ length: 2e8 })`,
+  'a split into many pieces': `() => 'x'.repeat(4e7).split('')`,
+  'an await loop': `async () => { for (const list = []; ;) list.push(await Array(1000).fill(0)); }`,
+  'objects over many callbacks': `async () => { for (const list = []; ; await turn()) list.push(Array.from({ length: 2000 }, (_, id) => ({ id }))); }`,
+  'Buffers over many callbacks': `async () => { for (const list = []; ; await turn()) list.push(Buffer.from('x'.repeat(5e5))); }`,
+  gunzipSync: `() => zlib.gunzipSync(zeros(2000))`,
+  gunzip: `() => require('util').promisify(zlib.gunzip)(zeros(2000))`,
+  'a gunzip stream': `() => zlib.createGunzip().end(zeros(2000)).toArray()`,
+  'a gzip bomb through fetch': `async (req) => (await fetch('http://127.0.0.1:' + req.socket.localPort + '/upstream')).arrayBuffer()`,
+};
+const UNCAUGHT = {
+  'a loop': CATCHABLE['small objects'],
+  'a loop that swallows the error': `() => { for (const list = []; ;) try { for (;;) list.push(Array(1000).fill(0)); } catch (error) { list.error = error; } }`,
+  'a chain of immediates': `() => { const list = []; (function grow() { list.push(Array(20000).fill(0)); setImmediate(grow); })(); }`,
+  'an interval': `() => { const list = []; setInterval(() => list.push(Buffer.alloc(900000, 1)), 1); }`,
+  'a stream with no error listener': `() => { const list = []; zlib.createGunzip().end(zeros(2000)).on('data', (chunk) => list.push(chunk)); }`,
+};
+const UPSTREAM = `'/upstream': (req, res) => res.setHeader('content-encoding', 'gzip').end(zeros(2000))`;
+
+async function assertRecovered(server) {
+  assert.equal(await statusOf(server, '/'), 200);
+  assert.ok(statusMb(server, 'VmHWM') < LIMIT_MB, `${statusMb(server, 'VmHWM')} MB at the peak`);
+  for (let waited = 0; statusMb(server, 'VmRSS') > LIMIT_MB * 0.6; waited += 50) {
+    assert.ok(waited < 10_000, `${statusMb(server, 'VmRSS')} MB stay resident`);
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+  assert.deepEqual(server.events('memory').filter(({ leak }) => leak), []);
+}
+
+describe('memory bombs', () => {
+  for (const [name, work] of Object.entries(CATCHABLE)) {
+    test(`${name}: the program catches a MemoryError`, async (t) => {
+      const server = await serveRoutes(t, `'/bomb': caught(${work}), ${UPSTREAM}`);
+      for (let round = 0; round < 2; round++) assert.equal(await textOf(server, '/bomb'), 'MemoryError', server.output.stderr);
+      await assertRecovered(server);
+    });
+  }
+
+  for (const [name, work] of Object.entries(UNCAUGHT)) {
+    test(`${name}: with no handler its request gets 503`, async (t) => {
+      const server = await serveRoutes(t, `'/bomb': ${work}`);
+      for (let round = 0; round < 2; round++) assert.equal(await statusOf(server, '/bomb'), 503, server.output.stderr);
+      await assertRecovered(server);
+      assert.deepEqual(new Set(server.events('memory').map(({ request }) => request?.path)), new Set(['/bomb']));
+    });
+  }
+});
+
+test('plain Node dies of the heap, and with --memory-limit off so does a protected server', async (t) => {
+  for (const options of [{ plain: true }, { flags: [FLAGS[0], '--memory-limit', 'off', '--timeout', '30s'] }]) {
+    const server = await serveRoutes(t, `'/bomb': caught(${CATCHABLE['small objects']})`, options);
+    assert.equal(await statusOf(server, '/bomb'), 'cut off');
+    assert.match((await server.done).stderr, /heap out of memory/);
+  }
+});
+
+test('an endless upload that is gathered is cut off', async (t) => {
+  const server = await serveRoutes(t, `'/upload': (req) => { const chunks = []; req.on('data', (chunk) => chunks.push(chunk)); }`);
+  const socket = net.connect(server.port, '127.0.0.1').on('error', () => {}).resume();
+  socket.write('POST /upload HTTP/1.1\r\nhost: test\r\ncontent-length: 2000000000\r\n\r\n');
+  const chunk = Buffer.alloc(2 ** 20);
+  const closed = new Promise((resolve) => socket.on('close', resolve));
+  for (let sent = 0; sent < 1500 && !socket.destroyed; sent++) {
+    if (!socket.write(chunk)) await Promise.race([closed, once(socket, 'drain').catch(() => {})]);
+  }
+  assert.equal((await logged(server, 'memory'))[0].request.path, '/upload');
+  await assertRecovered(server);
+});
+
+test('the error says what ran out and where, and swallowing it gives no success', async (t) => {
+  const server = await serveRoutes(
+    t,
+    `'/facts': (req, res) => {
+      try { (function hoard() { for (let head; ;) head = { head }; })(); } catch (error) {
+        res.end(JSON.stringify({ ...error, is: error instanceof require('stanchion').MemoryError, name: error.name, statusCode: error.statusCode, top: error.stack.split('\\n')[1] }));
+      }
+    },
+    '/swallowed': (req, res) => { try { Buffer.alloc(1000 * MB); } catch (error) { console.log(error.message); } res.end('fine'); }`,
+  );
+  const { usedBytes, limitBytes, top, ...facts } = JSON.parse(await textOf(server, '/facts'));
+  assert.deepEqual(facts, { is: true, name: 'MemoryError', code: 'ERR_STANCHION_MEMORY', statusCode: 503 });
+  assert.deepEqual([limitBytes, usedBytes > 0.8 * limitBytes, /at hoard /.test(top)], [64 * 2 ** 20, true, true]);
+  assert.equal(await statusOf(server, '/swallowed'), 503);
+  assert.deepEqual(server.events('memory').map(({ kind }) => kind), ['heap', 'resident']);
+});
+
+test('in a job it is an uncaught error that names the remedy', async () => {
+  const { code, stderr } = await run(`for (let head; ;) head = { head };`, { flags: FLAGS });
+  assert.equal(code, 1);
+  assert.match(stderr, /MemoryError: out of memory.*--max-old-space-size/);
+});
+
+test('audit mode reports a bomb, and lets it take its course', async (t) => {
+  const routes = `'/heap': caught(${CATCHABLE['small objects']}), '/buffer': caught(() => Buffer.alloc(1000 * MB))`;
+  const server = await serveRoutes(t, routes, { flags: [...FLAGS, '--mode', 'audit'] });
+  assert.equal(await textOf(server, '/buffer'), 'served');
+  assert.equal(await statusOf(server, '/heap'), 'cut off');
+  assert.match((await server.done).stderr, /heap out of memory/);
+  assert.deepEqual(server.events('memory').map(({ enforced, request }) => [enforced, request?.path]), [[false, '/buffer'], [false, '/heap']]);
+});

@@ -94,8 +94,10 @@ double MemoryGauge::Poll(double wall) {
   if (wall < next_poll_ - kShortestPollMs / 2) return next_poll_ - wall;
   const double resident = ReadResident(), room = readings[kResidentAlarm] - resident;
   if (resident < lowest_resident_) lowest_resident_ = resident;
+  // An optimized loop answers no interrupt, and has to be reached at its checkpoint.
+  if (review_queued_ || room < 0) alarm_.Raise();
   if (ran_out_ || room < 0 || resident - lowest_resident_ >= readings[kStep]) RequestReview();
-  const double wait = std::clamp(std::min(room, readings[kStep] * 8) / kMostBytesPerMs, kShortestPollMs, kLongestPollMs);
+  const double wait = review_queued_ ? kShortestPollMs : std::clamp(std::min(room, readings[kStep] * 8) / kMostBytesPerMs, kShortestPollMs, kLongestPollMs);
   next_poll_ = wall + wait;
   return wait;
 }
@@ -107,6 +109,7 @@ size_t MemoryGauge::Lend(void* self, size_t current_limit, size_t initial_limit)
   gauge->readings.Set(kHeapLimit, gauge->initial_limit_);
   gauge->ran_out_ = true;
   gauge->RequestReview();
+  gauge->alarm_.Raise();
   // Code that has used up a whole loan cannot be reached, and must not take the machine with it.
   return std::max(current_limit, gauge->initial_limit_ + kLoanBytes);
 }

@@ -28,8 +28,8 @@ enum Gauge {
 
 class MemoryGauge {
  public:
-  MemoryGauge(v8::Isolate* isolate, v8::InterruptCallback review)
-      : readings(isolate), isolate_(isolate), review_(review) {}
+  MemoryGauge(v8::Isolate* isolate, Alarm& alarm, v8::InterruptCallback review)
+      : readings(isolate), isolate_(isolate), alarm_(alarm), review_(review) {}
   ~MemoryGauge();
 
   void Start();
@@ -42,6 +42,7 @@ class MemoryGauge {
   // Takes back the heap that was lent, as far as it is free. If V8 runs out again, it gets more only if `lends_again`.
   void EndLoan(bool lends_again);
   void CollectionEnded();
+  bool wants_review() const { return review_queued_; }
   void ReviewEnded() { review_queued_ = false; }
 
   // For the watchdog's thread. Gives the time within which it must ask again.
@@ -61,6 +62,7 @@ class MemoryGauge {
   void RequestReview();
 
   v8::Isolate* const isolate_;
+  Alarm& alarm_;
   const v8::InterruptCallback review_;
   std::atomic<bool> started_{false}, review_queued_{false}, ran_out_{false};
   int statm_ = -1;

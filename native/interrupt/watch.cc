@@ -45,7 +45,7 @@ Watch::Watch(v8::Isolate* isolate)
                if (feature == v8::Isolate::kErrorStackTraceLimit && current != nullptr) current->StrikeLanded();
              }),
       calls(isolate),
-      memory(isolate, Forward<&Watch::MemoryGrew>),
+      memory(isolate, alarm, Forward<&Watch::MemoryGrew>),
       watchdog(isolate, state, alarm, calls, memory, Forward<&Watch::Interrupted>),
       isolate_(isolate),
       context_(isolate, isolate->GetCurrentContext()) {
@@ -298,23 +298,9 @@ void Watch::ReviewInterrupted(double depth) {
     if (watching_callbacks_ && v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) Review(Occasion::kSample);
     return;
   }
-  StopOrStrike(Occasion::kInterrupt, depth);
-}
 
-// A review that this interrupts leaves the growth unmeasured, so the next collection or poll asks again.
-void Watch::MemoryGrew() {
-  if (!reviewing_ && !strike.armed()) {
-    v8::HandleScope handles(isolate_);
-    calls.NoteReview();
-    StopOrStrike(Occasion::kGrowth, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
-  }
-  memory.ReviewEnded();
-}
-
-// Reviews interrupted code, and does to it what the review answers.
-void Watch::StopOrStrike(Occasion occasion, double depth) {
   interrupted_realm_ = isolate_->GetCurrentContext();
-  v8::Local<v8::Value> answer = Review(occasion, v8::Number::New(isolate_, depth));
+  v8::Local<v8::Value> answer = Review(Occasion::kInterrupt, v8::Number::New(isolate_, depth));
   interrupted_realm_.Clear();
   if (answer->IsObject()) return calls.Stop(answer);
   const bool strikes = answer->IsInt32() && answer.As<v8::Int32>()->Value() == static_cast<int>(Verdict::kStrike);
@@ -325,6 +311,15 @@ void Watch::StopOrStrike(Occasion occasion, double depth) {
   Reviewing([&] { return strike.Arm(review_.Get(isolate_)), true; });
   // A checkpoint that comes first must withdraw the strike, since the end of a loop cannot take an exception.
   alarm.Raise();
+}
+
+// Growth that comes at a bad moment stays unmeasured, so the next collection or poll asks again.
+void Watch::MemoryGrew() {
+  if (!reviewing_ && !strike.armed()) {
+    v8::HandleScope handles(isolate_);
+    Review(Occasion::kGrowth, v8::Number::New(isolate_, reinterpret_cast<uintptr_t>(__builtin_frame_address(0))));
+  }
+  memory.ReviewEnded();
 }
 
 v8::Local<v8::Value> Watch::ErrorOfInterruptedRealm() {
@@ -374,6 +369,7 @@ void Watch::Checkpoint(Occasion occasion, v8::Local<v8::Value> subject) {
   strike.Disarm();
   calls.NoteReview();
   StopSampling();
+  if (memory.wants_review() && occasion <= Occasion::kEntry) Review(Occasion::kGrowth);
   v8::Local<v8::Value> error = Review(occasion, subject);
   if (FailedAtStackLimit(error)) error = StackOverflow();
   if (error->IsObject()) isolate_->ThrowException(error);

@@ -98,7 +98,6 @@ class Watch final {
   void Interrupted();
   void ReviewInterrupted(double depth);
   void MemoryGrew();
-  void StopOrStrike(Occasion occasion, double depth);
   void StrikeLanded();
   void PromiseChanged(v8::PromiseHookType type, v8::Local<v8::Promise> promise);
   void CollectionBegan(v8::GCType type);

@@ -65,7 +65,7 @@ export const enum Occasion {
   Rejected,
   /** One call from the event loop seems to hold several callbacks. Answer true if one has just ended. */
   SeveralCallbacks,
-  /** Memory has grown by a step. It comes and is answered as `Interrupt` is. */
+  /** Memory has grown by a step. From an interrupt, it comes with the address of the native stack. */
   Growth,
 }
 

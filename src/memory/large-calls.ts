@@ -41,9 +41,18 @@ function allocateLarge(allocate: AnyFunction, args: [number, unknown?, unknown?]
   return buffer;
 }
 
-/** `Buffer.concat`, zlib and `fs.readFile` allocate through these. Each has its own code, which V8 can inline. */
+function joinedLength(list: unknown): number {
+  let sum = 0;
+  for (let index = 0; isArray(list) && index < list.length; index++) {
+    const piece: unknown = list[index];
+    if (isView(piece)) sum += piece.byteLength;
+  }
+  return sum;
+}
+
+/** zlib and `fs.readFile` allocate through these too. Each has its own code, which V8 can inline. */
 function guardBuffers(): void {
-  const { alloc: plainAlloc, allocUnsafe: plainUnsafe, allocUnsafeSlow: plainSlow } = Buffer as unknown as Record<string, AnyFunction>;
+  const { alloc: plainAlloc, allocUnsafe: plainUnsafe, allocUnsafeSlow: plainSlow, concat: plainConcat } = Buffer as unknown as Record<string, AnyFunction>;
   function alloc(size: number, fill?: unknown, encoding?: unknown): Buffer {
     return size >= LARGE ? allocateLarge(plainAlloc!, [size, fill, encoding], alloc) : plainAlloc!(size, fill, encoding);
   }
@@ -53,7 +62,12 @@ function guardBuffers(): void {
   function allocUnsafeSlow(size: number, alignment?: unknown): Buffer {
     return size >= LARGE ? allocateLarge(plainSlow!, [size, alignment], allocUnsafeSlow) : plainSlow!(size, alignment);
   }
-  replaceMethods(Buffer, { alloc, allocUnsafe, allocUnsafeSlow });
+  function concat(list: unknown, length?: unknown): Buffer {
+    const size = typeof length === 'number' ? length : joinedLength(list);
+    if (size >= LARGE && size <= kMaxLength) refuseIfTooLarge(size, false, concat);
+    return plainConcat!(list, length);
+  }
+  replaceMethods(Buffer, { alloc, allocUnsafe, allocUnsafeSlow, concat });
 }
 
 /** Checks a write to the items of `view` from `start` to `end`. Only the pages that it is the first to touch count. */

@@ -7,7 +7,7 @@ import { runningInterval } from '../requests/following.js';
 import { answerable, inheritedOwner } from '../requests/owner.js';
 import type { Stream } from '../timeouts/unwinding/stream.js';
 
-/** A stream with no owner is followed while it is this busy, and for this long. Over more, its growth is a leak's. */
+/** A stream is followed while it is this busy, and for this long. Over more, its growth is a leak's. */
 const STREAM_IDLE_MS = 1000;
 const STREAM_LIFE_MS = 60_000;
 const MAX_STREAMS = 16;
@@ -38,26 +38,30 @@ export class Account {
   /** The frames, as text, of the latest sample that found it holding much. */
   lastSeenAt = '';
 
-  /** `subject` is the owner, or else a stream that has none, or else the number of one turn of the loop. */
+  /** `subject` is the owner, a stream, or for code with no owner the number of one turn of the loop. */
   constructor(
     readonly subject: Owner | Stream | number,
     readonly owner: Owner | undefined,
   ) {}
 
   get isStream(): boolean {
-    return !this.owner && typeof this.subject !== 'number';
+    return this.subject !== this.owner && typeof this.subject !== 'number';
+  }
+
+  get buffered(): number {
+    let sum = 0;
+    for (const [key, bytes] of this.buffers) {
+      if (native.isAlive(key)) sum += bytes;
+      else this.#drop(key);
+    }
+    return sum;
   }
 
   /** It includes garbage until that has been collected. */
   get held(): number {
-    let buffered = 0;
-    for (const [key, bytes] of this.buffers) {
-      if (native.isAlive(key)) buffered += bytes;
-      else this.#drop(key);
-    }
     // One sample can bring in all that others put into the young generation, so no single one counts in full.
     const doubt = Math.min(this.largestCharge, gauge[Gauge.Young] + gauge[Gauge.Step]);
-    return Math.min(Math.max(this.recent + this.settled - doubt, 0) + buffered, level() - this.floor);
+    return Math.min(Math.max(this.recent + this.settled - doubt, 0) + this.buffered, level() - this.floor);
   }
 
   #drop(key: number): void {
@@ -68,7 +72,7 @@ export class Account {
   get isClosed(): boolean {
     const { owner, subject } = this;
     // What an answered request has left behind is a leak, unless it is still at work.
-    if (owner) return owner.endedAt !== 0 && (this.seenAt < owner.endedAt || !answerable(owner));
+    if (owner && !this.isStream) return owner.endedAt !== 0 && (this.seenAt < owner.endedAt || !answerable(owner));
     if (typeof subject === 'number') return subject !== native.state[Slot.LoopTurn];
     const now = wallClock();
     return (subject as Stream).destroyed || now - this.seenAt > STREAM_IDLE_MS || now - this.openedAt > STREAM_LIFE_MS;
@@ -81,6 +85,7 @@ export class Account {
 }
 
 const accounts = new Map<Account['subject'], Account>();
+let opened = 0;
 let lastLevel = level();
 let lastExternal = gauge[Gauge.External];
 /** All that was charged since memory last fell, to closed accounts too. */
@@ -93,17 +98,22 @@ export function openAccounts(): Account[] {
   return [...accounts.values()];
 }
 
-function accountOf(owner: Owner | undefined, otherwise: Stream | number): Account {
-  const subject = owner ?? otherwise;
+function accountOf(subject: Account['subject'], owner: Owner | undefined): Account {
   let account = accounts.get(subject);
-  if (!account) accounts.set(subject, (account = new Account(subject, owner)));
+  if (!account) {
+    if (++opened % 64 === 0) openAccounts();
+    accounts.set(subject, (account = new Account(subject, owner)));
+  }
   account.seenAt = wallClock();
   const interval = runningInterval();
   if (interval) account.intervals.add(interval);
   return account;
 }
 
-export const runningAccount = (): Account => accountOf(answerable(inheritedOwner()), native.state[Slot.LoopTurn]);
+export function runningAccount(): Account {
+  const owner = answerable(inheritedOwner());
+  return accountOf(owner ?? native.state[Slot.LoopTurn], owner);
+}
 
 /** Garbage is mostly young, so what was freed comes out of the recent charges first. */
 function writeOff(freed: number, lowest: number): void {
@@ -140,19 +150,21 @@ export function takeSample(account: Account | undefined): void {
 export function followBuffer(account: Account, buffer: ArrayBufferView, bytes: number): void {
   followedBytes += bytes;
   account.buffers.set(native.remember(buffer.buffer), bytes);
-  // Memory that stays level is never sampled, and reading `held` is what clears out the dead.
-  if (account.buffers.size % 256 === 0) void account.held;
-  if (accounts.size % 256 === 0) openAccounts();
+  // Memory that stays level is never sampled, and reading `buffered` is what clears out the dead.
+  if (account.buffers.size % 256 === 0) void account.buffered;
 }
 
-/** Notes a sampled chunk, which stands for `bytes` that streams have delivered. Gives the account that it went to. */
-export function noteChunk(stream: Stream, chunk: unknown, bytes: number): Account {
-  const account = accountOf(answerable(inheritedOwner()), stream);
+/** Notes a sampled chunk, which stands for `bytes` that streams have delivered. Gives its owner's account, if any. */
+export function noteChunk(stream: Stream, chunk: unknown, bytes: number): Account | undefined {
+  const owner = answerable(inheritedOwner());
+  // Some readers, such as fetch, copy what they read. Then all that is known is how much came in while memory grew.
+  const own = accountOf(stream, owner);
+  own.streams.add(stream);
+  own.settled += bytes;
+  if (!owner) return undefined;
+  const account = accountOf(owner, owner);
   if (account.streams.size >= MAX_STREAMS) account.streams.delete(account.streams.values().next().value!);
   account.streams.add(stream);
-  // A shared client, such as fetch's, copies what it reads. All that is known is how much came in while memory grew.
-  if (account.isStream) account.settled += bytes;
-  else if (ArrayBuffer.isView(chunk)) followBuffer(account, chunk, bytes);
-  if (account.isStream && accounts.size % 256 === 0) openAccounts();
+  if (ArrayBuffer.isView(chunk)) followBuffer(account, chunk, bytes);
   return account;
 }

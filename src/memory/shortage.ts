@@ -4,12 +4,13 @@ import { activeSettings } from '../config/active.js';
 import { formatSize } from '../config/size.js';
 import { Gauge, interrupt } from '../host/interrupt.js';
 import type { MemoryError } from '../kernel/errors.js';
-import { publish } from '../kernel/events.js';
+import { type Owner, publish } from '../kernel/events.js';
+import { runUnder } from '../requests/owner.js';
+import { type Stream, isSocket } from '../timeouts/unwinding/stream.js';
 import { type Shortage, refusalFor } from './error.js';
 import { type Account, followBuffer, noteChunk, openAccounts, runningAccount, takeSample } from './ledger.js';
 import { memoryLimits } from './limits.js';
 import { stopAccount, watchCallback } from './stop.js';
-import type { Stream } from '../timeouts/unwinding/stream.js';
 
 const MB = 2 ** 20;
 /** Whoever holds this share of a limit is to blame for reaching it. Less is what a passer-by may need. */
@@ -20,7 +21,7 @@ const FULL_HEAP = 0.9;
 /** When to collect what stopped code has left. Its handlers may hold on to that for a moment. */
 const RECOVERY_DELAYS_MS = [5, 300, 1000];
 
-const { setTimeout } = globalThis;
+const { clearTimeout, setTimeout } = globalThis;
 const soon = Promise.prototype.then.bind(Promise.resolve());
 const native = interrupt();
 const { gauge } = native;
@@ -69,7 +70,7 @@ function findShortage(account: Account, wanted: number): Shortage | undefined {
     return heapShortage();
   }
   // A Buffer that nobody has written to yet is not resident, but it was made in order to be.
-  const resident = (): number => Math.max(gauge[Gauge.Resident], wanted > 0 ? account.held : 0) + wanted;
+  const resident = (): number => Math.max(gauge[Gauge.Resident], wanted > 0 ? account.buffered : 0) + wanted;
   const isOverBudget = (): boolean => account.owner !== undefined && account.held + wanted > requestLimit;
   if (resident() < gauge[Gauge.ResidentAlarm] && gauge[Gauge.Heap] < heapAlarm && !isOverBudget()) {
     if (gauge[Gauge.Resident] < residentAlarm * FULL_HEAP) rearmResidentAlarm();
@@ -91,14 +92,15 @@ function findCulprit({ kind, limitBytes }: Shortage, running: Account, wanted: n
   const ranked = openAccounts()
     .map((account) => ({ account, held: account.held + (account === running ? wanted : 0) }))
     .sort((a, b) => b.held - a.held);
-  const large = ranked.filter(({ held }) => held >= guiltyBytes);
+  const pick = (candidates: typeof ranked, isOneOfMany: (account: Account) => boolean): Account | undefined => {
+    if (candidates.length > 0 && candidates[0]!.held >= guiltyBytes) return candidates[0]!.account;
+    // Many bombs at once each hold less. A leak looks different, since what it holds outlives its requests.
+    const many = candidates.filter(({ account, held }) => isOneOfMany(account) && held >= guiltyBytes / 16);
+    return many.reduce((sum, { held }) => sum + held, 0) >= 2 * guiltyBytes ? many[0]!.account : undefined;
+  };
+  const [streams, others] = [true, false].map((wants) => ranked.filter(({ account }) => account.isStream === wants));
   // Less is known of a stream, so it is blamed only if no request is.
-  const single = large.find(({ account }) => !account.isStream) ?? large[0];
-  if (single) return single.account;
-  // Many bombs at once each hold less. A leak looks different, since what it holds outlives its requests.
-  const requests = ranked.filter(({ account, held }) => account.owner?.kind === 'request' && held >= guiltyBytes / 16);
-  const together = requests.reduce((sum, { held }) => sum + held, 0);
-  return together >= 2 * guiltyBytes ? requests[0]!.account : undefined;
+  return pick(others!, ({ owner }) => owner?.kind === 'request') ?? pick(streams!, ({ subject }) => !isSocket(subject as Stream));
 }
 
 function reportLeak({ kind, limitBytes, usedBytes }: Shortage): void {
@@ -111,21 +113,27 @@ function reportLeak({ kind, limitBytes, usedBytes }: Shortage): void {
   publish('memory', { message, kind, limitBytes, usedBytes: Math.round(usedBytes), leak: true });
 }
 
-let isRecovering = false;
+/** The next of the collections that follow a stop, while any is left. */
+let recovery: NodeJS.Timeout | undefined;
+
+function planRecovery(attempt: number): void {
+  clearTimeout(recovery);
+  recovery = runUnder(null, setTimeout, undefined, [recover, RECOVERY_DELAYS_MS[attempt], attempt]) as NodeJS.Timeout;
+  recovery.unref();
+}
 
 function recover(attempt: number): void {
+  recovery = undefined;
   collect();
   rearmResidentAlarm();
   const isFull = isHeapFull();
-  isRecovering = (isFull || gauge[Gauge.Resident] > residentAlarm * FULL_HEAP) && attempt + 1 < RECOVERY_DELAYS_MS.length;
-  if (isRecovering) setTimeout(recover, RECOVERY_DELAYS_MS[attempt + 1], attempt + 1).unref();
+  const isHigh = isFull || gauge[Gauge.Resident] > residentAlarm * FULL_HEAP;
+  if (isHigh && attempt + 1 < RECOVERY_DELAYS_MS.length) planRecovery(attempt + 1);
   else if (isFull && !findCulprit(heapShortage(), runningAccount(), 0)) reportLeak(heapShortage());
 }
 
-function recoverSoon(): void {
-  if (!isRecovering) soon(() => void setTimeout(recover, RECOVERY_DELAYS_MS[0], 0).unref());
-  isRecovering = true;
-}
+/** An interrupt may have stopped Node in the middle of changing its timers, so they are touched from a microtask. */
+const recoverSoon = (): void => void soon(() => planRecovery(0));
 
 function stop(culprit: Account, shortage: Shortage, isRunning: boolean): void {
   stopAccount(culprit, shortage, isRunning);
@@ -141,7 +149,7 @@ function check(account: Account, wanted: number): Shortage | undefined {
   const culprit = findCulprit(shortage, account, wanted);
   if (culprit === account) return shortage;
   if (culprit) stop(culprit, shortage, false);
-  else if (!isRecovering) reportLeak(shortage);
+  else if (!recovery) reportLeak(shortage);
   return undefined;
 }
 
@@ -177,18 +185,22 @@ export function noteBuffer(buffer: ArrayBufferView): void {
 export function noteDelivered(stream: Stream, chunk: unknown, bytes: number): void {
   const account = noteChunk(stream, chunk, bytes);
   // The process may have room to spare, so that nothing else asks for a review.
-  if (account.owner && requestLimit < Infinity && account.buffers.size * bytes > requestLimit / 2) {
+  if (account && account.buffers.size * bytes > requestLimit / 2) {
     const shortage = check(account, 0);
     if (shortage) stop(account, shortage, false);
   }
 }
 
-/** How much more the running code could take before it met a limit, and the shortage that it would then be in. */
-export function roomLeft(): { bytes: number; shortage: Shortage } {
+/** How much more work for `owner` could take before it met a limit, and what gives the error if it does. */
+export function roomFor(owner: Owner | undefined): { bytes: number; refuse(): MemoryError | undefined } {
   takeSample(undefined);
-  const ownBytes = runningAccount().owner ? requestLimit : Infinity;
-  const bytes = Math.max(residentAlarm - gauge[Gauge.Resident], residentLimit * GUILTY_SHARE);
-  return ownBytes < bytes
-    ? { bytes: ownBytes, shortage: { kind: 'request', limitBytes: ownBytes, usedBytes: ownBytes } }
-    : { bytes, shortage: { kind: 'resident', limitBytes: residentLimit, usedBytes: residentLimit } };
+  const ownBytes = owner ? requestLimit : Infinity;
+  const sharedBytes = Math.max(residentAlarm - gauge[Gauge.Resident], residentLimit * GUILTY_SHARE);
+  const limitBytes = ownBytes < sharedBytes ? ownBytes : residentLimit;
+  function refuse(): MemoryError | undefined {
+    recoverSoon();
+    const kind = ownBytes < sharedBytes ? 'request' : 'resident';
+    return refusalFor({ kind, limitBytes, usedBytes: limitBytes }, owner, refuse);
+  }
+  return { bytes: Math.min(ownBytes, sharedBytes), refuse };
 }

@@ -44,9 +44,10 @@ export function watchCallback(account: Account, caller: Function): void {
 function cutOffSources(account: Account, error: MemoryError): void {
   const { owner, streams } = account;
   for (const stream of streams) {
-    if (!owner) abandon(stream, error);
-    else if (isInbound(stream)) {
+    if (isInbound(stream)) {
       if (!stream.readableEnded) containGuardError(error, owner);
+    } else if (!owner) {
+      abandon(stream, error);
     } else if (!isShared(stream, owner)) {
       // Whoever reads the stream hears of it there. With no listener, the error fails the request.
       stream.destroy(error);

@@ -174,6 +174,7 @@ export function createReviewer(limits: Limits): Review {
   function reviewInterrupt(stall: Stall, depth: number): Verdict | Overrun {
     const stack = sampled(stall, depth);
     const { limit } = stall;
+    if (stall.isAwaitingCheckpoints) return Verdict.CarryOn;
     if (native.isInStoppableCall() && isLongEnough(stall, stack, culprits.lengthOfStoppable(stall, stack))) {
       return strike(limit, stack);
     }
@@ -202,15 +203,14 @@ export function createReviewer(limits: Limits): Review {
   }
 
   /** Memory has grown. Samples that are taken on the way show which code is the long one by the time that it is full. */
-  function reviewGrowth(depth: number): Verdict | Overrun {
+  function reviewGrowth(depth: number | undefined): void {
     const isShort = (require('../memory/shortage.js') as typeof import('../memory/shortage.js')).reviewMemory(review);
     const limit = state[Slot.Sampling] ? undefined : limits.ambient.memory;
-    if (!limit) return Verdict.CarryOn;
+    if (!limit) return;
     const stall = (limit.stall ??= new Stall(limit, native.now()));
     stall.beginReview(native.now());
-    if (isShort) return reviewInterrupt(stall, depth);
     sampled(stall, depth);
-    return Verdict.CarryOn;
+    if (isShort) stall.awaitCheckpoints();
   }
 
   function strikePursued({ cause }: Pursuit, stack: Stack): Overrun {
@@ -235,7 +235,7 @@ export function createReviewer(limits: Limits): Review {
       case Occasion.SeveralCallbacks:
         return reviewSeveralCallbacks();
       case Occasion.Growth:
-        return reviewGrowth(subject as number);
+        return reviewGrowth(subject as number | undefined);
       case Occasion.Turn:
       case Occasion.Entry: {
         const pursuit = currentPursuit();

@@ -14,6 +14,7 @@ const OWN_TIME_PER_REVIEW_TIME = 8;
 const LONGEST_BEAT_MS = 10;
 /** By now the usual ways have found nothing to strike. */
 const ELUSIVE_AFTER = 2;
+const WINDOWS_TO_MEET_A_CHECKPOINT = 0.5;
 
 interface Tally {
   seenAt: number;
@@ -124,6 +125,15 @@ export class Stall {
   /** How long the code has stayed in one regexp, built-in or loop with no checkpoint. */
   get stuckFor(): number {
     return (this.#stuck?.ms ?? 0) / this.windowMs;
+  }
+
+  /** Samples from before the alarm was raised say nothing of checkpoints, which are the safer place for the error. */
+  awaitCheckpoints(): void {
+    this.#checkedAt = this.#now;
+  }
+
+  get isAwaitingCheckpoints(): boolean {
+    return this.limit.purpose === 'memory' && this.uncheckedFor < WINDOWS_TO_MEET_A_CHECKPOINT;
   }
 
   /** How long it is since a checkpoint was met. */

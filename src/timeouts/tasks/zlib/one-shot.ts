@@ -80,13 +80,12 @@ function capped({ growth }: Codec, size: number, options: Options | undefined): 
  */
 function capToMemory(sent: Options, owner: Owner | undefined): (() => unknown) | undefined {
   if (!enforcing || !guardsMemory(activeSettings()!)) return undefined;
-  const { bytes, shortage } = (require('../../../memory/shortage.js') as typeof import('../../../memory/shortage.js')).roomLeft();
+  const { bytes, refuse } = (require('../../../memory/shortage.js') as typeof import('../../../memory/shortage.js')).roomFor(owner);
   // The output is held twice while its pieces are joined.
   const cap = Math.floor(bytes / 2);
   if (cap >= (sent.maxOutputLength ?? kMaxLength)) return undefined;
   sent.maxOutputLength = cap;
-  const { refusalFor } = require('../../../memory/error.js') as typeof import('../../../memory/error.js');
-  return () => refusalFor(shortage, owner, refusalFor);
+  return refuse;
 }
 
 /** The one-shot Sync call that is running. */

@@ -104,7 +104,7 @@ function containRejection(thrown: unknown, promise: unknown): boolean {
   const owner = answerable(ownerOfRejection(promise));
   if (!owner) return false;
   if (process.listenerCount('unhandledRejection') > 0) {
-    return containUnseenCrash({ thrown, origin: 'unhandledRejection', owner, mayBeHarmless: true });
+    return containUnseenCrash({ thrown, origin: 'unhandledRejection', owner, mayBeHarmless: awaitsReply(owner) });
   }
   // Node goes on to raise it as an uncaught exception, unless --unhandled-rejections says that it is no crash.
   markTrail().escape = { thrown, owner };

@@ -5,7 +5,8 @@ import { activeSettings } from '../config/active.js';
 import { describeThrown } from '../host/thrown.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { abandon, isShared } from '../timeouts/unwinding/abandon.js';
-import { awaitsReply, failRequest } from './fail-request.js';
+import { failRequest } from './fail-request.js';
+import { runUnder } from './owner.js';
 import { readTrail, streamBrokenBy, wipeTrail } from './trail.js';
 import { unlessAnsweredWithin } from './unanswered.js';
 
@@ -37,23 +38,27 @@ function ownBrokenStreams({ thrown, owner }: Crash): Duplex[] | undefined {
   return crossedShared || streams.some((stream) => isShared(stream, owner)) ? undefined : streams;
 }
 
+/** True if it answered the request. */
+function cleanUp({ thrown, owner, mayBeHarmless }: Crash, streams: Duplex[]): boolean {
+  failedFor.set(Object(thrown), owner);
+  // It would crash again at each tick, and by then have no owner.
+  clearInterval(readTrail().interval);
+  wipeTrail();
+  if (mayBeHarmless) unlessAnsweredWithin(HARMLESS_WAIT_MS, [owner], () => failRequest(owner, 500));
+  const answered = !mayBeHarmless && failRequest(owner, 500);
+  for (const stream of streams) abandon(stream, thrown);
+  return answered;
+}
+
 /** False if the process is to end. In audit mode it only reports what it would have contained. */
 export function containCrash(crash: Crash): boolean {
-  const { thrown, origin, owner, mayBeHarmless } = crash;
+  const { thrown, origin, owner } = crash;
   const streams = handlesCrashes() ? ownBrokenStreams(crash) : undefined;
   if (!streams) return false;
   const enforced = activeSettings()!.mode === 'enforce';
   const isEcho = failedFor.get(Object(thrown)) === owner;
-  if (enforced) failedFor.set(Object(thrown), owner);
-  let answered = false;
-  if (enforced) {
-    // It would crash again at each tick, and by then have no owner.
-    clearInterval(readTrail().interval);
-    wipeTrail();
-    if (mayBeHarmless && awaitsReply(owner)) unlessAnsweredWithin(HARMLESS_WAIT_MS, [owner], () => failRequest(owner, 500));
-    else if (!mayBeHarmless) answered = failRequest(owner, 500);
-    for (const stream of streams) abandon(stream, thrown);
-  }
+  // What the clean-up sets going, such as a stream's 'error' event, is the same client's.
+  const answered = enforced && runUnder(owner, cleanUp, undefined, [crash, streams]) === true;
   if (isEcho) return true;
   const { summary, ...facts } = describeThrown(thrown);
   const message = `${origin === 'uncaughtException' ? 'uncaught exception' : 'unhandled rejection'}: ${summary}`;

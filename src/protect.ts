@@ -8,10 +8,11 @@ import { installPolicies } from './policies/install.js';
 import { installOwnership } from './requests/install.js';
 import { withoutTimeout } from './timeouts/budget.js';
 import { installContainment } from './requests/containment.js';
-import { installDelivery } from './timeouts/delivery.js';
+import { IGNORING_CATCH } from './timeouts/checkpoints/text.js';
+import { installDelivery } from './requests/delivery.js';
 import { installCallbackTimeouts } from './timeouts/install.js';
 import { installTaskTimeouts } from './timeouts/tasks/install.js';
-import { installUnwinding } from './timeouts/unwinding/install.js';
+import { installUnwinding } from './requests/unwinding/install.js';
 
 /** Turns on every protection for this thread. Each feature loads the rest of its code only if it is configured. */
 export function protect(settings: Settings): void {
@@ -19,7 +20,7 @@ export function protect(settings: Settings): void {
   installLogging(settings);
   installOwnership(settings);
   installCallbackTimeouts(settings);
-  installUnwinding();
+  installUnwinding(IGNORING_CATCH);
   for (const install of [installTaskTimeouts, installOperations, installMemoryGuard, installPermissions, installPolicies]) {
     withoutTimeout(() => install(settings));
   }

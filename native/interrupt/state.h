@@ -28,8 +28,15 @@ enum Slot {
   kBeatPeriod,     // between the samples of overdue code, if more than the watchdog's least
   kLoopTurn,       // counts the turns of the event loop, even while it is only sampled
   kPursuing,       // some request is to be stopped wherever it runs next, so each callback starts with the alarm raised
+  kLookAfter,      // how soon a callback is reviewed, whatever its budget. It is finite while there are hot spots
+  kTallying,       // a Tally
+  kSighted,        // the running callback's length is wanted
+  kSightedMs,      // the length of the last such callback
   kSlotCount,
 };
+
+// What the watchdog's samples of a busy loop are wanted for; src/host/interrupt.ts describes each.
+enum Tally { kNothing, kLongCallbacks, kEverything };
 
 // A typed array whose memory outlives any JavaScript that holds it.
 template <class Element, class View, size_t kLength>

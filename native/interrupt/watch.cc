@@ -49,7 +49,7 @@ Watch::Watch(v8::Isolate* isolate)
       watchdog(isolate, state, alarm, calls, memory, Forward<&Watch::Interrupted>),
       isolate_(isolate),
       context_(isolate, isolate->GetCurrentContext()) {
-  for (Slot slot : {kBudget, kDeadline, kScopeDeadline}) state.Set(slot, INFINITY);
+  for (Slot slot : {kBudget, kDeadline, kScopeDeadline, kLookAfter}) state.Set(slot, INFINITY);
   state.Set(kPeriod, 100);
   if (v8::Isolate* none = nullptr; first_isolate.compare_exchange_strong(none, isolate)) first_watch = this;
 
@@ -159,7 +159,7 @@ void Watch::SampleIfBusy() {
   const double callbacks = state[kSerial] - std::exchange(window_serial_, state[kSerial]);
   const bool is_busy = wall - std::exchange(window_began_at_, wall) < callbacks * kBusyGapMs;
   const bool needs_marks =
-      state[kTimed] != 0 || state[kTracked] != 0 || state[kPursuing] != 0 || state[kDebuggable] != 0 || std::isfinite(state[kScopeDeadline]);
+      state[kTimed] != 0 || state[kTracked] != 0 || state[kPursuing] != 0 || state[kTallying] == static_cast<int>(kEverything) || std::isfinite(state[kLookAfter]) || state[kDebuggable] != 0 || std::isfinite(state[kScopeDeadline]);
   if (!is_busy || needs_marks || state[kBudget] < kLeastSampledBudgetMs) return;
   // A loop that keeps no count of its idle time would look stuck while it waits.
   if (watchdog.progress.Read().idle_ns == 0) return;
@@ -183,6 +183,7 @@ void Watch::StopSampling() {
   const double now = watchdog.Begin(window_began_at_);
   // A review that waited out a native call may land as the next callback enters, which has used nothing yet.
   StartClock(stuck_since && FrameCount(2) > 1 ? std::min(*stuck_since, now) : now);
+  unseen_ms_ = stuck_since ? state[kPeriod] : 0;
   EnterCall();
   call_is_a_guess_ = v8::MicrotasksScope::IsRunningMicrotasks(isolate_);
 }
@@ -201,10 +202,13 @@ void Watch::BeginAt(double wall) {
 }
 
 void Watch::StartClock(double start) {
+  if (state[kSighted] != 0) state.Set(kSightedMs, (ended_at_ != 0 ? ended_at_ : start) - began_at_ + unseen_ms_);
+  state.Set(kSighted, 0);
+  unseen_ms_ = 0;
   began_at_ = start;
   ended_at_ = 0;
   state.Set(kStart, start);
-  state.Set(kDeadline, start + state[kBudget]);
+  state.Set(kDeadline, start + std::min(state[kBudget], state[kLookAfter]));
   state.Set(kSerial, state[kSerial] + 1);
   if (state[kPursuing] != 0) return alarm.Raise();
   if (alarm[kBeat] == 0) return;
@@ -288,6 +292,7 @@ void Watch::ReviewInterrupted(double depth) {
   if (watching_callbacks_ && !watchdog.busy()) return Begin();
 
   v8::HandleScope handles(isolate_);
+  ReviewTally();
   const bool overdue = IsOverdue();
   if (!overdue && watching_callbacks_ && state[kTracked] == 0) {
     // Ticks that were queued together run with no drain between them. Only their ids tell them apart.
@@ -311,6 +316,14 @@ void Watch::ReviewInterrupted(double depth) {
   Reviewing([&] { return strike.Arm(review_.Get(isolate_)), true; });
   // A checkpoint that comes first must withdraw the strike, since the end of a loop cannot take an exception.
   alarm.Raise();
+}
+
+void Watch::ReviewTally() {
+  const std::optional<double> busy_ms = watchdog.TakeTally();
+  if (!busy_ms) return;
+  // A review that waited out a native call may land as the next callback enters, which had no part in that time.
+  const double own_ms = std::min(*busy_ms, Now() - began_at_ + state[kPeriod]);
+  Review(Occasion::kTally, v8::Number::New(isolate_, own_ms));
 }
 
 // Growth that comes at a bad moment stays unmeasured, so the next collection or poll asks again.
@@ -357,6 +370,8 @@ bool Watch::IsOverdue() { return Now() >= std::min(state[kDeadline], state[kScop
 // where a review fits.
 bool Watch::FailedAtStackLimit(v8::Local<v8::Value> answer) {
   if (!answer->IsNull() || isolate_->IsExecutionTerminating()) return false;
+  // A look for hot spots is no deadline.
+  if (std::isfinite(state[kLookAfter]) && Now() < std::min(began_at_ + state[kBudget], state[kScopeDeadline])) return false;
   return state[kAuditing] == 0 ? IsOverdue() : Now() >= state[kScopeDeadline];
 }
 
@@ -369,7 +384,10 @@ void Watch::Checkpoint(Occasion occasion, v8::Local<v8::Value> subject) {
   strike.Disarm();
   calls.NoteReview();
   StopSampling();
-  if (memory.wants_review() && occasion <= Occasion::kEntry) Review(Occasion::kGrowth);
+  if (occasion <= Occasion::kEntry) {
+    if (memory.wants_review()) Review(Occasion::kGrowth);
+    ReviewTally();
+  }
   v8::Local<v8::Value> error = Review(occasion, subject);
   if (FailedAtStackLimit(error)) error = StackOverflow();
   if (error->IsObject()) isolate_->ThrowException(error);

@@ -25,7 +25,8 @@ enum class Occasion {
   kStruck,
   kRejected,
   kSeveralCallbacks,
-  kGrowth
+  kGrowth,
+  kTally
 };
 enum class Verdict { kCarryOn, kStrike };
 
@@ -98,6 +99,7 @@ class Watch final {
   void Interrupted();
   void ReviewInterrupted(double depth);
   void MemoryGrew();
+  void ReviewTally();
   void StrikeLanded();
   void PromiseChanged(v8::PromiseHookType type, v8::Local<v8::Promise> promise);
   void CollectionBegan(v8::GCType type);
@@ -105,7 +107,7 @@ class Watch final {
   bool FailedAtStackLimit(v8::Local<v8::Value> answer);
   v8::Local<v8::Value> StackOverflow();
   void NoteEnd() {
-    if (state[kTimed] != 0) ended_at_ = Now();
+    if (state[kTimed] != 0 || state[kSighted] != 0) ended_at_ = Now();
   }
   v8::Local<v8::Value> Review(Occasion occasion, v8::Local<v8::Value> subject = {});
 
@@ -125,6 +127,8 @@ class Watch final {
   double window_serial_ = 0, window_began_at_ = 0;
   int late_drains_ = 0;
   double began_at_ = 0, ended_at_ = 0, call_began_at_ = 0;
+  // The most that the running callback may have taken before sampling ended and its clock began.
+  double unseen_ms_ = 0;
   double sampled_async_id_ = -1;
   double scavenged_serial_ = -1;
 };

@@ -19,6 +19,9 @@ constexpr double kPeriodsInWindow = 4;
 // Code that cannot be reached for this long is in a system call or the like, and may stay there.
 constexpr double kBackOffAfter = 100;
 constexpr double kBackedOffPeriod = 10;
+constexpr double kFollowUp = 1.5;
+constexpr double kLeastLongCallback = 1;
+constexpr double kLongestTallyPeriod = 25;
 
 bool Watchdog::Start() {
   std::lock_guard guard(lock_);
@@ -44,7 +47,8 @@ void Watchdog::Stop() {
 }
 
 double Watchdog::Period(double wall) const {
-  return wall < hurried_until_ ? std::min<double>(hurried_period_, state_[kPeriod]) : state_[kPeriod];
+  const double usual = std::min(state_[kPeriod], state_[kLookAfter]);
+  return wall < hurried_until_ ? std::min<double>(hurried_period_, usual) : usual;
 }
 
 void Watchdog::Hurry(double period, double wall) {
@@ -125,13 +129,30 @@ std::optional<double> Watchdog::SampleLoop(double wall, double period) {
     if (stuck_since_) return std::nullopt;
     clock_.Skip(wall);
     stuck_since_ = clock_.At(wall);
-    return period / 2;
+    // If it is one callback that is long, the next sample is to find it while it still runs.
+    return std::min(period / 2, kFollowUp);
   }
   stuck_since_.reset();
   clock_.Skip(wall);
   // In a loop that has gone idle, the next callback meets the review as it enters, and wakes this thread.
   dozing_ = was_asked && has_gone_idle;
   return dozing_ ? kDozePeriod : period / 2;
+}
+
+// Counts the time since the last sample as busy. True if it has just asked for a review of that.
+bool Watchdog::CountBusyTime(double wall, double slept) {
+  const double now = clock_.At(wall), since = std::exchange(counted_until_, now);
+  if (state_[kTallying] == static_cast<int>(kNothing) || sampling_ || !busy()) return false;
+  // A sample that a callback has woken this thread for is no chance meeting, and stands for no time.
+  if (slept < kDozePeriod) untallied_ms_ = untallied_ms_ + std::clamp(now - since, 0.0, 2 * slept);
+  // An optimized loop answers no interrupt, and has to be reached at its checkpoint.
+  if (tally_due_ && now - state_[kStart] >= kLeastLongCallback) alarm_.Raise();
+  const bool is_wanted = state_[kTallying] == static_cast<int>(kEverything) || now - state_[kStart] >= kLeastLongCallback;
+  if (!is_wanted || wall - tallied_at_ < 0.8 * std::min(state_[kPeriod], kLongestTallyPeriod)) return false;
+  tallied_at_ = wall;
+  tally_due_ = true;
+  RequestReview(wall);
+  return true;
 }
 
 // Gives the time to sleep.
@@ -145,6 +166,7 @@ double Watchdog::Sample(double wall, double slept) {
   if (!watched()) {
     // V8 runs some continuations, such as those of WebAssembly.compile, with no call that would announce them.
     if (clock_.Skip(wall) > 0.1 && same_callback && std::isfinite(state_[kBudget])) RequestReview(wall);
+    counted_until_ = clock_.At(wall);
     dozing_ = same_callback && wall > hurried_until_;
     if (watched()) dozing_ = false;
     return dozing_ ? kDozePeriod : period;
@@ -154,12 +176,14 @@ double Watchdog::Sample(double wall, double slept) {
   const bool maybe_paused = state_[kDebuggable] != 0 && review_queued_;
   clock_.Settle(wall, period, maybe_paused ? 0 : slept * 1.5);
 
+  const double longest_sleep = CountBusyTime(wall, slept) ? std::min(period, kFollowUp) : period;
   const double own_deadline = sampling_ ? *stuck_since_ + state_[kBudget] : busy() ? state_[kDeadline] : INFINITY;
   const double deadline = std::min(own_deadline, state_[kScopeDeadline]);
   const double remaining = deadline - clock_.At(wall);
   if (remaining > 0) {
-    if (same_callback) RequestReview(wall);
-    return std::clamp(remaining, kOverduePeriod / 2, period);
+    // Two samples that are only a follow-up apart do not show that a callback is long.
+    if (same_callback && (slept != kFollowUp || period <= kFollowUp)) RequestReview(wall);
+    return std::clamp(remaining, kOverduePeriod / 2, longest_sleep);
   }
 
   alarm_.Raise();

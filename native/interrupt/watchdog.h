@@ -60,6 +60,13 @@ class Watchdog {
   // The next review is asked for only now, so that the program gets to run between any two.
   void ReviewEnded() { review_queued_ = false; }
 
+  // Gives the busy time that the samples have found since the last call, if a review of it is due.
+  std::optional<double> TakeTally() {
+    if (!tally_due_.load(std::memory_order_relaxed)) return std::nullopt;
+    tally_due_ = false;
+    return untallied_ms_.exchange(0);
+  }
+
   // The clock stands still between these two.
   void Pause();
   void Resume();
@@ -75,6 +82,7 @@ class Watchdog {
   void Run();
   double Sample(double wall, double slept);
   std::optional<double> SampleLoop(double wall, double period);
+  bool CountBusyTime(double wall, double slept);
   void RequestReview(double wall);
   void SettleNow();
   void Wake();
@@ -88,7 +96,8 @@ class Watchdog {
   const v8::InterruptCallback review_;
 
   double latest_reading_ = 0;
-  std::atomic<bool> busy_{false}, dozing_{false}, review_queued_{false};
+  std::atomic<bool> busy_{false}, dozing_{false}, review_queued_{false}, tally_due_{false};
+  std::atomic<double> untallied_ms_{0};
   // Past this wall time the watchdog has overslept, as after SIGSTOP, and the clock cannot be trusted.
   std::atomic<double> stale_after_{0};
   std::atomic<double> hurried_period_{0}, hurried_until_{0};
@@ -105,6 +114,7 @@ class Watchdog {
   std::optional<double> stuck_since_;
   double last_serial_ = -1;
   double review_requested_at_ = 0;
+  double counted_until_ = 0, tallied_at_ = 0;
 };
 
 }  // namespace stanchion::interrupt

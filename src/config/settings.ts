@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { isMainThread } from '../host/thread.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { durationAdvice, parseBudget } from './duration.js';
@@ -90,6 +91,10 @@ export function withNothingOn({ mode, root }: Pick<Settings, 'mode' | 'root'>): 
   };
   return { configFile: undefined, root, config: {}, mode, watchdog: 'lazy', ...budgets, log: undefined, crashes: 'exit', memoryLimit: Infinity };
 }
+
+/** A Worker has limits on memory of its own, which Node enforces by ending it. */
+export const guardsMemory = ({ memoryLimit, config }: Settings): boolean =>
+  isMainThread && Math.min(memoryLimit ?? 0, config.memory?.request ?? Infinity) < Infinity;
 
 export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
   const option = <Name extends OptionName>(name: Name): OptionValue<Name> | undefined => {

@@ -19,6 +19,19 @@ export const enum Slot {
   BeatPeriod,
   LoopTurn,
   Pursuing,
+  LookAfter,
+  Tallying,
+  Sighted,
+  SightedMs,
+}
+
+/** What the watchdog's samples of a busy loop are wanted for. */
+export const enum Tally {
+  Nothing,
+  /** To learn how long callbacks usually take. */
+  LongCallbacks,
+  /** To sum each request's time too. */
+  Everything,
 }
 
 /** Indexes into `alarm`. native/interrupt/state.h describes each. */
@@ -67,6 +80,8 @@ export const enum Occasion {
   SeveralCallbacks,
   /** Memory has grown by a step. From an interrupt, it comes with the address of the native stack. */
   Growth,
+  /** A sample has found the loop busy. It comes with the busy time that it stands for. */
+  Tally,
 }
 
 export const enum Verdict {

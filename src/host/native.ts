@@ -16,6 +16,9 @@ export function isNodeBefore(line: number, minor: number, patch = 0): boolean {
 /** The folder of compiled JavaScript, with a trailing separator. */
 export const ownCode = path.resolve(__dirname, '..') + path.sep;
 
+/** Whether a script is the application's or a package's, and not Node's or Stanchion's. */
+export const isProgram = (file: string): boolean => !file.startsWith('node:') && !file.startsWith(ownCode);
+
 const muslLoader = `/lib/ld-musl-${process.arch === 'arm64' ? 'aarch64' : 'x86_64'}.so.1`;
 const glibcLoader = process.arch === 'arm64' ? '/lib/ld-linux-aarch64.so.1' : '/lib64/ld-linux-x86-64.so.2';
 

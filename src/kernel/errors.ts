@@ -28,7 +28,7 @@ export const isGuardError = raisedByGuards.has.bind(raisedByGuards) as (
 ) => value is Overrun | PermissionError;
 
 export interface TimeoutFacts {
-  kind: 'callback' | 'task';
+  kind: 'callback' | 'task' | 'request';
   budgetMs: number;
   elapsedMs: number;
   /** The Node API that was cut short, such as `fs.readFile`. */
@@ -56,7 +56,7 @@ const isInstance = Function.prototype[Symbol.hasInstance];
 
 export class TimeoutError extends Error {
   declare readonly code: 'ERR_STANCHION_TIMEOUT';
-  declare readonly kind: 'callback' | 'task';
+  declare readonly kind: 'callback' | 'task' | 'request';
   declare readonly budgetMs: number;
   declare readonly elapsedMs: number;
   declare readonly operation?: string;

@@ -1,11 +1,12 @@
 // Turns on the guard against memory bombs. The code that judges loads only once memory has grown.
-import type { Settings } from '../config/settings.js';
+import { type Settings, guardsMemory } from '../config/settings.js';
 import { Gauge } from '../host/interrupt.js';
 import { warn } from '../kernel/events.js';
 import { prepareToStopCode } from '../timeouts/install.js';
-import { sampleChunks } from '../timeouts/unwinding/watch.js';
+import { memoryHooks } from '../timeouts/memory-hooks.js';
+import { sampleChunks } from '../requests/unwinding/watch.js';
 import { guardLargeCalls } from './large-calls.js';
-import { guardsMemory, memoryLimits } from './limits.js';
+import { memoryLimits } from './limits.js';
 
 const MB = 2 ** 20;
 /** Node's own binary. Larger mapped files, such as a database's, are given back when the system needs the room. */
@@ -28,6 +29,8 @@ export function installMemoryGuard(settings: Settings): void {
   if (gauge[Gauge.Resident] === 0) {
     warn('STANCHION_NO_RESIDENT_SIZE', "/proc cannot be read, so only V8's heap limit and single allocations are guarded.");
   }
+  memoryHooks.reviewGrowth = (caller) => shortage().reviewMemory(caller);
+  if (settings.mode === 'enforce') memoryHooks.roomFor = (owner) => shortage().roomFor(owner);
   guardLargeCalls();
   sampleChunks((stream, chunk, bytes) => shortage().noteDelivered(stream, chunk, bytes));
 }

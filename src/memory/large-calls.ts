@@ -8,6 +8,7 @@ import { isProxy } from 'node:util/types';
 import { disguise } from '../host/intercept.js';
 import { interrupt } from '../host/interrupt.js';
 import { type AnyFunction, apply, getOwnPropertyDescriptor, getPrototypeOf } from '../kernel/primordials.js';
+import { lookThrough } from '../timeouts/frames.js';
 
 const LARGE = 2 ** 20;
 /** V8 gives a longer `new Array` its memory only as it is filled. */
@@ -157,6 +158,7 @@ function guardArrays(): void {
 }
 
 export function guardLargeCalls(): void {
+  lookThrough(__filename);
   guardBuffers();
   guardWrites();
   guardArrays();

@@ -5,7 +5,7 @@ import { Gauge, Slot, interrupt } from '../host/interrupt.js';
 import type { Owner } from '../kernel/events.js';
 import { runningInterval } from '../requests/following.js';
 import { answerable, inheritedOwner } from '../requests/owner.js';
-import type { Stream } from '../timeouts/unwinding/stream.js';
+import type { Stream } from '../requests/unwinding/stream.js';
 
 /** A stream is followed while it is this busy, and for this long. Over more, its growth is a leak's. */
 const STREAM_IDLE_MS = 1000;
@@ -34,7 +34,6 @@ export class Account {
   seenAt = this.openedAt;
   /** How often it has been found to hold too much. */
   convictions = 0;
-  hasBeenTold = false;
   /** The frames, as text, of the latest sample that found it holding much. */
   lastSeenAt = '';
 

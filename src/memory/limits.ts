@@ -1,8 +1,6 @@
 // Works out the sizes that the process and its requests must stay under.
 import { activeSettings } from '../config/active.js';
-import type { Settings } from '../config/settings.js';
 import { interrupt } from '../host/interrupt.js';
-import { isMainThread } from '../host/thread.js';
 
 const MB = 2 ** 20;
 const { constrainedMemory } = process;
@@ -17,10 +15,6 @@ export interface MemoryLimits {
 
 /** Node gives 0, or a number beyond any machine's memory, where no container sets a limit. */
 const systemLimit = (): number => Math.min(constrainedMemory() || Infinity, interrupt().physicalMemory());
-
-/** A Worker has limits of its own, which Node enforces by ending it. */
-export const guardsMemory = ({ memoryLimit, config }: Settings): boolean =>
-  isMainThread && Math.min(memoryLimit ?? 0, config.memory?.request ?? Infinity) < Infinity;
 
 let limits: MemoryLimits | undefined;
 

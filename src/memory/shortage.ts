@@ -6,7 +6,7 @@ import { Gauge, interrupt } from '../host/interrupt.js';
 import type { MemoryError } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { runUnder } from '../requests/owner.js';
-import { type Stream, isSocket } from '../timeouts/unwinding/stream.js';
+import { type Stream, isSocket } from '../requests/unwinding/stream.js';
 import { type Shortage, refusalFor } from './error.js';
 import { type Account, followBuffer, noteChunk, openAccounts, runningAccount, takeSample } from './ledger.js';
 import { memoryLimits } from './limits.js';

@@ -5,15 +5,14 @@ import { activeSettings } from '../config/active.js';
 import { nodeCarriesLocals } from '../host/continuation-local.js';
 import { wrapEmit } from '../host/emitters.js';
 import { interrupt } from '../host/interrupt.js';
+import { isProgram } from '../host/native.js';
 import { followsOverrun, isGuardError, isOverrun, overrunBehind } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 import { apply } from '../kernel/primordials.js';
-import { withoutTimeout } from '../timeouts/budget.js';
-import { stopWatching } from '../timeouts/error-watch.js';
-import { forgetStrays } from '../timeouts/false-success.js';
-import { isProgram } from '../timeouts/frames.js';
-import { addRemedy } from '../timeouts/remedy.js';
+import { stopWatching } from './error-watch.js';
+import { forgetStrays } from './false-success.js';
+import { addRemedy } from './remedy.js';
 import { type Crash, containCrash } from './crashes.js';
 import { awaitsReply, failRequest } from './fail-request.js';
 import { isListening } from './listening.js';
@@ -170,8 +169,6 @@ function tellMonitors(emit: Function, args: unknown[]): unknown {
 /** The program's own handlers do not see what is contained, since most of them end the process. */
 export function installContainment(): void {
   wrapEmit(process, (emit, emitter, args) => {
-    // No client is left to protect, and loggers block here until their last lines are out.
-    if (args[0] === 'exit') return withoutTimeout(() => apply(emit, emitter, args));
     if (args[0] === 'uncaughtExceptionMonitor' && !isTellingMonitors) return tellMonitors(emit, args);
     return containsEvent(args) || apply(emit, emitter, args);
   });

@@ -4,7 +4,7 @@ import type { Duplex } from 'node:stream';
 import { activeSettings } from '../config/active.js';
 import { describeThrown } from '../host/thrown.js';
 import { type Owner, publish } from '../kernel/events.js';
-import { abandon, isShared } from '../timeouts/unwinding/abandon.js';
+import { abandon, isShared } from './unwinding/abandon.js';
 import { failRequest } from './fail-request.js';
 import { runUnder } from './owner.js';
 import { readTrail, streamBrokenBy, wipeTrail } from './trail.js';

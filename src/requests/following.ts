@@ -22,9 +22,9 @@ export function runCallback(owner: Owner | null, callback: AnyFunction, self: un
   }
 }
 
-/** Gives a callback that runs for the present owner, on the lines where Node would lose that. */
+/** Gives a callback that runs for the present owner. */
 export function keepOwner<Callback>(callback: Callback): Callback {
-  const owner = nodeCarriesLocals ? undefined : inheritedOwner();
+  const owner = inheritedOwner();
   if (owner === undefined || typeof callback !== 'function') return callback;
   return function (this: unknown, ...args: unknown[]): unknown {
     return runCallback(owner, callback as AnyFunction, this, args);

@@ -20,13 +20,14 @@ const RULING_HOLDS_MS = 0.5;
 
 let rule: BudgetRule | undefined;
 let defaultMs = Infinity;
+let otherBudgetMs = Infinity;
 
 function publishBudget(): void {
   const limits = runningLimits();
   if (!limits) return;
   const { state } = limits.native;
   state[Slot.Budget] = Math.min(defaultMs, rule?.smallestMs ?? Infinity);
-  const period = samplingPeriod(state[Slot.Budget]);
+  const period = samplingPeriod(Math.min(state[Slot.Budget], otherBudgetMs));
   limits.native.hurry(period);
   state[Slot.Period] = period;
 }
@@ -45,6 +46,12 @@ export function setDefaultBudget(servingMs: number, jobMs: number): void {
     const limits = runningLimits();
     if (limits?.ambient.purpose === 'callback') limits.native.begin();
   });
+}
+
+/** Samples often enough for a budget that is no callback's. */
+export function sampleFinelyFor(budgetMs: number): void {
+  otherBudgetMs = budgetMs;
+  publishBudget();
 }
 
 export function setBudgetRule(next: BudgetRule): void {

@@ -3,7 +3,7 @@ import { type Overrun, overrunBehind } from '../kernel/errors.js';
 import { applyBudgetRule } from './budget-rule.js';
 import { noticeModuleEvaluation } from './loading.js';
 import { type Cause, Limit, type Limits, samplingPeriod } from './limits.js';
-import { markRecognised } from './recognition.js';
+import { markRecognised } from '../requests/recognition.js';
 import { countStrike, scopeBehind } from './strikes.js';
 import { runningLimits, startWatchdog } from './watchdog.js';
 
@@ -107,13 +107,13 @@ export function remainingTime(): number {
   return timeLeft(limits, limits.nearest);
 }
 
-function shortOfMemory({ expiredMemory }: Limits): Limit | undefined {
-  return expiredMemory?.deadline === Infinity ? undefined : expiredMemory;
+function imposedNow({ expiredImposed }: Limits): Limit | undefined {
+  return expiredImposed?.deadline === Infinity ? undefined : expiredImposed;
 }
 
 /** The limit whose error would be thrown first. In audit mode only `runWithTimeout` throws. */
 const enforcedLimit = (limits: Limits): Limit | undefined =>
-  limits.native.state[Slot.Auditing] ? limits.nearestScope : (shortOfMemory(limits) ?? limits.nearest);
+  limits.native.state[Slot.Auditing] ? limits.nearestScope : (imposedNow(limits) ?? limits.nearest);
 
 /** How long a Sync call may take before it must throw. */
 export function enforcedTime(): number {

@@ -2,7 +2,8 @@
 // running, as a share of the wait for that kind of place. At 1 it is struck.
 import { installedName } from '../host/package-name.js';
 import type { LoopRecord } from './checkpoints/realm.js';
-import { type Frame, type Stack, isProgram } from './frames.js';
+import { isProgram } from '../host/native.js';
+import type { Frame, Stack } from './frames.js';
 import type { Stall } from './stall.js';
 import { STOPPABLE_FILE } from './stoppable-builtins.js';
 

@@ -1,6 +1,10 @@
 import type { Settings } from '../config/settings.js';
+import { wrapEmit } from '../host/emitters.js';
+import { Slot, Tally } from '../host/interrupt.js';
 import { isMainThread, preloadWorkers } from '../host/workers.js';
-import { setDefaultBudget } from './budget-rule.js';
+import { apply } from '../kernel/primordials.js';
+import { withoutTimeout } from './budget.js';
+import { sampleFinelyFor, setDefaultBudget } from './budget-rule.js';
 import { installCheckpoints } from './checkpoints/install.js';
 import { trackPromises } from './continuations.js';
 import { watchForDebugger } from './debugger.js';
@@ -13,7 +17,7 @@ let watching = false;
 let prepared: Limits | undefined;
 
 /** Gives this thread what it takes to throw an error into running code, for its time or for its memory. */
-export function prepareToStopCode({ startupMs, callbackMs }: Settings): Limits {
+export function prepareToStopCode({ startupMs, callbackMs, config }: Settings): Limits {
   if (prepared) return prepared;
   const limits = (prepared = startWatchdog());
   const { native } = limits;
@@ -21,6 +25,7 @@ export function prepareToStopCode({ startupMs, callbackMs }: Settings): Limits {
   installCheckpoints(native);
   if (callbackMs < Infinity) installLoadBudget(limits, startupMs);
   boundJsonParse(native);
+  if (config.timeouts?.hotSpots !== false) native.state[Slot.Tallying] = Tally.LongCallbacks;
   native.watchCallbacks();
   return limits;
 }
@@ -49,5 +54,14 @@ function variablesFor({ configFile }: Settings): Record<string, string> {
 export function installCallbackTimeouts(settings: Settings): void {
   const { timeouts } = settings.config;
   preloadWorkers(variablesFor(settings));
-  if (isMainThread || timeouts?.workers) optInToCallbackTimeouts(settings);
+  // At exit no client is left to protect, and loggers block until their last lines are out.
+  wrapEmit(process, (emit, emitter, args) =>
+    args[0] === 'exit' ? withoutTimeout(() => apply(emit, emitter, args)) : apply(emit, emitter, args),
+  );
+  if (!isMainThread && !timeouts?.workers) return;
+  optInToCallbackTimeouts(settings);
+  if ((timeouts?.request ?? Infinity) === Infinity) return;
+  prepareToStopCode(settings);
+  sampleFinelyFor(timeouts!.request!);
+  (require('./loop-time.js') as typeof import('./loop-time.js')).measureLoopTime();
 }

@@ -1,16 +1,19 @@
 // The deadlines that apply to the running code. There are at most two kinds at once: the ambient limit, which is
-// the callback's or a module load's, and the chain of `runWithTimeout` scopes. A callback that is to blame for a lack
-// of memory gets a third, which expires at that moment.
+// the callback's or a module load's, and the chain of `runWithTimeout` scopes. A callback can have two more: one that is
+// imposed when its request has used too much memory or time, and one for a hot spot that it is found at.
 import { type Interrupt, Slot } from '../host/interrupt.js';
 import type { Overrun } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
 import { answerable, inheritedOwner } from '../requests/owner.js';
+import type { Stack } from './frames.js';
 import type { Stall } from './stall.js';
 
 /** After this many errors, code is taken to be trying again and again. */
 const STRIKES_BEFORE_SUSPICION = 3;
 const WINDOWS_IN_BUDGET = 10;
 const LEAST_WINDOW_MS = 5;
+/** This gives an imposed limit the smallest window, and the finest sampling. */
+const IMPOSED_BUDGET_MS = 20;
 
 /** Why code is being stopped, where that is not the time that its callback has taken. */
 export interface Cause {
@@ -36,14 +39,19 @@ export class Limit {
   usedBy: Map<Owner, { ms: number; stall: Stall | undefined }> | undefined;
   /** The requests that have been struck under this limit. */
   struckOwners: Set<Owner | undefined> | undefined;
-  /** The limit on memory of this callback, once it has been seen allocating much. */
-  memory: Limit | undefined;
-  /** A limit on memory holds for this owner's code alone, and has a cause once it has expired. */
+  /** The requests that have been struck in this callback, under any of its limits. */
+  stoppedOwners: Set<Owner | undefined> | undefined;
+  /** The limit of this callback's request as a whole, once that is near. */
+  imposed: Limit | undefined;
+  /** The limit of the hot spot that this callback was last found at, and when to look for one next. */
+  cut: Limit | undefined;
+  lookAt = Infinity;
+  /** Those two limits hold for this owner's code alone. An imposed one has a cause once it has expired. */
   owner: Owner | undefined;
   cause: Cause | undefined;
 
   constructor(
-    readonly purpose: 'callback' | 'load' | 'scope' | 'memory' | 'none',
+    readonly purpose: 'callback' | 'load' | 'scope' | 'imposed' | 'hot-spot' | 'none',
     public start: number,
     public budgetMs: number,
     readonly outer?: Limit,
@@ -56,19 +64,25 @@ export class Limit {
     return Math.max(this.budgetMs / WINDOWS_IN_BUDGET, LEAST_WINDOW_MS);
   }
 
+  /** Whether this limit's error may be thrown into the innermost of these frames. */
+  allowsErrorAt(_stack: Stack): boolean {
+    return true;
+  }
+
   get isRetrying(): boolean {
     return this.strikes >= STRIKES_BEFORE_SUSPICION;
   }
 
   /** From when reviews follow the code closely. Code that retries is followed even while its handlers have grace. */
   get watchedFrom(): number {
-    return this.isRetrying ? this.start : this.deadline;
+    return Math.min(this.isRetrying ? this.start : this.deadline, this.lookAt, this.imposed?.watchedFrom ?? Infinity);
   }
 
   /** Does not charge for `ms` that have passed. */
   refund(ms: number): void {
     this.start += ms;
     this.deadline += ms;
+    this.lookAt += ms;
   }
 }
 
@@ -96,13 +110,15 @@ export class Limits {
     const state = this.#state;
     this.markCallbacks();
     if (this.#ambient && this.#ambientSerial === state[Slot.Serial]) return this.#ambient;
-    return (this.ambient = new Limit('callback', state[Slot.Start], state[Slot.Budget]));
+    const limit = new Limit('callback', state[Slot.Start], state[Slot.Budget]);
+    limit.lookAt = limit.start + state[Slot.LookAfter];
+    return (this.ambient = limit);
   }
 
   set ambient(limit: Limit) {
     this.#ambient = limit;
     this.#ambientSerial = this.#state[Slot.Serial];
-    this.#state[Slot.Deadline] = Math.min(limit.watchedFrom, limit.memory?.watchedFrom ?? Infinity);
+    this.#state[Slot.Deadline] = limit.watchedFrom;
   }
 
   /** The limit that expires first. */
@@ -124,13 +140,22 @@ export class Limits {
     for (let scope = this.scope; scope; scope = scope.outer) deadline = Math.min(deadline, scope.watchedFrom);
     this.#state[Slot.ScopeDeadline] = deadline;
     this.#state[Slot.BeatPeriod] = 0;
-    const { ambient } = this;
-    this.#state[Slot.Deadline] = Math.min(ambient.watchedFrom, ambient.memory?.watchedFrom ?? Infinity);
+    this.#state[Slot.Deadline] = this.ambient.watchedFrom;
   }
 
-  /** Has the running callback stopped for what it has allocated. */
-  expireMemory(cause: Cause): void {
-    const limit = this.ambient.memory!;
+  /** Gives the running callback a limit that has yet to expire, for the code in it that works for `owner`. */
+  impose(owner: Owner | undefined): Limit {
+    const { ambient } = this;
+    if (ambient.imposed && ambient.imposed.owner === owner) return ambient.imposed;
+    const limit = (ambient.imposed = new Limit('imposed', this.native.now(), IMPOSED_BUDGET_MS));
+    limit.deadline = Infinity;
+    limit.owner = owner;
+    return limit;
+  }
+
+  /** Has the running code stopped for what its request has done as a whole. */
+  expire(owner: Owner | undefined, cause: Cause): void {
+    const limit = this.impose(owner);
     limit.cause = cause;
     limit.deadline = Math.min(limit.deadline, this.native.now());
     this.publish();
@@ -138,10 +163,10 @@ export class Limits {
     this.native.raiseAlarm();
   }
 
-  /** The limit on memory, if the running code is to be stopped for it. */
-  get expiredMemory(): Limit | undefined {
-    const { memory } = this.ambient;
-    const isDue = memory?.cause !== undefined && (memory.deadline < Infinity || memory.isRetrying);
-    return isDue && memory.owner === answerable(inheritedOwner()) ? memory : undefined;
+  /** The imposed limit, if the running code is to be stopped for it. */
+  get expiredImposed(): Limit | undefined {
+    const { imposed } = this.ambient;
+    const isDue = imposed?.cause !== undefined && (imposed.deadline < Infinity || imposed.isRetrying);
+    return isDue && imposed.owner === answerable(inheritedOwner()) ? imposed : undefined;
   }
 }

@@ -4,9 +4,9 @@ import { Cell } from '../host/interrupt.js';
 import { installedName } from '../host/package-name.js';
 import type { Overrun } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
-import { noteDelivery } from './delivery.js';
+import { noteDelivery } from '../requests/delivery.js';
 import { releaseLeftovers } from './leftovers.js';
-import { noteThrown } from './unwinding/watch.js';
+import { noteThrown } from '../requests/unwinding/watch.js';
 import { runningLimits } from './watchdog.js';
 
 /** The program's `Error.prepareStackTrace` is its own code, which must not run in the middle of a stall. */

@@ -1,30 +1,36 @@
 // Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
 // checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
-import { Cell, Occasion, Slot, Verdict } from '../host/interrupt.js';
+import { Cell, Occasion, Slot, Tally, Verdict } from '../host/interrupt.js';
 import { type Overrun, TimeoutError, overrunBehind } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
 import { captureStackTrace } from '../kernel/primordials.js';
 import { applyBudgetRule, hasBudgetRule } from './budget-rule.js';
 import type { LoopRecord } from './checkpoints/realm.js';
 import { failIfLeftUnanswered } from '../requests/containment.js';
-import { noteDelivery } from './delivery.js';
+import { noteDelivery } from '../requests/delivery.js';
 import { trackContinuationsForNow } from './continuations.js';
 import * as culprits from './culprits.js';
-import { type Stack, isProgram, isRecursing, placeOf, readStack } from './frames.js';
+import { isProgram } from '../host/native.js';
+import { type Stack, isRecursing, placeOf, readStack } from './frames.js';
 import { Limit, type Limits } from './limits.js';
 import { expectsModuleEvaluation, noticeModuleEvaluation } from './loading.js';
+import { memoryHooks } from './memory-hooks.js';
 import { Overflows, isOverflow } from './overflow.js';
+import { isListening } from '../requests/listening.js';
 import { inheritedOwner, ownerOfThisTurn } from '../requests/owner.js';
 import { type Pursuit, currentPursuit } from './pursuit.js';
-import { isUnrecognisedOverrun } from './recognition.js';
+import { isUnrecognisedOverrun } from '../requests/recognition.js';
 import { reportOverrun } from './report.js';
 import { Siblings } from './siblings.js';
 import { Stall } from './stall.js';
 import { countStrike } from './strikes.js';
-import { noteThrown } from './unwinding/watch.js';
+import { noteThrown } from '../requests/unwinding/watch.js';
 
 const TICK_QUEUE = 'node:internal/process/task_queues';
 const STACK_DEPTH = 100;
+/** Only callbacks this long are worth learning from, and only their innermost frames. */
+const LEAST_SIGHTED_MS = 1;
+const SIGHTED_FRAMES = 16;
 /** Code that retries is struck this soon when it comes back to a place where it has been struck before. */
 const KNOWN_CULPRIT_MS = 1;
 const { setImmediate } = globalThis;
@@ -58,8 +64,8 @@ export function createReviewer(limits: Limits): Review {
 
   /** The limit that has expired, or else one whose code keeps retrying. */
   function watchedLimit(): Limit | undefined {
-    const { expiredMemory } = limits;
-    if (expiredMemory) return expiredMemory;
+    const { expiredImposed } = limits;
+    if (expiredImposed) return expiredImposed;
     const now = native.now();
     let limit: Limit | undefined = limits.nearest;
     if (limit.deadline > now) {
@@ -73,7 +79,10 @@ export function createReviewer(limits: Limits): Review {
         struckOwners: limit.struckOwners!.add(owner),
       });
     } else if (state[Slot.Auditing] && limit.purpose !== 'scope') {
-      if (limit.strikes++ === 0) reportOverrun(errorFor(limit), owner);
+      if (limit.strikes++ === 0) {
+        reportOverrun(errorFor(limit), owner);
+        noteHeat(limit, readStack(native, __filename), undefined);
+      }
       limit.deadline = Infinity;
     } else {
       return limit;
@@ -84,7 +93,7 @@ export function createReviewer(limits: Limits): Review {
 
   /** A stall that ends before it can be struck is reported all the same. */
   function reportIfNeverStruck(limit: Limit, owner: Owner | undefined): void {
-    if (limit.strikes > 0 || limit.purpose === 'memory') return;
+    if (limit.strikes > 0 || limit.cause) return;
     const error = errorFor(limit);
     // Between two continuations no request is known, so the budget rule may only later have found the right one.
     const mayBeMisjudged = !owner && !native.stackFiles(STACK_DEPTH).some(isProgram);
@@ -106,10 +115,23 @@ export function createReviewer(limits: Limits): Review {
     if (!expectsModuleEvaluation(now) && !hasBudgetRule()) state[Slot.Curious] = 0;
   }
 
+  function expiredHotSpot(): Limit | undefined {
+    if (limits.ambient.lookAt === Infinity) return undefined;
+    return (require('./hot-spots/cut.js') as typeof import('./hot-spots/cut.js')).expiredCut(limits, () => readStack(native, __filename));
+  }
+
+  /** Counts an overrun of a callback's own budget, or of memory, against the place where it was stopped. */
+  function noteHeat(limit: Limit, stack: Stack, error: Overrun | undefined): void {
+    const isMemory = error !== undefined && 'limitBytes' in error && limit.purpose === 'imposed';
+    if (!isMemory && limit.purpose !== 'callback') return;
+    const memory = isMemory ? { limitBytes: error.limitBytes, usedBytes: error.usedBytes, kind: 'heap', ...limit.cause!.facts } : undefined;
+    (require('./hot-spots/spots.js') as typeof import('./hot-spots/spots.js')).noteOverrunAt(stack, native.now() - limits.ambient.start, memory);
+  }
+
   /** The stall that the running code is in, if any. */
   function currentStall(now: number): Stall | undefined {
     settleAmbient();
-    const limit = watchedLimit();
+    const limit = watchedLimit() ?? expiredHotSpot();
     if (!limit) return void (overflows.isInFlight || currentPursuit() || (alarm[Cell.Beat] = 0));
     if (!limit.stall) reportIfNeverStruck(limit, ownerOfThisTurn());
     return (limit.stall ??= new Stall(limit, now));
@@ -122,10 +144,14 @@ export function createReviewer(limits: Limits): Review {
     if (limit.isRetrying) {
       noteDelivery(error, owner);
       noteThrown(error, { enforced: true });
-      if (owner && (limit.purpose === 'callback' || limit.purpose === 'memory')) failIfLeftUnanswered(error, owner);
+      if (owner && (limit.purpose === 'callback' || limit.purpose === 'imposed')) failIfLeftUnanswered(error, owner);
     } else {
       reportOverrun(error, owner, { enforced: true, ...limit.cause?.facts, ...(limit.strikes > 0 && { repeat: true }) });
     }
+    // One request is one overrun, however often it catches the error and comes back.
+    const { ambient } = limits;
+    if (!ambient.stoppedOwners?.has(owner)) noteHeat(limit, stack, error);
+    (ambient.stoppedOwners ??= new Set()).add(owner);
     (limit.struckOwners ??= new Set()).add(owner);
     (limit.culprits ??= new Set()).add(placeOf(stack));
     countStrike(limits, limit, error);
@@ -136,6 +162,7 @@ export function createReviewer(limits: Limits): Review {
 
   /** `length` is what a rule in culprits.ts gave. Handlers have their grace, but a known culprit has none. */
   function isLongEnough({ limit, windowMs }: Stall, stack: Stack, length: number): boolean {
+    if (!limit.allowsErrorAt(stack)) return false;
     if (limit.isRetrying && limit.culprits?.has(placeOf(stack))) return length * windowMs >= KNOWN_CULPRIT_MS;
     return length >= 1 && limit.deadline <= native.now();
   }
@@ -163,7 +190,7 @@ export function createReviewer(limits: Limits): Review {
   let unwinding: unknown;
 
   function reviewCatch(stall: Stall, thrown: unknown): unknown {
-    const overflowed = isOverflow(thrown) && stall.limit.deadline <= native.now();
+    const overflowed = isOverflow(thrown) && stall.limit.deadline <= native.now() && stall.limit.purpose !== 'hot-spot';
     const isHopeless = overflowed || (culprits.hasRetriedTooOften(stall) && overrunBehind(thrown) !== undefined);
     if (!isHopeless) return undefined;
     const stack = readStack(native, __filename);
@@ -184,7 +211,7 @@ export function createReviewer(limits: Limits): Review {
       return Verdict.Strike;
     }
     // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
-    if (stack.frames.some(({ file }) => file === TICK_QUEUE)) trackContinuationsForNow(limits, true);
+    if (limit.purpose !== 'hot-spot' && stack.frames.some(({ file }) => file === TICK_QUEUE)) trackContinuationsForNow(limits, true);
     return Verdict.CarryOn;
   }
 
@@ -204,8 +231,8 @@ export function createReviewer(limits: Limits): Review {
 
   /** Memory has grown. Samples that are taken on the way show which code is the long one by the time that it is full. */
   function reviewGrowth(depth: number | undefined): void {
-    const isShort = (require('../memory/shortage.js') as typeof import('../memory/shortage.js')).reviewMemory(review);
-    const limit = state[Slot.Sampling] ? undefined : limits.ambient.memory;
+    const isShort = memoryHooks.reviewGrowth!(review);
+    const limit = state[Slot.Sampling] ? undefined : limits.ambient.imposed;
     if (!limit) return;
     const stall = (limit.stall ??= new Stall(limit, native.now()));
     stall.beginReview(native.now());
@@ -213,8 +240,20 @@ export function createReviewer(limits: Limits): Review {
     if (isShort) stall.awaitCheckpoints();
   }
 
+  /** The watchdog has found the loop busy for `ms` since it last said so. */
+  function reviewTally(ms: number): void {
+    if (!isListening()) return;
+    if (state[Slot.Tallying] === Tally.Everything) {
+      (require('./loop-time.js') as typeof import('./loop-time.js')).chargeLoopTime(limits, ms, review);
+    }
+    const { ambient } = limits;
+    if (ambient.purpose !== 'callback' || ambient.stall || native.now() - ambient.start < LEAST_SIGHTED_MS) return;
+    const { noteSighting } = require('./hot-spots/usual-times.js') as typeof import('./hot-spots/usual-times.js');
+    noteSighting(ambient, readStack(native, __filename, SIGHTED_FRAMES));
+  }
+
   function strikePursued({ cause }: Pursuit, stack: Stack): Overrun {
-    const limit = Object.assign(new Limit('memory', native.now(), 0), { cause, owner: inheritedOwner() });
+    const limit = Object.assign(new Limit('imposed', native.now(), 0), { cause, owner: inheritedOwner() });
     return strike(limit, stack);
   }
 
@@ -234,6 +273,8 @@ export function createReviewer(limits: Limits): Review {
         return siblings.separate();
       case Occasion.SeveralCallbacks:
         return reviewSeveralCallbacks();
+      case Occasion.Tally:
+        return reviewTally(subject as number);
       case Occasion.Growth:
         return reviewGrowth(subject as number | undefined);
       case Occasion.Turn:
@@ -262,6 +303,12 @@ export function createReviewer(limits: Limits): Review {
     return answer;
   }
 
+  function reviewNow(stall: Stall): Overrun | undefined {
+    const { limit } = stall;
+    const stack = limit.deadline <= native.now() ? sampled(stall) : undefined;
+    return stack && limit.allowsErrorAt(stack) ? strike(limit, stack) : undefined;
+  }
+
   function reviewStall(stall: Stall, occasion: Occasion, subject: unknown): unknown {
     switch (occasion) {
       case Occasion.Turn:
@@ -273,7 +320,7 @@ export function createReviewer(limits: Limits): Review {
       case Occasion.Interrupt:
         return reviewInterrupt(stall, subject as number);
       case Occasion.Now:
-        return stall.limit.deadline <= native.now() ? strike(stall.limit, sampled(stall)) : undefined;
+        return reviewNow(stall);
     }
   }
 

@@ -36,6 +36,7 @@ export class Stall {
   /** The calls that have been found innermost, with or without others in between. */
   readonly #recurring = new Map<string, Tally>();
   #stuck: (Tally & { site: string }) | undefined;
+  #frames: Frame[] = [];
   readonly #began: number;
   #now: number;
   /** The time that reviews have taken. Where they are slow, it would make a short loop seem long. */
@@ -83,6 +84,7 @@ export class Stall {
     const present = new Map<string, Tally>();
     for (const { call } of frames) present.set(call, this.#count(this.#present.get(call)));
     this.#present = present;
+    this.#frames = frames;
     const [top] = frames;
     if (top) this.#recurring.set(top.call, this.#count(this.#recurring.get(top.call)));
 
@@ -112,6 +114,11 @@ export class Stall {
     return (record.notes as LoopNotes).strikes < this.limit.strikes;
   }
 
+  /** Whether the latest sample had this function on the stack. */
+  includes(name: string): boolean {
+    return this.#frames.some((frame) => frame.name === name);
+  }
+
   /** How long a call has been on the stack without a break. */
   presentFor({ call }: Frame): number {
     return (this.#present.get(call)?.ms ?? 0) / this.windowMs;
@@ -133,7 +140,7 @@ export class Stall {
   }
 
   get isAwaitingCheckpoints(): boolean {
-    return this.limit.purpose === 'memory' && this.uncheckedFor < WINDOWS_TO_MEET_A_CHECKPOINT;
+    return this.limit.purpose === 'imposed' && this.uncheckedFor < WINDOWS_TO_MEET_A_CHECKPOINT;
   }
 
   /** How long it is since a checkpoint was met. */

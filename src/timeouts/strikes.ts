@@ -26,9 +26,9 @@ export function countStrike(limits: Limits, limit: Limit, error: Overrun): void 
     isWatched ||= due.isRetrying;
   };
   extend(limits.ambient);
-  if (limit.purpose === 'memory') {
+  if (limit.purpose === 'imposed') {
     extend(limit);
-    // Its handlers may take their time. It expires again only if memory goes on growing.
+    // Its handlers may take their time. It expires again only if its request goes on as before.
     limit.deadline = Infinity;
   }
   for (let scope = limits.scope; scope; scope = scope.outer) extend(scope);

@@ -17,12 +17,14 @@ const RANKS = {
   kernel: 0,
   host: 1,
   config: 2,
-  timeouts: 3,
-  permissions: 4,
-  policies: 5,
-  crypto: 5,
-  operations: 5,
-  addons: 5,
+  requests: 3,
+  timeouts: 4,
+  memory: 5,
+  permissions: 5,
+  policies: 6,
+  crypto: 6,
+  operations: 6,
+  addons: 6,
 };
 const layerOf = (file) => file.split(path.sep)[1];
 const rankOf = (file) => RANKS[layerOf(file)] ?? Infinity;

@@ -117,7 +117,8 @@ const matching = (pattern: RegExp, expected: string): Shape<string> =>
   refine(text, (value, reject) => (pattern.test(value) ? value : reject(`must be ${expected}.`)));
 
 const offenders = object({
-  strikes: described('How many timeouts earn a ban. Default: 3.', integer(1, 100)),
+  strikes: described('How many timeouts, crashes and memory errors earn a ban. Default: 3.', integer(1, 100)),
+  loopTime: described('Time on the event loop, within `window`, that earns a ban. Default: off.', budget),
   window: described('How long a strike counts. Default: 10m.', duration),
   ban: described('How long a ban lasts. Default: 10m.', duration),
   store: described('A Redis or Valkey URL, or the variable that holds one.', either(storeUrl, storeVariable)),

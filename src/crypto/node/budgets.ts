@@ -1,7 +1,7 @@
 import { activeSettings } from '../../config/active.js';
 import { currentBudget, enforcedTime, isLifted, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
 import { defaultTaskBudget } from '../../requests/listening.js';
-import { markRecognised } from '../../timeouts/recognition.js';
+import { markRecognised } from '../../requests/recognition.js';
 import { reportOverrun } from '../../timeouts/report.js';
 import { currentOwner } from '../../requests/owner.js';
 import type { Budget, Budgets } from '../bcrypt/limit.js';

@@ -1,11 +1,8 @@
 import { type Owner, publish } from '../../kernel/events.js';
+import { Pacer } from '../../requests/pacer.js';
 import { batched } from '../schedule.js';
 
 const BODY = 'Too Many Requests\n';
-/** A client gets this many refusals at once, and earns one back each round. Others wait for the round to end. */
-const PROMPT_REFUSALS = 10;
-const ROUND_MS = 1000;
-const MAX_WAITING = 1024;
 const REPORT_MS = 10_000;
 
 function answer({ method, request, response, stream, connection: { socket } }: Owner, seconds: number): void {
@@ -28,24 +25,16 @@ function answer({ method, request, response, stream, connection: { socket } }: O
     .end(`HTTP/1.1 429 Too Many Requests\r\n${lines.join('')}\r\n${BODY}`, () => socket.destroy());
 }
 
-/**
- * Answers banned clients with 429. A refusal costs nearly as much as a plain request, so a client that
- * asks again as soon as it is answered is made to wait for each answer.
- */
+/** Answers banned clients with 429. One that asks again as soon as it is answered is made to wait for each answer. */
 export class Refusals {
   total = 0;
   #reported = 0;
-  readonly #spent = new Map<string, number>();
-  readonly #waiting: (() => void)[] = [];
-  readonly #endRoundSoon = batched(ROUND_MS, () => this.#endRound());
+  readonly #pacer = new Pacer();
   readonly #reportSoon = batched(REPORT_MS, () => this.report());
 
   refuse(owner: Owner, client: string, remainingMs: number): void {
     this.total++;
     this.#reportSoon();
-    this.#endRoundSoon();
-    const spent = Math.min(this.#spent.get(client) ?? 0, PROMPT_REFUSALS) + 1;
-    this.#spent.set(client, spent);
     const send = (): void => {
       try {
         answer(owner, Math.ceil(remainingMs / 1000));
@@ -54,7 +43,7 @@ export class Refusals {
         (owner.stream ?? owner.connection.socket)?.destroy();
       }
     };
-    if (spent > PROMPT_REFUSALS && owner.kind === 'request' && this.#waiting.length < MAX_WAITING) this.#waiting.push(send);
+    if (this.#pacer.spend(client) && owner.kind === 'request') this.#pacer.hold(send);
     else send();
   }
 
@@ -63,14 +52,5 @@ export class Refusals {
     const count = this.total - this.#reported;
     this.#reported = this.total;
     if (count > 0) publish('refused', { message: `${count} requests from banned clients got 429`, count });
-  }
-
-  #endRound(): void {
-    for (const [client, spent] of this.#spent) {
-      if (spent > 1) this.#spent.set(client, spent - 1);
-      else this.#spent.delete(client);
-    }
-    if (this.#spent.size > 0) this.#endRoundSoon();
-    for (const send of this.#waiting.splice(0)) send();
   }
 }

@@ -2,6 +2,7 @@
 import { activeSettings } from '../../config/active.js';
 import { TimeoutError } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
+import { noteCallTime } from '../../requests/false-success.js';
 import { currentBudget, enforcedTime, isLifted, noteSyncTimeout, otherCause } from '../budget.js';
 import { defaultTaskBudget } from '../../requests/listening.js';
 import { reportOverrun } from '../report.js';
@@ -25,10 +26,11 @@ export interface Call {
 }
 
 /** Why a call failed without being tried. */
-export type Refusal = 'slow-file' | 'stuck-threads';
+export type Refusal = 'slow-file' | 'stuck-threads' | 'hot-spot';
 
 const REFUSALS: Record<Refusal, string> = {
   'slow-file': 'the file blocked for a whole budget a short while ago. If it should, list it in timeouts.waitForever',
+  'hot-spot': 'calls as large as this one keep running over. See timeouts.hotSpots',
   'stuck-threads': 'too many earlier calls are still stuck. See timeouts.maxStuckThreads',
 };
 
@@ -37,16 +39,21 @@ export const taskBudget = (): number => (isLifted() ? Infinity : defaultTaskBudg
 /** In audit mode only `runWithTimeout` sets one. The callback's own watchdog reports any other call that runs over. */
 export const syncLimit = enforcedTime;
 
+/** Where and when a call was made, if that was recorded. */
+export interface Origin {
+  stack?: string;
+  calledAt: number;
+}
+
 interface Overrun {
   budgetMs: number;
   elapsedMs: number;
   owner: Owner | undefined;
   refused?: Refusal | undefined;
-  /** Where the call was made, if that was recorded. */
-  origin?: { stack?: string } | undefined;
+  origin?: Origin | undefined;
 }
 
-function raise(kind: TimeoutError['kind'], call: Call, overrun: Overrun): TimeoutError {
+function raise(kind: 'callback' | 'task', call: Call, overrun: Overrun): TimeoutError {
   const { budgetMs, elapsedMs, owner, refused, origin } = overrun;
   const { operation, path, changes } = call;
   const budget = `${kind === 'task' ? 'its' : "its callback's"} budget of ${Math.round(budgetMs * 10) / 10} ms`;
@@ -58,6 +65,7 @@ function raise(kind: TimeoutError['kind'], call: Call, overrun: Overrun): Timeou
   // A task ends far from the code that started it, and the frames here would only mislead.
   if (kind === 'task') error.stack = `${error}${/\n.*/s.exec(String(origin?.stack))?.[0] ?? ''}`;
   else if (!refused) noteSyncTimeout(error);
+  if (origin) noteCallTime(error, origin.calledAt);
   // A Sync call that has a limit is cut short in any mode.
   reportOverrun(Object.assign(error, details), owner, kind === 'task' ? details : { ...details, enforced: true });
   return error;

@@ -5,7 +5,7 @@ import { type Owner, publish } from '../../kernel/events.js';
 import { captureStackTrace } from '../../kernel/primordials.js';
 import { keepOwner } from '../../requests/following.js';
 import { currentOwner } from '../../requests/owner.js';
-import { type Call, type Refusal, enforcing, syncLimit, syncTimeout, taskBudget, taskTimeout } from './limits.js';
+import { type Call, type Origin, type Refusal, enforcing, syncLimit, syncTimeout, taskBudget, taskTimeout } from './limits.js';
 import { type Outcome, Status, type Ticket, listeners, native } from './native.js';
 
 export interface Reply {
@@ -20,7 +20,7 @@ export interface Terms {
   owner: Owner | undefined;
   /** What earlier steps of the same call have used. */
   spentMs?: number;
-  origin?: { stack?: string };
+  origin?: Origin;
 }
 
 export type Start = (...ticket: Ticket) => unknown;
@@ -33,11 +33,12 @@ export const currentTerms = (): Terms => ({ budgetMs: taskBudget(), owner: curre
 
 /** Also records the stack, which costs too much to do for every file call. */
 export function tracedTerms(): Terms {
-  const origin = {};
+  const origin = { calledAt: uptime() * 1000 };
   captureStackTrace(origin, tracedTerms);
   return { ...currentTerms(), origin };
 }
 
+const { uptime } = process;
 let lastId = 0;
 let unanswered = 0;
 

@@ -82,7 +82,7 @@ export function guard(): void {
           const terms: Terms = tracedTerms();
           const offload: Offload = (request) =>
             new Promise((resolve, reject) =>
-              helper.inHelper<never>({ operation: `crypto.subtle.${name}` }, terms, request, (error, value) =>
+              helper.inHelper<never>({ operation: `crypto.subtle.${name}`, estimate: estimateMs }, terms, request, (error, value) =>
                 error ? reject(error) : resolve(value),
               ),
             );

@@ -1,13 +1,19 @@
 // Makes a call in a helper process, which can be killed where a thread cannot.
+import { AsyncResource } from 'node:async_hooks';
 import { existsSync } from 'node:fs';
 import { unguarded } from '../../../host/intercept.js';
-import { StanchionError } from '../../../kernel/errors.js';
+import { StanchionError, isOverrun } from '../../../kernel/errors.js';
 import { warn } from '../../../kernel/events.js';
+import { keepOwner } from '../../../requests/following.js';
+import { slowRepeatedFailures } from '../../../requests/slowing.js';
 import { withoutTimeout } from '../../budget.js';
-import type { Call } from '../limits.js';
+import { wallMs } from '../../hot-spots/heat.js';
+import { noteFailedCall, noteFinishedCall, refusesCall } from '../../hot-spots/tasks.js';
+import { type Call, taskTimeout } from '../limits.js';
 import { type Outcome, Status, native } from '../native.js';
 import { type Reply, type Start, type Terms, runTask, runTaskSync } from '../pool.js';
 import { launch } from './launch.js';
+import { awaitHelper } from './queue.js';
 import { type HelperReply, type HelperRequest, decode, encode } from './wire.js';
 
 const STARTUP_MS = 10_000;
@@ -68,20 +74,53 @@ export function inHelperSync<Result>(call: Call, request: HelperRequest, limitMs
   return resultOf(call, runTaskSync(call, starter(request), limitMs)) as Result;
 }
 
+export interface LongCall extends Call {
+  /** Its cost, which need only be in proportion to that of other calls of the same operation. */
+  estimate: number;
+  /** Gives the error to deliver in the place of one from the helper. */
+  explain?: (error: Error) => unknown;
+}
+
 export function inHelper<Result>(
-  call: Call,
+  call: LongCall,
   terms: Terms,
   request: HelperRequest,
   settle: (error: Error | null, value: Result) => void,
 ): void {
-  runTask(call, terms, starter(request), (timeout, reply) => {
-    let value: unknown;
+  const { operation, estimate } = call;
+  // The program may change its buffers while the call waits, and another's end is what starts it.
+  const startJob = starter(request);
+  const asCaller = AsyncResource.bind(keepOwner((work: () => void) => work()));
+
+  function finish(timeout: Error | null, reply: Reply | undefined, beganAt: number, done: () => void): void {
+    let [failure, value] = [timeout, undefined as Result];
     try {
-      if (timeout) throw timeout;
-      value = resultOf(call, reply);
+      if (reply) value = resultOf(call, reply) as Result;
     } catch (error) {
-      return settle(error as Error, undefined as Result);
+      failure = (call.explain?.(error as Error) ?? error) as Error;
     }
-    settle(null, value as Result);
+    if (isOverrun(failure)) noteFailedCall(operation, estimate, wallMs() - beganAt);
+    else if (!failure && wallMs() - beganAt < terms.budgetMs) noteFinishedCall(operation, estimate);
+    done();
+    settle(failure, value);
+  }
+
+  function refuse(): void {
+    if (terms.owner) slowRepeatedFailures(terms.owner);
+    settle(taskTimeout(call, { ...terms, elapsedMs: 0, refused: 'hot-spot' }), undefined as Result);
+  }
+
+  awaitHelper({
+    operation,
+    refuseIfDue() {
+      // `withoutTimeout` asks for the call to run, however long it takes.
+      const isRefused = terms.budgetMs < Infinity && refusesCall(operation, estimate);
+      if (isRefused) asCaller(() => void setImmediate(refuse));
+      return isRefused;
+    },
+    start(done) {
+      const beganAt = wallMs();
+      asCaller(() => runTask(call, terms, startJob, (timeout, reply) => finish(timeout, reply, beganAt, done)));
+    },
   });
 }

@@ -3,15 +3,15 @@
 // again in a helper if it reaches the cap. A Sync call whose steps are short just stops between two of them.
 import buffers from 'node:buffer';
 import { isAnyArrayBuffer, isArrayBufferView as isView } from 'node:util/types';
-import { activeSettings } from '../../../config/active.js';
 import { nodeBinding } from '../../../host/bindings.js';
 import { type Layer, intercept } from '../../../host/intercept.js';
 import type { Owner } from '../../../kernel/events.js';
 import { type AnyFunction, apply, getPrototypeOf, setPrototypeOf } from '../../../kernel/primordials.js';
-import { guardsMemory } from '../../../memory/limits.js';
 import { helperFor, unstoppableMs } from '../helper/worth.js';
 import { mustStop, syncCallStart } from '../../budget.js';
-import { enforcing, syncTimeout } from '../limits.js';
+import { isHotOperation } from '../../hot-spots/tasks.js';
+import { memoryHooks } from '../../memory-hooks.js';
+import { syncTimeout } from '../limits.js';
 import { type Terms, currentTerms, tracedTerms } from '../pool.js';
 import { EXPAND_MS, type Options, brotliMs, deflateMs, zstdMs } from './estimates.js';
 import { guardStreams } from './streams.js';
@@ -46,6 +46,8 @@ const CODECS: Record<string, Codec> = {
   zstdDecompress: UNBOUNDED,
 };
 
+/** Under attack, expansion here ends at twice the largest output so far, or at this much. */
+const LEAST_HOT_CAP = 8 << 20;
 const USUAL_CHUNK = 16 << 10;
 const LARGEST_CHUNK = 256 << 10;
 
@@ -61,9 +63,9 @@ function sizeOf(input: unknown): number {
 const reachedCap = (error: unknown): boolean => (error as { code?: string } | null)?.code === 'ERR_BUFFER_TOO_LARGE';
 
 /** The options with a cap on the output, or undefined if the call needs none. */
-function capped({ growth }: Codec, size: number, options: Options | undefined): Options | undefined {
+function capped({ growth }: Codec, size: number, options: Options | undefined, hotCap: number): Options | undefined {
   if (growth === undefined || !(size * growth * EXPAND_MS > 1)) return undefined;
-  const cap = Math.ceil(unstoppableMs(false) / EXPAND_MS);
+  const cap = Math.min(Math.ceil(unstoppableMs(false) / EXPAND_MS), hotCap);
   const own = options?.maxOutputLength;
   // A tighter cap of the program's own, like a bad one, is Node's business.
   const ours = own === undefined || Number.isNaN(own) || (typeof own === 'number' && own > cap && own <= kMaxLength);
@@ -79,8 +81,8 @@ function capped({ growth }: Codec, size: number, options: Options | undefined): 
  * the output, where the program's own is not tighter. Gives what makes the error for reaching that cap.
  */
 function capToMemory(sent: Options, owner: Owner | undefined): (() => unknown) | undefined {
-  if (!enforcing || !guardsMemory(activeSettings()!)) return undefined;
-  const { bytes, refuse } = (require('../../../memory/shortage.js') as typeof import('../../../memory/shortage.js')).roomFor(owner);
+  if (!memoryHooks.roomFor) return undefined;
+  const { bytes, refuse } = memoryHooks.roomFor(owner);
   // The output is held twice while its pieces are joined.
   const cap = Math.floor(bytes / 2);
   if (cap >= (sent.maxOutputLength ?? kMaxLength)) return undefined;
@@ -107,6 +109,7 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
   const Engine = zlib[name[0]!.toUpperCase() + name.slice(1)] as unknown as new (options: unknown) => Engine;
 
   const syncName = `zlib.${name}Sync`;
+  let largestOutput = 0;
 
   /** Making an engine checks the options, and `info` needs one. */
   function prepare(form: string, input: unknown, options: Options | undefined) {
@@ -133,8 +136,11 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
   ): void {
     const { request, finish } = prepare(name, input, options);
     const refuse = codec.growth === undefined ? undefined : capToMemory(request.args[2] as Options, terms.owner);
-    helper.inHelper<[Buffer, number]>({ operation: `zlib.${name}` }, terms, request, (error, value) =>
-      error ? callback(refuse && reachedCap(error) ? refuse() : error) : callback(null, finish(value)),
+    // Nothing tells how far a decompressor's input will expand.
+    const estimate = codec.growth === undefined ? sizeOf(input) * codec.msPerByte(options) : Infinity;
+    const explain = (error: Error): unknown => (refuse && reachedCap(error) ? refuse() : error);
+    helper.inHelper<[Buffer, number]>({ operation: `zlib.${name}`, estimate, explain }, terms, request, (error, value) =>
+      error ? callback(error) : callback(null, finish(value)),
     );
   }
 
@@ -161,12 +167,15 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
       const size = sizeOf(input);
       const helper = helperFor(size * codec.msPerByte(options), false);
       if (helper) return offload(helper, tracedTerms(), input, options, callback);
-      const trial = capped(codec, size, options);
+      const hotCap = isHotOperation(`zlib.${name}`) ? Math.max(2 * largestOutput, LEAST_HOT_CAP) : Infinity;
+      const trial = capped(codec, size, options, hotCap);
       if (!trial) return apply(next, this, args);
       const terms = currentTerms();
       let restarted = false;
       const afterTrial = function (this: unknown, ...results: unknown[]): unknown {
         if (restarted) return undefined;
+        // While it is hot, an attacker could raise the cap in steps.
+        if (hotCap === Infinity && isView(results[1])) largestOutput = Math.max(largestOutput, results[1].byteLength);
         if (!reachedCap(results[0])) return apply(callback, this, results);
         restarted = true;
         const late = helperFor(Infinity, false);

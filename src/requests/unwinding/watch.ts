@@ -2,7 +2,7 @@
 // then it only counts.
 import { type Overrun, overrunBehind } from '../../kernel/errors.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
-import { markTrail, noteBrokenByRejection } from '../../requests/trail.js';
+import { markTrail, noteBrokenByRejection } from '../trail.js';
 import { abandon } from './abandon.js';
 import { currentFrames } from './catchers.js';
 import { type Stream, isInbound } from './stream.js';

@@ -4,14 +4,17 @@ import { callSites } from '../../host/call-sites.js';
 import { onModuleSource } from '../../host/module-source.js';
 import { installedName } from '../../host/package-name.js';
 import { apply, getPrototypeOf } from '../../kernel/primordials.js';
-import { IGNORING_CATCH } from '../checkpoints/text.js';
 
 const { isArray } = Array;
 
 /** V8 keeps these same strings, so they cost no memory. The files may hold something else, such as TypeScript. */
 const sources: Record<string, string | undefined> = Object.create(null);
 
-export function keepSources(): void {
+/** Matches the start of a `catch` clause that has been made to pass a timeout on. */
+let ignoringCatch: RegExp;
+
+export function keepSources(passingCatch: RegExp): void {
+  ignoringCatch = passingCatch;
   onModuleSource((source, { scriptName }) => (sources[scriptName] = source));
 }
 
@@ -57,7 +60,7 @@ function mayCatch(site: NodeJS.CallSite): boolean {
     const end = endOfBlock(source, start + tries.lastIndex);
     const clause = source.slice(end);
     // A `catch` that ignores its error passes a timeout on, as a `finally` does.
-    if (end > call && !/^\s*finally\b/.test(clause) && !IGNORING_CATCH.test(clause)) return true;
+    if (end > call && !/^\s*finally\b/.test(clause) && !ignoringCatch.test(clause)) return true;
   }
   return false;
 }

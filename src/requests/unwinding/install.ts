@@ -5,7 +5,7 @@ import { replaceEmit } from '../../host/emitters.js';
 import { disguise } from '../../host/intercept.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getOwnPropertyDescriptor, getPrototypeOf } from '../../kernel/primordials.js';
-import { latestSerial } from '../../requests/owner.js';
+import { latestSerial } from '../owner.js';
 import { keepSources } from './catchers.js';
 import { PREPARED, type Stream, births, isSocket } from './stream.js';
 import { type Verdict, afterEvent, afterWrite, always } from './verdicts.js';
@@ -123,8 +123,9 @@ function noteBirth(emitter: Stream): void {
   }
 }
 
-export function installUnwinding(): void {
-  keepSources();
+/** `passingCatch` matches the start of a `catch` clause that has been rewritten to pass a timeout on. */
+export function installUnwinding(passingCatch: RegExp): void {
+  keepSources(passingCatch);
   replace(EventEmitter, 'init', (next) => {
     return function init(this: Stream, ...args: [Options?]): unknown {
       watchClassOf(this);

@@ -7,8 +7,8 @@ import type { Overrun } from '../kernel/errors.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../kernel/primordials.js';
-import { failRequest, replaceHttp1Reply, replaceHttp2Reply } from '../requests/fail-request.js';
-import { currentOwner, ownerOf } from '../requests/owner.js';
+import { failRequest, replaceHttp1Reply, replaceHttp2Reply } from './fail-request.js';
+import { currentOwner, ownerOf } from './owner.js';
 import { isUnrecognisedOverrun } from './recognition.js';
 
 const { setImmediate } = globalThis;
@@ -35,13 +35,19 @@ const suspects = hiddenField<Suspect>();
 /** Guards for whole classes, which wait for the first timeout so that other servers do not pay for them. */
 const dormantGuards: (() => void)[] = [];
 
+const callTimes = hiddenField<number>();
+
+/** Notes when the task that this error ends was called, in milliseconds of `process.uptime`. */
+export function noteCallTime(error: Overrun, atMs: number): void {
+  callTimes.set(error, atMs);
+}
+
 /** `Promise.all` hands on only its first error, so one that was recognised stands for the others of its batch. */
 function isSameBatch({ error, atMs }: Delivery, other: Delivery): boolean {
-  if (!('budgetMs' in error) || error.kind === 'callback') return error.stack === other.error.stack;
-  // A task that began after the other's error would fail a whole budget later.
-  const mostApartMs = error.budgetMs * 0.9;
-  const isConcurrent = atMs - other.atMs < mostApartMs && other.atMs - atMs < mostApartMs;
-  return error.stack === other.error.stack && isConcurrent;
+  if (!('budgetMs' in error) || error.kind !== 'task') return error.stack === other.error.stack;
+  // Tasks belong together if each had been called before the other failed. One may have waited for a helper since.
+  const calledAt = (delivery: Delivery): number => callTimes.get(delivery.error) ?? delivery.atMs - error.budgetMs * 0.9;
+  return error.stack === other.error.stack && calledAt({ error, atMs }) < other.atMs && calledAt(other) < atMs;
 }
 
 /** Drops the timeouts that the program has dealt with, and gives the first of the rest. */

@@ -3,8 +3,8 @@ import { wrapEmit } from '../../host/emitters.js';
 import { MemoryError, type Overrun, TimeoutError, isOverrun, markFollowsOverrun, overrunBehind } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
 import { apply } from '../../kernel/primordials.js';
-import { ownerOf } from '../../requests/owner.js';
-import { limitWaitingRequests } from '../../requests/unanswered.js';
+import { ownerOf } from '../owner.js';
+import { limitWaitingRequests } from '../unanswered.js';
 import { type Stream, births, isInbound, isOutput, isSocket } from './stream.js';
 
 function ignore(): void {}

@@ -1,10 +1,9 @@
 // What has to be noted as a TimeoutError or a MemoryError goes on its way to the program.
-import type { Settings } from '../config/settings.js';
+import { type Settings, guardsMemory } from '../config/settings.js';
 import type { Overrun } from '../kernel/errors.js';
 import { type Owner, subscribe } from '../kernel/events.js';
-import { guardsMemory } from '../memory/limits.js';
-import { blame } from '../requests/containment.js';
-import { isOpen } from '../requests/owner.js';
+import { blame } from './containment.js';
+import { isOpen } from './owner.js';
 import { installErrorWatch, watchError } from './error-watch.js';
 import { installReplyGuards, withholdSuccess } from './false-success.js';
 import { markRecognised } from './recognition.js';
@@ -30,7 +29,7 @@ function excuseUndelivered({ type, enforced, interrupted }: Record<string, unkno
 
 function limitsAnything(settings: Settings): boolean {
   const { callbackMs, taskMs, config: { timeouts } } = settings;
-  return callbackMs < Infinity || taskMs < Infinity || guardsMemory(settings) || !!timeouts?.routes || !!timeouts?.packages;
+  return callbackMs < Infinity || taskMs < Infinity || guardsMemory(settings) || !!timeouts?.request || !!timeouts?.routes || !!timeouts?.packages;
 }
 
 export function installDelivery(settings: Settings): void {

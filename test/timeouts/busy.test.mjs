@@ -10,12 +10,19 @@ import { HELPERS, serve } from './support.mjs';
 const BUDGET_MS = 200;
 const SAMPLING_SLOT = 12;
 
-/** `whenSampling` keeps the loop busy until the hooks have come off. A log would keep them on, so there is none. */
+/**
+ * `whenSampling` keeps the loop busy until the hooks have come off. A log would keep them on, so there is none.
+ * The watchdog can put them back at any moment, so `work` is given the reading of the flag that let it start.
+ */
 const PRELUDE = `${HELPERS}
   const { remainingTime, runWithTimeout } = require('stanchion');
   const { state } = require(${JSON.stringify(`${packageRoot}/dist/host/interrupt.js`)}).interrupt();
   const whenSampling = (work) => new Promise((resolve) => {
-    const turn = () => (state[${SAMPLING_SLOT}] ? resolve(work?.()) : setImmediate(turn));
+    const turn = () => {
+      const sampled = state[${SAMPLING_SLOT}];
+      if (sampled) resolve(work?.(sampled));
+      else setImmediate(turn);
+    };
     // A loop that has never been idle is not sampled.
     const rest = () => (performance.eventLoopUtilization().idle > 0 ? setImmediate(turn) : setTimeout(rest, 20));
     setTimeout(rest, 20);
@@ -44,8 +51,8 @@ const STALLS = {
 for (const watchdog of ['lazy', 'precise']) {
   test(`${watchdog}: every kind of stall is stopped, and none early`, async () => {
     const attempts = Object.entries(STALLS).map(
-      ([name, stall]) => `await whenSampling(async () => {
-          const [sampled, start] = [state[${SAMPLING_SLOT}], performance.now()];
+      ([name, stall]) => `await whenSampling(async (sampled) => {
+          const start = performance.now();
           try { ${stall}; } catch (error) { say([${JSON.stringify(name)}, sampled, error.name, performance.now() - start >= ${BUDGET_MS - 1}]); }
         });`,
     );

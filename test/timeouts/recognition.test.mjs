@@ -169,7 +169,9 @@ test('a handler that tests for the timeout may answer 200', async (t) => {
     'is-timeout.cjs': `module.exports = (error) => error.code === require('./codes.cjs').TIMEOUT;`,
     'is-timeout.mjs': `export default async (error) => error.name === 'TimeoutError';`,
   };
-  const server = await start(t, routed(routes), { files, flags: ['--timeout', '60ms', '--task-timeout', '200ms'] });
+  // Each task of the batch starts a helper process, and its clock only after that. They count as a batch if they fail
+  // within one budget of each other, so the budget must be more than two starts can differ by on a busy machine.
+  const server = await start(t, routed(routes), { files, flags: ['--timeout', '60ms', '--task-timeout', '1s'] });
   assert.deepEqual(await statuses(server, Object.keys(routes)), all(routes, 200));
   assert.ok(server.events('timeout').length >= Object.keys(routes).length);
 });

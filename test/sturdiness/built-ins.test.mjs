@@ -18,8 +18,8 @@ const FATAL = new Set(
   Object.prototype.valueOf Promise.@species Promise.prototype.then RegExp.prototype.exec RegExp.prototype.test
   String.prototype.charCodeAt String.prototype.search String.prototype.slice String.prototype.startsWith
   String.prototype.toLowerCase TypedArray.prototype.buffer TypedArray.prototype.byteLength
-  TypedArray.prototype.byteOffset TypedArray.prototype.length chunkSize encoding fd flags get info
-  maxOutputLength set signal value writable`.split(/\s+/),
+  TypedArray.prototype.byteOffset TypedArray.prototype.length _writableState chunkSize encoding fd flags get info
+  maxOutputLength set signal start value writable`.split(/\s+/),
 );
 
 /** Stanchion follows requests with Node's AsyncLocalStorage, which fails after these on some line. */

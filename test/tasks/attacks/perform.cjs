@@ -1,7 +1,9 @@
 // perform.cjs GROUP [ATTACK]: makes a group's attacks, or one of them, and prints how each ended as a line of JSON.
 const fs = require('node:fs');
 const { setTimeout: sleep } = require('node:timers/promises');
-const { runWithTimeout } = require(process.env.STANCHION_PACKAGE);
+// The control runs on plain Node, with no package to load.
+const { STANCHION_PACKAGE } = process.env;
+const runWithTimeout = STANCHION_PACKAGE ? require(STANCHION_PACKAGE).runWithTimeout : (work) => work();
 
 const [group, only] = process.argv.slice(2);
 const attacks = Object.entries(require(`./${group}.cjs`)).filter(([name]) => only === undefined || name === only);

@@ -17,6 +17,7 @@ const cwd = project({ 'stanchion.json': { timeouts } });
 export function startAttacks({ group, only, guarded, stage }) {
   const preload = guarded ? ['--require', path.join(packageRoot, 'dist/register.js')] : [];
   const args = [...preload, performer, group, ...(only ? [only] : [])];
-  const options = { cwd, env: { STANCHION_PACKAGE: packageRoot }, deadlineMs: group === 'fifo' ? 30_000 : 90_000 };
+  const env = guarded ? { STANCHION_PACKAGE: packageRoot } : {};
+  const options = { cwd, env, deadlineMs: group === 'fifo' ? 30_000 : 90_000 };
   return (needsStage(group) ? stage.startNode : startNode)(args, options);
 }

@@ -1,16 +1,15 @@
 // node scripts/sanitize.mjs [address | thread] [TEST_FILE ...]
 // Runs the tests of timeouts with the addon and the tasks crate under ASan and UBSan, or under TSan.
 // It needs GCC, patchelf and a finished `npm run build`.
-import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { nodeBinary } from './build/node-lines.mjs';
 import { installPackages } from './build/packages.mjs';
-import { SANITIZERS, sanitizedNode, sanitizedPackage } from './build/sanitized.mjs';
+import { SANITIZED_LINE, SANITIZERS, sanitizedNode, sanitizedPackage } from './build/sanitized.mjs';
+import { runTests } from './build/test-queue.mjs';
 import { fail, root } from './build/tools.mjs';
 
-const LINE = '24';
 const AREAS = ['test/timeouts', 'test/tasks'];
 /** It loads neither binary, and is the slowest file. */
 const CONTROL = 'test/tasks/plain-node.once.test.mjs';
@@ -29,16 +28,19 @@ fs.chmodSync(scratch, 0o755);
 fs.chmodSync(reports, 0o777);
 
 const copy = path.join(scratch, 'stanchion');
-sanitizedPackage(sanitizer, nodeBinary(LINE), copy);
-const node = sanitizedNode(sanitizer, nodeBinary(LINE), path.join(scratch, 'node'), reports);
+sanitizedPackage(sanitizer, nodeBinary(SANITIZED_LINE), copy);
+const node = sanitizedNode(sanitizer, nodeBinary(SANITIZED_LINE), path.join(scratch, 'node'), reports);
 for (const area of AREAS) installPackages(path.join(root, area, 'packages'));
 
-const env = { ...process.env, STANCHION_TEST_PACKAGE: copy, PATH: `${path.dirname(node)}:${process.env.PATH}` };
-const args = ['--test', '--test-reporter=spec', '--test-concurrency=2', ...files];
-const { status } = spawnSync(node, args, { cwd: root, env, stdio: 'inherit' });
+const jobs = files.map((file) => ({
+  label: `Node ${SANITIZED_LINE}, ${name} sanitizer`,
+  node,
+  file: path.resolve(root, file),
+}));
+const passed = await runTests(jobs, { STANCHION_TEST_PACKAGE: copy });
 
 // A test may expect its child to die, so a passing test does not show that nothing was found.
 const found = fs.readdirSync(reports);
 for (const report of found) console.error(fs.readFileSync(path.join(reports, report), 'utf8'));
 console.log(`${found.length} processes had a report from the ${name} sanitizer.`);
-process.exitCode = status === 0 && found.length === 0 ? 0 : 1;
+process.exitCode = passed && found.length === 0 ? 0 : 1;

@@ -14,6 +14,8 @@ import { root, run } from './tools.mjs';
  * @property {string} [glue] C functions that come before those of the runtime
  */
 
+export const SANITIZED_LINE = '24';
+
 /** @type {Record<string, Sanitizer>} */
 export const SANITIZERS = {
   address: {
@@ -73,6 +75,12 @@ function buildTasks({ rustc, cargo }, destination) {
   fs.copyFileSync(path.join(output, target, 'tasks/libtasks.so'), path.join(destination, 'tasks.node'));
 }
 
+/** @param {Sanitizer} sanitizer @param {string} node @param {string} destination */
+export function sanitizedBinaries(sanitizer, node, destination) {
+  buildInterrupt(destination, node, ['g++', '-g', '-fno-omit-frame-pointer', ...sanitizer.compiler]);
+  buildTasks(sanitizer, destination);
+}
+
 /**
  * Copies the built package into `folder`, with instrumented binaries.
  * @param {Sanitizer} sanitizer @param {string} node @param {string} folder
@@ -81,9 +89,7 @@ export function sanitizedPackage(sanitizer, node, folder) {
   for (const part of ['package.json', 'dist', 'include', 'prebuilds'])
     fs.cpSync(path.join(root, part), path.join(folder, part), { recursive: true });
   fs.symlinkSync(path.join(root, 'node_modules'), path.join(folder, 'node_modules'));
-  const binaries = path.join(folder, 'prebuilds', `linux-${process.arch}`);
-  buildInterrupt(binaries, node, ['g++', '-g', '-fno-omit-frame-pointer', ...sanitizer.compiler]);
-  buildTasks(sanitizer, binaries);
+  sanitizedBinaries(sanitizer, node, path.join(folder, 'prebuilds', `linux-${process.arch}`));
 }
 
 /**

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the addon against the headers of V8 15, which Node 27 has. No registry carries that Node, so V8's headers come
-# from the `v8` crate and the rest from Node 26. Needs a finished `npm run build -- --all-lines`.
+# from the `v8` crate and the rest from Node 26. Needs Node 26 in .cache, where `npm run build -- --all-lines` puts it.
 set -euo pipefail
 crate_version=158.1.0
 scratch=$(mktemp -d)

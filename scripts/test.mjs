@@ -1,6 +1,6 @@
-// npm test [-- --all-lines | --line 24] [--no-build] [--once LIST] [AREA or FILE ...]
+// npm test [-- --all-lines | --line 24] [--no-build] [--fewer-lines LIST] [AREA or FILE ...]
 // Files named *.once.test.mjs do not depend on the Node line, so they run on the first one only.
-// So do the areas and files that the text file LIST names, one to a line.
+// Each row of the text file LIST names an area or a file, and the only lines after the first on which it runs.
 import fs from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
@@ -15,7 +15,7 @@ const { values, positionals } = parseArgs({
     'all-lines': { type: 'boolean' },
     line: { type: 'string' },
     'no-build': { type: 'boolean' },
-    once: { type: 'string' },
+    'fewer-lines': { type: 'string' },
   },
 });
 const tests = path.join(root, 'test');
@@ -29,15 +29,23 @@ function testFiles(name) {
   return fs.readdirSync(area).flatMap((file) => (file.endsWith('.test.mjs') ? [path.join(area, file)] : []));
 }
 
+/** @param {string} list @returns {Map<string, string[]>} the later lines of each file that the list names */
+function readList(list) {
+  const rows = fs.readFileSync(list, 'utf8').match(/^[^#\s].*/gm) ?? [];
+  const entries = rows.map((row) => row.trim().split(/\s+/));
+  return new Map(entries.flatMap(([name = '', ...later]) => testFiles(name).map((file) => [file, later])));
+}
+
 const files = (positionals.length > 0 ? positionals : fs.readdirSync(tests)).flatMap(testFiles);
-const listed = values.once ? (fs.readFileSync(values.once, 'utf8').match(/^[^#\s]+/gm) ?? []).flatMap(testFiles) : [];
-for (const file of [...files, ...listed]) if (!fs.existsSync(file)) fail(`there is no test file named ${file}.`);
+const laterLines = values['fewer-lines'] ? readList(values['fewer-lines']) : new Map();
+for (const file of [...files, ...laterLines.keys()])
+  if (!fs.existsSync(file)) fail(`there is no test file named ${file}.`);
 if (!values['no-build']) run(process.execPath, ['scripts/build.mjs', ...(lines ? ['--all-lines'] : [])]);
 for (const area of new Set(files.map((file) => path.dirname(file)))) installPackages(path.join(area, 'packages'));
 
 const jobs = (lines?.map((line) => nodeBinary(line)) ?? [process.execPath]).flatMap((node, index) =>
   files
-    .filter((file) => index === 0 || !(runsOnce(file) || listed.includes(file)))
+    .filter((file) => index === 0 || (!runsOnce(file) && (laterLines.get(file)?.includes(lines?.[index]) ?? true)))
     .map((file) => ({ label: `Node ${lines?.[index] ?? process.version}`, node, file })),
 );
 if (!(await runTests(jobs))) process.exitCode = 1;

@@ -1,16 +1,22 @@
-// npm test [-- --all-lines | --line 24] [--no-build] [AREA or FILE ...]
+// npm test [-- --all-lines | --line 24] [--no-build] [--fewer-lines LIST] [AREA or FILE ...]
 // Files named *.once.test.mjs do not depend on the Node line, so they run on the first one only.
-import { spawnSync } from 'node:child_process';
+// Each row of the text file LIST names an area or a file, and the only lines after the first on which it runs.
 import fs from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { NODE_LINES, nodeBinary } from './build/node-lines.mjs';
 import { installPackages } from './build/packages.mjs';
+import { runTests, runsOnce } from './build/test-queue.mjs';
 import { fail, root, run } from './build/tools.mjs';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { 'all-lines': { type: 'boolean' }, line: { type: 'string' }, 'no-build': { type: 'boolean' } },
+  options: {
+    'all-lines': { type: 'boolean' },
+    line: { type: 'string' },
+    'no-build': { type: 'boolean' },
+    'fewer-lines': { type: 'string' },
+  },
 });
 const tests = path.join(root, 'test');
 const lines = values['all-lines'] ? NODE_LINES : values.line?.split(',');
@@ -23,15 +29,23 @@ function testFiles(name) {
   return fs.readdirSync(area).flatMap((file) => (file.endsWith('.test.mjs') ? [path.join(area, file)] : []));
 }
 
+/** @param {string} list @returns {Map<string, string[]>} the later lines of each file that the list names */
+function readList(list) {
+  const rows = fs.readFileSync(list, 'utf8').match(/^[^#\s].*/gm) ?? [];
+  const entries = rows.map((row) => row.trim().split(/\s+/));
+  return new Map(entries.flatMap(([name = '', ...later]) => testFiles(name).map((file) => [file, later])));
+}
+
 const files = (positionals.length > 0 ? positionals : fs.readdirSync(tests)).flatMap(testFiles);
+const laterLines = values['fewer-lines'] ? readList(values['fewer-lines']) : new Map();
+for (const file of [...files, ...laterLines.keys()])
+  if (!fs.existsSync(file)) fail(`there is no test file named ${file}.`);
 if (!values['no-build']) run(process.execPath, ['scripts/build.mjs', ...(lines ? ['--all-lines'] : [])]);
 for (const area of new Set(files.map((file) => path.dirname(file)))) installPackages(path.join(area, 'packages'));
 
-for (const [index, node] of (lines?.map((line) => nodeBinary(line)) ?? [process.execPath]).entries()) {
-  const chosen = files.filter((file) => index === 0 || !file.endsWith('.once.test.mjs'));
-  if (chosen.length === 0) continue;
-  const env = { ...process.env, PATH: `${path.dirname(node)}${path.delimiter}${process.env.PATH}` };
-  const args = ['--test', '--test-reporter=spec', '--test-concurrency=2', ...chosen];
-  console.log(`\n=== Node ${lines?.[index] ?? process.version} ===`);
-  if (spawnSync(node, args, { cwd: root, env, stdio: 'inherit' }).status !== 0) process.exitCode = 1;
-}
+const jobs = (lines?.map((line) => nodeBinary(line)) ?? [process.execPath]).flatMap((node, index) =>
+  files
+    .filter((file) => index === 0 || (!runsOnce(file) && (laterLines.get(file)?.includes(lines?.[index]) ?? true)))
+    .map((file) => ({ label: `Node ${lines?.[index] ?? process.version}`, node, file })),
+);
+if (!(await runTests(jobs))) process.exitCode = 1;

@@ -10,9 +10,9 @@ const running = new Set();
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
 
-/** Starts Node, on the measured core if `pinned`. It ends with this process, or once its stderr matches `failOn`. */
-function launch(nodeArgs, { pinned, failOn, env, ...options } = {}) {
-  const [command, ...args] = [...(pinned ? pinnedNode : [process.execPath]), ...nodeArgs];
+/** Starts Node, on the measured core if `pinned`, and through the command `wrap`. It ends with this process, or once its stderr matches `failOn`. */
+function launch(nodeArgs, { pinned, wrap = [], failOn, env, ...options } = {}) {
+  const [command, ...args] = [...wrap, ...(pinned ? pinnedNode : [process.execPath]), ...nodeArgs];
   const program = start(command, args, { deadlineMs: 900_000, env: { NODE_ENV: 'production', ...env }, ...options });
   running.add(program.child.once('exit', () => running.delete(program.child)));
   if (failOn)

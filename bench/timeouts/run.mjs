@@ -13,7 +13,7 @@ import { median } from '../support/statistics.mjs';
 import { startServer, startWorker } from '../support/subjects.mjs';
 import { atLeast } from '../support/targets.mjs';
 
-const SPEED = { id: 'timeouts', title: 'Speed with timeouts on', unit: 'units of work for each CPU second' };
+const SPEED = { id: 'timeouts', title: 'Speed with default settings', unit: 'units of work for each CPU second' };
 const RESULTS = { id: 'timeouts-results', title: 'Memory, idle cost and delivery of callback timeouts' };
 const SOAK = { id: 'timeouts-soak', title: 'Runaway code at budgets of a few milliseconds' };
 
@@ -21,27 +21,29 @@ const kinds = Object.keys(createRequire(import.meta.url)(fixture('runaways.cjs')
 const cwd = site(packages, {
   'express.cjs': `const app = require('express')().get('/', (request, response) => response.send('Hello World!'));
     const server = app.listen(0, '127.0.0.1', () => console.log('port ' + server.address().port));`,
+  'fastify.cjs': `const app = require('fastify')().get('/', (request, reply) => void reply.send('Hello World!'));
+    app.listen({ port: 0, host: '127.0.0.1' }).then(() => console.log('port ' + app.server.address().port));`,
   'libraries.cjs': fs.readFileSync(path.join(import.meta.dirname, 'libraries.cjs')),
-  'tracking.json': { timeouts: { trackRequests: true } },
 });
-const express = (prefix) => () => startServer([...prefix, 'express.cjs'], { cwd });
-const servers = {
-  plain: express([]),
-  lazy: express([cli, 'run']),
-  'tracking requests': express([cli, 'run', '--config', 'tracking.json']),
-};
+const serversOf = (file) => ({
+  plain: () => startServer([file], { cwd }),
+  defaults: () => startServer([cli, 'run', file], { cwd }),
+});
+const servers = serversOf('express.cjs');
 
 async function server() {
-  const rows = asThroughput(await compareCosts(servers, { warmUpSeconds: 2 }));
-  reportRatios(SPEED, 'Express', rows, { targets: { lazy: atLeast(0.97), 'tracking requests': atLeast(0.92) } });
+  for (const [name, least] of Object.entries({ Express: 0.95, Fastify: 0.92 })) {
+    const rows = asThroughput(await compareCosts(serversOf(`${name.toLowerCase()}.cjs`), { warmUpSeconds: 2 }));
+    reportRatios(SPEED, name, rows, { targets: { defaults: atLeast(least) } });
+  }
 }
 
 async function libraries() {
   for (const [name, warmUpSeconds] of Object.entries({ typescript: 2, marked: 0.6, regexps: 0.4, pako: 0.4 })) {
     const library = (prefix) => () => startWorker([...prefix, 'libraries.cjs', name], { cwd });
-    const variants = { plain: library([]), lazy: library([cli, 'run']) };
+    const variants = { plain: library([]), defaults: library([cli, 'run']) };
     const rows = await compareCosts(variants, { rounds: 3, warmUpSeconds, seconds: 0.8 });
-    reportRatios(SPEED, name, asThroughput(rows), { targets: { lazy: atLeast(0.95) } });
+    reportRatios(SPEED, name, asThroughput(rows), { targets: { defaults: atLeast(0.95) } });
   }
 }
 
@@ -58,7 +60,7 @@ async function footprintOf(start) {
 }
 
 async function footprint() {
-  const [plain, guarded] = await Promise.all([servers.plain, servers.lazy].map(footprintOf));
+  const [plain, guarded] = await Promise.all([servers.plain, servers.defaults].map(footprintOf));
   for (const [when, field] of Object.entries({ 'at start': 'startedMb', 'after load': 'loadedMb' })) {
     const added = guarded[field] - plain[field];
     reportResult(RESULTS, `Added resident memory ${when}`, `${added.toFixed(1)} MB`, 'under 15 MB', added < 15);

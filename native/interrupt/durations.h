@@ -16,7 +16,7 @@ class Durations {
   explicit Durations(v8::Isolate* isolate) : cells_(isolate) {}
 
   void Add(double ms) {
-    if (ms <= 0) return;
+    ms = std::max(ms, 0.0);
     const size_t bucket = std::min<size_t>(std::bit_width(static_cast<uint64_t>(ms * 16)), kBuckets - 1);
     cells_.Set(bucket, cells_[bucket] + 1);
     cells_.Set(kBuckets, cells_[kBuckets] + ms);

@@ -195,7 +195,8 @@ int Watch::FrameCount(int limit) {
 
 void Watch::BeginAt(double wall) {
   const double now = watchdog.Begin(wall);
-  if (state[kTimed] != 0 && began_at_ != 0) durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
+  // A callback that has ended counts even if it took no time, as while the clock waits after a pause.
+  if (state[kTimed] != 0 && began_at_ != 0 && (ended_at_ != 0 || now > began_at_)) durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
   StartClock(now);
   strike.Disarm();
   FillContinuationData(isolate_, context_);

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { serve } from '../timeouts/support.mjs';
 import { HONEST, send } from './cases.mjs';
 
-export const ROUNDS = Number(process.env.R ?? 20);
+export const ROUNDS = 20;
 
 export function serveCase(t, { server }, options) {
   const source = `const http = require('http');

@@ -20,10 +20,13 @@ export const WORK = {
 export const FILES = { '/stream': '200 page', '/promise': '200 page', '/sync': '200 page' };
 export const STALLS = { '/loop': '503', '/regexp': '503', '/await': '503', '/fifo': '503' };
 
+/** The repeats of `/loop` make a hot spot, and are cut short there. */
+const FAULTS = { '/crash': '500', '/bomb': '503', '/loop-again': '503', '/loop-once-more': '503' };
+
 const fixture = (name) => fs.readFileSync(path.join(import.meta.dirname, 'fixtures', name));
 const TIMEOUTS = { callback: '300ms', task: '300ms', slowFileBan: 'off' };
 
-export const DEFAULTS = { timeouts: TIMEOUTS };
+export const DEFAULTS = { timeouts: TIMEOUTS, memory: { limit: '1GB' } };
 export const everything = (strikes) => ({
   timeouts: TIMEOUTS,
   log: 'events.jsonl',
@@ -84,7 +87,7 @@ export async function visit(damage, expected, { config, root = packageRoot, dead
 
 /** After `damage`, the server must still do `work` and stop `stalls`, with default settings and with everything on. */
 export async function assertProtected(damage, work, stalls = STALLS, install = () => packageRoot) {
-  const served = { ...work, ...stalls, '/ok': '200 ok' };
+  const served = { ...work, ...stalls, ...FAULTS, '/ok': '200 ok' };
   const plainly = await visit(damage, served, { config: DEFAULTS, root: install() });
   assert.deepEqual(plainly.answers, served, plainly.stderr);
   assert.match(plainly.stderr, /^stanchion: timeout: callback ran over .*server\.cjs:\d+/m);

@@ -120,13 +120,13 @@ test('continuations that one busy callback sets off have a budget each', async (
 });
 
 for (const before of [0, 1200]) {
-  test(`after ${before} requests, a stall in a handler gets 503 and any other error ends the server`, async (t) => {
+  test(`after ${before} requests, a stall in a handler gets 503, and with --crashes exit any other error ends the server`, async (t) => {
     const source = `require('http').createServer((request, response) => {
       if (request.url === '/stall') spin();
       if (request.url === '/bug') throw new RangeError('a bug');
       response.end();
     }).listen(0, '127.0.0.1', function () { console.log('port', this.address().port); });`;
-    const server = await serve(t, source, { flags: ['--timeout', `${BUDGET_MS}ms`] });
+    const server = await serve(t, source, { flags: ['--timeout', `${BUDGET_MS}ms`, '--crashes', 'exit'] });
     const client = net.connect(server.port, '127.0.0.1');
     client.write('GET / HTTP/1.1\r\nHost: a\r\n\r\n'.repeat(before));
     client.write('GET /stall HTTP/1.1\r\nHost: a\r\n\r\nGET / HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n');

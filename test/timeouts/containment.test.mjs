@@ -7,7 +7,7 @@ import net from 'node:net';
 import { test } from 'node:test';
 import { start } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { HELPERS, nodeLine, run, serve } from './support.mjs';
+import { HELPERS, run, serve } from './support.mjs';
 
 const LISTEN = `.listen(0, '127.0.0.1', function () { console.log('port', this.address().port); });`;
 const flags = ['--timeout', '150ms'];
@@ -119,14 +119,13 @@ test('an error that wraps a timeout is contained like one', async (t) => {
   const server = await serve(t, SERVER + source, { flags });
   for (const route of ['/liquid', '/cause', '/any', '/tangled']) assert.equal(await status(server, route), 503, route);
   assert.equal(await status(server, '/'), 200);
-  await assert.rejects(server.get('/ordinary'));
-  assert.equal((await server.done).code, 9);
+  assert.equal(await status(server, '/ordinary'), 500);
 });
 
-test("an I/O callback's timeout has an owner, on older Nodes from the second on, unless tracking is off", async (t) => {
+test("an I/O callback's timeout has an owner from the first on, unless tracking is off", async (t) => {
   const source = `${SERVER} routes['/file'] = () => require('fs').stat('.', spin);`;
   for (const [setting, answered] of [
-    ['auto', [nodeLine >= 24, true]],
+    ['auto', [true, true]],
     [false, [false, false]],
   ]) {
     const server = await serve(t, tracked(source, setting), { flags });
@@ -146,9 +145,13 @@ test("an I/O callback's timeout has an owner, on older Nodes from the second on,
 test('a wrapper of process.emit that exits on uncaught errors, as source-map-support has, sees no timeout', async (t) => {
   const wrapper = `const { emit } = process;
     process.emit = function (...args) { return args[0] === 'uncaughtException' ? process.exit(7) : emit.apply(this, args); };
-    routes['/ordinary'] = () => setTimeout(() => { throw new Error('ordinary'); });`;
+    const crash = () => { throw new Error('ordinary'); };
+    let isDue; setInterval(() => isDue && crash(), 5);
+    routes['/owned'] = () => setTimeout(crash);
+    routes['/ordinary'] = () => (isDue = true);`;
   const server = await serve(t, tracked(SERVER + wrapper), { flags });
   assert.deepEqual([await status(server, '/timer'), await status(server, '/timer')], [503, 503]);
+  assert.equal(await status(server, '/owned'), 500);
   await assert.rejects(server.get('/ordinary'));
   assert.equal((await server.done).code, 7);
 });
@@ -353,14 +356,14 @@ test('exit listeners have no budget, and a timeout in one does not leave the pro
 });
 
 for (const [name, source] of Object.entries({
-  'an error in a handler': `const server = require('http').createServer(() => {\n  throw new Error('ordinary');\n}).listen(0, '127.0.0.1', () => fetch('http://127.0.0.1:' + server.address().port));`,
+  'an error in a handler, with --crashes exit': `const server = require('http').createServer(() => {\n  throw new Error('ordinary');\n}).listen(0, '127.0.0.1', () => fetch('http://127.0.0.1:' + server.address().port));`,
   'a rejection': `Promise.reject(new Error('ordinary'));`,
   'an error that only looks like a timeout': `setTimeout(() => { throw Object.assign(new Error('ordinary'), { code: 'ERR_STANCHION_TIMEOUT' }); });`,
   'an error with a listener': `process.on('uncaughtException', (error) => { console.error(error.message); process.exitCode = 4; }); throw new Error('ordinary');`,
 })) {
   test(`${name} ends as it does on plain Node`, async () => {
     const ending = async (plain) => {
-      const { code, stderr, cwd } = await run({ 'app.cjs': source }, { plain, flags: [] });
+      const { code, stderr, cwd } = await run({ 'app.cjs': source }, { plain, flags: name.endsWith('exit') ? ['--crashes', 'exit'] : [] });
       return { code, text: stderr.replaceAll(cwd, '').split('\n').slice(0, 6) };
     };
     const expected = await ending(true);

@@ -159,7 +159,7 @@ test('a handler that tests for the timeout may answer 200', async (t) => {
       wrapped: `if (new Error('outer', { cause: error }).cause.code !== 'ERR_STANCHION_TIMEOUT') throw error`,
     }),
     task: `slowTask((error) => res.writeHead(error?.code === 'ERR_STANCHION_TIMEOUT' ? 200 : 500).end());`,
-    batch: `const task = require('util').promisify(slowTask), tasks = [1, 2].map(() => task());
+    batch: `const task = require('util').promisify(slowTask), tasks = [1, 2, 3, 4, 5].map(() => task());
       try { await Promise.all(tasks); } catch (error) { if (error.code !== 'ERR_STANCHION_TIMEOUT') throw error; }
       await Promise.allSettled(tasks); res.end();`,
   };
@@ -169,9 +169,7 @@ test('a handler that tests for the timeout may answer 200', async (t) => {
     'is-timeout.cjs': `module.exports = (error) => error.code === require('./codes.cjs').TIMEOUT;`,
     'is-timeout.mjs': `export default async (error) => error.name === 'TimeoutError';`,
   };
-  // Each task of the batch starts a helper process, and its clock only after that. They count as a batch if they fail
-  // within one budget of each other, so the budget must be more than two starts can differ by on a busy machine.
-  const server = await start(t, routed(routes), { files, flags: ['--timeout', '60ms', '--task-timeout', '1s'] });
+  const server = await start(t, routed(routes), { files, flags: ['--timeout', '60ms', '--task-timeout', '200ms'] });
   assert.deepEqual(await statuses(server, Object.keys(routes)), all(routes, 200));
   assert.ok(server.events('timeout').length >= Object.keys(routes).length);
 });

@@ -31,7 +31,7 @@ const steadily = (urlOf) => async (server, signal) => {
   const asked = [];
   for (let count = 0; !signal.aborted; count++) {
     asked.push(ask(server, urlOf(count), { localAddress: addressOf(count) }));
-    await sleep(began + 20 * (count + 1) - performance.now());
+    await sleep(Math.max(began + 20 * (count + 1) - performance.now(), 0));
   }
   await Promise.all(asked);
 };

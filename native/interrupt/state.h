@@ -27,7 +27,7 @@ enum Slot {
   kPrecise,        // any call that grows long is to be tracked, not only one that holds several callbacks
   kBeatPeriod,     // between the samples of overdue code, if more than the watchdog's least
   kLoopTurn,       // counts the turns of the event loop, even while it is only sampled
-  kPursuing,       // some request is to be stopped wherever it runs next, so each callback starts with the alarm raised
+  kPursuing,       // the next checkpoints are wanted, so each callback starts with the alarm raised
   kLookAfter,      // how soon a callback is reviewed, whatever its budget. It is finite while there are hot spots
   kTallying,       // a Tally
   kSighted,        // the running callback's length is wanted

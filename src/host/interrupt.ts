@@ -25,6 +25,12 @@ export const enum Slot {
   SightedMs,
 }
 
+/** Bits of the slot `Pursuing`. While any is set, each callback starts with the alarm raised. */
+export const enum Pursued {
+  Request = 1,
+  Sample = 2,
+}
+
 /** What the watchdog's samples of a busy loop are wanted for. */
 export const enum Tally {
   Nothing,

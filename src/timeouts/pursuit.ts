@@ -1,7 +1,7 @@
 // Stops a request whose fault is spread over many short callbacks, none of which would ever be struck for itself. The
 // error comes where the request's code keeps coming back: at a loop that goes on from one callback to the next, or at
 // a function that is the first to be entered in each.
-import { Slot, interrupt } from '../host/interrupt.js';
+import { Pursued, Slot, interrupt } from '../host/interrupt.js';
 import { installedName } from '../host/package-name.js';
 import type { Overrun } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
@@ -46,12 +46,12 @@ function pursue(owner: Owner, cause: Cause): void {
   if (known) known.cause = cause;
   else pursuits.set(owner, new Pursuit(cause));
   interrupt().stopSampling();
-  interrupt().state[Slot.Pursuing] = 1;
+  interrupt().state[Slot.Pursuing] |= Pursued.Request;
 }
 
 function endPursuit(owner: Owner): void {
   pursuits.delete(owner);
-  interrupt().state[Slot.Pursuing] = Number(pursuits.size > 0);
+  if (pursuits.size === 0) interrupt().state[Slot.Pursuing] &= ~Pursued.Request;
 }
 
 /** The pursuit of the request that the running code works for, even if that has been answered. */

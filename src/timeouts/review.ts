@@ -1,6 +1,6 @@
 // Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
 // checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
-import { Cell, Occasion, Slot, Tally, Verdict } from '../host/interrupt.js';
+import { Cell, Occasion, Pursued, Slot, Tally, Verdict } from '../host/interrupt.js';
 import { type Overrun, TimeoutError, overrunBehind } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
 import { captureStackTrace } from '../kernel/primordials.js';
@@ -35,6 +35,8 @@ const SIGHTED_FRAMES = 16;
 const KNOWN_CULPRIT_MS = 1;
 const { setImmediate } = globalThis;
 const soon = Promise.prototype.then.bind(Promise.resolve());
+
+const loopTime = (): typeof import('./loop-time.js') => require('./loop-time.js');
 
 type Review = (occasion?: Occasion, subject?: unknown) => unknown;
 
@@ -243,9 +245,7 @@ export function createReviewer(limits: Limits): Review {
   /** The watchdog has found the loop busy for `ms` since it last said so. */
   function reviewTally(ms: number): void {
     if (!isListening()) return;
-    if (state[Slot.Tallying] === Tally.Everything) {
-      (require('./loop-time.js') as typeof import('./loop-time.js')).chargeLoopTime(limits, ms, review);
-    }
+    if (state[Slot.Tallying] === Tally.Everything) loopTime().chargeSample(limits, ms, review);
     const { ambient } = limits;
     if (ambient.purpose !== 'callback' || ambient.stall || native.now() - ambient.start < LEAST_SIGHTED_MS) return;
     const { noteSighting } = require('./hot-spots/usual-times.js') as typeof import('./hot-spots/usual-times.js');
@@ -279,6 +279,7 @@ export function createReviewer(limits: Limits): Review {
         return reviewGrowth(subject as number | undefined);
       case Occasion.Turn:
       case Occasion.Entry: {
+        if (state[Slot.Pursuing] & Pursued.Sample) loopTime().chargeUnclaimed(limits, review);
         const pursuit = currentPursuit();
         const stack = pursuit && readStack(native, __filename);
         if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return strikePursued(pursuit, stack);

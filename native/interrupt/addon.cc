@@ -12,6 +12,7 @@
 
 #include "callers.h"
 #include "continuation-data.h"
+#include "last-words.h"
 #include "source-hooks.h"
 #include "stack-frames.h"
 #include "watch.h"
@@ -254,6 +255,8 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"countAbsentBytes", GetAbsentBytes},
       {"signal", Signal},
       {"exec", Exec},
+      {"prepareLastWords", PrepareLastWords},
+      {"aimLastWords", AimLastWords},
       {"continuationData", GetContinuationData},
       {"setContinuationData", SetContinuationData},
       {"keepRejectionData", KeepRejectionData},

@@ -156,6 +156,10 @@ export interface Interrupt {
   /** How many of these bytes the system has yet to give memory to. */
   countAbsentBytes(view: ArrayBufferView, offset: number, length: number): number;
   exec(words: string, channel: number): string;
+  /** Has `line` logged, with its `time` set, if the process aborts. `when` is `outOfMemory` or a signal's name. */
+  prepareLastWords(when: string, line: string): void;
+  /** Says where that line goes: to `path` unless it is empty or cannot be opened, and otherwise to `fd`. */
+  aimLastWords(fd: number, path: string): void;
   /** Only for host/continuation-local.ts. */
   continuationData(): unknown;
   setContinuationData(data: unknown): void;

@@ -32,10 +32,15 @@ export class AppendedFile {
   #inode: number | undefined;
   #checkedAt = now();
 
-  constructor(readonly path: string) {
+  /** `onOpen` hears of each descriptor before the last one is closed, and of the path if the file can be rotated. */
+  constructor(
+    readonly path: string,
+    private readonly onOpen?: (fd: number, rotatedPath: string) => void,
+  ) {
     const standard = STANDARD_STREAMS.get(path);
     try {
       this.#writer = standard === undefined ? this.#open() : new LineWriter(standard);
+      if (standard !== undefined) onOpen?.(standard, '');
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       const problem = `Cannot open the log ${path} (${code}). Name a file that you may write, in a folder that exists.`;
@@ -56,6 +61,7 @@ export class AppendedFile {
     const fd = openSync(this.path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK, 0o640);
     const stats = fstatSync(fd);
     this.#inode = stats.isFile() ? stats.ino : undefined;
+    this.onOpen?.(fd, stats.isFile() ? this.path : '');
     return new LineWriter(fd, stats.isFile() && stats.size > 0 && endsMidLine(this.path, stats.size));
   }
 

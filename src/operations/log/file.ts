@@ -29,6 +29,10 @@ function toLine(event: object, maxText: number): string {
   });
 }
 
+/** The line for an event that belongs to the file alone. */
+export const ownLine = (type: string, fields: object): string =>
+  toLine({ v: 1, time: new Date().toISOString(), type, ...fields }, MAX_GROUP_TEXT);
+
 /** The JSON lines of `--log`. What comes too fast, or finds the disk full, is counted in a `suppressed` line. */
 export class FileLog {
   readonly #file: AppendedFile;
@@ -37,8 +41,8 @@ export class FileLog {
   readonly #held: string[] = [];
   readonly #flushSoon = batched(EVERY_MS, () => this.flush());
 
-  constructor(path: string) {
-    this.#file = new AppendedFile(path);
+  constructor(path: string, onOpen?: (fd: number, rotatedPath: string) => void) {
+    this.#file = new AppendedFile(path, onOpen);
   }
 
   record(event: StanchionEvent): void {
@@ -60,8 +64,7 @@ export class FileLog {
       const groups = [...this.#groups.values()];
       const count = groups.reduce((sum, group) => sum + group.count, 0);
       const message = `${count} events were counted and not written`;
-      const summary = { v: 1, time: new Date().toISOString(), type: 'suppressed', message, count, groups };
-      if (this.#write(toLine(summary, MAX_GROUP_TEXT))) this.#groups.clear();
+      if (this.#write(ownLine('suppressed', { message, count, groups }))) this.#groups.clear();
     }
     if (this.#held.length > 0 || this.#groups.size > 0) this.#flushSoon();
   }
@@ -74,11 +77,12 @@ export class FileLog {
   }
 
   #count(event: StanchionEvent, location: unknown): void {
-    const { type, kind, repeat, permission, request } = event;
-    const culprit = { type, kind, repeat, package: event.package, permission, location };
+    const { type, kind, repeat, leak, permission, request } = event;
+    const sort = { type, kind, repeat, leak, enforced: event.enforced === false ? false : undefined };
+    const culprit = { ...sort, package: event.package, permission, location };
     const route = request && { method: request.method, path: request.path };
     // A client chooses the path, so that is the first detail to go when the groups run out.
-    const choices = [{ ...culprit, request: route }, culprit, { type, kind, repeat }];
+    const choices = [{ ...culprit, request: route }, culprit, sort];
     for (const [index, facts] of choices.entries()) {
       const key = stringifyJson(facts);
       const room = index === choices.length - 1 || this.#groups.size < MAX_GROUPS * (index + 1);

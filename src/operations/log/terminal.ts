@@ -8,7 +8,7 @@ const BURST = 30;
 const EVERY_MS = 5000;
 const MAX_MESSAGE = 1000;
 const MAX_FRAMES = 30;
-const FILE_ONLY = new Set(['permissions', 'grant-used', 'durations']);
+const FILE_ONLY = new Set(['permissions', 'grant-used', 'durations', 'exit']);
 
 function sentence(event: StanchionEvent): string {
   const { type, request, code } = event;
@@ -16,7 +16,9 @@ function sentence(event: StanchionEvent): string {
   const location = culpritOf(event.stack);
   const facts = [
     location && `at ${location}`,
-    event.package && (type === 'timeout' || type === 'memory' || !message.includes(event.package)) && `in ${event.package}`,
+    event.package &&
+      (type === 'timeout' || type === 'memory' || !message.includes(event.package)) &&
+      `in ${event.package}`,
     request && `during ${request.method} ${request.path}${request.address ? ` from ${request.address}` : ''}`,
     event.enforced === false && 'not enforced',
     event.enforced !== false && event.interrupted === false && 'could not be cut short',
@@ -27,7 +29,8 @@ function sentence(event: StanchionEvent): string {
 
 /** A contained crash must be as plain to see as one that ended the process. In audit mode Node prints it next. */
 function framesOf({ type, stack, enforced }: StanchionEvent): string {
-  const frames = type === 'crash' && enforced && typeof stack === 'string' ? stack.split('\n', MAX_FRAMES).slice(1) : [];
+  const frames =
+    type === 'crash' && enforced && typeof stack === 'string' ? stack.split('\n', MAX_FRAMES).slice(1) : [];
   return frames.map((frame) => `\n${printable(frame.slice(0, MAX_MESSAGE))}`).join('');
 }
 

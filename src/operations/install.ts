@@ -1,8 +1,11 @@
 import type { Settings } from '../config/settings.js';
+import { interrupt } from '../host/interrupt.js';
+import { isMainThread } from '../host/thread.js';
 import { warn } from '../kernel/events.js';
 import { TerminalLog } from './log/terminal.js';
 import { later, subscribeSafely } from './schedule.js';
 import { countEvent } from './telemetry/counters.js';
+import { keepRequestContexts } from './telemetry/request-context.js';
 
 /** Runs first, so that other features' start-up warnings are logged. */
 export function installLogging({ log, callbackMs }: Settings): void {
@@ -11,7 +14,8 @@ export function installLogging({ log, callbackMs }: Settings): void {
   if (log !== undefined) {
     const { FileLog } = require('./log/file.js') as typeof import('./log/file.js');
     const { publishDurations } = require('./log/durations.js') as typeof import('./log/durations.js');
-    logs.unshift(new FileLog(log));
+    logs.unshift(new FileLog(log, isMainThread ? interrupt().aimLastWords : undefined));
+    if (isMainThread) (require('./log/exit.js') as typeof import('./log/exit.js')).logUncleanEnds();
     atExit.push(publishDurations(callbackMs));
   }
   subscribeSafely(countEvent);
@@ -39,10 +43,30 @@ function spareKeepAliveAfterStalls(): void {
   });
 }
 
+/** The program may load Sentry at any time. In audit mode nothing is contained, and Sentry's own handlers hear. */
+function tellSentryOfContainedErrors(): void {
+  const carrier = (): object | undefined => (globalThis as { __SENTRY__?: object }).__SENTRY__;
+  keepRequestContexts(() => carrier() !== undefined);
+  subscribeSafely((event, owner) => {
+    const isContained = event.type === 'contained' || (event.type === 'crash' && event.enforced === true);
+    if (!isContained || carrier() === undefined) return;
+    // The SDK runs the program's hooks, which need a budget of their own.
+    later(() => {
+      try {
+        const { reportToSentry } = require('./telemetry/sentry.js') as typeof import('./telemetry/sentry.js');
+        reportToSentry(carrier()!, event, owner);
+      } catch {
+        // A failure to report must not reach the program.
+      }
+    });
+  });
+}
+
 export function installOperations(settings: Settings): void {
   const { offenders, telemetry, timeouts = {} } = settings.config;
   const { routes = [], packages = new Map<string, number>() } = timeouts;
   spareKeepAliveAfterStalls();
+  tellSentryOfContainedErrors();
   if (offenders) {
     (require('./offenders/install.js') as typeof import('./offenders/install.js')).installOffenders(
       offenders,
@@ -51,7 +75,10 @@ export function installOperations(settings: Settings): void {
     const { callbackMs, taskMs, crashes, memoryLimit } = settings;
     const hasNoBudget = Math.min(callbackMs, taskMs) === Infinity && routes.length + packages.size === 0;
     if (hasNoBudget && crashes === 'exit' && memoryLimit === Infinity) {
-      warn('STANCHION_NO_STRIKES', 'No fault is contained, so nobody can be banned. Set a budget, or remove "offenders".');
+      warn(
+        'STANCHION_NO_STRIKES',
+        'No fault is contained, so nobody can be banned. Set a budget, or remove "offenders".',
+      );
     }
   }
   if (routes.length + packages.size > 0) {

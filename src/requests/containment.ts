@@ -61,7 +61,7 @@ export function containGuardError(thrown: unknown, escapedFrom?: Owner): boolean
   const outcome = answered ? 'its request was failed' : 'no request was answered';
   const what = isAftermath ? 'an error that followed from a timeout' : `a ${error.name}`;
   const { code } = error as NodeJS.ErrnoException;
-  publish('contained', { message: `nobody caught ${what}; ${outcome}`, code, answered }, owner);
+  publish('contained', { message: `nobody caught ${what}; ${outcome}`, code, answered }, owner, error);
   return true;
 }
 

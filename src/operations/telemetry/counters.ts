@@ -10,11 +10,18 @@ export interface Series {
 const MAX_SERIES = 200;
 const label = (value: unknown): string => (typeof value === 'string' ? value.slice(0, 214) : '');
 
-/** No label comes from a request, so a client cannot multiply the series. */
+/**
+ * No label comes from a request, so a client cannot multiply the series. A crash's name, code and stack, and so its
+ * package, are fields of whatever was thrown, which may be a client's own data.
+ */
 const LABELS = new Map<string, (event: StanchionEvent) => Labels>([
   ['timeout', (event) => ({ kind: label(event.kind), package: label(event.package) })],
   ['denial', (event) => ({ permission: label(event.permission), package: label(event.package) })],
   ['contained', (event) => ({ code: label(event.code) })],
+  ['crash', (event) => ({ origin: label(event.origin) })],
+  ['memory', (event) => ({ kind: label(event.kind), package: label(event.package) })],
+  ['leak', (event) => ({ kind: label(event.kind) })],
+  ['unanswered', () => ({})],
   ['warning', (event) => ({ code: label(event.code) })],
   ['ban', () => ({})],
 ]);
@@ -23,10 +30,11 @@ const seriesByType = new Map<string, Map<string, Series>>();
 
 /** Counts from start-up, since the program may ask for metrics at any time. */
 export function countEvent(event: StanchionEvent): void {
-  let labels = LABELS.get(event.type)?.(event);
+  const type = event.leak === true ? 'leak' : event.type;
+  let labels = LABELS.get(type)?.(event);
   if (!labels || event.repeat) return;
-  const all = seriesByType.get(event.type) ?? new Map<string, Series>();
-  seriesByType.set(event.type, all);
+  const all = seriesByType.get(type) ?? new Map<string, Series>();
+  seriesByType.set(type, all);
   if (all.size >= MAX_SERIES && !all.has(Object.values(labels).join(' '))) {
     labels = Object.fromEntries(Object.keys(labels).map((name) => [name, '(other)']));
   }

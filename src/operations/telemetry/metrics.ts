@@ -23,6 +23,10 @@ const eventCounter = (name: string, type: string, help: string): Metric => ({
 
 export const METRICS: readonly Metric[] = [
   eventCounter('stanchion.timeouts', 'timeout', 'Callbacks and tasks that ran over their budget.'),
+  eventCounter('stanchion.crashes', 'crash', 'Uncaught errors that failed one request and not the process.'),
+  eventCounter('stanchion.memory_errors', 'memory', 'Times that code was stopped for taking too much memory.'),
+  eventCounter('stanchion.memory_leaks', 'leak', 'Times that memory ran short with no request to blame.'),
+  eventCounter('stanchion.unanswered_requests', 'unanswered', 'Requests that were failed after a fault with no owner.'),
   eventCounter('stanchion.denials', 'denial', 'Operations that a package had no permission for.'),
   eventCounter('stanchion.contained', 'contained', 'Uncaught guard errors that did not end the process.'),
   eventCounter('stanchion.warnings', 'warning', 'Protections that are missing or weakened.'),

@@ -1,16 +1,20 @@
-import type { Attributes, Meter, MeterProvider, ObservableResult } from '@opentelemetry/api';
+import type { Attributes, Meter, MeterProvider, ObservableResult, Span } from '@opentelemetry/api';
 import { culpritOf } from '../../host/culprit.js';
-import type { StanchionEvent } from '../../kernel/events.js';
+import type { Owner, StanchionEvent } from '../../kernel/events.js';
+import { inheritedOwner } from '../../requests/owner.js';
 import { rateLimit } from '../log/outlet.js';
 import { after, later, subscribeSafely } from '../schedule.js';
 import type { Series } from './counters.js';
 import { DURATIONS_HELP, METRICS, cumulativeBuckets, takeSnapshot } from './metrics.js';
+import { inRequestContext, keepRequestContexts } from './request-context.js';
 
 type Api = typeof import('@opentelemetry/api');
 
 const SCOPE = 'stanchion';
-const TRACED = new Set(['timeout', 'denial', 'contained', 'ban']);
-const FIELDS = 'message code kind budgetMs elapsedMs operation package permission resource enforced client'.split(' ');
+const TRACED = new Set(['timeout', 'crash', 'memory', 'unanswered', 'denial', 'contained', 'ban']);
+const FIELDS =
+  `message code kind budgetMs elapsedMs limitBytes usedBytes leak origin status operation package permission
+  resource enforced client`.split(/\s+/);
 const LONGEST_WAIT_MS = 1000;
 
 function registerMetrics(meter: Meter): void {
@@ -41,23 +45,36 @@ function attributesOf(event: StanchionEvent): Attributes {
   ];
   for (const [field, value] of facts) {
     if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'boolean') continue;
-    attributes[`stanchion.${field.replace('Ms', '_ms')}`] = value;
+    attributes[`stanchion.${field.replace('Ms', '_ms').replace('Bytes', '_bytes')}`] = value;
   }
   return attributes;
 }
 
-/** Runs a tick after the event, in the same asynchronous context. */
+/** Puts the event on the active span. */
 function addSpanEvent({ trace, SpanStatusCode }: Api, event: StanchionEvent): void {
   const name = `stanchion.${event.type}`;
-  const attributes = attributesOf(event);
   const time = new Date(event.time);
+  const record = (span: Span): Span => {
+    span.addEvent(name, attributesOf(event), time);
+    if (event.type !== 'crash') return span;
+    span.setStatus({ code: SpanStatusCode.ERROR, message: event.message });
+    // Any other value may hold secrets in its fields.
+    span.recordException(event.error instanceof Error ? event.error : event.message, time);
+    return span;
+  };
   const active = trace.getActiveSpan();
-  if (active?.isRecording()) return void active.addEvent(name, attributes, time);
+  if (active?.isRecording()) return void record(active);
   // The request's span has ended, or there is none. A span of our own, its child if possible, carries the event.
   const startTime = new Date(Number(time) - Number(event.elapsedMs ?? 0));
-  const span = trace.getTracer(SCOPE).startSpan(name, { startTime }).addEvent(name, attributes, time);
+  const span = record(trace.getTracer(SCOPE).startSpan(name, { startTime }));
   if (event.enforced === true) span.setStatus({ code: SpanStatusCode.ERROR, message: event.message });
   span.end(time);
+}
+
+/** A program with no instrumentation of its server may start the request's span itself, inside the handler. */
+function addCrash(api: Api, event: StanchionEvent, owner: Owner | undefined): void {
+  const hasServerSpan = inRequestContext(owner, () => api.trace.getActiveSpan()) !== undefined;
+  inRequestContext(hasServerSpan ? owner : undefined, () => addSpanEvent(api, event));
 }
 
 /** Reports through whichever providers the program registers, however late it does so. */
@@ -84,9 +101,14 @@ export function installOpenTelemetry(apiFile: string): void {
   watch(1);
 
   const allows = rateLimit(100, 100);
-  subscribeSafely((event) => {
+  keepRequestContexts(() => true);
+  subscribeSafely((event, owner) => {
     if (!TRACED.has(event.type) || event.repeat || !allows(event.type)) return;
     later(followProvider);
-    later(withApi((api) => addSpanEvent(api, event)));
+    // The reply is on its way, and the span ends with it. Unlike a stall, a crash has stopped no code half way.
+    if (event.type === 'crash') return withApi((api) => addCrash(api, event, owner))();
+    // One request's allocation can be what shows that another holds too much, and one timer fails all that wait.
+    const isElsewhere = (event.type === 'memory' || event.type === 'unanswered') && owner !== inheritedOwner();
+    later(withApi((api) => inRequestContext(isElsewhere ? owner : undefined, () => addSpanEvent(api, event))));
   });
 }

@@ -17,6 +17,9 @@ const hostile = [
     grants: { ...JSON.parse(sampleLog.split('\n')[0]).grants, [MARKUP]: { [MARKUP]: [MARKUP] } },
   }),
   line(5, 'warning', { code: 'LONG', message: 'x'.repeat(5000) }),
+  line(5, 'crash', { name: MARKUP, location: MARKUP, request: { method: 'GET', path: MARKUP } }),
+  line(5, 'memory', { kind: MARKUP }),
+  line(5, 'exit', { message: MARKUP }),
   line(5, 'ban', { client: MARKUP }),
   line(5, MARKUP),
   '{"v":1,"torn',
@@ -40,8 +43,8 @@ test('in Chromium the page is self-contained, fits the screen, and shows logged 
   await page.goto(url);
 
   assert.equal(await page.locator('img, script, .note b').count(), 0);
-  assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 11);
-  assert.deepEqual(await page.locator('dd').allTextContents(), ['42', '4', '2', '1,234', '100ms']);
+  assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 16);
+  assert.deepEqual(await page.locator('dd').allTextContents(), ['42', '1', '1', '1', '4', '2', '1,234', '100ms']);
   assert.deepEqual(await page.locator('.grant.used').allTextContents(), ['everything', '/srv/public']);
   assert.equal(await page.locator('.grant.unused').count(), 4);
   const tallest = page.getByRole('img', { name: /Timeouts over time/ }).locator('g', { hasText: '00:30:00: 30' });

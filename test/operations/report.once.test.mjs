@@ -8,7 +8,7 @@ import fc from 'fast-check';
 import { cli, stanchion, startNode } from '../support/child.mjs';
 import { project, readEvents } from '../support/project.mjs';
 import { internal } from './support/product.mjs';
-import { line, sampleLog, timeout } from './support/sample-log.mjs';
+import { faultLog, line, sampleLog, timeout } from './support/sample-log.mjs';
 import { serve } from './support/server.mjs';
 
 const report = (files, args = Object.keys(files)) => stanchion(['report', ...args], { cwd: project(files) });
@@ -17,7 +17,7 @@ test('the report has timeouts by time, route and line, denials, unused grants an
   const { code, stdout, stderr } = await report({ 'events.jsonl': sampleLog });
   assert.deepEqual([code, stderr], [0, '']);
   for (const expected of [
-    /Timeouts +41\n +Denials +3\n +Bans +1\n +Refused requests +1,234/,
+    /Timeouts +41\n +Crashes +0\n +Memory errors +0\n +Process deaths +0\n +Denials +3\n +Bans +1\n +Refused requests +1,234/,
     /in steps of 1m\n +2030-01-01 00:10:00 +3 /,
     /10 +GET \/users\/:id/,
     /40 +\/srv\/node_modules\/ms\/index\.js:53 +ms/,
@@ -28,6 +28,24 @@ test('the report has timeouts by time, route and line, denials, unused grants an
     // The 40 stalls are left out, or the advice would be 20s.
     /"callback": "100ms".*\n.*of 100,000 callbacks took at most 16ms/,
     /1 +from-the-future/,
+  ]) {
+    assert.match(stdout, expected);
+  }
+});
+
+test('the report has crashes, memory errors, leaks, unanswered requests and deaths', async () => {
+  const { stdout } = await report({ 'events.jsonl': faultLog });
+  for (const expected of [
+    /Crashes +7\n +Memory errors +3\n +Process deaths +2\n/,
+    /Process 8 reported a leak at 2030-01-01 00:00:50 and logged no end.*SIGKILL/,
+    /1 +2030-01-01 00:00:11 +exited after a TypeError +\/srv\/app\.js:3\n/,
+    /1 +2030-01-01 00:01:01, after a leak +aborted: out of memory\n/,
+    /6 +GET \/items\/:id +contained\n +1 +GET \/items\/:id +not contained/,
+    /2 +\/srv\/node_modules\/qs\/parse\.js:9 +qs +TypeError/,
+    /1 +GET \/zip +stopped/,
+    /1 +\/srv\/app\.js:20 +heap/,
+    /Memory leaks\n +2 +resident +512 MB/,
+    /Unanswered requests\n +1 +GET \/orders/,
   ]) {
     assert.match(stdout, expected);
   }
@@ -126,7 +144,7 @@ test('no value in any field breaks the report or reaches the terminal raw', () =
   const { outline } = internal('operations/report/outline');
   const { renderText } = internal('operations/report/text');
   const { renderHtml } = internal('operations/report/html');
-  const events = sampleLog.trim().split('\n').map(JSON.parse);
+  const events = (sampleLog + faultLog).trim().split('\n').map(JSON.parse);
   const value = fc.oneof(
     fc.jsonValue({ maxDepth: 2 }),
     fc.constantFrom('\u001b[2J<i>', '9999-12-31T00:00:00Z', [1e308, -1, null], { toString: 1 }),

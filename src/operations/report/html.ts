@@ -93,6 +93,7 @@ export function renderHtml(report: Outline): string {
 <body><main><h1>Stanchion report</h1><p class="quiet">${report.period}</p>
 <dl>${report.totals.map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
 ${report.notes.map((note) => markup`<p class="note">${note}</p>`)}
+${report.faultTables.map(table)}
 ${timeouts && chart(timeouts, Number)}
 ${report.timeoutTables.map(table)}
 ${table(report.denials)}

@@ -1,5 +1,6 @@
 // What the report says, apart from how the terminal and the page show it.
 import { type Advice, formatCount, formatDuration } from './budget-advice.js';
+import type { Deaths } from './deaths.js';
 import type { Grant } from './grants.js';
 import type { Summary } from './summary.js';
 import type { Row, Tally } from './tally.js';
@@ -21,6 +22,8 @@ export interface Outline {
   period: string;
   totals: [name: string, value: string][];
   notes: string[];
+  /** Deaths, crashes and memory. A table with no rows is left out. */
+  faultTables: Table[];
   timeouts: Chart | undefined;
   timeoutTables: Table[];
   denials: Table;
@@ -48,6 +51,22 @@ function grantsNote(grants: Grant[] | undefined): string {
   return `${formatCount(unused)} of ${formatCount(grants.length)} grants went unused. ${caution}`;
 }
 
+function withLatestDeaths(table: Table, deaths: Deaths): Table {
+  const rows = table.rows.map(({ cells, count }) => {
+    const death = deaths.latest(cells);
+    const latest = death ? `${formatTime(death.time)}${death.followsLeak ? ', after a leak' : ''}` : '';
+    return { cells: [latest, ...cells], count };
+  });
+  return { ...table, columns: ['Latest', ...table.columns], rows };
+}
+
+function openLeakNote(deaths: Deaths): string | false {
+  const leak = deaths.latestOpenLeak();
+  if (!leak) return false;
+  const fact = `${leak.pid ? `Process ${leak.pid}` : 'A process'} reported a leak at ${formatTime(leak.time)} and logged no end.`;
+  return `${fact} If it is gone, the system probably killed it for its memory: SIGKILL cannot be logged.`;
+}
+
 export function outline(summary: Summary, rowLimit: number): Outline {
   const table = (title: string, columns: string[], tally: Tally): Table => {
     const rows = tally.top(rowLimit);
@@ -71,6 +90,9 @@ export function outline(summary: Summary, rowLimit: number): Outline {
     period: `${formatCount(summary.events)} events${span}`,
     totals: [
       ['Timeouts', formatCount(routes.total)],
+      ['Crashes', formatCount(summary.crashRoutes.total)],
+      ['Memory errors', formatCount(summary.memoryRoutes.total)],
+      ['Process deaths', formatCount(summary.deaths.causes.total)],
       ['Denials', formatCount(summary.denials.total)],
       ['Bans', formatCount(summary.bans.total)],
       ['Refused requests', formatCount(summary.refused)],
@@ -80,7 +102,17 @@ export function outline(summary: Summary, rowLimit: number): Outline {
       summary.skipped > 0 && skippedNote(summary),
       suppressed > 0 && `${formatCount(suppressed)} events were logged only as counts. They are in the totals.`,
       notEnforced > 0 && `${formatCount(notEnforced)} events were reported and not enforced.`,
+      openLeakNote(summary.deaths),
     ].filter((note) => note !== false),
+    faultTables: [
+      withLatestDeaths(table('Process deaths', ['Cause', 'Line'], summary.deaths.causes), summary.deaths),
+      table('Crashes by route', ['Route', 'Outcome'], summary.crashRoutes),
+      table('Crashes by line of code', ['Line', 'Package', 'Error'], summary.crashLines),
+      table('Memory errors by route', ['Route', 'Outcome'], summary.memoryRoutes),
+      table('Memory errors by line of code', ['Line', 'Package', 'Limit'], summary.memoryLines),
+      table('Memory leaks', ['Limit', 'Size'], summary.leaks),
+      table('Unanswered requests', ['Route'], summary.unanswered),
+    ].filter(({ rows }) => rows.length > 0),
     timeouts:
       routes.total > 0 && dated
         ? { title: `Timeouts over time, in steps of ${formatDuration(timeline.stepMs)}`, bars: timeoutBars }

@@ -1,5 +1,7 @@
+import { formatSize } from '../../config/size.js';
 import { culpritOf } from '../../host/culprit.js';
 import { DurationHistogram } from './budget-advice.js';
+import { Deaths } from './deaths.js';
 import { type Fields, amountOf, isFields, itemsOf, textOf } from './fields.js';
 import { GrantMap } from './grants.js';
 import { readLines } from './lines.js';
@@ -17,6 +19,8 @@ function routeOf(request: unknown, counted: boolean): string {
   const segments = textOf(request.path).split('/');
   return `${textOf(request.method)} ${segments.map((segment) => (ID.test(segment) ? ':id' : segment)).join('/')}`;
 }
+
+const lineOf = (event: Fields): string => textOf(event.location ?? culpritOf(event.stack)) || NOT_RECORDED;
 
 function parseEvent(line: string): Fields | undefined {
   if (!line.endsWith('}')) return undefined;
@@ -45,6 +49,13 @@ export class Summary {
   readonly timeline = new Timeline();
   readonly routes = new Tally();
   readonly lines = new Tally();
+  readonly crashRoutes = new Tally();
+  readonly crashLines = new Tally();
+  readonly memoryRoutes = new Tally();
+  readonly memoryLines = new Tally();
+  readonly leaks = new Tally();
+  readonly unanswered = new Tally();
+  readonly deaths = new Deaths();
   readonly denials = new Tally();
   readonly bans = new Tally();
   readonly warnings = new Tally();
@@ -86,6 +97,20 @@ export class Summary {
       case 'timeout':
         if (event.repeat === true) return this.others.add(['timeout, thrown again into the same callback'], count);
         return this.#countTimeout(event, time, count, counted);
+      case 'crash':
+        this.crashRoutes.add(
+          [routeOf(event.request, counted), event.enforced === false ? 'not contained' : 'contained'],
+          count,
+        );
+        // The message often holds a client's input, and would give each crash a row of its own.
+        return this.crashLines.add([lineOf(event), textOf(event.package), detail('name')], count);
+      case 'memory':
+        if (event.repeat === true) return this.others.add(['memory, thrown again into the same request'], count);
+        return this.#countMemory(event, time, count, counted);
+      case 'unanswered':
+        return this.unanswered.add([routeOf(event.request, counted)], count);
+      case 'exit':
+        return this.deaths.add(event, time, count, NOT_RECORDED);
       case 'denial':
         return this.denials.add([detail('package'), detail('permission'), detail('resource')], count);
       case 'ban':
@@ -106,11 +131,25 @@ export class Summary {
     }
   }
 
+  #countMemory(event: Fields, time: number, count: number, counted: boolean): void {
+    const kind = textOf(event.kind);
+    if (event.leak === true) {
+      const limitBytes = amountOf(event.limitBytes);
+      this.leaks.add([kind, limitBytes > 0 ? formatSize(limitBytes) : NOT_RECORDED], count);
+      if (!counted) this.deaths.noteLeak(event, time);
+      return;
+    }
+    this.memoryRoutes.add(
+      [routeOf(event.request, counted), event.enforced === false ? 'not stopped' : 'stopped'],
+      count,
+    );
+    this.memoryLines.add([lineOf(event), textOf(event.package), kind], count);
+  }
+
   #countTimeout(event: Fields, time: number, count: number, counted: boolean): void {
     if (!Number.isNaN(time)) this.timeline.add(time, count);
     this.routes.add([routeOf(event.request, counted)], count);
-    const location = textOf(event.location ?? culpritOf(event.stack)) || NOT_RECORDED;
-    this.lines.add([location, textOf(event.package), textOf(event.kind)], count);
+    this.lines.add([lineOf(event), textOf(event.package), textOf(event.kind)], count);
     if (event.kind === 'task') return;
     this.callbackTimeouts += count;
     this.smallestBudgetMs = Math.min(this.smallestBudgetMs, amountOf(event.budgetMs) || Infinity);

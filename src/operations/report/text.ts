@@ -50,6 +50,7 @@ export function renderText(report: Outline): string {
   const { timeouts, durations, setting } = report;
   const parts = [
     section(report.period, [...aligned(report.totals), ...report.notes.map(printable)]),
+    ...report.faultTables.map(table),
     timeouts && chart(timeouts),
     ...report.timeoutTables.map(table),
     table(report.denials),

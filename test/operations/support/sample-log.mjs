@@ -13,6 +13,29 @@ export const timeout = (seconds, path, location, fields) =>
     ...fields,
   });
 
+const request = (path) => ({ method: 'GET', path });
+const crash = { name: 'TypeError', package: 'qs', location: '/srv/node_modules/qs/parse.js:9', enforced: true };
+const leak = { kind: 'resident', limitBytes: 2 ** 29, leak: true };
+
+/** Crashes, memory errors and deaths. Process 7 leaks and aborts, and process 8 leaks and is heard of no more. */
+export const faultLog = [
+  line(10, 'crash', { ...crash, request: request('/items/1') }),
+  line(11, 'crash', { ...crash, request: request('/items/2'), enforced: false }),
+  line(11, 'exit', { message: 'exited after a TypeError', stack: 'TypeError\n    at f (/srv/app.js:3:1)', pid: 6 }),
+  line(20, 'memory', { kind: 'heap', location: '/srv/app.js:20', enforced: true, request: request('/zip') }),
+  line(20, 'memory', { kind: 'heap', location: '/srv/app.js:20', repeat: true, request: request('/zip') }),
+  line(30, 'suppressed', {
+    groups: [
+      { type: 'crash', location: crash.location, request: request('/items/3'), count: 5 },
+      { type: 'memory', kind: 'resident', count: 2 },
+    ],
+  }),
+  line(40, 'unanswered', { status: 503, request: request('/orders') }),
+  line(50, 'memory', { ...leak, pid: 8 }),
+  line(60, 'memory', { ...leak, pid: 7 }),
+  line(61, 'exit', { message: 'aborted: out of memory', cause: 'outOfMemory', pid: 7 }),
+].join('');
+
 /** An hour of a made-up server: 41 timeouts, 30 of them only counted, and 3 denials. */
 export const sampleLog = [
   line(0, 'permissions', {

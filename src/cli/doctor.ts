@@ -3,8 +3,10 @@ import { selfTest as testCrypto } from '../crypto/self-test.js';
 import { whyUnsupported } from '../host/support.js';
 import type { Coverage } from '../kernel/coverage.js';
 import { printable } from '../kernel/printable.js';
+import { selfTest as testMemory } from '../memory/self-test.js';
 import { selfTest as testPermissions } from '../permissions/self-test.js';
 import { selfTest as testPolicies } from '../policies/self-test.js';
+import { selfTest as testCrashes } from '../requests/self-test.js';
 import { selfTest as testCallbacks } from '../timeouts/self-test.js';
 import { selfTest as testTasks } from '../timeouts/tasks/self-test.js';
 
@@ -16,6 +18,8 @@ Exits with 1 if one does not work, or if there is no binary for this Node.`;
 const SECTIONS = {
   'Callback timeouts': testCallbacks,
   'Task timeouts': testTasks,
+  Crashes: testCrashes,
+  Memory: testMemory,
   Permissions: testPermissions,
   Policies: testPolicies,
   Crypto: testCrypto,

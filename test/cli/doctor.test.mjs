@@ -12,6 +12,9 @@ test('doctor finds the protections working, and names what is not covered', asyn
       .join();
   assert.deepEqual([code, named('failed')], [0, ''], stdout);
   assert.match(named('covered'), /loops,regexps,recursion/);
-  for (const gap of ['sort', 'normalize', 'fill', 'BigInt']) assert.match(named('uncovered'), new RegExp(gap));
-  assert.equal(new Set(checks.map(({ section }) => section)).size, 5);
+  assert.match(named('covered'), /a throw in a timer,.*resident limit,a loop that fills the heap/);
+  assert.match(checks.find(({ name }) => name === 'resident limit').detail, /^\d+ MB, the container's/);
+  for (const gap of ['sort', 'normalize', 'fill', 'BigInt', 'no sure owner', 'segfaults', 'Workers', 'slow leak'])
+    assert.match(named('uncovered'), new RegExp(gap));
+  assert.equal(new Set(checks.map(({ section }) => section)).size, 7);
 });

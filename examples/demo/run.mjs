@@ -11,12 +11,16 @@ import { fileURLToPath } from 'node:url';
 const STEP_MS = 250;
 const STEPS = 12;
 const ATTACK_STEP = 4;
-const BUDGET = '500ms';
 const FIFOS = ['a', 'b', 'c', 'd'].map((letter) => `${letter}.fifo`);
-const ATTACKS = {
-  'ReDoS: one request makes a regexp backtrack': [`${'a'.repeat(60)}!`],
-  'ReadDoS: four requests read FIFOs that nobody writes': FIFOS,
-};
+const ATTACKS = [
+  { title: 'ReDoS: one request makes a regexp backtrack', names: [`${'a'.repeat(60)}!`], budget: '500ms' },
+  { title: 'ReadDoS: four requests read FIFOs that nobody writes', names: FIFOS, budget: '500ms' },
+  { title: 'Crash: one request has a malformed URL', names: ['%'], budget: '500ms' },
+  // The budget is long, so that the memory guard is what stops this one.
+  { title: 'Memory bomb: one request asks for a billion pages', names: ['pages=1e9'], budget: '5s' },
+];
+/** A small heap keeps the bomb from troubling the rest of the machine. */
+const NODE_FLAGS = ['--max-old-space-size=64'];
 
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-demo-'));
 let server;
@@ -29,10 +33,12 @@ fs.writeFileSync(path.join(folder, 'page.txt'), 'hello');
 execFileSync('mkfifo', FIFOS, { cwd: folder });
 
 /** Requests served each second in each step, and how the attacker was answered. */
-async function measure(execArgv, attack) {
-  const env = { ...process.env, STANCHION_TIMEOUT: BUDGET, STANCHION_TASK_TIMEOUT: BUDGET };
+async function measure(execArgv, { names, budget }) {
+  const env = { ...process.env, STANCHION_TIMEOUT: budget, STANCHION_TASK_TIMEOUT: budget };
   const stdio = ['ignore', 'ignore', 'pipe', 'ipc'];
-  server = fork(path.join(import.meta.dirname, 'server.cjs'), [folder], { execArgv, env, stdio });
+  // A core dump of the unprotected server goes into the folder, and is removed with it.
+  const options = { execArgv: [...NODE_FLAGS, ...execArgv], env, stdio, cwd: folder };
+  server = fork(path.join(import.meta.dirname, 'server.cjs'), [folder], options);
   const log = server.stderr.toArray();
   const [port] = await Promise.race([once(server, 'message'), log.then((text) => Promise.reject(text.join('')))]);
   const agent = new http.Agent({ keepAlive: true });
@@ -50,7 +56,7 @@ async function measure(execArgv, attack) {
   const rates = [];
   let answers;
   for (let step = 0; step < STEPS; step++) {
-    if (step === ATTACK_STEP) answers = Promise.all(attack.map(get));
+    if (step === ATTACK_STEP) answers = Promise.all(names.map(get));
     served = 0;
     await sleep(STEP_MS);
     rates.push((served * 1000) / STEP_MS);
@@ -77,7 +83,7 @@ function chart(plain, guarded) {
 }
 
 const preload = ['--require', fileURLToPath(import.meta.resolve('stanchion/register'))];
-for (const [title, attack] of Object.entries(ATTACKS)) {
-  console.log(`\n${title} (budget ${BUDGET}; takes 8 s)\n`);
+for (const attack of ATTACKS) {
+  console.log(`\n${attack.title} (budget ${attack.budget}; takes 8 s)\n`);
   chart(await measure([], attack), await measure(preload, attack));
 }

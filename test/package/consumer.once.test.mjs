@@ -83,7 +83,8 @@ test('in the demo, only the protected server recovers from each attack', async (
   assert.equal(code, 0);
   assert.deepEqual(
     stdout.match(/(?<=attacker got: )no answer from node, \d+/g)?.map((line) => line.slice(-3)),
-    ['503', '500'],
+    ['503', '500', '500', '503'],
     stdout,
   );
+  assert.match(stdout, /stanchion: crash: .*URIError[^]*stanchion: memory: /);
 });

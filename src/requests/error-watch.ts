@@ -12,6 +12,8 @@ import { isUnrecognisedOverrun, markRecognised } from './recognition.js';
 const { defineProperty, deleteProperty } = Reflect;
 const ErrorClass = Error;
 const STACK_DEPTH = 20;
+/** This file's own frames, and the one that called them. Every frame that is read costs time. */
+const ASKER_DEPTH = 4;
 
 /** Reflect reads a descriptor's fields through its prototype, which the program may have polluted. */
 const define = (target: object, key: PropertyKey, descriptor: PropertyDescriptor): boolean =>
@@ -23,7 +25,7 @@ const assign = (target: object, key: string, value: unknown): boolean =>
 /** The script that is asking about this error, if its answer could change anything. */
 function asker(error: unknown): string | undefined {
   if (!isOverrun(error) || !isUnrecognisedOverrun(error)) return undefined;
-  const files = interrupt().stackFiles(STACK_DEPTH);
+  const files = interrupt().stackFiles(ASKER_DEPTH);
   let at = 0;
   while (files[at] === __filename) at++;
   const file = files[at];

@@ -64,6 +64,11 @@ export class Limit {
     return Math.max(this.budgetMs / WINDOWS_IN_BUDGET, LEAST_WINDOW_MS);
   }
 
+  /** A window takes at least this many sightings, so that a pause between two cannot make short code seem long. */
+  get sightingsInWindow(): number {
+    return 3;
+  }
+
   /** Whether this limit's error may be thrown into the innermost of these frames. */
   allowsErrorAt(_stack: Stack): boolean {
     return true;

@@ -18,6 +18,8 @@ const rangeErrorPrototype = RangeError.prototype;
 const OVERFLOW = /(?:Maximum call stack size exceeded|: Stack overflow)$/;
 /** To know an overflow when it catches one, util.inspect first causes one of its own. */
 const NODES_SAMPLE = /^.*\n +at overflowStack \(node:/;
+const NODES_SAMPLERS = ['node:internal/errors', 'node:internal/util/inspect'];
+const ASKER_DEPTH = 6;
 const FIELDS = ['name', 'code', 'kind', 'budgetMs', 'elapsedMs', 'limitBytes', 'usedBytes', 'statusCode'];
 /** Any number would do but the default, which is 10 unless --stack-trace-limit gives another. */
 const UNUSUAL_TRACE_LIMIT = Error.stackTraceLimit === 23 ? 24 : 23;
@@ -97,6 +99,8 @@ export class Overflows {
   }
 
   #isNodesSample(overflow: Error): boolean {
+    // Formatting a stack is slow, and only Node's own code ever has its hands on that sample.
+    if (!this.native.stackFiles(ASKER_DEPTH).some((file) => NODES_SAMPLERS.includes(file))) return false;
     // Formatting a stack reads the error's name, which asks `reveal` again.
     this.#isReadingStack = true;
     try {

@@ -104,9 +104,18 @@ export function createReviewer(limits: Limits): Review {
     });
   }
 
+  function isOnlyLooking(): boolean {
+    const { lookAt, deadline } = limits.ambient;
+    return lookAt < Infinity && native.now() < deadline;
+  }
+
+  /** The stack that a look for hot spots has read in this review. */
+  let looked: Stack | undefined;
+
   /** Brings the running code's limit up to date with where that code has got to. */
   function settleAmbient(): void {
-    noticeModuleEvaluation(limits, !limits.ambient.stall);
+    // A look for hot spots comes long before any deadline, and must be cheap.
+    noticeModuleEvaluation(limits, !limits.ambient.stall && !isOnlyLooking());
     applyBudgetRule(limits);
     const { ambient } = limits;
     siblings.separate();
@@ -119,7 +128,7 @@ export function createReviewer(limits: Limits): Review {
 
   function expiredHotSpot(): Limit | undefined {
     if (limits.ambient.lookAt === Infinity) return undefined;
-    return (require('./hot-spots/cut.js') as typeof import('./hot-spots/cut.js')).expiredCut(limits, () => readStack(native, __filename));
+    return (require('./hot-spots/cut.js') as typeof import('./hot-spots/cut.js')).expiredCut(limits, () => (looked = readStack(native, __filename, SIGHTED_FRAMES)));
   }
 
   /** Counts an overrun of a callback's own budget, or of memory, against the place where it was stopped. */
@@ -170,7 +179,8 @@ export function createReviewer(limits: Limits): Review {
   }
 
   function sampled(stall: Stall, depth?: number): Stack {
-    const stack = readStack(native, __filename);
+    const frames = stall.limit.purpose === 'hot-spot' ? SIGHTED_FRAMES : undefined;
+    const stack = looked ?? readStack(native, __filename, frames);
     stall.sample(stack, depth);
     return stack;
   }
@@ -247,7 +257,8 @@ export function createReviewer(limits: Limits): Review {
     if (!isListening()) return;
     if (state[Slot.Tallying] === Tally.Everything) loopTime().chargeSample(limits, ms, review);
     const { ambient } = limits;
-    if (ambient.purpose !== 'callback' || ambient.stall || native.now() - ambient.start < LEAST_SIGHTED_MS) return;
+    if (ambient.purpose !== 'callback' || ambient.stall || ambient.lookAt < Infinity) return;
+    if (native.now() - ambient.start < LEAST_SIGHTED_MS) return;
     const { noteSighting } = require('./hot-spots/usual-times.js') as typeof import('./hot-spots/usual-times.js');
     noteSighting(ambient, readStack(native, __filename, SIGHTED_FRAMES));
   }
@@ -260,7 +271,7 @@ export function createReviewer(limits: Limits): Review {
   function review(occasion?: Occasion, subject?: unknown): unknown {
     if (occasion === undefined) return undefined;
     const aimed = aim;
-    aim = undefined;
+    aim = looked = undefined;
     overflows.unprepare();
     switch (occasion) {
       case Occasion.Struck:

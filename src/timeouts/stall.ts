@@ -4,8 +4,6 @@ import type { LoopRecord } from './checkpoints/realm.js';
 import type { Frame, Stack } from './frames.js';
 import type { Limit } from './limits.js';
 
-/** A window takes at least this many sightings, so that a pause between two cannot make short code seem long. */
-const SIGHTINGS_IN_WINDOW = 3;
 /** A loop whose one turn took this long needs no more sightings, which would each be as late again. */
 const LONG_TURN_MS = 50;
 /** Beats come this often, unless their reviews would then take more than their share of the time. */
@@ -57,7 +55,7 @@ export class Stall {
 
   #count(tally: Tally | undefined): Tally {
     if (!tally) return { seenAt: this.#now, ms: 0 };
-    tally.ms += Math.min(this.#now - tally.seenAt, this.windowMs / SIGHTINGS_IN_WINDOW);
+    tally.ms += Math.min(this.#now - tally.seenAt, this.windowMs / this.limit.sightingsInWindow);
     tally.seenAt = this.#now;
     return tally;
   }
@@ -76,7 +74,7 @@ export class Stall {
   get beatMs(): number {
     if (this.limit.isRetrying) return 0;
     const isCostly = this.#reviewMs * OWN_TIME_PER_REVIEW_TIME > this.#now - this.#began;
-    return Math.min(this.windowMs / (isCostly ? SIGHTINGS_IN_WINDOW + 1 : BEATS_IN_WINDOW), LONGEST_BEAT_MS);
+    return Math.min(this.windowMs / (isCostly ? this.limit.sightingsInWindow + 1 : BEATS_IN_WINDOW), LONGEST_BEAT_MS);
   }
 
   /** `depth` is the address of the native stack, which only an interrupt gives. */

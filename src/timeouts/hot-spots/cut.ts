@@ -12,7 +12,7 @@ import { FIRST_LOOK_MS, type Spot, hotSpots, noteCut, placeAtTop } from './spots
 import { noteSighting } from './usual-times.js';
 
 /** Once its time is up, code must be seen at the very place for this long. */
-const WINDOW_MS = 1;
+const WINDOW_MS = 0.5;
 /** A long callback that is elsewhere is looked at again after this share of its time so far. */
 const LOOK_AGAIN_SHARE = 1 / 4;
 
@@ -29,6 +29,10 @@ export class Cut extends Limit {
 
   override get windowMs(): number {
     return WINDOW_MS;
+  }
+
+  override get sightingsInWindow(): number {
+    return 2;
   }
 
   override allowsErrorAt(stack: Stack): boolean {

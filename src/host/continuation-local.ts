@@ -34,27 +34,42 @@ function readUnder<Value>(data: unknown, get: () => Value): Value {
   return value;
 }
 
+interface DataAccess {
+  current(): unknown;
+  set(data: unknown): void;
+}
+
+/** The class of Node's own continuation data can read and write that without leaving JavaScript, as the addon cannot. */
+function fastestAccess(storage: AsyncLocalStorage<unknown>): DataAccess {
+  const { continuationData, setContinuationData } = interrupt();
+  const outer = continuationData();
+  storage.enterWith(undefined);
+  const Frame = (continuationData() as { constructor: Partial<DataAccess> }).constructor;
+  setContinuationData(outer);
+  return { current: Frame.current ?? continuationData, set: Frame.set ?? setContinuationData };
+}
+
 function storageLocal<Value>(): ContinuationLocal<Value> {
   const storage = new AsyncLocalStorage<Value | undefined>();
   // Tracers patch the prototype.
   const get = storage.getStore.bind(storage);
   const set = storage.enterWith.bind(storage);
+  const { current: readData, set: writeData } = fastestAccess(storage);
   return {
     get,
     getIn: (data) => readUnder(data, get),
     set,
     run(value, callee, self, args) {
-      const outer = get();
+      const before = readData();
+      const outer = before === undefined ? undefined : get();
       if (outer === value) return apply(callee, self, args);
-      const { continuationData, setContinuationData } = interrupt();
-      const before = continuationData();
       set(value);
-      const during = continuationData();
+      const during = readData();
       try {
         return apply(callee, self, args);
       } finally {
         // `enterWith` copies a Map. That is needed only to keep what `callee` has entered in another storage.
-        if (continuationData() === during) setContinuationData(before);
+        if (readData() === during) writeData(before);
         else set(outer);
       }
     },

@@ -9,10 +9,10 @@ export interface Connection {
   socket: Socket | undefined;
   /** The client's, where it had to be noted before the socket forgot it. */
   address: string | undefined;
-  /** Those whose reply is not out yet, oldest first. */
-  readonly requests: Owner[];
-  /** Whether it serves its requests side by side, as HTTP/2 does. */
-  isMultiplexed: boolean;
+  /** The HTTP/1 request whose turn it is to reply. */
+  current: Owner | undefined;
+  /** The other requests whose reply is not out yet, oldest first: those pipelined behind it, or all of HTTP/2's. */
+  readonly others: Owner[];
 }
 
 /** On whose behalf code runs: one request, or a whole connection such as a WebSocket. src/requests makes these. */

@@ -45,7 +45,7 @@ function spareKeepAliveAfterStalls(): void {
 
 /** The program may load Sentry at any time. In audit mode nothing is contained, and Sentry's own handlers hear. */
 function tellSentryOfContainedErrors(): void {
-  const carrier = (): object | undefined => (globalThis as { __SENTRY__?: object }).__SENTRY__;
+  const carrier = (): object | undefined => (globalThis as unknown as { __SENTRY__: object | undefined }).__SENTRY__;
   keepRequestContexts(() => carrier() !== undefined);
   subscribeSafely((event, owner) => {
     const isContained = event.type === 'contained' || (event.type === 'crash' && event.enforced === true);

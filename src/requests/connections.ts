@@ -14,7 +14,7 @@ import { followWebSocket } from './web-sockets.js';
 export function ownConnection(socket: Socket, protocol: 'TCP' | 'HTTP'): Owner {
   // The system forgets the address of a peer that resets. Each HTTP request would have to pay for asking first.
   const address = protocol === 'TCP' ? socket.remoteAddress : undefined;
-  const connection: Connection = { socket, address, requests: [], isMultiplexed: false };
+  const connection: Connection = { socket, address, current: undefined, others: [] };
   const owner = createOwner('connection', connection, protocol, protocol === 'TCP' ? `:${socket.localPort ?? ''}` : '');
   setOwner(socket, owner);
   return owner;
@@ -24,14 +24,14 @@ export function ownConnection(socket: Socket, protocol: 'TCP' | 'HTTP'): Owner {
 export const connectionOf = (socket: Socket | undefined): Connection =>
   socket
     ? (ownerOf(socket) ?? ownConnection(socket, 'HTTP')).connection
-    : { socket, address: undefined, requests: [], isMultiplexed: false };
+    : { socket, address: undefined, current: undefined, others: [] };
 
 function emitOnAccepted(own: Owner, emit: AnyFunction, socket: Socket, args: unknown[]): unknown {
   const { connection } = own;
   const event = args[0];
   if (event === 'data' && own.request !== undefined) followWebSocket(socket, own);
   // HTTP/1 serves one request at a time, so the socket drains, times out or closes on that one.
-  const owner = connection.isMultiplexed || connection.requests.length === 0 ? own : connection.requests[0]!;
+  const owner = connection.current ?? own;
   if (event !== 'close') return emitFor(owner, emit, socket, args, false);
   connection.address ??= socket.remoteAddress;
   try {

@@ -8,7 +8,7 @@ import { type Owner, publish } from '../kernel/events.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../kernel/primordials.js';
 import { failRequest, replaceHttp1Reply, replaceHttp2Reply } from './fail-request.js';
-import { currentOwner, ownerOf } from './owner.js';
+import { RareRequests, currentOwner, ownerOf } from './owner.js';
 import { isUnrecognisedOverrun } from './recognition.js';
 
 const { setImmediate } = globalThis;
@@ -64,6 +64,9 @@ function statusOf(response: Response): number {
   if (!response.headersSent) return response.statusCode;
   return Number(response.stream ? response.stream.sentHeaders[':status'] : response._header?.slice(9, 12));
 }
+
+/** The requests that have been suspects, until they end. Asking each response would cost Express a few percent. */
+const suspected = new RareRequests();
 
 /** Says, once, that a reply with this status must not go out. */
 function refuses(response: Response, status: number): boolean {
@@ -129,6 +132,7 @@ function suspect(owner: Owner, delivery: Delivery): void {
     return;
   }
   suspects.set(response, { owner, deliveries: [delivery], refused: false });
+  if (!owner.stream) suspected.add(owner);
   guardBody(response, owner);
   if (owner.stream) guardHttp2Stream(owner.stream, response);
 }
@@ -177,12 +181,12 @@ function guardHttp1(prototype: object): void {
   const parent = getPrototypeOf(prototype) as Methods;
   override(prototype, '_storeHeader', function _storeHeader(this: Response, statusLine: string, headers: unknown) {
     if (strayLists > 0) adoptStrays(this);
-    if (refuses(this, this.statusCode)) return replaceHttp1Reply(this);
+    if (suspected.mayHaveAny() && refuses(this, this.statusCode)) return replaceHttp1Reply(this);
     return parent._storeHeader!.call(this, statusLine, headers);
   });
   override(prototype, '_send', function _send(this: Response, data, encoding, callback, length) {
     if (strayLists > 0) adoptStrays(this);
-    if (suspects.get(this) && refuses(this, statusOf(this))) this.destroy();
+    if (suspected.mayHaveAny() && suspects.get(this) && refuses(this, statusOf(this))) this.destroy();
     return parent._send!.call(this, data, encoding, callback, length);
   });
 }

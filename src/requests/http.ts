@@ -12,6 +12,7 @@ import { passesGates } from './gates.js';
 import { ownSession } from './http2.js';
 import { isListening, noteServer } from './listening.js';
 import { answerable, createOwner, endRequest, ownerOf, setOwner } from './owner.js';
+import { noteBody } from './ticks.js';
 import { noteConnection } from './unanswered.js';
 
 const { getBuiltinModule } = process;
@@ -24,7 +25,7 @@ function endAtDetach(prototype: ServerResponse): void {
   const { detachSocket: detach } = prototype;
   prototype.detachSocket = function detachSocket(this: ServerResponse, socket: Socket) {
     // Under Express, reading a property of a request or response is slow, and reading one of its socket is not.
-    const oldest = ownerOf(socket)?.connection.requests[0];
+    const oldest = ownerOf(socket)?.connection.current;
     const owner = oldest?.response === this ? oldest : this.req && ownerOf(this.req);
     if (owner?.response === this) endRequest(owner);
     return detach.call(this, socket);
@@ -38,8 +39,10 @@ function ownRequest(request: IncomingMessage, reply: object, responds: boolean):
   if (owner === undefined) {
     const connection = connectionOf(request.socket);
     owner = createOwner(responds ? 'request' : 'connection', connection, request.method!, request.url!);
-    if (responds) connection.requests[connection.requests.length] = owner;
-    else if (request.socket) setOwner(request.socket, owner);
+    if (!responds && request.socket) setOwner(request.socket, owner);
+    else if (connection.current === undefined) connection.current = owner;
+    else connection.others.push(owner);
+    if (responds) noteBody(owner, request);
   }
   owner.request = request;
   if (responds) owner.response = reply as ServerResponse;

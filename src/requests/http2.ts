@@ -12,7 +12,7 @@ import { createOwner, endRequest, ownerOf, setOwner } from './owner.js';
 function ownStream(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, connection: Connection): Owner {
   const owner = createOwner('request', connection, headers[':method'] ?? '', headers[':path'] ?? '');
   owner.stream = stream;
-  connection.requests.push(owner);
+  connection.others.push(owner);
   setOwner(stream, owner);
   wrapEmit(stream, (emit, _, args) => {
     try {
@@ -28,7 +28,6 @@ export function ownSession(session: ServerHttp2Session, server: object): void {
   const { socket } = session;
   const connection = connectionOf(socket);
   const own = ownerOf(socket);
-  connection.isMultiplexed = true;
   wrapEmit(session, (emit, _, args) => {
     if (args[0] !== 'stream') return own ? emitFor(own, emit, session, args, false) : apply(emit, session, args);
     const headers = args[2] as IncomingHttpHeaders;

@@ -57,13 +57,36 @@ export function releaseOwner(owner: Owner): void {
 }
 
 export function endRequest(owner: Owner): void {
-  const { requests } = owner.connection;
-  const at = requests.indexOf(owner);
-  if (at === -1) return;
-  // Nearly always there is only one, and `pop` is the cheapest way to remove it.
-  if (at === requests.length - 1) requests.pop();
-  else requests.splice(at, 1);
+  const { connection } = owner;
+  const { others } = connection;
+  if (connection.current === owner) connection.current = others.length === 0 ? undefined : others.shift();
+  else if (others.includes(owner)) others.splice(others.indexOf(owner), 1);
   releaseOwner(owner);
+}
+
+/**
+ * A set of requests that is nearly always empty, and cheap to ask about. One that `isOver` counts until those that
+ * were added after it are over too.
+ */
+export class RareRequests {
+  readonly #owners: Owner[] = [];
+
+  constructor(readonly isOver: (owner: Owner) => boolean = () => false) {}
+
+  add(owner: Owner): void {
+    this.mayHaveAny();
+    this.#owners.push(owner);
+  }
+
+  mayHaveAny(): boolean {
+    const owners = this.#owners;
+    while (owners.length > 0) {
+      const latest = owners[owners.length - 1]!;
+      if (latest.endedAt === 0 && latest.connection.socket !== undefined && !this.isOver(latest)) return true;
+      owners.pop();
+    }
+    return false;
+  }
 }
 
 /** Whether its client is still waiting, or still connected. */

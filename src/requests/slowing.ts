@@ -27,9 +27,9 @@ function holdNextWrite(stream: Duplex): void {
 
 export function slowRepeatedFailures(owner: Owner): void {
   const { kind, stream, connection } = owner;
-  const { socket, requests } = connection;
+  const { socket, current } = connection;
   if (kind !== 'request' || !socket || isCounted.get(owner)) return;
   isCounted.set(owner, true);
   // An HTTP/1 socket that is still serving an earlier request would hold that one's reply.
-  if (pacer.spend(socket.remoteAddress) && (stream || requests[0] === owner)) holdNextWrite(stream ?? socket);
+  if (pacer.spend(socket.remoteAddress) && (stream || current === owner)) holdNextWrite(stream ?? socket);
 }

@@ -23,6 +23,9 @@ export function unlessAnsweredWithin(ms: number, owners: Owner[], fail: (owner: 
   (runUnder(null, setTimeout, undefined, [check, ms]) as NodeJS.Timeout).unref();
 }
 
+const requestsOn = (connection: Connection | undefined): Owner[] =>
+  connection?.current ? [connection.current, ...connection.others] : (connection?.others ?? []);
+
 /** Requests up to this one are being watched already. */
 let watchedUpTo = 0;
 
@@ -31,7 +34,7 @@ let watchedUpTo = 0;
  * answer some request. Nobody knows which, so each that is waiting now has a deadline. None is blamed.
  */
 export function limitWaitingRequests(status: FailureStatus): void {
-  const waiting = [...connections].flatMap((each) => each.deref()?.requests ?? []).filter(({ serial }) => serial > watchedUpTo);
+  const waiting = [...connections].flatMap((each) => requestsOn(each.deref())).filter(({ serial }) => serial > watchedUpTo);
   watchedUpTo = waiting.reduce((latest, { serial }) => Math.max(latest, serial), watchedUpTo);
   if (waiting.length === 0) return;
   unlessAnsweredWithin(AFTER_UNOWNED_FAULT_MS, waiting, (owner) => {

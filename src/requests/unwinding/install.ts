@@ -1,6 +1,7 @@
 // Finds each class of stream as its first instance is made, and watches the calls that run a stream's own code.
 // Node's streams and every copy of the readable-stream package pass through `EventEmitter.init`, bundled or not.
 import { EventEmitter } from 'node:events';
+import { whenBuiltinLoads } from '../../host/builtins.js';
 import { replaceEmit } from '../../host/emitters.js';
 import { disguise } from '../../host/intercept.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
@@ -104,34 +105,31 @@ function watchOnread(options: Options): void {
   options.onread = onread;
 }
 
-/** Each request makes two emitters, and their classes are known without a search. */
-let latestClass: object | undefined;
-let classBefore: object | undefined;
+/** Each request makes one of each of these. They need nothing here, since they have owners and no code of their own. */
+let requestPrototype: object | undefined;
+let responsePrototype: object | undefined;
 
-function watchClassOf(emitter: object): void {
-  const prototype = getPrototypeOf(emitter) as object;
-  if (prototype === latestClass || prototype === classBefore) return;
-  classBefore = latestClass;
-  latestClass = prototype;
-  watchClass(prototype);
+function spareExchanges({ IncomingMessage, ServerResponse }: typeof import('node:http')): void {
+  watchClass((requestPrototype = IncomingMessage.prototype));
+  responsePrototype = ServerResponse.prototype;
 }
 
-/** Requests and responses come by the million, and have owners of their own. */
-function noteBirth(emitter: Stream): void {
-  if (typeof emitter._write === 'function' || (typeof emitter._read === 'function' && !('_dump' in emitter))) {
-    births.set(emitter, latestSerial());
-  }
+function watchEmitter(emitter: Stream, prototype: object, options: Options | undefined): void {
+  watchClass(prototype);
+  if (typeof emitter._read !== 'function' && typeof emitter._write !== 'function') return;
+  watchIfAsync(emitter, '_read', emitter._read);
+  if (latestSerial() > 0) births.set(emitter, latestSerial());
+  if (options?.onread && isSocket(emitter)) watchOnread(options);
 }
 
 /** `passingCatch` matches the start of a `catch` clause that has been rewritten to pass a timeout on. */
 export function installUnwinding(passingCatch: RegExp): void {
   keepSources(passingCatch);
+  whenBuiltinLoads('http', spareExchanges);
   replace(EventEmitter, 'init', (next) => {
     return function init(this: Stream, ...args: [Options?]): unknown {
-      watchClassOf(this);
-      watchIfAsync(this, '_read', this._read);
-      if (latestSerial() > 0) noteBirth(this);
-      if (args[0]?.onread && isSocket(this)) watchOnread(args[0]);
+      const prototype = getPrototypeOf(this) as object;
+      if (prototype !== requestPrototype && prototype !== responsePrototype) watchEmitter(this, prototype, args[0]);
       return apply(next, this, args);
     };
   });

@@ -15,7 +15,7 @@ import { stopAccount, watchCallback } from './stop.js';
 const MB = 2 ** 20;
 /** Whoever holds this share of a limit is to blame for reaching it. Less is what a passer-by may need. */
 const GUILTY_SHARE = 1 / 8;
-const LEAST_GUILTY_BYTES = 16 * MB;
+const LEAST_GUILTY_BYTES = 8 * MB;
 /** A heap that is this full after a collection has not recovered. */
 const FULL_HEAP = 0.9;
 /** When to collect what stopped code has left. Its handlers may hold on to that for a moment. */
@@ -30,6 +30,7 @@ const isEnforcing = activeSettings()!.mode === 'enforce';
 
 /** From when V8 has run out until the heap recovers, the size at which to collect and look again. */
 let heapAlarm = Infinity;
+let hasWaitedForProof = false;
 const reportedLeaks = new Set<Shortage['kind']>();
 
 function collect(): void {
@@ -47,6 +48,7 @@ function isHeapFull(): boolean {
   if (isFull) return true;
   native.endHeapLoan(true);
   reportedLeaks.delete('heap');
+  hasWaitedForProof = false;
   return false;
 }
 
@@ -141,6 +143,16 @@ function stop(culprit: Account, shortage: Shortage, isRunning: boolean): void {
   else if (shortage.kind === 'heap') native.endHeapLoan(false);
 }
 
+/**
+ * Where the young generation is as large as the heap, one collection can fill that. The next shows whether the running
+ * code is a bomb or a passer-by, so the loan lasts until then.
+ */
+function waitsForProof(running: Account, { kind, limitBytes }: Shortage): boolean {
+  const waits = kind === 'heap' && !hasWaitedForProof && running.largestCharge >= limitBytes * GUILTY_SHARE;
+  hasWaitedForProof ||= waits;
+  return waits;
+}
+
 /** Samples memory for the running code. Gives the shortage, if that code is to blame for one. */
 function check(account: Account, wanted: number): Shortage | undefined {
   takeSample(account);
@@ -149,7 +161,7 @@ function check(account: Account, wanted: number): Shortage | undefined {
   const culprit = findCulprit(shortage, account, wanted);
   if (culprit === account) return shortage;
   if (culprit) stop(culprit, shortage, false);
-  else if (!recovery) reportLeak(shortage);
+  else if (!recovery && !waitsForProof(account, shortage)) reportLeak(shortage);
   return undefined;
 }
 

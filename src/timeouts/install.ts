@@ -17,13 +17,12 @@ let watching = false;
 let prepared: Limits | undefined;
 
 /** Gives this thread what it takes to throw an error into running code, for its time or for its memory. */
-export function prepareToStopCode({ startupMs, callbackMs, config }: Settings): Limits {
+export function prepareToStopCode({ config }: Settings): Limits {
   if (prepared) return prepared;
   const limits = (prepared = startWatchdog());
   const { native } = limits;
   watchForDebugger(limits, isMainThread);
   installCheckpoints(native);
-  if (callbackMs < Infinity) installLoadBudget(limits, startupMs);
   boundJsonParse(native);
   if (config.timeouts?.hotSpots !== false) native.state[Slot.Tallying] = Tally.LongCallbacks;
   native.watchCallbacks();
@@ -40,6 +39,7 @@ export function optInToCallbackTimeouts(settings: Settings): void {
   // A Worker that opts in has asked for the short budget.
   setDefaultBudget(callbackMs, settings.callbackIsSet || !isMainThread ? callbackMs : startupMs);
   prepareToStopCode(settings);
+  installLoadBudget(limits, startupMs);
 }
 
 /** What a Worker needs to arrive at the same settings, even after a change of directory. */

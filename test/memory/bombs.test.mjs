@@ -75,6 +75,14 @@ test('plain Node dies of the heap, and with --memory-limit off so does a protect
   }
 });
 
+test('a bomb is told from a leak in a heap that is smaller than the young generation', async (t) => {
+  const bomb = `caught(() => { for (const list = []; ; ) list.push(Array(1000).fill(0.5)); })`;
+  const config = { timeouts: { hotSpots: false } };
+  const server = await serveRoutes(t, `'/bomb': ${bomb}`, { config, flags: ['--max-old-space-size=32', ...FLAGS.slice(1)] });
+  for (let round = 0; round < 4; round++) assert.equal(await textOf(server, '/bomb'), 'MemoryError', server.output.stderr);
+  await assertRecovered(server);
+});
+
 test('an endless upload that is gathered is cut off', async (t) => {
   const server = await serveRoutes(t, `'/upload': (req) => { const chunks = []; req.on('data', (chunk) => chunks.push(chunk)); }`);
   const socket = net.connect(server.port, '127.0.0.1').on('error', () => {}).resume();

@@ -50,7 +50,7 @@ export function setDefaultBudget(servingMs: number, jobMs: number): void {
 
 /** Samples often enough for a budget that is no callback's. */
 export function sampleFinelyFor(budgetMs: number): void {
-  otherBudgetMs = budgetMs;
+  otherBudgetMs = Math.min(otherBudgetMs, budgetMs);
   publishBudget();
 }
 

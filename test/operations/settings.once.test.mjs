@@ -73,7 +73,12 @@ test('a missing peer dependency is an error at start-up', async () => {
 
 test('bans that can never happen are pointed out', async () => {
   const cwd = project({
-    'stanchion.json': { offenders: {}, timeouts: { callback: 'off', task: 'off' }, crashes: 'exit', memory: { limit: 'off' } },
+    'stanchion.json': {
+      offenders: {},
+      timeouts: { callback: 'off', task: 'off' },
+      crashes: 'exit',
+      memory: { limit: 'off' },
+    },
     'app.cjs': APP,
   });
   assert.match((await stanchion(['run', 'app.cjs'], { cwd })).stderr, /STANCHION_NO_STRIKES/);

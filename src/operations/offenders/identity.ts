@@ -32,7 +32,9 @@ export function warnOfProxy(key: string): void {
 }
 
 /** Makes the function that says who sent a request. It runs before the program can change the request. */
-export function clientIdentifier(config: OffendersConfig): (owner: Owner, headers: IncomingHttpHeaders | undefined) => Client {
+export function clientIdentifier(
+  config: OffendersConfig,
+): (owner: Owner, headers: IncomingHttpHeaders | undefined) => Client {
   const { trustedProxies = [], exempt = [], forwardedHeader = 'x-forwarded-for' } = config;
   const header = forwardedHeader.toLowerCase();
   const isTrusted = networkMatcher(trustedProxies.filter((proxy): proxy is Network => proxy !== 'unix'));

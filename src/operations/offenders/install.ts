@@ -2,10 +2,13 @@ import fs from 'node:fs';
 import type { Redis } from 'ioredis';
 import { type OffendersConfig, storeUrlProblem } from '../../config/sections/operations.js';
 import type { Settings } from '../../config/settings.js';
+import { isMainThread } from '../../host/thread.js';
 import { StanchionError } from '../../kernel/errors.js';
 import { printable } from '../../kernel/printable.js';
 import { exitOnUserError } from '../../kernel/user-error.js';
 import { withoutTimeout } from '../../timeouts/budget.js';
+import { sampleFinelyFor } from '../../timeouts/budget-rule.js';
+import { prepareToStopCode } from '../../timeouts/install.js';
 import { addRequestGate } from '../../requests/gates.js';
 import { resolvePeer } from '../peers.js';
 import { subscribeSafely } from '../schedule.js';
@@ -13,11 +16,14 @@ import { onceServing } from '../serving.js';
 import { running } from '../state.js';
 import { linkCluster } from './cluster-link.js';
 import { keyModuleError, loadKeyModule } from './key-function.js';
+import { type Link, decodeNotice, encodeNotice } from './notice.js';
 import { Offenders } from './offenders.js';
 import { RedisLink } from './redis-link.js';
 
 /** The events that earn their owner a strike. */
 const FAULTS = new Set(['timeout', 'crash', 'memory']);
+/** Loop time is sampled at least as finely as for a budget of this length. */
+const COARSEST_BUDGET_MS = 1000;
 
 function storeUrl(store: NonNullable<OffendersConfig['store']>): URL {
   if (typeof store === 'string') return new URL(store);
@@ -36,8 +42,33 @@ function loadKeyModuleOrExit(file: string): void {
   }
 }
 
+function carryBans(link: RedisLink, key: string, offenders: Offenders): Link {
+  const { maxClients, strikes, banMs, windowMs } = offenders.rules;
+  return link.carry({
+    key,
+    capacity: maxClients * (strikes + 1),
+    keptMs: Math.max(banMs, windowMs),
+    encode: encodeNotice,
+    receive(fields, delayMs) {
+      const notice = decodeNotice(fields, delayMs);
+      if (notice) offenders.receive(notice);
+    },
+    restore: () => offenders.ownBans(),
+  });
+}
+
+/** It needs the watchdog, which is not yet running if every callback budget is off. */
+function chargeForLoopTime(offenders: Offenders, settings: Settings): void {
+  if (offenders.loopTimeMs === Infinity || !(isMainThread || settings.config.timeouts?.workers)) return;
+  prepareToStopCode(settings);
+  sampleFinelyFor(Math.min(offenders.loopTimeMs, COARSEST_BUDGET_MS));
+  const { measureLoopTime } = require('../../timeouts/loop-time.js') as typeof import('../../timeouts/loop-time.js');
+  measureLoopTime((owner, ms) => offenders.noteLoopTime(owner, ms));
+}
+
 /** In audit mode nobody is banned, and the settings are checked all the same. */
-export function installOffenders(config: OffendersConfig, { root, mode }: Settings): void {
+export function installOffenders(config: OffendersConfig, settings: Settings): void {
+  const { root, mode } = settings;
   const { key, store, namespace = 'stanchion' } = config;
   const url = store && storeUrl(store);
   const clientFile = url && resolvePeer('ioredis', root, 'offenders.store');
@@ -50,20 +81,19 @@ export function installOffenders(config: OffendersConfig, { root, mode }: Settin
   subscribeSafely((event, owner) => {
     if (FAULTS.has(event.type)) offenders.noteFault(event, owner);
   });
+  chargeForLoopTime(offenders, settings);
   process.prependListener('exit', () => offenders.refusals.report());
   offenders.links.push(linkCluster(offenders.table, receive));
 
   // By then the program has set up its environment, and the module loads under the same permissions as the rest.
   if (key !== undefined) onceServing(() => loadKeyModuleOrExit(key));
   if (!url || !clientFile) return;
-  const link = (running.store = new RedisLink({
-    url,
-    stream: `${namespace}:offenders`,
-    rules: offenders.rules,
-    loadClient: () => withoutTimeout(() => require(clientFile) as typeof Redis),
-    receive,
-    ownBans: () => offenders.ownBans(),
-  }));
-  offenders.links.push((notice) => link.send(notice));
+  const loadClient = (): typeof Redis => withoutTimeout(() => require(clientFile) as typeof Redis);
+  const link = (running.store = new RedisLink({ url, loadClient }));
+  offenders.links.push(carryBans(link, `${namespace}:offenders`, offenders));
+  if (settings.config.timeouts?.hotSpots !== false) {
+    const { shareThroughStore } = require('../hot-spots/store.js') as typeof import('../hot-spots/store.js');
+    shareThroughStore(link, `${namespace}:hot-spots`, root);
+  }
   onceServing(() => link.start());
 }

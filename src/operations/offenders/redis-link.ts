@@ -1,62 +1,55 @@
 import type { Redis } from 'ioredis';
 import { publish } from '../../kernel/events.js';
 import { after } from '../schedule.js';
-import { type Notice, decodeNotice, encodeNotice } from './notice.js';
 import { RedisConnection } from './redis-connection.js';
-import type { BanRules } from './table.js';
+import { RedisStream, type StreamOptions } from './redis-stream.js';
 
 const POLL_MS = 200;
 /** Counted in polls and not in time, so that a stalled event loop is not taken for a dead store. */
 const PATIENCE_POLLS = 15;
 const RETRY_POLLS = 3;
-const PAGE = 500;
 
-export interface RedisLinkOptions {
-  url: URL;
-  stream: string;
-  rules: BanRules;
-  loadClient(): typeof Redis;
-  receive(notice: Notice): void;
-  /** The bans to announce again if the store loses its data. */
-  ownBans(): Notice[];
+interface Carried {
+  stream: Pick<RedisStream<unknown>, 'exchange' | 'inDoubt'>;
+  onRefusal: ((cause: string) => void) | undefined;
+  /** The connection on which the store refused this stream. */
+  refusedOn?: Redis;
 }
 
-function fieldsOf(flat: string[]): Record<string, string | undefined> {
-  return Object.fromEntries(flat.flatMap((name, at) => (at % 2 === 0 ? [[name, flat[at + 1]]] : [])));
-}
+/** An error may quote the command that failed, and AUTH holds the password. */
+const causeOf = (error: Error): string =>
+  (error as NodeJS.ErrnoException).code ?? error.message.replace(/['"`].*/s, '').slice(0, 100);
 
-/**
- * Shares notices through a Redis stream. Each process reads on from where it stopped, so one that starts late
- * or loses its connection misses nothing, as it would with publish and subscribe.
- */
+/** Keeps one connection to the store, and polls the streams that are shared through it. */
 export class RedisLink {
   /** Undefined until the first attempt ends. */
   up: boolean | undefined;
   #connection: RedisConnection | undefined;
-  #outbox: Notice[] = [];
-  /** The id of the last entry read. */
-  #cursor: string | undefined;
-  /** The store may have lost what was written: it restarted, failed over or was flushed. */
-  #inDoubt = false;
+  readonly #carried: Carried[] = [];
   #busy = false;
   #pollsWaited = 0;
-  readonly #capacity: number;
 
-  constructor(private readonly options: RedisLinkOptions) {
-    this.#capacity = options.rules.maxClients * (options.rules.strikes + 1);
-  }
+  constructor(private readonly options: { url: URL; loadClient(): typeof Redis }) {}
 
   start(): void {
     this.#poll();
   }
 
-  send(notice: Notice): void {
-    if (this.#outbox.push(notice) > this.#capacity) this.#outbox.shift();
-    if (!this.up || !this.#connection) return;
-    // Under attack each turn of the event loop is long, so the notice does not wait for a read to end.
-    // If the write fails, the notice is back in the outbox, and the next exchange reports why.
-    this.#write(this.#connection.client).catch(Boolean);
-    void this.#exchange();
+  /**
+   * Returns the function that sends through the stream. With `onRefusal`, the others go on if the store refuses this
+   * one, as it does for a user whose rights name their keys alone.
+   */
+  carry<Item>(options: StreamOptions<Item>, onRefusal?: Carried['onRefusal']): (item: Item) => void {
+    const stream = new RedisStream(options);
+    this.#carried.push({ stream, onRefusal });
+    return (item) => {
+      stream.add(item);
+      if (!this.up || !this.#connection) return;
+      // Under attack each turn of the event loop is long, so the item does not wait for a read to end.
+      // If the write fails, the item is back in the outbox, and the next exchange reports why.
+      stream.write(this.#connection.client).catch(Boolean);
+      void this.#exchange();
+    };
   }
 
   #poll(): void {
@@ -80,64 +73,28 @@ export class RedisLink {
         await this.#connection.client.connect();
       }
       const { client } = this.#connection;
-      for (let more = true; more || this.#outbox.length > 0; this.#pollsWaited = 0) {
-        // Reading comes first, so that a store that refuses writes still delivers others' bans.
-        more = await this.#read(client);
-        if (this.#inDoubt && !more) {
-          this.#putFirst(this.options.ownBans());
-          this.#inDoubt = false;
-        }
-        await this.#write(client);
-      }
+      for (const carried of this.#carried) await this.#catchUp(carried, client);
       this.#report(undefined);
     } catch (error) {
       this.#report(this.#connection?.failure ?? (error as Error));
       this.#connection?.close();
       this.#connection = undefined;
-      this.#inDoubt = true;
+      for (const { stream } of this.#carried) stream.inDoubt = true;
     } finally {
       this.#busy = false;
       this.#pollsWaited = 0;
     }
   }
 
-  /** Returns whether there is more to read. */
-  async #read(client: Redis): Promise<boolean> {
-    const { stream, receive } = this.options;
-    const page = client.xrange(stream, this.#cursor ?? '-', '+', 'COUNT', PAGE);
-    const [entries, [seconds, microseconds]] = await Promise.all([page, client.time()]);
-    if (this.#cursor !== undefined && entries.shift()?.[0] !== this.#cursor) {
-      this.#cursor = undefined;
-      this.#inDoubt = true;
-      return true;
-    }
-    const storeTime = Number(seconds) * 1000 + Number(microseconds) / 1000;
-    for (const [id, flat] of entries) {
-      // An entry's id starts with the time at which the store took it.
-      const notice = decodeNotice({ id, ...fieldsOf(flat) }, storeTime - Number.parseInt(id));
-      if (notice) receive(notice);
-      this.#cursor = id;
-    }
-    return entries.length >= PAGE - 1;
-  }
-
-  async #write(client: Redis): Promise<void> {
-    const { stream, rules } = this.options;
-    const notices = this.#outbox.splice(0, PAGE);
-    if (notices.length === 0) return;
-    const writes = notices.map((notice) =>
-      client.xadd(stream, 'MAXLEN', '~', this.#capacity, '*', ...Object.entries(encodeNotice(notice)).flat()),
-    );
+  async #catchUp(carried: Carried, client: Redis): Promise<void> {
+    if (carried.refusedOn === client) return;
     try {
-      await Promise.all([...writes, client.pexpire(stream, Math.ceil(Math.max(rules.banMs, rules.windowMs)))]);
+      while (await carried.stream.exchange(client)) this.#pollsWaited = 0;
     } catch (error) {
-      this.#putFirst(notices);
-      throw error;
+      if (!carried.onRefusal || !/^(NOPERM|WRONGTYPE) /.test((error as Error).message)) throw error;
+      carried.refusedOn = client;
+      carried.onRefusal(causeOf(error as Error));
     }
-  }
-
-  #putFirst(notices: Notice[]): void {
-    this.#outbox = [...notices, ...this.#outbox].slice(-this.#capacity);
   }
 
   #report(error: Error | undefined): void {
@@ -146,8 +103,7 @@ export class RedisLink {
     if (this.up === wasUp) return;
     const store = this.options.url.host;
     if (!error) return publish('store', { message: `sharing bans through ${store}`, store, up: true });
-    // An error may quote the command that failed, and AUTH holds the password.
-    const cause = (error as NodeJS.ErrnoException).code ?? error.message.replace(/['"`].*/s, '').slice(0, 100);
+    const cause = causeOf(error);
     publish('store', { message: `cannot use ${store} (${cause}); bans stay local until it is back`, store, up: false });
   }
 }

@@ -13,6 +13,9 @@ class Operation {
   cuts = 0;
 }
 
+/** It bounds only the names that arrive from other instances. */
+const MAX_OPERATIONS = 100;
+
 const { setTimeout } = globalThis;
 /** The names are Stanchion's own, so there are only a few dozen. */
 const operations = new Map<string, Operation>();
@@ -34,6 +37,33 @@ function announceCooling(name: string, operation: Operation): void {
   publish('hot-spot', { message, state: 'cooled', kind: 'task', operation: name, cuts, enforced: isEnforcing() });
 }
 
+function announceHeat(name: string, operation: Operation, isRemote: boolean): void {
+  if (operation.isAnnounced) return;
+  Object.assign(operation, { isAnnounced: true, cuts: 0 });
+  const why = isRemote ? 'is under attack on another instance' : 'keeps running over';
+  const message = `${name} ${why}, so calls as large as those are refused until it has been quiet for ${QUIET_MS / 1000} s`;
+  const facts = { state: 'hot', kind: 'task', operation: name, enforced: isEnforcing() };
+  publish('hot-spot', { message, ...facts, ...(isRemote && { remote: true }) });
+  announceCooling(name, operation);
+}
+
+let onHot: ((name: string, smallestFailed: number) => void) | undefined;
+
+/** Tells `listener` of each operation that this thread finds hot. */
+export function whenOperationHeats(listener: typeof onHot): void {
+  onHot = listener;
+}
+
+/** Makes an operation hot that another instance has found so. */
+export function adoptHotOperation(name: string, smallestFailed: number): void {
+  if (!watchesHotSpots() || (operations.size >= MAX_OPERATIONS && !operations.has(name))) return;
+  const operation = operationNamed(name);
+  if (operation.heat.isHot(wallMs())) return;
+  operation.smallestFailed = smallestFailed;
+  operation.heat.lastOverrunAt = operation.heat.hotSince = wallMs();
+  announceHeat(name, operation, true);
+}
+
 /** Notes a call that ran for `tookMs`, and then ran out of time or memory. */
 export function noteFailedCall(name: string, estimate: number, tookMs: number): void {
   if (!watchesHotSpots()) return;
@@ -41,11 +71,9 @@ export function noteFailedCall(name: string, estimate: number, tookMs: number): 
   const now = wallMs();
   const isOld = now - tookMs - operation.heat.lastOverrunAt >= QUIET_MS;
   operation.smallestFailed = Math.min(isOld ? Infinity : operation.smallestFailed, estimate);
-  if (!operation.heat.noteOverrun(now, tookMs) || operation.isAnnounced) return;
-  Object.assign(operation, { isAnnounced: true, cuts: 0 });
-  const message = `${name} keeps running over, so calls as large as those are refused until it has been quiet for ${QUIET_MS / 1000} s`;
-  publish('hot-spot', { message, state: 'hot', kind: 'task', operation: name, enforced: isEnforcing() });
-  announceCooling(name, operation);
+  if (!operation.heat.noteOverrun(now, tookMs)) return;
+  announceHeat(name, operation, false);
+  onHot?.(name, operation.smallestFailed);
 }
 
 export function noteFinishedCall(name: string, estimate: number): void {

@@ -28,7 +28,8 @@ const OWN_PATH = /["'](\.\.?\/[\w./-]+\.js)["']/g;
  */
 const START_UP_ONLY = new Set(
   `launchers config/file permissions/activate permissions/learn/recorder policies/from-config operations/log/file
-  operations/log/durations operations/offenders/install operations/budgets/install operations/peers
+  operations/log/durations operations/log/loop-time operations/log/periodic operations/offenders/install
+  operations/budgets/install operations/peers operations/hot-spots/store operations/hot-spots/sharing
   operations/telemetry/endpoint operations/telemetry/open-telemetry`
     .split(/\s+/)
     .map((name) => locate(__dirname, `../${name}.js`)),

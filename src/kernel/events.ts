@@ -54,7 +54,7 @@ export function subscribe(listener: Listener): void {
 /** False when no log is kept, as when Stanchion is used only as a library. */
 export const hasSubscribers = (): boolean => listeners.length > 0;
 
-function describe({ method, url, connection }: Owner): NonNullable<StanchionEvent['request']> {
+export function describeOwner({ method, url, connection }: Owner): NonNullable<StanchionEvent['request']> {
   const path = String(url)
     .replace(/[?#].*/s, '')
     .replace(/^\w+:\/\/[^/]*/, '');
@@ -66,7 +66,7 @@ type Fields = { message: string; [field: string]: unknown };
 /** Tells every subscriber, and the diagnostics channel `stanchion:<type>`. They can read `error`, and no log holds it. */
 export function publish(type: string, fields: Fields, owner?: Owner, error?: unknown): void {
   const event: StanchionEvent = { v: 1, time: new Date().toISOString(), type, ...fields };
-  if (owner) event.request = describe(owner);
+  if (owner) event.request = describeOwner(owner);
   if (error !== undefined) Object.defineProperty(event, 'error', { value: error });
   for (const listener of listeners) listener(event, owner);
   channel(`stanchion:${type}`).publish(event);

@@ -1,3 +1,4 @@
+export const DEFAULT_WINDOW_MS = 600_000;
 /** The window moves in this many steps, so a client costs that many numbers however often it is charged. */
 const STEPS = 10;
 

@@ -1,4 +1,6 @@
+import type { Cluster } from 'node:cluster';
 import type { Settings } from '../config/settings.js';
+import { whenBuiltinLoads } from '../host/builtins.js';
 import { interrupt } from '../host/interrupt.js';
 import { isMainThread } from '../host/thread.js';
 import { warn } from '../kernel/events.js';
@@ -8,15 +10,17 @@ import { countEvent } from './telemetry/counters.js';
 import { keepRequestContexts } from './telemetry/request-context.js';
 
 /** Runs first, so that other features' start-up warnings are logged. */
-export function installLogging({ log, callbackMs }: Settings): void {
+export function installLogging({ log, callbackMs, config }: Settings): void {
   const logs: Pick<TerminalLog, 'record' | 'flush'>[] = [new TerminalLog()];
   const atExit: (() => void)[] = [];
   if (log !== undefined) {
     const { FileLog } = require('./log/file.js') as typeof import('./log/file.js');
-    const { publishDurations } = require('./log/durations.js') as typeof import('./log/durations.js');
+    const { durationsPublisher } = require('./log/durations.js') as typeof import('./log/durations.js');
+    const { loopTimePublisher } = require('./log/loop-time.js') as typeof import('./log/loop-time.js');
+    const { publishPeriodically } = require('./log/periodic.js') as typeof import('./log/periodic.js');
     logs.unshift(new FileLog(log, isMainThread ? interrupt().aimLastWords : undefined));
     if (isMainThread) (require('./log/exit.js') as typeof import('./log/exit.js')).logUncleanEnds();
-    atExit.push(publishDurations(callbackMs));
+    atExit.push(publishPeriodically([durationsPublisher(callbackMs), loopTimePublisher(config.offenders)]));
   }
   subscribeSafely(countEvent);
   let exiting = false;
@@ -62,11 +66,21 @@ function tellSentryOfContainedErrors(): void {
   });
 }
 
+/** Every server loads `cluster` as it listens, so the rest waits until there is a worker. */
+function shareHotSpotsInCluster(root: string): void {
+  whenBuiltinLoads<Cluster>('cluster', (cluster) => {
+    const link = (): typeof import('./hot-spots/cluster.js') => require('./hot-spots/cluster.js');
+    if (cluster.isWorker) link().shareWithWorkers(root);
+    else cluster.once('setup', () => link().relayBetweenWorkers());
+  });
+}
+
 export function installOperations(settings: Settings): void {
   const { offenders, telemetry, timeouts = {} } = settings.config;
   const { routes = [], packages = new Map<string, number>() } = timeouts;
   spareKeepAliveAfterStalls();
   tellSentryOfContainedErrors();
+  if (isMainThread && timeouts.hotSpots !== false) shareHotSpotsInCluster(settings.root);
   if (offenders) {
     (require('./offenders/install.js') as typeof import('./offenders/install.js')).installOffenders(
       offenders,
@@ -74,7 +88,8 @@ export function installOperations(settings: Settings): void {
     );
     const { callbackMs, taskMs, crashes, memoryLimit } = settings;
     const hasNoBudget = Math.min(callbackMs, taskMs) === Infinity && routes.length + packages.size === 0;
-    if (hasNoBudget && crashes === 'exit' && memoryLimit === Infinity) {
+    const ignoresLoopTime = Math.min(timeouts.request ?? Infinity, offenders.loopTime ?? Infinity) === Infinity;
+    if (hasNoBudget && ignoresLoopTime && crashes === 'exit' && memoryLimit === Infinity) {
       warn(
         'STANCHION_NO_STRIKES',
         'No fault is contained, so nobody can be banned. Set a budget, or remove "offenders".',

@@ -54,6 +54,16 @@ describe('hot spots in a fleet', { concurrency: 2 }, () => {
     assert.deepEqual([await ask(b, '/hash/2e9', attacker), await ask(b, '/hash/1000')], ['hot-spot', 'served']);
     assert.equal(await b.status('/', attacker), 429, 'the refusal was a strike');
 
+    const metrics = await ask(b, '/metrics');
+    for (const sample of [
+      'stanchion_hot_spots_total{kind="callback",package="library",origin="remote"} 1',
+      'stanchion_hot_spot_cuts_total{kind="callback",package="library"} 1',
+      'stanchion_hot_spot_cuts_total{kind="task"} 1',
+    ]) {
+      assert.ok(metrics.includes(`${sample}\n`), `${sample} is not in\n${metrics}`);
+    }
+    assert.match(metrics, /^stanchion_active_hot_spots [1-3]$/m);
+
     assert.equal(redis.command('XLEN', STREAM), '3');
     assert.deepEqual(adopted(a), []);
     assert.ok(redis.command('PTTL', STREAM) > 0);

@@ -21,6 +21,8 @@ const hostile = [
   line(5, 'memory', { kind: MARKUP }),
   line(5, 'exit', { message: MARKUP }),
   line(5, 'ban', { client: MARKUP }),
+  line(5, 'hot-spot', { state: 'hot', kind: 'callback', location: `${project({ 'app.js': MARKUP })}/app.js:1` }),
+  line(5, 'loop-time', { requests: 1000, routes: [{ route: MARKUP, ms: 5 }], longest: { route: MARKUP, ms: 5 } }),
   line(5, MARKUP),
   '{"v":1,"torn',
 ].join('');
@@ -43,7 +45,7 @@ test('in Chromium the page is self-contained, fits the screen, and shows logged 
   await page.goto(url);
 
   assert.equal(await page.locator('img, script, .note b').count(), 0);
-  assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 16);
+  assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 19);
   assert.deepEqual(await page.locator('dd').allTextContents(), ['42', '1', '1', '1', '4', '2', '1,234', '100ms']);
   assert.deepEqual(await page.locator('.grant.used').allTextContents(), ['everything', '/srv/public']);
   assert.equal(await page.locator('.grant.unused').count(), 4);

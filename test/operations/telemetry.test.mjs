@@ -102,6 +102,10 @@ describe('telemetry', { concurrency: 2 }, () => {
     assert.match(attributes['stanchion.location'], /app\.cjs:\d+$/);
     assert.equal(span('stanchion.timeout').parent, span('/ended').id);
     assert.equal(span('stanchion.timeout').events[0].name, 'stanchion.timeout');
+    const hotSpot = spans.flatMap(({ events }) => events).find((event) => event.name === 'stanchion.hot-spot');
+    assert.equal(hotSpot.attributes['stanchion.state'], 'hot');
+    assert.equal(hotSpot.attributes['stanchion.location'], attributes['stanchion.location']);
+    assert.equal(metrics['stanchion.active_hot_spots'][0].value, 1);
     assert.equal(metrics['stanchion.timeouts'].find((point) => point.attributes.kind === 'callback').value, 2);
     assert.ok(metrics['stanchion.callback.duration.bucket'].at(-1).value >= 2);
   });

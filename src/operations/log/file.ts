@@ -1,6 +1,7 @@
 import { culpritOf } from '../../host/culprit.js';
 import { type StanchionEvent, warn } from '../../kernel/events.js';
 import { stringifyJson } from '../../kernel/primordials.js';
+import { isCutShort } from '../hot-spots/cut-short.js';
 import { batched } from '../schedule.js';
 import { AppendedFile } from './append.js';
 import { rateLimit } from './outlet.js';
@@ -27,6 +28,13 @@ function toLine(event: object, maxText: number): string {
     if (typeof value === 'bigint') return String(value);
     return typeof value === 'string' && value.length > maxText ? `${value.slice(0, maxText)}…` : value;
   });
+}
+
+/** The report takes calls that were cut short out of the durations, so it needs to know roughly how long they ran. */
+function cutFacts(event: StanchionEvent): object | undefined {
+  const { elapsedMs } = event;
+  if (!isCutShort(event)) return undefined;
+  return { hotSpot: true, elapsedMs: typeof elapsedMs === 'number' ? 2 ** Math.ceil(Math.log2(elapsedMs)) : undefined };
 }
 
 /** The line for an event that belongs to the file alone. */
@@ -78,8 +86,9 @@ export class FileLog {
 
   #count(event: StanchionEvent, location: unknown): void {
     const { type, kind, repeat, leak, permission, request } = event;
-    const sort = { type, kind, repeat, leak, enforced: event.enforced === false ? false : undefined };
-    const culprit = { ...sort, package: event.package, permission, location };
+    const enforced = event.enforced === false ? false : undefined;
+    const sort = { type, kind, repeat, leak, enforced, state: event.state, remote: event.remote, ...cutFacts(event) };
+    const culprit = { ...sort, package: event.package, permission, location, operation: event.operation };
     const route = request && { method: request.method, path: request.path };
     // A client chooses the path, so that is the first detail to go when the groups run out.
     const choices = [{ ...culprit, request: route }, culprit, sort];

@@ -8,7 +8,7 @@ const BURST = 30;
 const EVERY_MS = 5000;
 const MAX_MESSAGE = 1000;
 const MAX_FRAMES = 30;
-const FILE_ONLY = new Set(['permissions', 'grant-used', 'durations', 'exit']);
+const FILE_ONLY = new Set(['permissions', 'grant-used', 'durations', 'loop-time', 'exit']);
 
 function sentence(event: StanchionEvent): string {
   const { type, request, code } = event;

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { OffendersConfig } from '../../config/sections/operations.js';
 import { type Owner, type StanchionEvent, publish, warn } from '../../kernel/events.js';
-import { ClientTime } from '../client-time.js';
+import { ClientTime, DEFAULT_WINDOW_MS } from '../client-time.js';
 import { origin } from '../origin.js';
 import { later, now } from '../schedule.js';
 import { type Client, clientIdentifier, warnOfProxy } from './identity.js';
@@ -17,9 +17,6 @@ const HIDDEN_CLIENTS = '';
 
 const wallClock = Date.now;
 const isOwn = ({ id }: Notice): boolean => id.endsWith(origin);
-
-/** Who sent it, if bans are on and it has passed their gate. */
-export const clientOf = (owner: Admitted): Client | undefined => owner[CLIENT];
 
 function warnOfHiddenClient(problem: string): void {
   warn('STANCHION_NO_CLIENT_ADDRESS', `${problem} Check offenders.trustedProxies and offenders.forwardedHeader.`);
@@ -41,7 +38,7 @@ export class Offenders {
   #sequence = 0;
 
   constructor(config: OffendersConfig) {
-    const { strikes = 3, window: windowMs = 600_000, ban: banMs = 600_000, maxClients = 10_000 } = config;
+    const { strikes = 3, window: windowMs = DEFAULT_WINDOW_MS, ban: banMs = 600_000, maxClients = 10_000 } = config;
     this.rules = { strikes, windowMs, banMs, maxClients };
     this.loopTimeMs = config.loopTime ?? Infinity;
     this.#loopTime = new ClientTime(windowMs, maxClients);
@@ -92,6 +89,11 @@ export class Offenders {
     if (ban || notice.kind !== 'strike') this.#loopTime.forget(notice.client);
     // When strikes cross between processes, each works out the ban, and the one with the last strike tells of it.
     if (ban && isOwn(ban)) this.#announce(ban, 'strikes');
+  }
+
+  /** The name under which its client can be banned, if it can. */
+  keyOf(owner: Admitted): string | undefined {
+    return owner[CLIENT]?.key;
   }
 
   /** Returns whether the client was banned. */

@@ -3,9 +3,11 @@ import { type Fields, amountOf, itemsOf } from './fields.js';
 const MAX_BUCKETS = 200;
 const LEAST_CALLBACKS = 1000;
 const SHARE = 0.9999;
-const HEADROOM = 4;
+export const HEADROOM = 4;
 /** Below this, a garbage collection or a cold function can use up the budget. */
 const FLOOR_MS = 50;
+/** Also the guess for a memory error, which logs no time. */
+const SHORTEST_CUT_MS = 2;
 
 export interface Bucket {
   /** Infinity for the last. */
@@ -33,11 +35,15 @@ function roundUp(ms: number): number {
   return [1, 2, 5, 10].find((factor) => factor * decade >= ms)! * decade;
 }
 
+export const withHeadroom = (ms: number, floorMs: number): number => roundUp(Math.max(floorMs, ms * HEADROOM));
+
 /** The durations of callbacks in a whole log, and the budget that they suggest. */
 export class DurationHistogram {
   /** The default budget that the last `durations` event names. */
   currentMs: number | undefined;
   readonly #counts = new Map<number, number>();
+  /** Callbacks that were cut short at a hot spot, by the bound of the bucket that the call alone would be in. */
+  readonly #cuts = new Map<number, number>();
 
   add(event: Fields): void {
     const bounds = itemsOf(event.boundsMs);
@@ -48,6 +54,11 @@ export class DurationHistogram {
       if (this.#counts.size >= MAX_BUCKETS && !this.#counts.has(boundMs)) continue;
       this.#counts.set(boundMs, (this.#counts.get(boundMs) ?? 0) + amountOf(count));
     }
+  }
+
+  noteCut(elapsedMs: number, count: number): void {
+    const boundMs = 2 ** Math.ceil(Math.log2(Math.max(elapsedMs, SHORTEST_CUT_MS)));
+    this.#cuts.set(boundMs, (this.#cuts.get(boundMs) ?? 0) + count);
   }
 
   /** From the first bucket that holds a callback to the last. */
@@ -65,6 +76,7 @@ export class DurationHistogram {
    */
   advise(timedOut: number, smallestBudgetMs: number): Advice {
     const buckets = this.buckets();
+    const cutShort = this.#removeCuts(buckets);
     let leftOut = 0;
     for (const bucket of buckets.toReversed()) {
       const removed = bucket.boundMs >= smallestBudgetMs ? Math.min(bucket.count, timedOut - leftOut) : 0;
@@ -81,7 +93,7 @@ export class DurationHistogram {
     if (boundMs === Infinity) {
       return { budgetMs: undefined, reasons: ['Too many callbacks took longer than the histogram measures.'] };
     }
-    const budgetMs = roundUp(Math.max(FLOOR_MS, boundMs * HEADROOM));
+    const budgetMs = withHeadroom(boundMs, FLOOR_MS);
     const slower = buckets.reduce((sum, bucket) => sum + (bucket.boundMs > budgetMs ? bucket.count : 0), 0);
     const reasons = [
       `99.99% of ${formatCount(total)} callbacks took at most ${formatDuration(boundMs)}. ` +
@@ -93,6 +105,22 @@ export class DurationHistogram {
         `Left out: ${formatCount(leftOut)} that did time out. Give a route or package with honest slow work its own budget.`,
       );
     }
+    if (cutShort > 0) reasons.push(`Left out: ${formatCount(cutShort)} that were cut short at a hot spot.`);
     return { budgetMs, reasons };
+  }
+
+  /** An attack's many short callbacks would hide the slowest honest ones in the last 0.01%, or pass for them. */
+  #removeCuts(buckets: Bucket[]): number {
+    let total = 0;
+    for (let [boundMs, left] of this.#cuts) {
+      // Failing the request takes time too, which can put its callback in a later bucket.
+      for (const bucket of buckets.filter((each) => each.boundMs >= boundMs && each.boundMs <= boundMs * 4)) {
+        const removed = Math.min(bucket.count, left);
+        bucket.count -= removed;
+        left -= removed;
+        total += removed;
+      }
+    }
+    return total;
   }
 }

@@ -5,7 +5,7 @@ import { PERMISSIONS } from '../../config/sections/permissions.js';
 import { printable } from '../../kernel/printable.js';
 import { formatCount } from './budget-advice.js';
 import type { Grant } from './grants.js';
-import type { Chart, Outline, Table } from './outline.js';
+import type { Chart, Outline, Suggestion, Table } from './outline.js';
 
 /** Text that `markup` made. Nothing else reaches the page unescaped. */
 class Markup {
@@ -25,14 +25,14 @@ function markup(parts: TemplateStringsArray, ...values: Content[]): Markup {
   return new Markup(parts.map((part, at) => part + sourceOf(values[at])).join(''));
 }
 
-function table({ title, columns, rows, note }: Table): Markup {
+function table({ title, unit = 'Count', columns, rows, note }: Table): Markup {
   if (rows.length === 0) return markup`<section><h2>${title}</h2><p class="quiet">None.</p></section>`;
   const body = rows.map(
     ({ cells, count }) => markup`<tr><td class="count">${formatCount(count)}</td>
       ${cells.map((cell) => markup`<td class="${cell.length > 24 ? 'logged long' : 'logged'}">${cell}</td>`)}</tr>`,
   );
   return markup`<section><h2>${title}</h2><div class="scroll" tabindex="0"><table>
-    <thead><tr><th class="count">Count</th>${columns.map((name) => markup`<th>${name}</th>`)}</tr></thead>
+    <thead><tr><th class="count">${unit}</th>${columns.map((name) => markup`<th>${name}</th>`)}</tr></thead>
     <tbody>${body}</tbody></table></div>${note && markup`<p class="quiet">${note}</p>`}</section>`;
 }
 
@@ -51,6 +51,11 @@ function chart({ title, bars }: Chart, scale: (count: number) => number, scaleNo
     <svg role="img" aria-label="${title}" viewBox="0 0 ${bars.length} 100" preserveAspectRatio="none">${rectangles}</svg>
     <div class="${labelled ? 'axis each' : 'axis'}">${labels.map(({ label }) => markup`<span>${label}</span>`)}</div>
   </section>`;
+}
+
+function suggestion({ title, setting, reasons }: Suggestion): Markup {
+  return markup`<section><h2>${title}</h2>${setting && markup`<pre>${setting}</pre>`}
+    ${reasons.map((reason) => markup`<p>${reason}</p>`)}</section>`;
 }
 
 function grantMap(grants: Grant[]): Markup {
@@ -84,7 +89,7 @@ export function renderHtml(report: Outline): string {
   const style = fs.readFileSync(path.join(__dirname, 'report.css'), 'utf8').replaceAll('\r', '');
   const styleHash = createHash('sha256').update(style).digest('base64');
   const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
-  const { timeouts, grants, durations, setting } = report;
+  const { timeouts, grants, durations, loopTime } = report;
   return markup`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">
@@ -98,9 +103,9 @@ ${timeouts && chart(timeouts, Number)}
 ${report.timeoutTables.map(table)}
 ${table(report.denials)}
 <section><h2>Permissions</h2><p class="quiet">${report.grantsNote}</p>${!!grants?.length && grantMap(grants)}</section>
+${loopTime && table(loopTime)}
 ${durations && chart(durations, Math.log1p, ' The scale is logarithmic.')}
-<section><h2>Suggested budget</h2>${setting && markup`<pre>${setting}</pre>`}
-${report.advice.reasons.map((reason) => markup`<p>${reason}</p>`)}</section>
+${report.suggestions.map(suggestion)}
 ${report.otherTables.map(table)}
 </main></body></html>
 `.source;

@@ -7,6 +7,8 @@ import type { Row, Tally } from './tally.js';
 
 export interface Table {
   title: string;
+  /** The heading of the numbers, where they are no counts. */
+  unit?: string;
   columns: string[];
   rows: Row[];
   /** What the rows leave out. */
@@ -18,11 +20,18 @@ export interface Chart {
   bars: { label: string; count: number }[];
 }
 
+export interface Suggestion {
+  title: string;
+  /** The line for stanchion.json. */
+  setting: string | undefined;
+  reasons: string[];
+}
+
 export interface Outline {
   period: string;
   totals: [name: string, value: string][];
   notes: string[];
-  /** Deaths, crashes and memory. A table with no rows is left out. */
+  /** Deaths, hot spots, crashes and memory. A table with no rows is left out. */
   faultTables: Table[];
   timeouts: Chart | undefined;
   timeoutTables: Table[];
@@ -30,9 +39,9 @@ export interface Outline {
   grants: Grant[] | undefined;
   grantsNote: string;
   durations: Chart | undefined;
-  advice: Advice;
-  /** The line for stanchion.json. */
-  setting: string | undefined;
+  /** Absent if the log has no `loop-time` event. */
+  loopTime: Table | undefined;
+  suggestions: Suggestion[];
   otherTables: Table[];
 }
 
@@ -67,6 +76,19 @@ function openLeakNote(deaths: Deaths): string | false {
   return `${fact} If it is gone, the system probably killed it for its memory: SIGKILL cannot be logged.`;
 }
 
+function suggestion(title: string, section: string, key: string, { budgetMs, reasons }: Advice): Suggestion {
+  const setting = budgetMs === undefined ? undefined : `"${section}": { "${key}": "${formatDuration(budgetMs)}" }`;
+  return { title, setting, reasons };
+}
+
+function loopTimeSuggestions({ loopTime }: Summary): Suggestion[] {
+  if (loopTime.events === 0) return [];
+  return [
+    suggestion('Suggested budget for a request', 'timeouts', 'request', loopTime.adviseRequest()),
+    suggestion('Suggested allowance for a client', 'offenders', 'loopTime', loopTime.adviseClient()),
+  ];
+}
+
 export function outline(summary: Summary, rowLimit: number): Outline {
   const table = (title: string, columns: string[], tally: Tally): Table => {
     const rows = tally.top(rowLimit);
@@ -84,6 +106,8 @@ export function outline(summary: Summary, rowLimit: number): Outline {
     .buckets()
     .map(({ boundMs, count }) => ({ label: boundMs === Infinity ? 'longer' : `≤ ${formatDuration(boundMs)}`, count }));
   const timeoutBars = timeline.steps().map(({ start, count }) => ({ label: formatTime(start), count }));
+  const hotSpots = table('Hot spots', ['Place', 'Package', 'Kind', 'Calls', 'Code'], summary.hotSpots.heated);
+  const loopTime = table('Milliseconds on the event loop by route', ['Route'], summary.loopTime.routes);
   const span = dated ? ` from ${formatTime(timeline.first)} to ${formatTime(timeline.last)} UTC` : '';
 
   return {
@@ -106,6 +130,7 @@ export function outline(summary: Summary, rowLimit: number): Outline {
     ].filter((note) => note !== false),
     faultTables: [
       withLatestDeaths(table('Process deaths', ['Cause', 'Line'], summary.deaths.causes), summary.deaths),
+      { ...hotSpots, rows: hotSpots.rows.map((row) => summary.hotSpots.detailed(row)) },
       table('Crashes by route', ['Route', 'Outcome'], summary.crashRoutes),
       table('Crashes by line of code', ['Line', 'Package', 'Error'], summary.crashLines),
       table('Memory errors by route', ['Route', 'Outcome'], summary.memoryRoutes),
@@ -125,8 +150,8 @@ export function outline(summary: Summary, rowLimit: number): Outline {
     grants,
     grantsNote: grantsNote(grants),
     durations: durationBars.length > 0 ? { title: 'Callback durations', bars: durationBars } : undefined,
-    advice,
-    setting: suggested ? `"timeouts": { "callback": "${suggested}" }` : undefined,
+    loopTime: loopTime.rows.length > 0 ? { ...loopTime, unit: 'ms' } : undefined,
+    suggestions: [suggestion('Suggested budget', 'timeouts', 'callback', advice), ...loopTimeSuggestions(summary)],
     otherTables: [
       table('Bans', ['Client'], summary.bans),
       table('Warnings', ['Code', 'Message'], summary.warnings),

@@ -1,23 +1,24 @@
 import { formatSize } from '../../config/size.js';
 import { culpritOf } from '../../host/culprit.js';
+import { isCutShort } from '../hot-spots/cut-short.js';
+import { routeName } from '../route-name.js';
 import { DurationHistogram } from './budget-advice.js';
 import { Deaths } from './deaths.js';
 import { type Fields, amountOf, isFields, itemsOf, textOf } from './fields.js';
 import { GrantMap } from './grants.js';
+import { HotSpots } from './hot-spots.js';
 import { readLines } from './lines.js';
+import { LoopTime } from './loop-time.js';
 import { Tally } from './tally.js';
 import { Timeline } from './timeline.js';
 
 const EVENT_START = '{"v":1,';
 const MAX_LISTED_SKIPS = 5;
 const NOT_RECORDED = '(not recorded)';
-const ID = /^(\d+|[\da-f]{8}-[\da-f-]{27}|(?=.*\d)[\da-z_]{20,})$/i;
 
-/** `/users/42` and `/users/43` are one route. */
 function routeOf(request: unknown, counted: boolean): string {
   if (!isFields(request)) return counted ? NOT_RECORDED : '(no request)';
-  const segments = textOf(request.path).split('/');
-  return `${textOf(request.method)} ${segments.map((segment) => (ID.test(segment) ? ':id' : segment)).join('/')}`;
+  return routeName(textOf(request.method), textOf(request.path));
 }
 
 const lineOf = (event: Fields): string => textOf(event.location ?? culpritOf(event.stack)) || NOT_RECORDED;
@@ -62,6 +63,8 @@ export class Summary {
   readonly others = new Tally();
   readonly grants = new GrantMap();
   readonly durations = new DurationHistogram();
+  readonly loopTime = new LoopTime();
+  readonly hotSpots = new HotSpots();
 
   async read(file: string): Promise<void> {
     let number = 0;
@@ -93,6 +96,7 @@ export class Summary {
     this.events += count;
     const detail = (field: string): string => textOf(event[field]) || (counted ? NOT_RECORDED : '');
     if (event.enforced === false && event.repeat !== true) this.notEnforced += count;
+    if (isCutShort(event) && event.repeat !== true) this.#countCut(event, count);
     switch (event.type) {
       case 'timeout':
         if (event.repeat === true) return this.others.add(['timeout, thrown again into the same callback'], count);
@@ -113,7 +117,12 @@ export class Summary {
         return this.deaths.add(event, time, count, NOT_RECORDED);
       case 'denial':
         return this.denials.add([detail('package'), detail('permission'), detail('resource')], count);
+      case 'hot-spot':
+        return this.hotSpots.add(event, count, NOT_RECORDED);
+      case 'loop-time':
+        return this.loopTime.add(event);
       case 'ban':
+        this.loopTime.noteBan(textOf(event.client));
         return this.bans.add([detail('client')], count);
       case 'refused':
         this.refused += counted ? 0 : amountOf(event.count);
@@ -129,6 +138,12 @@ export class Summary {
       default:
         return this.others.add([textOf(event.type)], count);
     }
+  }
+
+  #countCut(event: Fields, count: number): void {
+    if (event.kind === 'task') return this.hotSpots.noteCut(textOf(event.operation), count);
+    this.hotSpots.noteCut(lineOf(event), count);
+    this.durations.noteCut(amountOf(event.elapsedMs), count);
   }
 
   #countMemory(event: Fields, time: number, count: number, counted: boolean): void {
@@ -150,7 +165,8 @@ export class Summary {
     if (!Number.isNaN(time)) this.timeline.add(time, count);
     this.routes.add([routeOf(event.request, counted)], count);
     this.lines.add([lineOf(event), textOf(event.package), textOf(event.kind)], count);
-    if (event.kind === 'task') return;
+    // Only a callback that ran for its whole budget is among the slowest in the durations.
+    if (event.kind === 'task' || event.kind === 'request' || isCutShort(event)) return;
     this.callbackTimeouts += count;
     this.smallestBudgetMs = Math.min(this.smallestBudgetMs, amountOf(event.budgetMs) || Infinity);
   }

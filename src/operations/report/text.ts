@@ -47,7 +47,7 @@ function grantLines(grants: Grant[]): string[] {
 }
 
 export function renderText(report: Outline): string {
-  const { timeouts, durations, setting } = report;
+  const { timeouts, durations, loopTime } = report;
   const parts = [
     section(report.period, [...aligned(report.totals), ...report.notes.map(printable)]),
     ...report.faultTables.map(table),
@@ -55,8 +55,11 @@ export function renderText(report: Outline): string {
     ...report.timeoutTables.map(table),
     table(report.denials),
     section('Permissions', [...grantLines(report.grants ?? []), report.grantsNote]),
+    loopTime && table(loopTime),
     durations && chart(durations),
-    section('Suggested budget', [...(setting ? [setting] : []), ...report.advice.reasons]),
+    ...report.suggestions.map(({ title, setting, reasons }) =>
+      section(title, [...(setting ? [setting] : []), ...reasons.map(printable)]),
+    ),
     ...report.otherTables.map(table),
   ];
   return parts.filter(Boolean).join('\n\n');

@@ -1,4 +1,5 @@
 import type { StanchionEvent } from '../../kernel/events.js';
+import { isCutShort } from '../hot-spots/cut-short.js';
 
 export type Labels = Record<string, string>;
 
@@ -24,13 +25,17 @@ const LABELS = new Map<string, (event: StanchionEvent) => Labels>([
   ['unanswered', () => ({})],
   ['warning', (event) => ({ code: label(event.code) })],
   ['ban', () => ({})],
+  [
+    'hot',
+    (event) => ({ kind: label(event.kind), package: label(event.package), origin: event.remote ? 'remote' : 'local' }),
+  ],
+  ['cooled', () => ({})],
+  ['cut', (event) => ({ kind: label(event.kind), package: label(event.package) })],
 ]);
 
 const seriesByType = new Map<string, Map<string, Series>>();
 
-/** Counts from start-up, since the program may ask for metrics at any time. */
-export function countEvent(event: StanchionEvent): void {
-  const type = event.leak === true ? 'leak' : event.type;
+function countAs(type: string, event: StanchionEvent): void {
   let labels = LABELS.get(type)?.(event);
   if (!labels || event.repeat) return;
   const all = seriesByType.get(type) ?? new Map<string, Series>();
@@ -40,6 +45,13 @@ export function countEvent(event: StanchionEvent): void {
   }
   const key = Object.values(labels).join(' ');
   all.set(key, { labels, value: (all.get(key)?.value ?? 0) + 1 });
+}
+
+/** Counts from start-up, since the program may ask for metrics at any time. */
+export function countEvent(event: StanchionEvent): void {
+  if (event.type === 'hot-spot') return countAs(String(event.state), event);
+  countAs(event.leak === true ? 'leak' : event.type, event);
+  if (isCutShort(event)) countAs('cut', event);
 }
 
 export function eventCounts(type: string): Series[] {

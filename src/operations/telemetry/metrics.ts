@@ -14,6 +14,8 @@ export interface Metric {
 
 const single = (value: number | undefined): Series[] => (value === undefined ? [] : [{ labels: {}, value }]);
 
+const totalOf = (type: string): number => eventCounts(type).reduce((sum, { value }) => sum + value, 0);
+
 const eventCounter = (name: string, type: string, help: string): Metric => ({
   name,
   help,
@@ -27,6 +29,14 @@ export const METRICS: readonly Metric[] = [
   eventCounter('stanchion.memory_errors', 'memory', 'Times that code was stopped for taking too much memory.'),
   eventCounter('stanchion.memory_leaks', 'leak', 'Times that memory ran short with no request to blame.'),
   eventCounter('stanchion.unanswered_requests', 'unanswered', 'Requests that were failed after a fault with no owner.'),
+  eventCounter('stanchion.hot_spots', 'hot', 'Times that code or a task became a hot spot.'),
+  eventCounter('stanchion.hot_spot_cuts', 'cut', 'Calls that were cut short or refused at a hot spot.'),
+  {
+    name: 'stanchion.active_hot_spots',
+    help: 'Hot spots that have not yet cooled.',
+    combine: 'max',
+    read: () => single(totalOf('hot') - totalOf('cooled')),
+  },
   eventCounter('stanchion.denials', 'denial', 'Operations that a package had no permission for.'),
   eventCounter('stanchion.contained', 'contained', 'Uncaught guard errors that did not end the process.'),
   eventCounter('stanchion.warnings', 'warning', 'Protections that are missing or weakened.'),

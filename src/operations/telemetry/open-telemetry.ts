@@ -11,10 +11,10 @@ import { inRequestContext, keepRequestContexts } from './request-context.js';
 type Api = typeof import('@opentelemetry/api');
 
 const SCOPE = 'stanchion';
-const TRACED = new Set(['timeout', 'crash', 'memory', 'unanswered', 'denial', 'contained', 'ban']);
+const TRACED = new Set(['timeout', 'crash', 'memory', 'unanswered', 'denial', 'contained', 'ban', 'hot-spot']);
 const FIELDS =
   `message code kind budgetMs elapsedMs limitBytes usedBytes leak origin status operation package permission
-  resource enforced client`.split(/\s+/);
+  resource enforced client reason state limitMs cuts remote hotSpot refused`.split(/\s+/);
 const LONGEST_WAIT_MS = 1000;
 
 function registerMetrics(meter: Meter): void {
@@ -41,11 +41,11 @@ function attributesOf(event: StanchionEvent): Attributes {
   const attributes: Attributes = {};
   const facts = [
     ...FIELDS.map((field) => [field, event[field]] as const),
-    ['location', culpritOf(event.stack)] as const,
+    ['location', event.location ?? culpritOf(event.stack)] as const,
   ];
   for (const [field, value] of facts) {
     if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'boolean') continue;
-    attributes[`stanchion.${field.replace('Ms', '_ms').replace('Bytes', '_bytes')}`] = value;
+    attributes[`stanchion.${field.replace(/[A-Z]/g, '_$&').toLowerCase()}`] = value;
   }
   return attributes;
 }
@@ -67,7 +67,8 @@ function addSpanEvent({ trace, SpanStatusCode }: Api, event: StanchionEvent): vo
   // The request's span has ended, or there is none. A span of our own, its child if possible, carries the event.
   const startTime = new Date(Number(time) - Number(event.elapsedMs ?? 0));
   const span = record(trace.getTracer(SCOPE).startSpan(name, { startTime }));
-  if (event.enforced === true) span.setStatus({ code: SpanStatusCode.ERROR, message: event.message });
+  if (event.enforced === true && event.state !== 'cooled')
+    span.setStatus({ code: SpanStatusCode.ERROR, message: event.message });
   span.end(time);
 }
 

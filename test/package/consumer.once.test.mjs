@@ -83,8 +83,13 @@ test('in the demo, only the protected server recovers from each attack', async (
   assert.equal(code, 0);
   assert.deepEqual(
     stdout.match(/(?<=attacker got: )no answer from node, \d+/g)?.map((line) => line.slice(-3)),
-    ['503', '500', '500', '503'],
+    ['503', '500', '500', '503', '503'],
     stdout,
   );
   assert.match(stdout, /stanchion: crash: .*URIError[^]*stanchion: memory: /);
+  // The sustained attack is still going on in the second half of the last chart.
+  const rows = [...stdout.matchAll(/^ *[\d.]+ s +(\d+) █* +(\d+) /gm)].slice(-10);
+  const servedIn = (column) => rows.some((row) => Number(row[column]) > 0);
+  assert.deepEqual([servedIn(1), servedIn(2)], [false, true], stdout);
+  assert.match(stdout, /stanchion: hot-spot: .*server\.cjs:\d+ keeps running over/);
 });

@@ -1,6 +1,6 @@
 // Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
 // checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
-import { Cell, Occasion, Slot, Tally, Verdict } from '../host/interrupt.js';
+import { Cell, Occasion, Pursued, Slot, Tally, Verdict } from '../host/interrupt.js';
 import { type Overrun, TimeoutError, overrunBehind } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
 import { captureStackTrace } from '../kernel/primordials.js';
@@ -35,6 +35,8 @@ const SIGHTED_FRAMES = 16;
 const KNOWN_CULPRIT_MS = 1;
 const { setImmediate } = globalThis;
 const soon = Promise.prototype.then.bind(Promise.resolve());
+
+const loopTime = (): typeof import('./loop-time.js') => require('./loop-time.js');
 
 type Review = (occasion?: Occasion, subject?: unknown) => unknown;
 
@@ -102,9 +104,18 @@ export function createReviewer(limits: Limits): Review {
     });
   }
 
+  function isOnlyLooking(): boolean {
+    const { lookAt, deadline } = limits.ambient;
+    return lookAt < Infinity && native.now() < deadline;
+  }
+
+  /** The stack that a look for hot spots has read in this review. */
+  let looked: Stack | undefined;
+
   /** Brings the running code's limit up to date with where that code has got to. */
   function settleAmbient(): void {
-    noticeModuleEvaluation(limits, !limits.ambient.stall);
+    // A look for hot spots comes long before any deadline, and must be cheap.
+    noticeModuleEvaluation(limits, !limits.ambient.stall && !isOnlyLooking());
     applyBudgetRule(limits);
     const { ambient } = limits;
     siblings.separate();
@@ -117,7 +128,7 @@ export function createReviewer(limits: Limits): Review {
 
   function expiredHotSpot(): Limit | undefined {
     if (limits.ambient.lookAt === Infinity) return undefined;
-    return (require('./hot-spots/cut.js') as typeof import('./hot-spots/cut.js')).expiredCut(limits, () => readStack(native, __filename));
+    return (require('./hot-spots/cut.js') as typeof import('./hot-spots/cut.js')).expiredCut(limits, () => (looked = readStack(native, __filename, SIGHTED_FRAMES)));
   }
 
   /** Counts an overrun of a callback's own budget, or of memory, against the place where it was stopped. */
@@ -168,7 +179,8 @@ export function createReviewer(limits: Limits): Review {
   }
 
   function sampled(stall: Stall, depth?: number): Stack {
-    const stack = readStack(native, __filename);
+    const frames = stall.limit.purpose === 'hot-spot' ? SIGHTED_FRAMES : undefined;
+    const stack = looked ?? readStack(native, __filename, frames);
     stall.sample(stack, depth);
     return stack;
   }
@@ -243,11 +255,10 @@ export function createReviewer(limits: Limits): Review {
   /** The watchdog has found the loop busy for `ms` since it last said so. */
   function reviewTally(ms: number): void {
     if (!isListening()) return;
-    if (state[Slot.Tallying] === Tally.Everything) {
-      (require('./loop-time.js') as typeof import('./loop-time.js')).chargeLoopTime(limits, ms, review);
-    }
+    if (state[Slot.Tallying] === Tally.Everything) loopTime().chargeSample(limits, ms, review);
     const { ambient } = limits;
-    if (ambient.purpose !== 'callback' || ambient.stall || native.now() - ambient.start < LEAST_SIGHTED_MS) return;
+    if (ambient.purpose !== 'callback' || ambient.stall || ambient.lookAt < Infinity) return;
+    if (native.now() - ambient.start < LEAST_SIGHTED_MS) return;
     const { noteSighting } = require('./hot-spots/usual-times.js') as typeof import('./hot-spots/usual-times.js');
     noteSighting(ambient, readStack(native, __filename, SIGHTED_FRAMES));
   }
@@ -260,7 +271,7 @@ export function createReviewer(limits: Limits): Review {
   function review(occasion?: Occasion, subject?: unknown): unknown {
     if (occasion === undefined) return undefined;
     const aimed = aim;
-    aim = undefined;
+    aim = looked = undefined;
     overflows.unprepare();
     switch (occasion) {
       case Occasion.Struck:
@@ -279,6 +290,7 @@ export function createReviewer(limits: Limits): Review {
         return reviewGrowth(subject as number | undefined);
       case Occasion.Turn:
       case Occasion.Entry: {
+        if (state[Slot.Pursuing] & Pursued.Sample) loopTime().chargeUnclaimed(limits, review);
         const pursuit = currentPursuit();
         const stack = pursuit && readStack(native, __filename);
         if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return strikePursued(pursuit, stack);

@@ -112,7 +112,8 @@ export class DurationHistogram {
   /** An attack's many short callbacks would hide the slowest honest ones in the last 0.01%, or pass for them. */
   #removeCuts(buckets: Bucket[]): number {
     let total = 0;
-    for (let [boundMs, left] of this.#cuts) {
+    for (const [boundMs, count] of this.#cuts) {
+      let left = count;
       // Failing the request takes time too, which can put its callback in a later bucket.
       for (const bucket of buckets.filter((each) => each.boundMs >= boundMs && each.boundMs <= boundMs * 4)) {
         const removed = Math.min(bucket.count, left);

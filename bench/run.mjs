@@ -4,7 +4,17 @@ import path from 'node:path';
 import { names, refuse } from './support/options.mjs';
 import { redraw } from './support/publish.mjs';
 
-const USUAL = ['applications', 'timeouts', 'attacks', 'tasks', 'permissions', 'policies', 'operations', 'crypto', 'addons'];
+const USUAL = [
+  'applications',
+  'timeouts',
+  'attacks',
+  'tasks',
+  'permissions',
+  'policies',
+  'operations',
+  'crypto',
+  'addons',
+];
 const AREAS = [...USUAL, 'endurance', 'harm'];
 
 function runArea(area, args) {

@@ -21,7 +21,13 @@ export function protect(settings: Settings): void {
   installOwnership(settings);
   installCallbackTimeouts(settings);
   installUnwinding(IGNORING_CATCH);
-  for (const install of [installTaskTimeouts, installOperations, installMemoryGuard, installPermissions, installPolicies]) {
+  for (const install of [
+    installTaskTimeouts,
+    installOperations,
+    installMemoryGuard,
+    installPermissions,
+    installPolicies,
+  ]) {
     withoutTimeout(() => install(settings));
   }
   spareRequireDuringStartUp();

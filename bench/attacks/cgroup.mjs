@@ -6,7 +6,8 @@ import path from 'node:path';
 export function makeCgroup(bytes) {
   const groups = fs.readFileSync('/proc/self/cgroup', 'utf8');
   const first = /^\d+:memory:(.*)$/m.exec(groups)?.[1];
-  const parent = first === undefined ? `/sys/fs/cgroup${/^0::(.*)$/m.exec(groups)?.[1]}` : `/sys/fs/cgroup/memory${first}`;
+  const parent =
+    first === undefined ? `/sys/fs/cgroup${/^0::(.*)$/m.exec(groups)?.[1]}` : `/sys/fs/cgroup/memory${first}`;
   const folder = path.join(parent, `stanchion-bench-${process.pid}`);
   try {
     fs.mkdirSync(folder);

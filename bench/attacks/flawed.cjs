@@ -13,7 +13,7 @@ exports.countChunks = (size) => {
 
 /** Takes about this many milliseconds. */
 exports.work = (ms) => {
-  for (const end = performance.now() + Number(ms); performance.now() < end; );
+  for (const end = performance.now() + Number(ms); performance.now() < end;);
   return ms;
 };
 
@@ -36,5 +36,6 @@ exports.later = {
   file: (text, done) => fs.stat(__filename, () => done(double(text))),
   promise: (text, done) => void Promise.resolve(text).then(double).then(done),
   overflow: (text, done) => setImmediate(() => done(depth(Number(text)) * 2)),
-  event: (text, done) => setImmediate(() => (text >= 0 ? done(text * 2) : new EventEmitter().emit('error', new Error('no number')))),
+  event: (text, done) =>
+    setImmediate(() => (text >= 0 ? done(text * 2) : new EventEmitter().emit('error', new Error('no number')))),
 };

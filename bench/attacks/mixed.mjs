@@ -66,7 +66,8 @@ export async function measureMixed() {
     const until = (total * part) / PARTS;
     await Promise.all([attack, attack, attack, attack, useHonestly, useHonestly].map((client) => client(until)));
     await sleep(1500);
-    if (isUp) gauges.push({ mb: Math.round(residentMb(server.pid)), files: fs.readdirSync(`/proc/${server.pid}/fd`).length });
+    if (isUp)
+      gauges.push({ mb: Math.round(residentMb(server.pid)), files: fs.readdirSync(`/proc/${server.pid}/fd`).length });
     // Express prints every error, and nobody needs the early ones.
     server.output.stderr = server.output.stderr.slice(-3000);
   }
@@ -78,9 +79,18 @@ export async function measureMixed() {
   const minutes = ((performance.now() - began) / 60_000).toFixed(1);
   const where = cgroup ? 'a cgroup' : '`--memory-limit`';
   const kinds = `${faults.crash} crashes, ${faults.bomb} bombs and ${faults.stall} stalls in ${minutes} minutes`;
-  reportResult(FIGURE, `Faults, under ${where}`, `${kinds}; ${missed.length} with a wrong status`, 'no restart', survived && missed.length === 0 && sum(Object.values(faults)) === total);
+  reportResult(
+    FIGURE,
+    `Faults, under ${where}`,
+    `${kinds}; ${missed.length} with a wrong status`,
+    'no restart',
+    survived && missed.length === 0 && sum(Object.values(faults)) === total,
+  );
   reportResult(FIGURE, 'Honest requests lost or wrong', `${wrong.length} of ${honest}`, 'none', wrong.length === 0);
-  for (const [label, field, slack] of [['Resident MB', 'mb', 32], ['Descriptors', 'files', 2]]) {
+  for (const [label, field, slack] of [
+    ['Resident MB', 'mb', 32],
+    ['Descriptors', 'files', 2],
+  ]) {
     const series = gauges.map((gauge) => gauge[field]);
     const isFlat = Math.max(...series.slice(PARTS / 2)) <= Math.max(...series.slice(0, PARTS / 2)) + slack;
     reportResult(FIGURE, `${label} after each tenth`, series.join(', '), 'flat', survived && isFlat);

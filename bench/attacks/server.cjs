@@ -11,8 +11,13 @@ app.get('/chunks/:input', answer(library.countChunks));
 app.get('/work/:input', answer(library.work));
 app.get('/range/:input', answer(library.sumRange));
 app.get('/image/:input', answer(library.paint));
-app.get('/archive/:input', answer((copies) => library.unpack(Buffer.concat(Array(Number(copies)).fill(zeros)))));
+app.get(
+  '/archive/:input',
+  answer((copies) => library.unpack(Buffer.concat(Array(Number(copies)).fill(zeros)))),
+);
 for (const [name, later] of Object.entries(library.later)) {
-  app.get(`/${name}/:input`, (request, response) => later(request.params.input, (value) => response.send(String(value))));
+  app.get(`/${name}/:input`, (request, response) =>
+    later(request.params.input, (value) => response.send(String(value))),
+  );
 }
 const server = app.listen(0, '127.0.0.1', () => console.log(`port ${server.address().port}`));

@@ -10,7 +10,11 @@ import { startServer } from '../support/subjects.mjs';
 const own = (name) => fs.readFileSync(path.join(import.meta.dirname, name));
 
 export function startService(config = {}, options = {}) {
-  const files = { 'server.cjs': own('server.cjs'), 'node_modules/flawed/index.js': own('flawed.cjs'), 'stanchion.json': config };
+  const files = {
+    'server.cjs': own('server.cjs'),
+    'node_modules/flawed/index.js': own('flawed.cjs'),
+    'stanchion.json': config,
+  };
   return startServer([cli, 'run', 'server.cjs'], { cwd: site(packages, files), deadlineMs: 3_600_000, ...options });
 }
 

@@ -49,9 +49,27 @@ const repeatedly = (connections, urlOf) => (server, signal) =>
 const redos = (count) => `/words/${'a'.repeat(40 + (count % 20))}${count}!`;
 
 const ATTACKS = [
-  { name: '50 ReDoS a second, each with a new input and address', honest: '/words/hello', attack: steadily(redos), kept: 0.7, p99: 50 },
-  { name: 'The same with an endless loop in a library', honest: '/chunks/100', attack: steadily((count) => `/chunks/0x0_${count}`), kept: 0.7, p99: 50 },
-  { name: 'Eight connections that repeat as fast as they are answered', honest: '/words/hello', attack: repeatedly(8, redos), kept: 0.7, p99: 50 },
+  {
+    name: '50 ReDoS a second, each with a new input and address',
+    honest: '/words/hello',
+    attack: steadily(redos),
+    kept: 0.7,
+    p99: 50,
+  },
+  {
+    name: 'The same with an endless loop in a library',
+    honest: '/chunks/100',
+    attack: steadily((count) => `/chunks/0x0_${count}`),
+    kept: 0.7,
+    p99: 50,
+  },
+  {
+    name: 'Eight connections that repeat as fast as they are answered',
+    honest: '/words/hello',
+    attack: repeatedly(8, redos),
+    kept: 0.7,
+    p99: 50,
+  },
   {
     name: '900 ms requests from five addresses, with `offenders.loopTime`, once they are banned',
     // The honest load comes from one address and fills the loop, as no real client may.
@@ -61,7 +79,11 @@ const ATTACKS = [
     settled: (server) => server.waitFor(/(?:is banned[^]*?){5}/, 'stderr'),
     kept: 0.9,
   },
-  { name: '50 stalls a second where honest calls take 20 ms', honest: '/work/20', attack: steadily((count) => `/work/${1e9 + count}`) },
+  {
+    name: '50 stalls a second where honest calls take 20 ms',
+    honest: '/work/20',
+    attack: steadily((count) => `/work/${1e9 + count}`),
+  },
 ];
 
 /** The same server is measured before the attack, and then during it. */
@@ -93,6 +115,12 @@ export async function measureSustained() {
     const spread = `${Math.min(...all('kept')).toFixed(2)} to ${Math.max(...all('kept')).toFixed(2)}`;
     const result = `${kept.toFixed(2)} kept (${spread}), p99 ${p99.toFixed(0)} ms, ${failed} of ${sum(all('served'))} failed`;
     const target = [attack.kept, attack.p99 && `under ${attack.p99} ms`, 'none failed'].filter(Boolean).join(', ');
-    reportResult(FIGURE, attack.name, result, target, kept >= (attack.kept ?? 0) && p99 < (attack.p99 ?? Infinity) && failed === 0);
+    reportResult(
+      FIGURE,
+      attack.name,
+      result,
+      target,
+      kept >= (attack.kept ?? 0) && p99 < (attack.p99 ?? Infinity) && failed === 0,
+    );
   }
 }

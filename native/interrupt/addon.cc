@@ -183,7 +183,9 @@ void CollectGarbage(Call call) { WatchOf(call).memory.Collect(); }
 void EndHeapLoan(Call call) { WatchOf(call).memory.EndLoan(call[0]->IsTrue()); }
 
 void Remember(Call call) {
-  With(call).onVal([&](v8::Local<v8::Object> object) { call.GetReturnValue().Set(WatchOf(call).memory.Remember(object)); }).orThrow();
+  With(call)
+      .onVal([&](v8::Local<v8::Object> object) { call.GetReturnValue().Set(WatchOf(call).memory.Remember(object)); })
+      .orThrow();
 }
 
 void IsAlive(Call call) {

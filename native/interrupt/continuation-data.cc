@@ -26,7 +26,8 @@ void PromiseRejected(v8::PromiseRejectMessage message) {
   if (message.GetEvent() == v8::kPromiseRejectWithNoHandler && isolate->InContext()) {
     v8::HandleScope handles(isolate);
     const v8::Local<v8::Value> data = CurrentData(isolate);
-    if (data->IsObject()) message.GetPromise()->SetPrivate(isolate->GetCurrentContext(), RejectionKey(isolate), data).IsJust();
+    if (data->IsObject())
+      message.GetPromise()->SetPrivate(isolate->GetCurrentContext(), RejectionKey(isolate), data).IsJust();
   }
   node::PromiseRejectCallback(message);
 }
@@ -44,7 +45,8 @@ void KeepRejectionData(const v8::FunctionCallbackInfo<v8::Value>& call) {
 void GetContinuationDataAtRejection(const v8::FunctionCallbackInfo<v8::Value>& call) {
   v8::Isolate* isolate = call.GetIsolate();
   v8::Local<v8::Value> data;
-  if (call[0]->IsPromise() && call[0].As<v8::Promise>()->GetPrivate(isolate->GetCurrentContext(), RejectionKey(isolate)).ToLocal(&data)) {
+  if (call[0]->IsPromise() &&
+      call[0].As<v8::Promise>()->GetPrivate(isolate->GetCurrentContext(), RejectionKey(isolate)).ToLocal(&data)) {
     call.GetReturnValue().Set(data);
   }
 }

@@ -97,7 +97,9 @@ double MemoryGauge::Poll(double wall) {
   // An optimized loop answers no interrupt, and has to be reached at its checkpoint.
   if (review_queued_ || room < 0) alarm_.Raise();
   if (ran_out_ || room < 0 || resident - lowest_resident_ >= readings[kStep]) RequestReview();
-  const double wait = review_queued_ ? kShortestPollMs : std::clamp(std::min(room, readings[kStep] * 8) / kMostBytesPerMs, kShortestPollMs, kLongestPollMs);
+  const double wait = review_queued_ ? kShortestPollMs
+                                     : std::clamp(std::min(room, readings[kStep] * 8) / kMostBytesPerMs,
+                                                  kShortestPollMs, kLongestPollMs);
   next_poll_ = wall + wait;
   return wait;
 }

@@ -158,8 +158,9 @@ void Watch::SampleIfBusy() {
   const double wall = WallMs();
   const double callbacks = state[kSerial] - std::exchange(window_serial_, state[kSerial]);
   const bool is_busy = wall - std::exchange(window_began_at_, wall) < callbacks * kBusyGapMs;
-  const bool needs_marks =
-      state[kTimed] != 0 || state[kTracked] != 0 || state[kPursuing] != 0 || state[kTallying] == static_cast<int>(kEverything) || std::isfinite(state[kLookAfter]) || state[kDebuggable] != 0 || std::isfinite(state[kScopeDeadline]);
+  const bool needs_marks = state[kTimed] != 0 || state[kTracked] != 0 || state[kPursuing] != 0 ||
+                           state[kTallying] == static_cast<int>(kEverything) || std::isfinite(state[kLookAfter]) ||
+                           state[kDebuggable] != 0 || std::isfinite(state[kScopeDeadline]);
   if (!is_busy || needs_marks || state[kBudget] < kLeastSampledBudgetMs) return;
   // A loop that keeps no count of its idle time would look stuck while it waits.
   if (watchdog.progress.Read().idle_ns == 0) return;
@@ -196,7 +197,8 @@ int Watch::FrameCount(int limit) {
 void Watch::BeginAt(double wall) {
   const double now = watchdog.Begin(wall);
   // A callback that has ended counts even if it took no time, as while the clock waits after a pause.
-  if (state[kTimed] != 0 && began_at_ != 0 && (ended_at_ != 0 || now > began_at_)) durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
+  if (state[kTimed] != 0 && began_at_ != 0 && (ended_at_ != 0 || now > began_at_))
+    durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
   StartClock(now);
   strike.Disarm();
   FillContinuationData(isolate_, context_);
@@ -372,7 +374,8 @@ bool Watch::IsOverdue() { return Now() >= std::min(state[kDeadline], state[kScop
 bool Watch::FailedAtStackLimit(v8::Local<v8::Value> answer) {
   if (!answer->IsNull() || isolate_->IsExecutionTerminating()) return false;
   // A look for hot spots is no deadline.
-  if (std::isfinite(state[kLookAfter]) && Now() < std::min(began_at_ + state[kBudget], state[kScopeDeadline])) return false;
+  if (std::isfinite(state[kLookAfter]) && Now() < std::min(began_at_ + state[kBudget], state[kScopeDeadline]))
+    return false;
   return state[kAuditing] == 0 ? IsOverdue() : Now() >= state[kScopeDeadline];
 }
 

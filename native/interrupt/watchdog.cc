@@ -147,7 +147,8 @@ bool Watchdog::CountBusyTime(double wall, double slept) {
   if (slept < kDozePeriod) untallied_ms_ = untallied_ms_ + std::clamp(now - since, 0.0, 2 * slept);
   // An optimized loop answers no interrupt, and has to be reached at its checkpoint.
   if (tally_due_ && now - state_[kStart] >= kLeastLongCallback) alarm_.Raise();
-  const bool is_wanted = state_[kTallying] == static_cast<int>(kEverything) || now - state_[kStart] >= kLeastLongCallback;
+  const bool is_wanted =
+      state_[kTallying] == static_cast<int>(kEverything) || now - state_[kStart] >= kLeastLongCallback;
   if (!is_wanted || wall - tallied_at_ < 0.8 * std::min(state_[kPeriod], kLongestTallyPeriod)) return false;
   tallied_at_ = wall;
   tally_due_ = true;

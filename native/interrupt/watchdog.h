@@ -20,7 +20,8 @@ namespace stanchion::interrupt {
 
 class Watchdog {
  public:
-  Watchdog(v8::Isolate* isolate, State& state, Alarm& alarm, StoppableCalls& calls, MemoryGauge& memory, v8::InterruptCallback review)
+  Watchdog(v8::Isolate* isolate, State& state, Alarm& alarm, StoppableCalls& calls, MemoryGauge& memory,
+           v8::InterruptCallback review)
       : progress(node::GetCurrentEventLoop(isolate)),
         isolate_(isolate),
         state_(state),

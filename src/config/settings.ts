@@ -89,7 +89,17 @@ export function withNothingOn({ mode, root }: Pick<Settings, 'mode' | 'root'>): 
     callbackIsSet: false,
     taskIsSet: false,
   };
-  return { configFile: undefined, root, config: {}, mode, watchdog: 'lazy', ...budgets, log: undefined, crashes: 'exit', memoryLimit: Infinity };
+  return {
+    configFile: undefined,
+    root,
+    config: {},
+    mode,
+    watchdog: 'lazy',
+    ...budgets,
+    log: undefined,
+    crashes: 'exit',
+    memoryLimit: Infinity,
+  };
 }
 
 /** A Worker has limits on memory of its own, which Node enforces by ending it. */

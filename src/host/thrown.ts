@@ -42,5 +42,11 @@ export function describeThrown(thrown: unknown): ThrownFacts {
   const text = message === undefined ? shown() : `${name ?? 'Error'}: ${message}`;
   const summary = text.slice(0, MAX_SUMMARY).replace(/\s*\n\s*/g, ' ');
   const stack = fullStack === undefined ? undefined : [summary, ...framesOf(fullStack, message ?? '')].join('\n');
-  return { summary, name: name?.slice(0, 100), code: code?.slice(0, 100), stack, package: installedName(culpritOf(stack) ?? '') };
+  return {
+    summary,
+    name: name?.slice(0, 100),
+    code: code?.slice(0, 100),
+    stack,
+    package: installedName(culpritOf(stack) ?? ''),
+  };
 }

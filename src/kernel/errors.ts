@@ -1,5 +1,12 @@
 import { hiddenField } from './hidden-field.js';
-import { apply, defineProperty, getOwnPropertyDescriptor, getPrototypeOf, ownKeys, setPrototypeOf } from './primordials.js';
+import {
+  apply,
+  defineProperty,
+  getOwnPropertyDescriptor,
+  getPrototypeOf,
+  ownKeys,
+  setPrototypeOf,
+} from './primordials.js';
 import { findWrapped } from './wrapped-errors.js';
 
 /** A mistake that the user can correct. The message names the cause and the remedy. */

@@ -27,7 +27,10 @@ export function installMemoryGuard(settings: Settings): void {
   const step = Math.min(gauge[Gauge.HeapLimit] / 128, residentLimit / 128, requestLimit / 16, 32 * MB);
   gauge[Gauge.Step] = Math.max(step, MB);
   if (gauge[Gauge.Resident] === 0) {
-    warn('STANCHION_NO_RESIDENT_SIZE', "/proc cannot be read, so only V8's heap limit and single allocations are guarded.");
+    warn(
+      'STANCHION_NO_RESIDENT_SIZE',
+      "/proc cannot be read, so only V8's heap limit and single allocations are guarded.",
+    );
   }
   memoryHooks.reviewGrowth = (caller) => shortage().reviewMemory(caller);
   if (settings.mode === 'enforce') memoryHooks.roomFor = (owner) => shortage().roomFor(owner);

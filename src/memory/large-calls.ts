@@ -53,9 +53,16 @@ function joinedLength(list: unknown): number {
 
 /** zlib and `fs.readFile` allocate through these too. Each has its own code, which V8 can inline. */
 function guardBuffers(): void {
-  const { alloc: plainAlloc, allocUnsafe: plainUnsafe, allocUnsafeSlow: plainSlow, concat: plainConcat } = Buffer as unknown as Record<string, AnyFunction>;
+  const {
+    alloc: plainAlloc,
+    allocUnsafe: plainUnsafe,
+    allocUnsafeSlow: plainSlow,
+    concat: plainConcat,
+  } = Buffer as unknown as Record<string, AnyFunction>;
   function alloc(size: number, fill?: unknown, encoding?: unknown): Buffer {
-    return size >= LARGE ? allocateLarge(plainAlloc!, [size, fill, encoding], alloc) : plainAlloc!(size, fill, encoding);
+    return size >= LARGE
+      ? allocateLarge(plainAlloc!, [size, fill, encoding], alloc)
+      : plainAlloc!(size, fill, encoding);
   }
   function allocUnsafe(size: number, alignment?: unknown): Buffer {
     return size >= LARGE ? allocateLarge(plainUnsafe!, [size, alignment], allocUnsafe) : plainUnsafe!(size, alignment);
@@ -84,7 +91,9 @@ function checkWrite(view: Uint8Array, start: unknown, end: unknown, caller: Func
 
 function guardWrites(): void {
   const typedPrototype = getPrototypeOf(Uint8Array.prototype) as Uint8Array;
-  const [fillTyped, setTyped, fillBuffer] = [typedPrototype.fill, typedPrototype.set, Buffer.prototype.fill].map((method) => uncurry(method));
+  const [fillTyped, setTyped, fillBuffer] = [typedPrototype.fill, typedPrototype.set, Buffer.prototype.fill].map(
+    (method) => uncurry(method),
+  );
   const typed = {
     fill(this: Uint8Array, value: unknown, start?: unknown, end?: unknown): unknown {
       if (this?.length >= LARGE / 8) checkWrite(this, start, end, typed.fill);
@@ -125,7 +134,9 @@ function plainLength(items: unknown): number {
 }
 
 function guardArrays(): void {
-  const [plainFill, plainFrom, plainSplit] = [Array.prototype.fill, Array.from, String.prototype.split].map((method) => uncurry(method));
+  const [plainFill, plainFrom, plainSplit] = [Array.prototype.fill, Array.from, String.prototype.split].map((method) =>
+    uncurry(method),
+  );
   const arrays = {
     fill(this: unknown[], value: unknown, start?: unknown, end?: unknown): unknown {
       if (isArray(this) && this.length >= LARGE && start === undefined && end === undefined) {

@@ -22,5 +22,9 @@ export function memoryLimits(): MemoryLimits {
   if (limits) return limits;
   const { memoryLimit: residentLimit = systemLimit(), config } = activeSettings()!;
   const margin = Math.min(Math.max(residentLimit / 10, 24 * MB), 512 * MB, residentLimit / 4);
-  return (limits = { residentLimit, residentAlarm: residentLimit - margin, requestLimit: config.memory?.request ?? Infinity });
+  return (limits = {
+    residentLimit,
+    residentAlarm: residentLimit - margin,
+    requestLimit: config.memory?.request ?? Infinity,
+  });
 }

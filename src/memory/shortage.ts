@@ -85,7 +85,9 @@ function findShortage(account: Account, wanted: number): Shortage | undefined {
     if (isHeapFull()) return heapShortage();
   }
   if (isOverBudget()) return { kind: 'request', limitBytes: requestLimit, usedBytes: account.held + wanted };
-  return resident() > residentAlarm ? { kind: 'resident', limitBytes: residentLimit, usedBytes: resident() } : undefined;
+  return resident() > residentAlarm
+    ? { kind: 'resident', limitBytes: residentLimit, usedBytes: resident() }
+    : undefined;
 }
 
 function findCulprit({ kind, limitBytes }: Shortage, running: Account, wanted: number): Account | undefined {
@@ -102,7 +104,10 @@ function findCulprit({ kind, limitBytes }: Shortage, running: Account, wanted: n
   };
   const [streams, others] = [true, false].map((wants) => ranked.filter(({ account }) => account.isStream === wants));
   // Less is known of a stream, so it is blamed only if no request is.
-  return pick(others!, ({ owner }) => owner?.kind === 'request') ?? pick(streams!, ({ subject }) => !isSocket(subject as Stream));
+  return (
+    pick(others!, ({ owner }) => owner?.kind === 'request') ??
+    pick(streams!, ({ subject }) => !isSocket(subject as Stream))
+  );
 }
 
 function reportLeak({ kind, limitBytes, usedBytes }: Shortage): void {

@@ -28,8 +28,19 @@ function excuseUndelivered({ type, enforced, interrupted }: Record<string, unkno
 }
 
 function limitsAnything(settings: Settings): boolean {
-  const { callbackMs, taskMs, config: { timeouts } } = settings;
-  return callbackMs < Infinity || taskMs < Infinity || guardsMemory(settings) || !!timeouts?.request || !!timeouts?.routes || !!timeouts?.packages;
+  const {
+    callbackMs,
+    taskMs,
+    config: { timeouts },
+  } = settings;
+  return (
+    callbackMs < Infinity ||
+    taskMs < Infinity ||
+    guardsMemory(settings) ||
+    !!timeouts?.request ||
+    !!timeouts?.routes ||
+    !!timeouts?.packages
+  );
 }
 
 export function installDelivery(settings: Settings): void {

@@ -78,7 +78,8 @@ function watchedCode(value: string) {
 
 const TIMEOUT_CODE = watchedCode('ERR_STANCHION_TIMEOUT');
 const MEMORY_CODE = watchedCode('ERR_STANCHION_MEMORY');
-const codeOf = (error: object): typeof TIMEOUT_CODE => (Object.hasOwn(error, 'limitBytes') ? MEMORY_CODE : TIMEOUT_CODE);
+const codeOf = (error: object): typeof TIMEOUT_CODE =>
+  Object.hasOwn(error, 'limitBytes') ? MEMORY_CODE : TIMEOUT_CODE;
 const printing = hiddenField<boolean>();
 
 /** Makes `code` a plain field again, for Node's report of a crash, which prints no getter's value. */
@@ -102,7 +103,13 @@ function print(this: object, depth: number, options: object): unknown {
 export function watchError(error: Overrun): void {
   const running = interrupt().stackFiles(STACK_DEPTH);
   const { telling, descriptor } = codeOf(error);
-  if (mayTest(telling, running.filter((file) => !file.startsWith(ownCode)))) define(error, 'code', descriptor);
+  if (
+    mayTest(
+      telling,
+      running.filter((file) => !file.startsWith(ownCode)),
+    )
+  )
+    define(error, 'code', descriptor);
 }
 
 function watchClass(Class: typeof TimeoutError | typeof MemoryError): void {

@@ -46,7 +46,8 @@ export function noteCallTime(error: Overrun, atMs: number): void {
 function isSameBatch({ error, atMs }: Delivery, other: Delivery): boolean {
   if (!('budgetMs' in error) || error.kind !== 'task') return error.stack === other.error.stack;
   // Tasks belong together if each had been called before the other failed. One may have waited for a helper since.
-  const calledAt = (delivery: Delivery): number => callTimes.get(delivery.error) ?? delivery.atMs - error.budgetMs * 0.9;
+  const calledAt = (delivery: Delivery): number =>
+    callTimes.get(delivery.error) ?? delivery.atMs - error.budgetMs * 0.9;
   return error.stack === other.error.stack && calledAt({ error, atMs }) < other.atMs && calledAt(other) < atMs;
 }
 

@@ -86,7 +86,8 @@ const isUnseen = (script: string): boolean =>
   script !== '' && !/^(node|wasm):/.test(script) && !scripts.has(script) && installedName(script) === undefined;
 
 /** Whether any code could be testing for this value. `running` lists the scripts on the stack. */
-export const mayTest = (telling: Telling, running: string[]): boolean => anyScriptHas('any', telling) || running.some(isUnseen);
+export const mayTest = (telling: Telling, running: string[]): boolean =>
+  anyScriptHas('any', telling) || running.some(isUnseen);
 
 /** Whether this read of an error's field serves to tell that error from others. */
 export function isTest(telling: Telling, { script: name, offset, column }: Read): boolean {

@@ -34,7 +34,9 @@ let watchedUpTo = 0;
  * answer some request. Nobody knows which, so each that is waiting now has a deadline. None is blamed.
  */
 export function limitWaitingRequests(status: FailureStatus): void {
-  const waiting = [...connections].flatMap((each) => requestsOn(each.deref())).filter(({ serial }) => serial > watchedUpTo);
+  const waiting = [...connections]
+    .flatMap((each) => requestsOn(each.deref()))
+    .filter(({ serial }) => serial > watchedUpTo);
   watchedUpTo = waiting.reduce((latest, { serial }) => Math.max(latest, serial), watchedUpTo);
   if (waiting.length === 0) return;
   unlessAnsweredWithin(AFTER_UNOWNED_FAULT_MS, waiting, (owner) => {

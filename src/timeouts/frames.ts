@@ -35,7 +35,12 @@ export function readStack(native: Interrupt, reviewFile: string, depth = DEPTH):
     const file = values[at]!;
     if (file.startsWith(ownCode)) continue;
     const name = `${file} ${values[at + 1]}`;
-    frames.push({ file, line: Number(values[at + 2]) + 1, name, call: at + 4 < values.length ? `${name} ${values[at + 6]}:${values[at + 7]}` : name });
+    frames.push({
+      file,
+      line: Number(values[at + 2]) + 1,
+      name,
+      call: at + 4 < values.length ? `${name} ${values[at + 6]}:${values[at + 7]}` : name,
+    });
   }
   const running = values[first];
   return { frames, ownFile: running?.startsWith(ownCode) && running !== transparentFile ? running : undefined };

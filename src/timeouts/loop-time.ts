@@ -75,5 +75,11 @@ function charge(limits: Limits, ms: number, caller: Function): void {
   const unthrown = createError(caller);
   if (mode !== 'enforce') return reportOverrun(unthrown, owner);
   const interval = runningInterval();
-  stopOwner({ owner, cause: { createError, facts: {} }, unthrown, isRunning: true, intervals: interval ? [interval] : [] });
+  stopOwner({
+    owner,
+    cause: { createError, facts: {} },
+    unthrown,
+    isRunning: true,
+    intervals: interval ? [interval] : [],
+  });
 }

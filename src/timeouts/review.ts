@@ -128,15 +128,24 @@ export function createReviewer(limits: Limits): Review {
 
   function expiredHotSpot(): Limit | undefined {
     if (limits.ambient.lookAt === Infinity) return undefined;
-    return (require('./hot-spots/cut.js') as typeof import('./hot-spots/cut.js')).expiredCut(limits, () => (looked = readStack(native, __filename, SIGHTED_FRAMES)));
+    return (require('./hot-spots/cut.js') as typeof import('./hot-spots/cut.js')).expiredCut(
+      limits,
+      () => (looked = readStack(native, __filename, SIGHTED_FRAMES)),
+    );
   }
 
   /** Counts an overrun of a callback's own budget, or of memory, against the place where it was stopped. */
   function noteHeat(limit: Limit, stack: Stack, error: Overrun | undefined): void {
     const isMemory = error !== undefined && 'limitBytes' in error && limit.purpose === 'imposed';
     if (!isMemory && limit.purpose !== 'callback') return;
-    const memory = isMemory ? { limitBytes: error.limitBytes, usedBytes: error.usedBytes, kind: 'heap', ...limit.cause!.facts } : undefined;
-    (require('./hot-spots/spots.js') as typeof import('./hot-spots/spots.js')).noteOverrunAt(stack, native.now() - limits.ambient.start, memory);
+    const memory = isMemory
+      ? { limitBytes: error.limitBytes, usedBytes: error.usedBytes, kind: 'heap', ...limit.cause!.facts }
+      : undefined;
+    (require('./hot-spots/spots.js') as typeof import('./hot-spots/spots.js')).noteOverrunAt(
+      stack,
+      native.now() - limits.ambient.start,
+      memory,
+    );
   }
 
   /** The stall that the running code is in, if any. */
@@ -157,7 +166,11 @@ export function createReviewer(limits: Limits): Review {
       noteThrown(error, { enforced: true });
       if (owner && (limit.purpose === 'callback' || limit.purpose === 'imposed')) failIfLeftUnanswered(error, owner);
     } else {
-      reportOverrun(error, owner, { enforced: true, ...limit.cause?.facts, ...(limit.strikes > 0 && { repeat: true }) });
+      reportOverrun(error, owner, {
+        enforced: true,
+        ...limit.cause?.facts,
+        ...(limit.strikes > 0 && { repeat: true }),
+      });
     }
     // One request is one overrun, however often it catches the error and comes back.
     const { ambient } = limits;
@@ -223,7 +236,8 @@ export function createReviewer(limits: Limits): Review {
       return Verdict.Strike;
     }
     // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
-    if (limit.purpose !== 'hot-spot' && stack.frames.some(({ file }) => file === TICK_QUEUE)) trackContinuationsForNow(limits, true);
+    if (limit.purpose !== 'hot-spot' && stack.frames.some(({ file }) => file === TICK_QUEUE))
+      trackContinuationsForNow(limits, true);
     return Verdict.CarryOn;
   }
 

@@ -45,14 +45,18 @@ async function assertRecovered(server) {
     assert.ok(waited < 10_000, `${statusMb(server, 'VmRSS')} MB stay resident`);
     await new Promise((resolve) => setTimeout(resolve, 50));
   }
-  assert.deepEqual(server.events('memory').filter(({ leak }) => leak), []);
+  assert.deepEqual(
+    server.events('memory').filter(({ leak }) => leak),
+    [],
+  );
 }
 
 describe('memory bombs', () => {
   for (const [name, work] of Object.entries(CATCHABLE)) {
     test(`${name}: the program catches a MemoryError`, async (t) => {
       const server = await serveRoutes(t, `'/bomb': caught(${work}), ${UPSTREAM}`);
-      for (let round = 0; round < 2; round++) assert.equal(await textOf(server, '/bomb'), 'MemoryError', server.output.stderr);
+      for (let round = 0; round < 2; round++)
+        assert.equal(await textOf(server, '/bomb'), 'MemoryError', server.output.stderr);
       await assertRecovered(server);
     });
   }
@@ -78,14 +82,24 @@ test('plain Node dies of the heap, and with --memory-limit off so does a protect
 test('a bomb is told from a leak in a heap that is smaller than the young generation', async (t) => {
   const bomb = `caught(() => { for (const list = []; ; ) list.push(Array(1000).fill(0.5)); })`;
   const config = { timeouts: { hotSpots: false } };
-  const server = await serveRoutes(t, `'/bomb': ${bomb}`, { config, flags: ['--max-old-space-size=32', ...FLAGS.slice(1)] });
-  for (let round = 0; round < 4; round++) assert.equal(await textOf(server, '/bomb'), 'MemoryError', server.output.stderr);
+  const server = await serveRoutes(t, `'/bomb': ${bomb}`, {
+    config,
+    flags: ['--max-old-space-size=32', ...FLAGS.slice(1)],
+  });
+  for (let round = 0; round < 4; round++)
+    assert.equal(await textOf(server, '/bomb'), 'MemoryError', server.output.stderr);
   await assertRecovered(server);
 });
 
 test('an endless upload that is gathered is cut off', async (t) => {
-  const server = await serveRoutes(t, `'/upload': (req) => { const chunks = []; req.on('data', (chunk) => chunks.push(chunk)); }`);
-  const socket = net.connect(server.port, '127.0.0.1').on('error', () => {}).resume();
+  const server = await serveRoutes(
+    t,
+    `'/upload': (req) => { const chunks = []; req.on('data', (chunk) => chunks.push(chunk)); }`,
+  );
+  const socket = net
+    .connect(server.port, '127.0.0.1')
+    .on('error', () => {})
+    .resume();
   socket.write('POST /upload HTTP/1.1\r\nhost: test\r\ncontent-length: 2000000000\r\n\r\n');
   const chunk = Buffer.alloc(2 ** 20);
   const closed = new Promise((resolve) => socket.on('close', resolve));
@@ -110,7 +124,10 @@ test('the error says what ran out and where, and swallowing it gives no success'
   assert.deepEqual(facts, { is: true, name: 'MemoryError', code: 'ERR_STANCHION_MEMORY', statusCode: 503 });
   assert.deepEqual([limitBytes, usedBytes > 0.8 * limitBytes, /at hoard /.test(top)], [64 * 2 ** 20, true, true]);
   assert.equal(await statusOf(server, '/swallowed'), 503);
-  assert.deepEqual(server.events('memory').map(({ kind }) => kind), ['heap', 'resident']);
+  assert.deepEqual(
+    server.events('memory').map(({ kind }) => kind),
+    ['heap', 'resident'],
+  );
 });
 
 test('in a job it is an uncaught error that names the remedy', async () => {
@@ -125,5 +142,11 @@ test('audit mode reports a bomb, and lets it take its course', async (t) => {
   assert.equal(await textOf(server, '/buffer'), 'served');
   assert.equal(await statusOf(server, '/heap'), 'cut off');
   assert.match((await server.done).stderr, /heap out of memory/);
-  assert.deepEqual(server.events('memory').map(({ enforced, request }) => [enforced, request?.path]), [[false, '/buffer'], [false, '/heap']]);
+  assert.deepEqual(
+    server.events('memory').map(({ enforced, request }) => [enforced, request?.path]),
+    [
+      [false, '/buffer'],
+      [false, '/heap'],
+    ],
+  );
 });

@@ -14,8 +14,12 @@ test('requests that come near a limit, or make much garbage, are served', async 
     '/sparse': `caught(() => [new Uint8Array(2e9).fill(1, 0, 2 * MB), Object.assign(new Array(2e8), { 5: 1 })])`,
     '/stream': STREAM,
   };
-  const server = await serveRoutes(t, Object.entries(routes).map(([route, work]) => `'${route}': ${work}`));
-  for (const route of [...Object.keys(routes), '/resident', '/heap']) assert.equal(await textOf(server, route), 'served', route);
+  const server = await serveRoutes(
+    t,
+    Object.entries(routes).map(([route, work]) => `'${route}': ${work}`),
+  );
+  for (const route of [...Object.keys(routes), '/resident', '/heap'])
+    assert.equal(await textOf(server, route), 'served', route);
   assert.deepEqual(server.events('memory'), []);
 });
 
@@ -39,19 +43,32 @@ for (const [name, item] of Object.entries({
   'large arrays': 'Array(MB / 8).fill(0)',
 })) {
   test(`a leak of ${name} is reported, fails no passer-by, and ends the process as on plain Node`, async (t) => {
-    const server = await serveRoutes(t, `'/leak': (req, res) => { (globalThis.kept ??= []).push(${item}); res.end(); }`);
+    const server = await serveRoutes(
+      t,
+      `'/leak': (req, res) => { (globalThis.kept ??= []).push(${item}); res.end(); }`,
+    );
     const statuses = new Set();
-    for (let count = 0; count < 2000 && !statuses.has('cut off'); count++) statuses.add(await statusOf(server, '/leak'));
+    for (let count = 0; count < 2000 && !statuses.has('cut off'); count++)
+      statuses.add(await statusOf(server, '/leak'));
     assert.deepEqual([...statuses], [200, 'cut off']);
     assert.match((await server.done).stderr, /looks like a leak[^]*heap out of memory/);
-    assert.deepEqual(server.events('memory').map(({ leak, request }) => [leak, request]), [[true, undefined]]);
+    assert.deepEqual(
+      server.events('memory').map(({ leak, request }) => [leak, request]),
+      [[true, undefined]],
+    );
   });
 }
 
 test('a leak of Buffers past the limit is reported once, and fails no passer-by', async (t) => {
-  const server = await serveRoutes(t, `'/leak': (req, res) => { (globalThis.kept ??= []).push(Buffer.alloc(4 * MB, 1)); res.end(); }`);
+  const server = await serveRoutes(
+    t,
+    `'/leak': (req, res) => { (globalThis.kept ??= []).push(Buffer.alloc(4 * MB, 1)); res.end(); }`,
+  );
   for (let count = 0; count < 100; count++) assert.equal(await statusOf(server, '/leak'), 200);
-  assert.deepEqual((await logged(server, 'memory')).map(({ leak, kind }) => [leak, kind]), [[true, 'resident']]);
+  assert.deepEqual(
+    (await logged(server, 'memory')).map(({ leak, kind }) => [leak, kind]),
+    [[true, 'resident']],
+  );
 });
 
 test('memory.request stops what holds more, and not what only passes through', async (t) => {
@@ -63,8 +80,12 @@ test('memory.request stops what holds more, and not what only passes through', a
     '/objects': caught(() => Array.from({ length: 200 }, () => Array(MB / 8).fill(0)))`;
   const server = await serveRoutes(t, routes, { flags: FLAGS.slice(3), config: { memory: { request: '50MB' } } });
   for (const route of ['/stream', '/small', '/garbage']) assert.equal(await textOf(server, route), 'served', route);
-  for (const route of ['/buffer', '/gathered', '/objects']) assert.equal(await textOf(server, route), 'MemoryError', route);
-  assert.deepEqual(new Set(server.events('memory').map(({ kind, limitBytes }) => `${kind} ${limitBytes}`)), new Set([`request ${50 * 2 ** 20}`]));
+  for (const route of ['/buffer', '/gathered', '/objects'])
+    assert.equal(await textOf(server, route), 'MemoryError', route);
+  assert.deepEqual(
+    new Set(server.events('memory').map(({ kind, limitBytes }) => `${kind} ${limitBytes}`)),
+    new Set([`request ${50 * 2 ** 20}`]),
+  );
 });
 
 test('the built-ins that read a size first behave as on plain Node', async () => {
@@ -86,5 +107,7 @@ test('the built-ins that read a size first behave as on plain Node', async () =>
 });
 
 test('a regexp that stalls inside split is still stopped', async () => {
-  assert.deepEqual(await said(`setTimeout(() => say(outcome(() => ('x'.repeat(50) + '?').split(/^(x+)+$/))));`), ['TimeoutError']);
+  assert.deepEqual(await said(`setTimeout(() => say(outcome(() => ('x'.repeat(50) + '?').split(/^(x+)+$/))));`), [
+    'TimeoutError',
+  ]);
 });

@@ -22,7 +22,10 @@ for (const bomb of BOMBS) {
     const server = await serveCase(t, bomb, { flags });
     await assertContained(server, bomb, 503);
     const events = server.events('memory').filter(({ repeat }) => !repeat);
-    assert.deepEqual(events.map(({ request }) => request?.path), Array(ROUNDS).fill('/fault'));
+    assert.deepEqual(
+      events.map(({ request }) => request?.path),
+      Array(ROUNDS).fill('/fault'),
+    );
     assert.deepEqual(server.events('timeout'), []);
     assert.ok(statusMb(server, 'VmHWM') < LIMIT_MB, `${statusMb(server, 'VmHWM')} MB at the peak`);
   });

@@ -71,7 +71,12 @@ export const CRASHES = [
     server: `http.createServer((req, res) => {
       req.pipe(new (require('mailsplit').Splitter)()).on('error', () => res.writeHead(400).end()).on('end', () => res.end('right')).resume();
     })`,
-    fault: { bytes: post('message/rfc822', `Content-Type: multipart/mixed; boundary=b\n\n--b\n${'A: b\n'.repeat(10_000)}\ntext`) },
+    fault: {
+      bytes: post(
+        'message/rfc822',
+        `Content-Type: multipart/mixed; boundary=b\n\n--b\n${'A: b\n'.repeat(10_000)}\ntext`,
+      ),
+    },
     honest: { bytes: post('message/rfc822', 'Subject: hello\n\ntext') },
   },
 ];
@@ -121,7 +126,11 @@ export const BOMBS = [
   {
     name: 'cbor-sync fills an array to the length that its input claims',
     source: 'PelionIoT/cbor-sync#6',
-    ...calling('cbor-sync', `library.decode(Buffer.from('9a05f5e100', 'hex'))`, `library.decode(library.encode([7]))[0] === 7`),
+    ...calling(
+      'cbor-sync',
+      `library.decode(Buffer.from('9a05f5e100', 'hex'))`,
+      `library.decode(library.encode([7]))[0] === 7`,
+    ),
   },
   {
     name: 'bmp-ts fills a Buffer of the size that its input claims',

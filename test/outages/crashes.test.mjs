@@ -6,12 +6,18 @@ import { ROUNDS, assertContained, serveCase } from './support.mjs';
 
 for (const crash of CRASHES) {
   test(`${crash.name} (${crash.source})`, async (t) => {
-    const [plain, server] = await Promise.all([serveCase(t, crash, { plain: true }), serveCase(t, crash, { flags: [] })]);
+    const [plain, server] = await Promise.all([
+      serveCase(t, crash, { plain: true }),
+      serveCase(t, crash, { flags: [] }),
+    ]);
     const plainOutcome = await send(plain.port, crash.fault);
     if ((crash.onlyOnLine ?? nodeLine) !== nodeLine) return assertContained(server, crash, plainOutcome);
     assert.equal((await plain.done).code, 1);
     await assertContained(server, crash, crash.outcome ?? 500);
-    assert.equal(server.events('crash').filter(({ request, stack }) => request && /\n +at /.test(stack)).length, ROUNDS);
+    assert.equal(
+      server.events('crash').filter(({ request, stack }) => request && /\n +at /.test(stack)).length,
+      ROUNDS,
+    );
   });
 }
 

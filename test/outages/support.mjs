@@ -9,7 +9,11 @@ export const ROUNDS = 20;
 export function serveCase(t, { server }, options) {
   const source = `const http = require('http');
     (${server}).listen(0, '127.0.0.1', function () { console.log('port', this.address().port); });`;
-  return serve(t, { 'app.cjs': source }, { from: path.join(import.meta.dirname, 'packages'), deadlineMs: 300_000, ...options });
+  return serve(
+    t,
+    { 'app.cjs': source },
+    { from: path.join(import.meta.dirname, 'packages'), deadlineMs: 300_000, ...options },
+  );
 }
 
 /** Sends the fault again and again, and an ordinary request after each. */
@@ -22,6 +26,7 @@ export async function assertContained(server, { fault, honest = HONEST }, outcom
 
 /** A line of /proc/PID/status, in MB. It is 0 for a process that is ending. */
 export function statusMb({ child }, field) {
-  const status = child.exitCode === null && child.signalCode === null ? fs.readFileSync(`/proc/${child.pid}/status`, 'latin1') : '';
+  const status =
+    child.exitCode === null && child.signalCode === null ? fs.readFileSync(`/proc/${child.pid}/status`, 'latin1') : '';
   return (new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1] ?? 0) / 1024;
 }

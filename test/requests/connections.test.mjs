@@ -25,7 +25,11 @@ describe('faults on each kind of connection', { concurrency: 2 }, () => {
         const offender = connect(server).resume();
         offender.write(`${fault}\n`);
         await once(offender, 'close');
-        assert.deepEqual((await logged(server, event))[0].request, { method: 'TCP', path: `:${server.port}`, address: '127.0.0.1' });
+        assert.deepEqual((await logged(server, event))[0].request, {
+          method: 'TCP',
+          path: `:${server.port}`,
+          address: '127.0.0.1',
+        });
         bystander.write('hello\n');
         assert.deepEqual(await once(bystander, 'data'), ['ok']);
       }
@@ -57,20 +61,35 @@ describe('faults on each kind of connection', { concurrency: 2 }, () => {
   })) {
     test(`an HTTP/2 stream from ${name} fails alone`, async (t) => {
       const handler = `const handle = (stream) => stream.on('data', async (text) => { await pause(); const body = work(text); stream.respond(); stream.end(body); });`;
-      const server = await serve(t, `${WORK} ${handler} const server = require('http2').createServer(); ${source}; server${LISTEN}`, { flags });
+      const server = await serve(
+        t,
+        `${WORK} ${handler} const server = require('http2').createServer(); ${source}; server${LISTEN}`,
+        { flags },
+      );
       const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});
       t.after(() => session.destroy());
       const statuses = ['crash', 'hello', 'stall', 'hello'].map(async (text) => {
-        const [headers] = await once(session.request({ ':path': `/${text}`, ':method': 'POST' }).end(text).resume(), 'response');
+        const [headers] = await once(
+          session
+            .request({ ':path': `/${text}`, ':method': 'POST' })
+            .end(text)
+            .resume(),
+          'response',
+        );
         return headers[':status'];
       });
       assert.deepEqual(await Promise.all(statuses), [500, 200, 503, 200]);
-      assert.deepEqual([...server.events('crash'), ...server.events('timeout')].map(({ request }) => request.path), ['/crash', '/stall']);
+      assert.deepEqual(
+        [...server.events('crash'), ...server.events('timeout')].map(({ request }) => request.path),
+        ['/crash', '/stall'],
+      );
     });
   }
 
   test('a banned client gets 429 on a bare HTTP/2 stream', async (t) => {
-    const server = await serve(t, `require('http2').createServer().on('stream', boom)${LISTEN}`, { config: { offenders: { strikes: 1 } } });
+    const server = await serve(t, `require('http2').createServer().on('stream', boom)${LISTEN}`, {
+      config: { offenders: { strikes: 1 } },
+    });
     const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});
     t.after(() => session.destroy());
     const status = async () => (await once(session.request().resume(), 'response'))[0][':status'];
@@ -81,7 +100,11 @@ describe('faults on each kind of connection', { concurrency: 2 }, () => {
     ['after an await', '{}', 'async (text) => { await pause(); socket.send(work(text)); }'],
     // One job at a time makes each client's start from the end of another's.
     ['compressed', '{ perMessageDeflate: { concurrencyLimit: 1, threshold: 0 } }', '(text) => socket.send(work(text))'],
-    ['compressed, after an await', '{ perMessageDeflate: { concurrencyLimit: 1, threshold: 0 } }', 'async (text) => { await pause(); socket.send(work(text)); }'],
+    [
+      'compressed, after an await',
+      '{ perMessageDeflate: { concurrencyLimit: 1, threshold: 0 } }',
+      'async (text) => { await pause(); socket.send(work(text)); }',
+    ],
   ]) {
     test(`a WebSocket message, ${name}, closes its own connection and no other`, async (t) => {
       const source = `${WORK} const server = require('http').createServer()${LISTEN}
@@ -90,18 +113,32 @@ describe('faults on each kind of connection', { concurrency: 2 }, () => {
       const WebSocket = require('ws');
       const open = async (path) => {
         const socket = new WebSocket(`ws://127.0.0.1:${server.port}/${path}`, { perMessageDeflate: { threshold: 0 } });
-        return (await once(socket.on('error', () => {}), 'open'), socket);
+        return (
+          await once(
+            socket.on('error', () => {}),
+            'open',
+          ),
+          socket
+        );
       };
       for (const [fault, { event }] of Object.entries(FAULTS)) {
         const [before, offender, after] = await Promise.all(['before', fault, 'after'].map(open));
         const replies = [before, after].map(async (socket) => String((await once(socket, 'message'))[0]));
         // The server wakes to find all three messages waiting.
         server.child.kill('SIGSTOP');
-        for (const [socket, text] of [[before, 'hello'], [offender, fault], [after, 'hello']]) await new Promise((sent) => socket.send(text, sent));
+        for (const [socket, text] of [
+          [before, 'hello'],
+          [offender, fault],
+          [after, 'hello'],
+        ])
+          await new Promise((sent) => socket.send(text, sent));
         server.child.kill('SIGCONT');
         await once(offender, 'close');
         assert.deepEqual(await Promise.all(replies), ['ok', 'ok']);
-        assert.deepEqual((await logged(server, event)).map(({ request }) => request.path), [`/${fault}`]);
+        assert.deepEqual(
+          (await logged(server, event)).map(({ request }) => request.path),
+          [`/${fault}`],
+        );
         await server.waitFor(new RegExp(`closed /${fault}`));
       }
       assert.doesNotMatch(server.output.stdout, /closed \/(before|after)/);
@@ -114,7 +151,11 @@ describe('faults on each kind of connection', { concurrency: 2 }, () => {
         require('socket.io')(server).on('connection', (socket) => socket.on('work', (text, reply) => reply(work(text))));`;
       const server = await serve(t, source, { flags });
       const open = async () => {
-        const socket = require('socket.io-client')(`http://127.0.0.1:${server.port}`, { transports: [transport], forceNew: true, reconnection: false });
+        const socket = require('socket.io-client')(`http://127.0.0.1:${server.port}`, {
+          transports: [transport],
+          forceNew: true,
+          reconnection: false,
+        });
         t.after(() => socket.close());
         return (await once(socket, 'connect'), socket);
       };
@@ -141,6 +182,9 @@ describe('a stall in the callback of a shared connection', () => {
     await server.waitFor(/slow/);
     assert.deepEqual(await Promise.all([statusOf(server, '/query', { signal: undefined }), slow]), [503, 200]);
     assert.equal(server.events('timeout')[0].request, undefined);
-    assert.deepEqual((await logged(server, 'unanswered')).map(({ request }) => request.path), ['/query']);
+    assert.deepEqual(
+      (await logged(server, 'unanswered')).map(({ request }) => request.path),
+      ['/query'],
+    );
   });
 });

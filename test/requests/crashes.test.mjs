@@ -75,13 +75,25 @@ test('a crash is logged with its stack and route, and monitors and the channel g
   const [first, second] = await logged(server, 'crash', 3);
   assert.deepEqual(first.request, { method: 'GET', path: '/throws', address: '127.0.0.1' });
   assert.match(first.location, /app\.cjs:\d+$/);
-  assert.deepEqual([first.name, first.answered, second.origin, 'error' in first], ['TypeError', true, 'unhandledRejection', false]);
-  assert.match(server.output.stderr, /^stanchion: crash: uncaught exception: TypeError: first.*during GET \/throws.*\n +at .*app\.cjs/);
+  assert.deepEqual(
+    [first.name, first.answered, second.origin, 'error' in first],
+    ['TypeError', true, 'unhandledRejection', false],
+  );
+  assert.match(
+    server.output.stderr,
+    /^stanchion: crash: uncaught exception: TypeError: first.*during GET \/throws.*\n +at .*app\.cjs/,
+  );
   assert.doesNotMatch(server.output.stderr, /\n +at forged/);
   assert.ok(!server.output.stderr.includes('\x1b'));
   await server.waitFor(/(?:channel[^]*){3}/);
-  const heard = server.output.stdout.split('\n').filter((line) => line.includes('monitor')).map(JSON.parse);
-  assert.deepEqual(heard.map(([, name, origin]) => `${name} ${origin}`), ['TypeError uncaughtException', 'Error unhandledRejection', 'Error uncaughtException']);
+  const heard = server.output.stdout
+    .split('\n')
+    .filter((line) => line.includes('monitor'))
+    .map(JSON.parse);
+  assert.deepEqual(
+    heard.map(([, name, origin]) => `${name} ${origin}`),
+    ['TypeError uncaughtException', 'Error unhandledRejection', 'Error uncaughtException'],
+  );
 });
 
 test('a crash after the reply is contained, and the reply stands', async (t) => {
@@ -108,7 +120,10 @@ test('requests behind a crashed one on the same connection get their own answers
 });
 
 test('what the program catches itself is no crash', async (t) => {
-  const server = await serve(t, routed(`'/caught': (req, res) => res.end(outcome(() => req.on('data', boom).emit('data', 'x')))`));
+  const server = await serve(
+    t,
+    routed(`'/caught': (req, res) => res.end(outcome(() => req.on('data', boom).emit('data', 'x')))`),
+  );
   assert.equal(await (await server.get('/caught')).text(), 'Error');
   assert.deepEqual(server.events('crash'), []);
 });
@@ -122,7 +137,9 @@ test('a stray rejection that the program listens for leaves its request a moment
 });
 
 test('where rejections only warn, they are no crashes', async (t) => {
-  const source = routed(`'/stray': (req, res) => { Promise.reject(new Error('stray')); setTimeout(() => res.end(), 50); }`);
+  const source = routed(
+    `'/stray': (req, res) => { Promise.reject(new Error('stray')); setTimeout(() => res.end(), 50); }`,
+  );
   const server = await serve(t, source, { flags: ['--unhandled-rejections=warn'] });
   assert.equal(await statusOf(server, '/stray'), 200);
   assert.deepEqual(server.events('crash'), []);
@@ -184,7 +201,10 @@ test('audit mode reports the crash that it would contain, and the process ends',
     const server = await serve(t, routed(`'/crash': ${handler}`), { flags: ['--mode', 'audit'] });
     assert.equal(await statusOf(server, '/crash'), 'cut off');
     assert.equal((await server.done).code, 1);
-    assert.deepEqual(server.events('crash').map(({ enforced, request }) => [enforced, request.path]), [[false, '/crash']]);
+    assert.deepEqual(
+      server.events('crash').map(({ enforced, request }) => [enforced, request.path]),
+      [[false, '/crash']],
+    );
   }
 });
 

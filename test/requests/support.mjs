@@ -8,7 +8,11 @@ export const LISTEN = `.listen(0, '127.0.0.1', function () { console.log('port',
 /** Starts a server with default settings, unless `config` or `options` give others. `boom` throws an ordinary error. */
 export function serve(t, source, { config, ...options } = {}) {
   const files = { 'app.cjs': `${HELPERS} const boom = () => { throw new Error('boom'); };\n${source}` };
-  return serveFrom(t, { ...files, ...(config && { 'stanchion.json': config }) }, { from: packages, flags: [], ...options });
+  return serveFrom(
+    t,
+    { ...files, ...(config && { 'stanchion.json': config }) },
+    { from: packages, flags: [], ...options },
+  );
 }
 
 /** An HTTP server with these routes, given as source, beside `/`. */
@@ -22,7 +26,11 @@ export const statusOf = (server, route, init) =>
     .then(async (response) => (await response.arrayBuffer(), response.status))
     .catch(() => 'cut off');
 
-export const connect = ({ port }) => net.connect(port, '127.0.0.1').setEncoding('utf8').on('error', () => {});
+export const connect = ({ port }) =>
+  net
+    .connect(port, '127.0.0.1')
+    .setEncoding('utf8')
+    .on('error', () => {});
 
 /** Resolves once the server has logged this many events of a type. */
 export async function logged(server, type, count = 1) {

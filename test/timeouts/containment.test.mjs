@@ -363,7 +363,10 @@ for (const [name, source] of Object.entries({
 })) {
   test(`${name} ends as it does on plain Node`, async () => {
     const ending = async (plain) => {
-      const { code, stderr, cwd } = await run({ 'app.cjs': source }, { plain, flags: name.endsWith('exit') ? ['--crashes', 'exit'] : [] });
+      const { code, stderr, cwd } = await run(
+        { 'app.cjs': source },
+        { plain, flags: name.endsWith('exit') ? ['--crashes', 'exit'] : [] },
+      );
       return { code, text: stderr.replaceAll(cwd, '').split('\n').slice(0, 6) };
     };
     const expected = await ending(true);

@@ -47,7 +47,10 @@ describe('hot spots', { concurrency: 2 }, () => {
     await heat(server, '/matches/50');
     await server.waitFor(/has its whole budget again/, 'stderr');
     assert.equal(await server.ask('/matches/51'), WHOLE_BUDGET);
-    assert.deepEqual(server.events('hot-spot').map(({ state }) => state), ['hot', 'cooled']);
+    assert.deepEqual(
+      server.events('hot-spot').map(({ state }) => state),
+      ['hot', 'cooled'],
+    );
   });
 
   for (const [name, attack, honest, line] of [
@@ -75,7 +78,10 @@ describe('hot spots', { concurrency: 2 }, () => {
 
     const audited = await start(t, { flags: ['--timeout', '50ms', '--mode', 'audit'] });
     for (let round = 0; round < 3; round++) assert.equal(await audited.ask('/lasts/150'), 'served');
-    assert.deepEqual(audited.events('hot-spot').map(({ state, enforced }) => [state, enforced]), [['hot', false]]);
+    assert.deepEqual(
+      audited.events('hot-spot').map(({ state, enforced }) => [state, enforced]),
+      [['hot', false]],
+    );
   });
 
   test('honest calls that took 20 ms before the attack keep their time', async (t) => {
@@ -93,9 +99,15 @@ describe('hot spots', { concurrency: 2 }, () => {
   test('an allocation that keeps filling the heap is cut short with a MemoryError', async (t) => {
     const server = await start(t, { flags: ['--max-old-space-size=64', '--timeout', '30s'] });
     for (let round = 0; round < 5; round++) {
-      assert.deepEqual([await server.ask('/hoard/-1'), await server.ask('/hoard/10')], ['MemoryError memory', 'served']);
+      assert.deepEqual(
+        [await server.ask('/hoard/-1'), await server.ask('/hoard/10')],
+        ['MemoryError memory', 'served'],
+      );
     }
-    assert.deepEqual(server.events('memory').map(({ hotSpot }) => hotSpot === true), [false, false, true, true, true]);
+    assert.deepEqual(
+      server.events('memory').map(({ hotSpot }) => hotSpot === true),
+      [false, false, true, true, true],
+    );
   });
 
   test('a client that keeps asking has its failures held back, and nothing else', async (t) => {
@@ -108,7 +120,8 @@ describe('hot spots', { concurrency: 2 }, () => {
     };
     // A held reply waits for the end of a round, and two rounds never end within half a second.
     const began = performance.now();
-    for (let round = 0; round < 16; round++) assert.deepEqual(await Promise.all([send('/matches/50'), send('/matches/5')]), ['503', '200']);
+    for (let round = 0; round < 16; round++)
+      assert.deepEqual(await Promise.all([send('/matches/50'), send('/matches/5')]), ['503', '200']);
     assert.ok(performance.now() - began > 2000);
   });
 
@@ -119,6 +132,9 @@ describe('hot spots', { concurrency: 2 }, () => {
     assert.ok(timedOut >= 2 && timedOut <= 8, `${answers}`);
     assert.equal(answers.filter((answer) => answer === 'TimeoutError hot-spot').length, 24 - timedOut);
     assert.equal(await server.ask('/hash/1000'), 'served');
-    assert.deepEqual(server.events('hot-spot').map(({ kind, operation }) => [kind, operation]), [['task', 'crypto.pbkdf2']]);
+    assert.deepEqual(
+      server.events('hot-spot').map(({ kind, operation }) => [kind, operation]),
+      [['task', 'crypto.pbkdf2']],
+    );
   });
 });

@@ -39,7 +39,10 @@ test('work that is spread over many callbacks ends, and a request that only wait
   }
   assert.deepEqual([await answer(server, '/caught'), await answer(server, '/lifted')], ['request 250', 'lifted']);
   const logged = server.events('timeout').filter(({ repeat }) => !repeat);
-  assert.deepEqual(logged.map(({ kind, request }) => `${kind} ${request.path}`), [...routes, '/caught'].map((route) => `request ${route}`));
+  assert.deepEqual(
+    logged.map(({ kind, request }) => `${kind} ${request.path}`),
+    [...routes, '/caught'].map((route) => `request ${route}`),
+  );
 });
 
 test('audit mode reports it once, and lets it run', async (t) => {
@@ -47,5 +50,8 @@ test('audit mode reports it once, and lets it run', async (t) => {
   server.get('/awaits').catch(() => {});
   await server.waitFor(/request ran over its budget/, 'stderr');
   assert.equal(await answer(server, '/steps'), 'working');
-  assert.deepEqual(server.events('timeout').map(({ enforced }) => enforced), [false]);
+  assert.deepEqual(
+    server.events('timeout').map(({ enforced }) => enforced),
+    [false],
+  );
 });

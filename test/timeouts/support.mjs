@@ -26,7 +26,10 @@ function launch(files, { flags = ['--timeout', '60ms'], plain = false, from = pa
   const cwd = project(all, { packages: from });
   const entry = Object.keys(all)[0];
   const log = path.join(cwd, 'events.jsonl');
-  const program = startNode(plain ? [...flags.filter(isNodeFlag), entry] : [cli, 'run', '--log', log, ...flags, entry], { cwd, ...options });
+  const program = startNode(
+    plain ? [...flags.filter(isNodeFlag), entry] : [cli, 'run', '--log', log, ...flags, entry],
+    { cwd, ...options },
+  );
   return { ...program, cwd, events: (type) => readEvents(log).filter((event) => event.type === type) };
 }
 

@@ -1,6 +1,13 @@
 // Destroys a stream that a timeout or a crash has left half way, so that its users get errors and pools replace it.
 import { wrapEmit } from '../../host/emitters.js';
-import { MemoryError, type Overrun, TimeoutError, isOverrun, markFollowsOverrun, overrunBehind } from '../../kernel/errors.js';
+import {
+  MemoryError,
+  type Overrun,
+  TimeoutError,
+  isOverrun,
+  markFollowsOverrun,
+  overrunBehind,
+} from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
 import { apply } from '../../kernel/primordials.js';
 import { ownerOf } from '../owner.js';

@@ -46,8 +46,14 @@ function createCut(limits: Limits, spot: Spot, owner: Owner | undefined, now: nu
   const { memory } = spot;
   function createError(caller: Function): Overrun {
     const what = `callback was cut short after ${Math.round(cut.budgetMs)} ms, in code that keeps running`;
-    const facts = { kind: 'callback', budgetMs: Math.round(cut.budgetMs), elapsedMs: limits.native.now() - cut.start } as const;
-    const error = memory ? new MemoryError(memory, `${what} out of memory`) : new TimeoutError(facts, `${what} over its budget`);
+    const facts = {
+      kind: 'callback',
+      budgetMs: Math.round(cut.budgetMs),
+      elapsedMs: limits.native.now() - cut.start,
+    } as const;
+    const error = memory
+      ? new MemoryError(memory, `${what} out of memory`)
+      : new TimeoutError(facts, `${what} over its budget`);
     captureStackTrace(error, caller);
     noteCut(spot);
     if (owner) slowRepeatedFailures(owner);
@@ -72,7 +78,9 @@ export function expiredCut(limits: Limits, readStack: () => Stack): Limit | unde
   const stack = readStack();
   noteSighting(ambient, stack);
   const time = wallMs();
-  const spot = hotSpots().find(({ heat, place }) => heat.isHot(time) && stack.frames.some(({ name }) => name === place.name));
+  const spot = hotSpots().find(
+    ({ heat, place }) => heat.isHot(time) && stack.frames.some(({ name }) => name === place.name),
+  );
   if (cut?.spot !== spot) cut = spot && createCut(limits, spot, owner, now);
   ambient.cut = cut;
   if (cut && cut.deadline <= now) return cut;

@@ -88,9 +88,12 @@ const isEnforcing = (): boolean => activeSettings()!.mode === 'enforce';
 
 function sweep(): void {
   const now = wallMs();
-  const isStillHot = (spot: Spot): boolean => spot.heat.isHot(now) && spots.get(`${spot.place.name} ${spot.place.line}`) === spot;
+  const isStillHot = (spot: Spot): boolean =>
+    spot.heat.isHot(now) && spots.get(`${spot.place.name} ${spot.place.line}`) === spot;
   for (const spot of hot.filter((each) => !isStillHot(each))) {
-    announce(spot, 'cooled', `has its whole budget again, after ${spot.cuts} calls were cut short`, { cuts: spot.cuts });
+    announce(spot, 'cooled', `has its whole budget again, after ${spot.cuts} calls were cut short`, {
+      cuts: spot.cuts,
+    });
   }
   hot = hot.filter(isStillHot);
   if (hot.length > 0) sweepLater();

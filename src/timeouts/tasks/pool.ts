@@ -5,7 +5,16 @@ import { type Owner, publish } from '../../kernel/events.js';
 import { captureStackTrace } from '../../kernel/primordials.js';
 import { keepOwner } from '../../requests/following.js';
 import { currentOwner } from '../../requests/owner.js';
-import { type Call, type Origin, type Refusal, enforcing, syncLimit, syncTimeout, taskBudget, taskTimeout } from './limits.js';
+import {
+  type Call,
+  type Origin,
+  type Refusal,
+  enforcing,
+  syncLimit,
+  syncTimeout,
+  taskBudget,
+  taskTimeout,
+} from './limits.js';
 import { type Outcome, Status, type Ticket, listeners, native } from './native.js';
 
 export interface Reply {

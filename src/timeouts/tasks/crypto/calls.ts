@@ -105,10 +105,15 @@ function guardLongCall(crypto: object, name: string, call: LongCall): void {
       if (!helper) return apply(next, this, args);
       const given = args.slice(0, -1);
       validate(given);
-      return helper.inHelper({ operation: `crypto.${name}`, estimate: estimate(args) }, tracedTerms(), request(given), (error, value) => {
-        if (error) callback(error);
-        else callback(name.endsWith('Prime') ? undefined : null, ...(results?.(value as never) ?? [value]));
-      });
+      return helper.inHelper(
+        { operation: `crypto.${name}`, estimate: estimate(args) },
+        tracedTerms(),
+        request(given),
+        (error, value) => {
+          if (error) callback(error);
+          else callback(name.endsWith('Prime') ? undefined : null, ...(results?.(value as never) ?? [value]));
+        },
+      );
     };
   const guardSync: Layer = (next) =>
     function (this: unknown, ...args: Args): unknown {

@@ -82,8 +82,11 @@ export function guard(): void {
           const terms: Terms = tracedTerms();
           const offload: Offload = (request) =>
             new Promise((resolve, reject) =>
-              helper.inHelper<never>({ operation: `crypto.subtle.${name}`, estimate: estimateMs }, terms, request, (error, value) =>
-                error ? reject(error) : resolve(value),
+              helper.inHelper<never>(
+                { operation: `crypto.subtle.${name}`, estimate: estimateMs },
+                terms,
+                request,
+                (error, value) => (error ? reject(error) : resolve(value)),
               ),
             );
           return perform(offload, next.bind(this), args);

@@ -139,8 +139,11 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
     // Nothing tells how far a decompressor's input will expand.
     const estimate = codec.growth === undefined ? sizeOf(input) * codec.msPerByte(options) : Infinity;
     const explain = (error: Error): unknown => (refuse && reachedCap(error) ? refuse() : error);
-    helper.inHelper<[Buffer, number]>({ operation: `zlib.${name}`, estimate, explain }, terms, request, (error, value) =>
-      error ? callback(error) : callback(null, finish(value)),
+    helper.inHelper<[Buffer, number]>(
+      { operation: `zlib.${name}`, estimate, explain },
+      terms,
+      request,
+      (error, value) => (error ? callback(error) : callback(null, finish(value))),
     );
   }
 

@@ -6,12 +6,10 @@ export const FLAWED = {
   'a folder/module.mjs': `export const matches = (text) => /^(x+)+$/.test(text);`,
   'app.cjs': `const cluster = require('cluster'), { promisify } = require('util');
     const burn = ${BURN};
-    const hoard = (count) => { const list = []; while (list.length !== count) list.push({ list }); };
     const text = (size) => 'x'.repeat(size) + '?';
     const routes = {
       '': () => {},
       burn,
-      hoard,
       common: (size) => require('library').matches(text(size)),
       module: async (size) => (await import('./a folder/module.mjs')).matches(text(size)),
       hash: (rounds) => promisify(require('crypto').pbkdf2)('a', 'b', rounds, 32, 'sha256'),

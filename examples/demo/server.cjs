@@ -4,7 +4,7 @@ const http = require('node:http');
 const path = require('node:path');
 
 const folder = process.argv[2];
-const isValidName = (name) => /^(\w+\.?)+$/.test(name); // Backtracks exponentially.
+const VALID_NAME = /^(\w+\.?)+$/; // Backtracks exponentially.
 
 /** The client chooses how long the list is. */
 function listPages(count) {
@@ -17,7 +17,7 @@ const server = http.createServer((request, response) => {
   // A stray percent sign makes this throw.
   const name = decodeURIComponent(request.url.slice(1));
   if (name.startsWith('pages=')) return response.end(listPages(Number(name.slice(6))));
-  if (!isValidName(name)) return response.writeHead(400).end();
+  if (!VALID_NAME.test(name)) return response.writeHead(400).end();
   // A FIFO in the folder holds a pool thread for ever.
   fs.readFile(path.join(folder, name), (error, content) => response.writeHead(error ? 500 : 200).end(content));
 });

@@ -80,13 +80,14 @@ export class Account {
   close(): void {
     for (const key of this.buffers.keys()) this.#drop(key);
     accounts.delete(this.subject);
+    if (run?.account === this) run = undefined;
   }
 }
 
 const accounts = new Map<Account['subject'], Account>();
 let opened = 0;
 let lastLevel = level();
-let lastExternal = gauge[Gauge.External];
+let lastHeap = gauge[Gauge.Heap];
 /** All that was charged since memory last fell, to closed accounts too. */
 let recentTotal = 0;
 /** The growth since the last sample that weak references account for. */
@@ -127,20 +128,36 @@ function writeOff(freed: number, lowest: number): void {
   recentTotal = 0;
 }
 
+/** The account that every sample has found running since some moment in this turn of the loop, and the size then. */
+let run: { account: Account; turn: number; resident: number } | undefined;
+
+function noteResident(account: Account | undefined): void {
+  const [turn, resident] = [native.state[Slot.LoopTurn], gauge[Gauge.Resident]];
+  if (account && (run?.account !== account || run.turn !== turn)) run = { account, turn, resident };
+  if (run) run.resident = Math.min(run.resident, resident);
+}
+
+/** How far the process has grown while `account` ran without a break. Writing to a new typed array shows only here. */
+export function residentGrowthOf(account: Account): number {
+  return run?.account === account && run.turn === native.state[Slot.LoopTurn] ? gauge[Gauge.Resident] - run.resident : 0;
+}
+
 /** Measures memory, and charges its growth to `account`. Without one, nobody is charged. */
 export function takeSample(account: Account | undefined): void {
   native.measureMemory();
   const lowest = Math.min(gauge[Gauge.Lowest], lastLevel);
   if (lowest < lastLevel) writeOff(lastLevel - lowest, lowest);
   const growth = level() - lowest;
-  const charge = Math.max(growth - Math.min(followedBytes, Math.max(gauge[Gauge.External] - lastExternal, 0)), 0);
+  const heapGrowth = Math.min(Math.max(gauge[Gauge.Heap] - lastHeap, 0), growth);
+  const charge = heapGrowth + Math.max(growth - heapGrowth - followedBytes, 0);
   recentTotal += growth;
   if (account) {
     account.recent += charge;
     account.largestCharge = Math.max(account.largestCharge, charge);
   }
   lastLevel = level();
-  lastExternal = gauge[Gauge.External];
+  lastHeap = gauge[Gauge.Heap];
+  noteResident(account);
   followedBytes = 0;
   openAccounts();
 }

@@ -8,7 +8,7 @@ import { type Owner, publish } from '../kernel/events.js';
 import { runUnder } from '../requests/owner.js';
 import { type Stream, isSocket } from '../requests/unwinding/stream.js';
 import { type Shortage, refusalFor } from './error.js';
-import { type Account, followBuffer, noteChunk, openAccounts, runningAccount, takeSample } from './ledger.js';
+import { type Account, followBuffer, noteChunk, openAccounts, residentGrowthOf, runningAccount, takeSample } from './ledger.js';
 import { memoryLimits } from './limits.js';
 import { stopAccount, watchCallback } from './stop.js';
 
@@ -102,10 +102,12 @@ function findCulprit({ kind, limitBytes }: Shortage, running: Account, wanted: n
     const many = candidates.filter(({ account, held }) => isOneOfMany(account) && held >= guiltyBytes / 16);
     return many.reduce((sum, { held }) => sum + held, 0) >= 2 * guiltyBytes ? many[0]!.account : undefined;
   };
+  const isRunaway = kind === 'resident' && residentGrowthOf(running) >= 2 * guiltyBytes;
   const [streams, others] = [true, false].map((wants) => ranked.filter(({ account }) => account.isStream === wants));
   // Less is known of a stream, so it is blamed only if no request is.
   return (
     pick(others!, ({ owner }) => owner?.kind === 'request') ??
+    (isRunaway ? running : undefined) ??
     pick(streams!, ({ subject }) => !isSocket(subject as Stream))
   );
 }

@@ -54,6 +54,8 @@ export function sampleFinelyFor(budgetMs: number): void {
   publishBudget();
 }
 
+export const defaultBudget = (): number => defaultMs;
+
 export function setBudgetRule(next: BudgetRule): void {
   rule = next;
   publishBudget();

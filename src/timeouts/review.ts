@@ -111,6 +111,7 @@ export function createReviewer(limits: Limits): Review {
 
   /** The stack that a look for hot spots has read in this review. */
   let looked: Stack | undefined;
+  let isAtCheckpoint = false;
 
   /** Brings the running code's limit up to date with where that code has got to. */
   function settleAmbient(): void {
@@ -141,11 +142,9 @@ export function createReviewer(limits: Limits): Review {
     const memory = isMemory
       ? { limitBytes: error.limitBytes, usedBytes: error.usedBytes, kind: 'heap', ...limit.cause!.facts }
       : undefined;
-    (require('./hot-spots/spots.js') as typeof import('./hot-spots/spots.js')).noteOverrunAt(
-      stack,
-      native.now() - limits.ambient.start,
-      memory,
-    );
+    const { start, budgetMs } = limits.ambient;
+    const stopped = { stack, isCheckpoint: isAtCheckpoint, tookMs: native.now() - start, budgetMs, memory };
+    (require('./hot-spots/spots.js') as typeof import('./hot-spots/spots.js')).noteOverrunAt(stopped);
   }
 
   /** The stall that the running code is in, if any. */
@@ -286,6 +285,7 @@ export function createReviewer(limits: Limits): Review {
     if (occasion === undefined) return undefined;
     const aimed = aim;
     aim = looked = undefined;
+    isAtCheckpoint = occasion <= Occasion.Catch;
     overflows.unprepare();
     switch (occasion) {
       case Occasion.Struck:

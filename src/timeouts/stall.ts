@@ -34,7 +34,8 @@ export class Stall {
   /** The calls that have been found innermost, with or without others in between. */
   readonly #recurring = new Map<string, Tally>();
   #stuck: (Tally & { site: string }) | undefined;
-  #frames: Frame[] = [];
+  /** Those of the latest sample. */
+  frames: Frame[] = [];
   readonly #began: number;
   #now: number;
   /** The time that reviews have taken. Where they are slow, it would make a short loop seem long. */
@@ -82,7 +83,7 @@ export class Stall {
     const present = new Map<string, Tally>();
     for (const { call } of frames) present.set(call, this.#count(this.#present.get(call)));
     this.#present = present;
-    this.#frames = frames;
+    this.frames = frames;
     const [top] = frames;
     if (top) this.#recurring.set(top.call, this.#count(this.#recurring.get(top.call)));
 
@@ -110,11 +111,6 @@ export class Stall {
   /** Whether an error has been thrown since `turningFor` first saw this run of the loop. */
   hasOutlivedError(record: LoopRecord): boolean {
     return (record.notes as LoopNotes).strikes < this.limit.strikes;
-  }
-
-  /** Whether the latest sample had this function on the stack. */
-  includes(name: string): boolean {
-    return this.#frames.some((frame) => frame.name === name);
   }
 
   /** How long a call has been on the stack without a break. */

@@ -17,7 +17,7 @@ test("an uncaught EvalError from a denied new Function('') fails its request onl
       };
       const server = require('http').createServer((request, response) => routes[request.url](response));
       server.listen(0, '127.0.0.1', () => console.log('port', server.address().port));`,
-    'stanchion.json': { ...policy({}), timeouts: { trackRequests: true } },
+    'stanchion.json': { ...policy({}), timeouts: { trackRequests: true }, crashes: 'exit' },
   });
   const server = startStanchion([...RUN, 'app.js'], { cwd });
   t.after(() => server.stop());

@@ -23,7 +23,7 @@ const files = {
 };
 
 async function outcomes(t, timeouts, expected, flags) {
-  const server = await serve(t, { timeouts }, { files, flags });
+  const server = await serve(t, { timeouts: { hotSpots: false, ...timeouts } }, { files, flags });
   for (const [request, outcome] of Object.entries(expected)) {
     const [method, url] = request.split(' ');
     assert.equal((await server.get(url, { method })).body, outcome, request);

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { BOMBS, send } from './cases.mjs';
-import { ROUNDS, assertContained, serveCase, statusMb } from './support.mjs';
+import { ROUNDS as USUAL_ROUNDS, assertContained, serveCase, statusMb } from './support.mjs';
 
 const LIMIT_MB = 768;
+/** Twenty of each take minutes, so the checks for every commit ask for fewer. */
+const ROUNDS = Number(process.env.STANCHION_TEST_BOMBS ?? USUAL_ROUNDS);
 // The budget is so long that the clock cannot do the work.
 const flags = ['--max-old-space-size=256', '--memory-limit', `${LIMIT_MB}MB`, '--timeout', '30s'];
 
@@ -20,7 +22,7 @@ for (const bomb of BOMBS) {
     assert.deepEqual([outcome, /^SIG(ABRT|KILL|TRAP)$/.test(signal)], ['closed', true]);
 
     const server = await serveCase(t, bomb, { flags });
-    await assertContained(server, bomb, 503);
+    await assertContained(server, bomb, 503, ROUNDS);
     const events = server.events('memory').filter(({ repeat }) => !repeat);
     assert.deepEqual(
       events.map(({ request }) => request?.path),

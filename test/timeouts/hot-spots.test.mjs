@@ -19,6 +19,10 @@ const APP = `const library = require('library'), { promisify } = require('util')
     hoard: library.hoard,
     lasts: (ms) => library.lasts(ms, cpuMs),
     other: (ms) => { for (const end = cpuMs() + ms; cpuMs() < end; ); library.matches('xx'); library.count(5); },
+    both(size) {
+      if (/^(x+)+$/.test('x'.repeat(size) + '?')) return;
+      library.lasts(100, cpuMs);
+    },
     hash: (rounds) => promisify(require('crypto').pbkdf2)('a', 'b', rounds, 32, 'sha256'),
   };
   require('http').createServer(async (req, res) => {
@@ -94,6 +98,20 @@ describe('hot spots', { concurrency: 2 }, () => {
       const answers = [await server.ask('/lasts/1e9'), await server.ask('/lasts/20')];
       assert.deepEqual([isCutShort(answers[0]), answers[1]], [true, 'served'], `${answers}`);
     }
+  });
+
+  test('a route with a longer budget keeps it', async (t) => {
+    const server = await start(t, { timeouts: { routes: { '/lasts/:ms/patiently': '10s' } } });
+    await heat(server, '/lasts/1e9');
+    assert.deepEqual([isCutShort(await server.ask('/lasts/300')), await server.ask('/lasts/300/patiently')], [true, 'served']);
+  });
+
+  test('slow code elsewhere in the same function buys an attack no time', async (t) => {
+    const server = await start(t);
+    for (let round = 0; round < 4; round++) await server.ask('/both/5');
+    await heat(server, '/both/50');
+    assert.ok(server.events('hot-spot')[0].limitMs < 100);
+    assert.deepEqual([isCutShort(await server.ask('/both/50')), await server.ask('/both/5')], [true, 'served']);
   });
 
   test('an allocation that keeps filling the heap is cut short with a MemoryError', async (t) => {

@@ -33,6 +33,7 @@ export function encodeHotSpot(spot: HotSpot, root: string): Fields | undefined {
       ? { url: path.posix.relative(urlPathOf(root), place.file.slice(FILE_URL.length)) }
       : { path: path.relative(root, place.file) }),
     line: place.line,
+    checkpoint: Number(place.isCheckpoint),
     function: place.name.slice(place.file.length + 1),
     ...(memory && { limit: memory.kind, limitBytes: memory.limitBytes, usedBytes: memory.usedBytes }),
   };
@@ -45,7 +46,7 @@ function decodePlace(fields: Record<string, unknown>, root: string): Place | und
   if (isText(fields.url)) file = FILE_URL + path.posix.join(urlPathOf(root), fields.url);
   else if (isText(fields.path)) file = path.join(root, fields.path);
   else return undefined;
-  return { file, line, name: `${file} ${fields.function}` };
+  return { file, line, name: `${file} ${fields.function}`, isCheckpoint: amountIn(fields.checkpoint) === 1 };
 }
 
 /** Undefined for anything that is not a hot spot. */

@@ -5,10 +5,11 @@ import type { Owner } from '../../kernel/events.js';
 import { captureStackTrace } from '../../kernel/primordials.js';
 import { ownerOfThisTurn } from '../../requests/owner.js';
 import { slowRepeatedFailures } from '../../requests/slowing.js';
+import { defaultBudget } from '../budget-rule.js';
 import type { Stack } from '../frames.js';
 import { Limit, type Limits } from '../limits.js';
 import { wallMs } from './heat.js';
-import { FIRST_LOOK_MS, type Spot, hotSpots, noteCut, placeAtTop } from './spots.js';
+import { FIRST_LOOK_MS, type Spot, hotSpots, innermostOfProgram, isAt, noteCut } from './spots.js';
 import { noteSighting } from './usual-times.js';
 
 /** Once its time is up, code must be seen at the very place for this long. */
@@ -36,8 +37,8 @@ export class Cut extends Limit {
   }
 
   override allowsErrorAt(stack: Stack): boolean {
-    const place = placeAtTop(stack);
-    return place?.name === this.spot.place.name && place.line === this.spot.place.line;
+    const frame = innermostOfProgram(stack);
+    return frame?.name === this.spot.place.name && frame.line === this.spot.place.line;
   }
 }
 
@@ -74,13 +75,13 @@ export function expiredCut(limits: Limits, readStack: () => Stack): Limit | unde
   const owner = ownerOfThisTurn();
   let cut = ambient.cut?.owner === owner ? (ambient.cut as Cut | undefined) : undefined;
   // The stall's own samples tell whether the code is still there.
-  if (cut?.stall?.includes(cut.spot.place.name)) return cut;
+  if (cut?.stall?.frames.some((frame) => isAt(cut!.spot.place, frame))) return cut;
   const stack = readStack();
   noteSighting(ambient, stack);
   const time = wallMs();
-  const spot = hotSpots().find(
-    ({ heat, place }) => heat.isHot(time) && stack.frames.some(({ name }) => name === place.name),
-  );
+  // A route or package that was given a longer budget keeps it, until code has overrun that one here too.
+  const applies = ({ heat, budgetMs }: Spot): boolean => heat.isHot(time) && ambient.budgetMs <= Math.max(budgetMs, defaultBudget());
+  const spot = hotSpots().find((each) => applies(each) && stack.frames.some((frame) => isAt(each.place, frame)));
   if (cut?.spot !== spot) cut = spot && createCut(limits, spot, owner, now);
   ambient.cut = cut;
   if (cut && cut.deadline <= now) return cut;

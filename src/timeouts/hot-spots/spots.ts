@@ -1,12 +1,13 @@
 // The table of places where code has had to be stopped, and how long each hot one may now run.
 import { activeSettings } from '../../config/active.js';
+import { culpritOf } from '../../host/culprit.js';
 import { Slot, interrupt } from '../../host/interrupt.js';
 import { installedName } from '../../host/package-name.js';
 import type { MemoryFacts } from '../../kernel/errors.js';
 import { publish } from '../../kernel/events.js';
 import { runUnder } from '../../requests/owner.js';
 import { isProgram } from '../../host/native.js';
-import type { Stack } from '../frames.js';
+import type { Frame, Stack } from '../frames.js';
 import { Heat, QUIET_MS, wallMs, watchesHotSpots } from './heat.js';
 import { usualMs, whenSightedCallbackFinishes } from './usual-times.js';
 
@@ -16,6 +17,18 @@ export interface Place {
   line: number;
   /** The function, as frames.ts names it. */
   name: string;
+  /** Whether the error came at a checkpoint, so that the slow code is what follows it and not this line alone. */
+  isCheckpoint: boolean;
+}
+
+/** V8 does not say where a function ends, and the anonymous ones of a file all have one name. */
+const LINES_IN_ANONYMOUS_LOOP = 40;
+
+/** Whether the code of this frame is at work in the place. */
+export function isAt(place: Place, { name, line }: Frame): boolean {
+  if (name !== place.name) return false;
+  if (!place.isCheckpoint) return line === place.line;
+  return name !== `${place.file} ` || (line >= place.line && line < place.line + LINES_IN_ANONYMOUS_LOOP);
 }
 
 /** While any place is hot, a callback is looked at once it has run for this long. */
@@ -37,6 +50,8 @@ export class Spot {
   /** The time that honest calls are left. */
   honestMs = 0;
   cuts = 0;
+  /** The largest budget that has been overrun here. */
+  budgetMs = 0;
   /** Set where it was memory that ran out. */
   memory: (MemoryFacts & { kind: string }) | undefined;
 
@@ -63,10 +78,7 @@ let hot: Spot[] = [];
 
 export const hotSpots = (): readonly Spot[] => hot;
 
-export function placeAtTop({ frames }: Stack): Place | undefined {
-  const frame = frames.find(({ file }) => isProgram(file));
-  return frame && { file: frame.file, line: frame.line, name: frame.name };
-}
+export const innermostOfProgram = ({ frames }: Stack): Frame | undefined => frames.find(({ file }) => isProgram(file));
 
 function spotAt(place: Place): Spot {
   const key = `${place.name} ${place.line}`;
@@ -79,7 +91,7 @@ function spotAt(place: Place): Spot {
 
 function announce(spot: Spot, state: 'hot' | 'cooled', message: string, more: object): void {
   const { file, line } = spot.place;
-  const location = `${file.replace(/^file:\/\//, '')}:${line}`;
+  const location = culpritOf(`  at ${file}:${line}`) ?? `generated code:${line}`;
   const facts = { state, kind: spot.memory ? 'memory' : 'callback', location, package: installedName(file) };
   publish('hot-spot', { message: `${location} ${message}`, ...facts, enforced: isEnforcing(), ...more });
 }
@@ -112,7 +124,7 @@ export function whenPlaceHeats(listener: typeof onHot): void {
 }
 
 function heatUp(spot: Spot, isRemote: boolean): void {
-  spot.honestMs = usualMs(spot.place.name) * HONEST_MULTIPLE;
+  spot.honestMs = usualMs((frame) => isAt(spot.place, frame)) * HONEST_MULTIPLE;
   if (hot.includes(spot)) return;
   spot.cuts = 0;
   if (hot.length === 0) soon(sweepLater);
@@ -127,12 +139,22 @@ function heatUp(spot: Spot, isRemote: boolean): void {
   announce(spot, 'hot', message, { limitMs, ...(isRemote && { remote: true }) });
 }
 
-/** Notes that the code on this stack has been stopped, after `tookMs`. */
-export function noteOverrunAt(stack: Stack, tookMs: number, memory: Spot['memory']): void {
-  const place = watchesHotSpots() ? placeAtTop(stack) : undefined;
-  if (!place) return;
-  const spot = spotAt(place);
+export interface Stopped {
+  stack: Stack;
+  isCheckpoint: boolean;
+  tookMs: number;
+  budgetMs: number;
+  memory: Spot['memory'];
+}
+
+/** Notes that the code on this stack has had to be stopped. */
+export function noteOverrunAt({ stack, isCheckpoint, tookMs, budgetMs, memory }: Stopped): void {
+  const frame = watchesHotSpots() ? innermostOfProgram(stack) : undefined;
+  if (!frame) return;
+  const spot = spotAt({ file: frame.file, line: frame.line, name: frame.name, isCheckpoint });
+  const { place } = spot;
   spot.memory = memory;
+  spot.budgetMs = Math.max(spot.budgetMs, budgetMs);
   if (!spot.heat.noteOverrun(wallMs(), tookMs)) return;
   heatUp(spot, false);
   onHot?.(place, memory);
@@ -152,6 +174,6 @@ export function adoptHotSpot(place: Place, memory: Spot['memory']): void {
   heatUp(spot, true);
 }
 
-whenSightedCallbackFinishes((names, ms) => {
-  for (const spot of hot) if (names.has(spot.place.name)) spot.noteFinished(ms, wallMs());
+whenSightedCallbackFinishes((frames, ms) => {
+  for (const spot of hot) if (frames.some((frame) => isAt(spot.place, frame))) spot.noteFinished(ms, wallMs());
 });

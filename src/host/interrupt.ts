@@ -29,6 +29,7 @@ export const enum Slot {
 export const enum Pursued {
   Request = 1,
   Sample = 2,
+  Growth = 4,
 }
 
 /** What the watchdog's samples of a busy loop are wanted for. */

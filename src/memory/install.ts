@@ -32,7 +32,7 @@ export function installMemoryGuard(settings: Settings): void {
       "/proc cannot be read, so only V8's heap limit and single allocations are guarded.",
     );
   }
-  memoryHooks.reviewGrowth = (caller) => shortage().reviewMemory(caller);
+  memoryHooks.reviewGrowth = (caller, isBetweenCallbacks) => shortage().reviewMemory(caller, isBetweenCallbacks);
   if (settings.mode === 'enforce') memoryHooks.roomFor = (owner) => shortage().roomFor(owner);
   guardLargeCalls();
   sampleChunks((stream, chunk, bytes) => shortage().noteDelivered(stream, chunk, bytes));

@@ -7,9 +7,10 @@ import { runningInterval } from '../requests/following.js';
 import { answerable, inheritedOwner } from '../requests/owner.js';
 import type { Stream } from '../requests/unwinding/stream.js';
 
-/** A stream is followed while it is this busy, and for this long. Over more, its growth is a leak's. */
-const STREAM_IDLE_MS = 1000;
-const STREAM_LIFE_MS = 60_000;
+/** A stream, or a request that has been answered, is followed while it is this busy. */
+const IDLE_MS = 1000;
+/** Growth that has taken longer is a leak's, unless it was charged to someone. */
+const RECENT_MS = 60_000;
 const MAX_STREAMS = 16;
 
 const wallClock = Date.now;
@@ -32,6 +33,9 @@ export class Account {
   readonly intervals = new Set<NodeJS.Timeout>();
   readonly openedAt = wallClock();
   seenAt = this.openedAt;
+  seenInTurn = 0;
+  /** How many samples have charged it. */
+  charges = 0;
   /** How often it has been found to hold too much. */
   convictions = 0;
   /** The frames, as text, of the latest sample that found it holding much. */
@@ -68,13 +72,22 @@ export class Account {
     this.buffers.delete(key);
   }
 
+  /** How much the whole process has grown in this account's life, if that has been short. */
+  get recentGrowthOfAll(): number {
+    return wallClock() - this.openedAt < RECENT_MS ? level() - this.floor : 0;
+  }
+
   get isClosed(): boolean {
     const { owner, subject } = this;
-    // What an answered request has left behind is a leak, unless it is still at work.
-    if (owner && !this.isStream) return owner.endedAt !== 0 && (this.seenAt < owner.endedAt || !answerable(owner));
-    if (typeof subject === 'number') return subject !== native.state[Slot.LoopTurn];
     const now = wallClock();
-    return (subject as Stream).destroyed || now - this.seenAt > STREAM_IDLE_MS || now - this.openedAt > STREAM_LIFE_MS;
+    if (typeof subject === 'number') return subject !== native.state[Slot.LoopTurn];
+    if (this.isStream)
+      return (subject as Stream).destroyed || now - this.seenAt > IDLE_MS || now - this.openedAt > RECENT_MS;
+    // A client that has left is never answered, so only its silence tells that the work is over.
+    if (owner!.endedAt === 0) return owner!.connection.socket === undefined && now - this.seenAt > RECENT_MS;
+    if (owner === inheritedOwner()) return !answerable(owner);
+    // What an answered request has left behind is a leak, unless it is still at work.
+    return this.seenInTurn <= owner!.endedInTurn || now - this.seenAt > IDLE_MS || !answerable(owner);
   }
 
   close(): void {
@@ -92,6 +105,8 @@ let lastHeap = gauge[Gauge.Heap];
 let recentTotal = 0;
 /** The growth since the last sample that weak references account for. */
 let followedBytes = 0;
+/** V8 likes to collect between two callbacks. What that brings to light goes to the next code that is sampled. */
+let unclaimed = 0;
 
 export function openAccounts(): Account[] {
   for (const account of accounts.values()) if (account.isClosed) account.close();
@@ -105,6 +120,7 @@ function accountOf(subject: Account['subject'], owner: Owner | undefined): Accou
     accounts.set(subject, (account = new Account(subject, owner)));
   }
   account.seenAt = wallClock();
+  account.seenInTurn = native.state[Slot.LoopTurn];
   const interval = runningInterval();
   if (interval) account.intervals.add(interval);
   return account;
@@ -139,20 +155,24 @@ function noteResident(account: Account | undefined): void {
 
 /** How far the process has grown while `account` ran without a break. Writing to a new typed array shows only here. */
 export function residentGrowthOf(account: Account): number {
-  return run?.account === account && run.turn === native.state[Slot.LoopTurn] ? gauge[Gauge.Resident] - run.resident : 0;
+  return run?.account === account && run.turn === native.state[Slot.LoopTurn]
+    ? gauge[Gauge.Resident] - run.resident
+    : 0;
 }
 
 /** Measures memory, and charges its growth to `account`. Without one, nobody is charged. */
-export function takeSample(account: Account | undefined): void {
+export function takeSample(account: Account | undefined, isBetweenCallbacks = false): void {
   native.measureMemory();
   const lowest = Math.min(gauge[Gauge.Lowest], lastLevel);
   if (lowest < lastLevel) writeOff(lastLevel - lowest, lowest);
   const growth = level() - lowest;
   const heapGrowth = Math.min(Math.max(gauge[Gauge.Heap] - lastHeap, 0), growth);
-  const charge = heapGrowth + Math.max(growth - heapGrowth - followedBytes, 0);
+  const charge = unclaimed + heapGrowth + Math.max(growth - heapGrowth - followedBytes, 0);
+  unclaimed = isBetweenCallbacks ? charge : 0;
   recentTotal += growth;
-  if (account) {
+  if (account && !isBetweenCallbacks) {
     account.recent += charge;
+    account.charges += Number(charge > 0);
     account.largestCharge = Math.max(account.largestCharge, charge);
   }
   lastLevel = level();
@@ -165,7 +185,8 @@ export function takeSample(account: Account | undefined): void {
 /** Notes that `account` holds `bytes` for as long as `buffer` lives. */
 export function followBuffer(account: Account, buffer: ArrayBufferView, bytes: number): void {
   followedBytes += bytes;
-  account.buffers.set(native.remember(buffer.buffer), bytes);
+  // A small Buffer is cut from a pool, which others' Buffers keep alive.
+  account.buffers.set(native.remember(buffer.byteLength < buffer.buffer.byteLength ? buffer : buffer.buffer), bytes);
   // Memory that stays level is never sampled, and reading `buffered` is what clears out the dead.
   if (account.buffers.size % 256 === 0) void account.buffered;
 }

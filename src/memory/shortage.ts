@@ -8,7 +8,15 @@ import { type Owner, publish } from '../kernel/events.js';
 import { runUnder } from '../requests/owner.js';
 import { type Stream, isSocket } from '../requests/unwinding/stream.js';
 import { type Shortage, refusalFor } from './error.js';
-import { type Account, followBuffer, noteChunk, openAccounts, residentGrowthOf, runningAccount, takeSample } from './ledger.js';
+import {
+  type Account,
+  followBuffer,
+  noteChunk,
+  openAccounts,
+  residentGrowthOf,
+  runningAccount,
+  takeSample,
+} from './ledger.js';
 import { memoryLimits } from './limits.js';
 import { stopAccount, watchCallback } from './stop.js';
 
@@ -16,11 +24,13 @@ const MB = 2 ** 20;
 /** Whoever holds this share of a limit is to blame for reaching it. Less is what a passer-by may need. */
 const GUILTY_SHARE = 1 / 8;
 const LEAST_GUILTY_BYTES = 8 * MB;
+const LEAST_CHARGES = 4;
 /** A heap that is this full after a collection has not recovered. */
 const FULL_HEAP = 0.9;
 /** When to collect what stopped code has left. Its handlers may hold on to that for a moment. */
 const RECOVERY_DELAYS_MS = [5, 300, 1000];
 
+const { uptime } = process;
 const { clearTimeout, setTimeout } = globalThis;
 const soon = Promise.prototype.then.bind(Promise.resolve());
 const native = interrupt();
@@ -102,13 +112,22 @@ function findCulprit({ kind, limitBytes }: Shortage, running: Account, wanted: n
     const many = candidates.filter(({ account, held }) => isOneOfMany(account) && held >= guiltyBytes / 16);
     return many.reduce((sum, { held }) => sum + held, 0) >= 2 * guiltyBytes ? many[0]!.account : undefined;
   };
+  // Beside busy traffic, a request that grows over many callbacks is charged only a part of what it holds.
+  const suspect = ranked.find(
+    ({ account }) =>
+      account.owner?.kind === 'request' &&
+      !account.isStream &&
+      account.charges >= LEAST_CHARGES &&
+      account.recentGrowthOfAll >= limitBytes / 2,
+  )?.account;
   const isRunaway = kind === 'resident' && residentGrowthOf(running) >= 2 * guiltyBytes;
   const [streams, others] = [true, false].map((wants) => ranked.filter(({ account }) => account.isStream === wants));
   // Less is known of a stream, so it is blamed only if no request is.
   return (
     pick(others!, ({ owner }) => owner?.kind === 'request') ??
     (isRunaway ? running : undefined) ??
-    pick(streams!, ({ subject }) => !isSocket(subject as Stream))
+    pick(streams!, ({ subject }) => !isSocket(subject as Stream)) ??
+    suspect
   );
 }
 
@@ -136,7 +155,7 @@ function recover(attempt: number): void {
   collect();
   rearmResidentAlarm();
   const isFull = isHeapFull();
-  const isHigh = isFull || gauge[Gauge.Resident] > residentAlarm * FULL_HEAP;
+  const isHigh = isFull || gauge[Gauge.Resident] > residentAlarm / 2;
   if (isHigh && attempt + 1 < RECOVERY_DELAYS_MS.length) planRecovery(attempt + 1);
   else if (isFull && !findCulprit(heapShortage(), runningAccount(), 0)) reportLeak(heapShortage());
 }
@@ -161,8 +180,8 @@ function waitsForProof(running: Account, { kind, limitBytes }: Shortage): boolea
 }
 
 /** Samples memory for the running code. Gives the shortage, if that code is to blame for one. */
-function check(account: Account, wanted: number): Shortage | undefined {
-  takeSample(account);
+function check(account: Account, wanted: number, isBetweenCallbacks = false): Shortage | undefined {
+  takeSample(account, isBetweenCallbacks);
   const shortage = findShortage(account, wanted);
   if (!shortage) return undefined;
   const culprit = findCulprit(shortage, account, wanted);
@@ -173,9 +192,9 @@ function check(account: Account, wanted: number): Shortage | undefined {
 }
 
 /** The addon asks for this once memory has grown by a step. True if the running code is to be stopped now. */
-export function reviewMemory(caller: Function): boolean {
+export function reviewMemory(caller: Function, isBetweenCallbacks: boolean): boolean {
   const account = runningAccount();
-  const shortage = check(account, 0);
+  const shortage = check(account, 0, isBetweenCallbacks);
   if (shortage || account.held > 0) watchCallback(account, caller);
   if (shortage) stop(account, shortage, true);
   return shortage !== undefined && isEnforcing;
@@ -210,9 +229,16 @@ export function noteDelivered(stream: Stream, chunk: unknown, bytes: number): vo
   }
 }
 
+let roomCollectedAt = -Infinity;
+
 /** How much more work for `owner` could take before it met a limit, and what gives the error if it does. */
 export function roomFor(owner: Owner | undefined): { bytes: number; refuse(): MemoryError | undefined } {
   takeSample(undefined);
+  // The work has been tried in this process first, and what that left is garbage.
+  if (gauge[Gauge.External] > residentLimit * GUILTY_SHARE && uptime() - roomCollectedAt > 1) {
+    collect();
+    roomCollectedAt = uptime();
+  }
   const ownBytes = owner ? requestLimit : Infinity;
   const sharedBytes = Math.max(residentAlarm - gauge[Gauge.Resident], residentLimit * GUILTY_SHARE);
   const limitBytes = ownBytes < sharedBytes ? ownBytes : residentLimit;

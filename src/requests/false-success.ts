@@ -42,13 +42,16 @@ export function noteCallTime(error: Overrun, atMs: number): void {
   callTimes.set(error, atMs);
 }
 
+/** The frames alone. A call that is refused at a hot spot has another message than one that ran over. */
+const originOf = ({ stack }: Overrun): string => String(stack).replace(/^.*/, '');
+
 /** `Promise.all` hands on only its first error, so one that was recognised stands for the others of its batch. */
 function isSameBatch({ error, atMs }: Delivery, other: Delivery): boolean {
-  if (!('budgetMs' in error) || error.kind !== 'task') return error.stack === other.error.stack;
+  if (!('budgetMs' in error) || error.kind !== 'task') return originOf(error) === originOf(other.error);
   // Tasks belong together if each had been called before the other failed. One may have waited for a helper since.
   const calledAt = (delivery: Delivery): number =>
     callTimes.get(delivery.error) ?? delivery.atMs - error.budgetMs * 0.9;
-  return error.stack === other.error.stack && calledAt({ error, atMs }) < other.atMs && calledAt(other) < atMs;
+  return originOf(error) === originOf(other.error) && calledAt({ error, atMs }) < other.atMs && calledAt(other) < atMs;
 }
 
 /** Drops the timeouts that the program has dealt with, and gives the first of the rest. */

@@ -43,9 +43,20 @@ function callerOf({ frames }: Stack): Frame | undefined {
   return frames.find(({ file, name }) => name !== frames[0]!.name && isProgram(file));
 }
 
-export function lengthOfLoop(stall: Stall, { frames: [top] }: Stack, record: LoopRecord): number {
+/**
+ * One huge allocation can be the last thing that a function does. So where memory has run out in a package, the error
+ * may come anywhere in the file whose code has been allocating.
+ */
+function lengthOfAllocatingFile(stall: Stall, { frames }: Stack): number {
+  const file = frames[0]?.file;
+  if (stall.limit.purpose !== 'imposed' || file === undefined || installedName(file) === undefined) return 0;
+  return Math.max(...frames.map((frame) => (frame.file === file ? stall.presentBeforeAlarm(frame) : 0)));
+}
+
+export function lengthOfLoop(stall: Stall, stack: Stack, record: LoopRecord): number {
+  const [top] = stack.frames;
   const turning = stall.turningFor(record) / (isYielding(record) ? Wait.YieldingLoop : Wait.Loop);
-  return Math.max(turning, top ? stall.presentFor(top) / Wait.Unchecked : 0);
+  return Math.max(turning, top ? stall.presentFor(top) / Wait.Unchecked : 0, lengthOfAllocatingFile(stall, stack));
 }
 
 export function lengthOfEntry(stall: Stall, stack: Stack): number {

@@ -1,8 +1,7 @@
 // Sums the time that each request spends on the event loop, over all its callbacks. The watchdog samples which code is
 // running, so a sum is an estimate that is within a sampling period or two of the truth.
 import { activeSettings } from '../config/active.js';
-import { Pursued, Slot, Tally } from '../host/interrupt.js';
-import { isProgram } from '../host/native.js';
+import { Slot, Tally } from '../host/interrupt.js';
 import { TimeoutError } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
 import { hiddenField } from '../kernel/hidden-field.js';
@@ -16,8 +15,6 @@ import { runningLimits } from './watchdog.js';
 
 /** `totalMs` is the owner's sum so far, with `ms` in it. It runs in the middle of the owner's code, so it must be quick. */
 export type LoopTimeListener = (owner: Owner, ms: number, totalMs: number) => void;
-
-const STACK_DEPTH = 20;
 
 const listeners: LoopTimeListener[] = [];
 const sums = hiddenField<{ ms: number; excusedMs: number }>();
@@ -35,20 +32,15 @@ export function measureLoopTime(listener?: LoopTimeListener): void {
 let unclaimedMs = 0;
 
 /** Call it for each sample, with the busy time that it stands for. */
-export function chargeSample(limits: Limits, ms: number, caller: Function): void {
-  const { native } = limits;
-  const isBetweenCallbacks = !inheritedOwner() && !native.stackFiles(STACK_DEPTH).some(isProgram);
+export function chargeSample(limits: Limits, ms: number, isBetweenCallbacks: boolean, caller: Function): void {
   unclaimedMs = isBetweenCallbacks ? ms : 0;
-  if (!isBetweenCallbacks) return charge(limits, ms, caller);
-  native.state[Slot.Pursuing] |= Pursued.Sample;
-  native.raiseAlarm();
+  if (!isBetweenCallbacks) charge(limits, ms, caller);
 }
 
 /** Call it at the first checkpoint after such a sample. */
 export function chargeUnclaimed(limits: Limits, caller: Function): void {
   const ms = unclaimedMs;
   unclaimedMs = 0;
-  limits.native.state[Slot.Pursuing] &= ~Pursued.Sample;
   if (ms > 0) charge(limits, ms, caller);
 }
 

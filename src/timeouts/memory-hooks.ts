@@ -4,7 +4,7 @@ import type { Owner } from '../kernel/events.js';
 
 interface MemoryHooks {
   /** Memory has grown by a step. True if the running code is to be stopped for it. */
-  reviewGrowth: ((caller: Function) => boolean) | undefined;
+  reviewGrowth: ((caller: Function, isBetweenCallbacks: boolean) => boolean) | undefined;
   /** How much more work for `owner` could take before it met a limit, and what gives the error if it does. */
   roomFor: ((owner: Owner | undefined) => { bytes: number; refuse(): MemoryError | undefined }) | undefined;
 }

@@ -254,9 +254,24 @@ export function createReviewer(limits: Limits): Review {
     return trackContinuationsForNow(limits, files.includes(TICK_QUEUE) || files.length > STACK_DEPTH / 2);
   }
 
+  /** A sample that finds Node between two callbacks says nothing of who is at work, and waits for a checkpoint. */
+  function defersSample(kind: Pursued): boolean {
+    if (inheritedOwner() || native.stackFiles(SIGHTED_FRAMES).some(isProgram)) return false;
+    state[Slot.Pursuing] |= kind;
+    native.raiseAlarm();
+    return true;
+  }
+
+  function takeDeferredSamples(): void {
+    const deferred = state[Slot.Pursuing];
+    state[Slot.Pursuing] &= Pursued.Request;
+    if (deferred & Pursued.Sample) loopTime().chargeUnclaimed(limits, review);
+    if (deferred & Pursued.Growth) reviewGrowth(undefined);
+  }
+
   /** Memory has grown. Samples that are taken on the way show which code is the long one by the time that it is full. */
   function reviewGrowth(depth: number | undefined): void {
-    const isShort = memoryHooks.reviewGrowth!(review);
+    const isShort = memoryHooks.reviewGrowth!(review, defersSample(Pursued.Growth));
     const limit = state[Slot.Sampling] ? undefined : limits.ambient.imposed;
     if (!limit) return;
     const stall = (limit.stall ??= new Stall(limit, native.now()));
@@ -268,7 +283,8 @@ export function createReviewer(limits: Limits): Review {
   /** The watchdog has found the loop busy for `ms` since it last said so. */
   function reviewTally(ms: number): void {
     if (!isListening()) return;
-    if (state[Slot.Tallying] === Tally.Everything) loopTime().chargeSample(limits, ms, review);
+    if (state[Slot.Tallying] === Tally.Everything)
+      loopTime().chargeSample(limits, ms, defersSample(Pursued.Sample), review);
     const { ambient } = limits;
     if (ambient.purpose !== 'callback' || ambient.stall || ambient.lookAt < Infinity) return;
     if (native.now() - ambient.start < LEAST_SIGHTED_MS) return;
@@ -304,7 +320,7 @@ export function createReviewer(limits: Limits): Review {
         return reviewGrowth(subject as number | undefined);
       case Occasion.Turn:
       case Occasion.Entry: {
-        if (state[Slot.Pursuing] & Pursued.Sample) loopTime().chargeUnclaimed(limits, review);
+        if (state[Slot.Pursuing] !== 0) takeDeferredSamples();
         const pursuit = currentPursuit();
         const stack = pursuit && readStack(native, __filename);
         if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return strikePursued(pursuit, stack);

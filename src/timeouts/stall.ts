@@ -36,6 +36,7 @@ export class Stall {
   #stuck: (Tally & { site: string }) | undefined;
   /** Those of the latest sample. */
   frames: Frame[] = [];
+  #beforeAlarm: Map<string, number> | undefined;
   readonly #began: number;
   #now: number;
   /** The time that reviews have taken. Where they are slow, it would make a short loop seem long. */
@@ -131,6 +132,12 @@ export class Stall {
   /** Samples from before the alarm was raised say nothing of checkpoints, which are the safer place for the error. */
   awaitCheckpoints(): void {
     this.#checkedAt = this.#now;
+    this.#beforeAlarm = new Map([...this.#present].map(([call, { ms }]) => [call, ms]));
+  }
+
+  /** How long a call had been on the stack by then. */
+  presentBeforeAlarm({ call }: Frame): number {
+    return (this.#beforeAlarm?.get(call) ?? 0) / this.windowMs;
   }
 
   get isAwaitingCheckpoints(): boolean {

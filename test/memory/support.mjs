@@ -19,6 +19,6 @@ const PRELUDE = `const MB = 2 ** 20, zlib = require('zlib'), { setImmediate: tur
   };`;
 
 export const serveRoutes = (t, routes, options) =>
-  serve(t, PRELUDE + routed(routes), { flags: FLAGS, deadlineMs: 200_000, ...options });
+  serve(t, PRELUDE + routed(routes), { flags: FLAGS, deadlineMs: 90_000, ...options });
 
 export const textOf = async (server, route, init) => (await server.get(route, init)).text();

@@ -129,7 +129,7 @@ describe('hot spots in a fleet', { concurrency: 2 }, () => {
   test('a hot spot of memory, in a package above the project, arrives as it was sent', () => {
     const { encodeHotSpot, decodeHotSpot } = internal('operations/hot-spots/notice');
     const memory = { kind: 'heap', limitBytes: 100, usedBytes: 90 };
-    const spotIn = (file) => ({ place: { file, line: 7, name: `${file} hoard` }, memory });
+    const spotIn = (file) => ({ place: { file, line: 7, name: `${file} hoard`, isCheckpoint: true }, memory });
     const sent = encodeHotSpot(spotIn('file:///one/node_modules/list/index.mjs?v=2'), '/one/app');
     const stored = Object.fromEntries(Object.entries(sent).map(([name, value]) => [name, String(value)]));
     assert.deepEqual(

@@ -103,7 +103,10 @@ describe('hot spots', { concurrency: 2 }, () => {
   test('a route with a longer budget keeps it', async (t) => {
     const server = await start(t, { timeouts: { routes: { '/lasts/:ms/patiently': '10s' } } });
     await heat(server, '/lasts/1e9');
-    assert.deepEqual([isCutShort(await server.ask('/lasts/300')), await server.ask('/lasts/300/patiently')], [true, 'served']);
+    assert.deepEqual(
+      [isCutShort(await server.ask('/lasts/300')), await server.ask('/lasts/300/patiently')],
+      [true, 'served'],
+    );
   });
 
   test('slow code elsewhere in the same function buys an attack no time', async (t) => {

@@ -80,7 +80,8 @@ export function expiredCut(limits: Limits, readStack: () => Stack): Limit | unde
   noteSighting(ambient, stack);
   const time = wallMs();
   // A route or package that was given a longer budget keeps it, until code has overrun that one here too.
-  const applies = ({ heat, budgetMs }: Spot): boolean => heat.isHot(time) && ambient.budgetMs <= Math.max(budgetMs, defaultBudget());
+  const applies = ({ heat, budgetMs }: Spot): boolean =>
+    heat.isHot(time) && ambient.budgetMs <= Math.max(budgetMs, defaultBudget());
   const spot = hotSpots().find((each) => applies(each) && stack.frames.some((frame) => isAt(each.place, frame)));
   if (cut?.spot !== spot) cut = spot && createCut(limits, spot, owner, now);
   ambient.cut = cut;

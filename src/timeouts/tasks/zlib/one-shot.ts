@@ -7,6 +7,7 @@ import { nodeBinding } from '../../../host/bindings.js';
 import { type Layer, intercept } from '../../../host/intercept.js';
 import type { Owner } from '../../../kernel/events.js';
 import { type AnyFunction, apply, getPrototypeOf, setPrototypeOf } from '../../../kernel/primordials.js';
+import { keepOwner } from '../../../requests/following.js';
 import { helperFor, unstoppableMs } from '../helper/worth.js';
 import { mustStop, syncCallStart } from '../../budget.js';
 import { isHotOperation } from '../../hot-spots/tasks.js';
@@ -16,6 +17,7 @@ import { type Terms, currentTerms, tracedTerms } from '../pool.js';
 import { EXPAND_MS, type Options, brotliMs, deflateMs, zstdMs } from './estimates.js';
 import { guardStreams } from './streams.js';
 
+const { setImmediate } = globalThis;
 // Read once, as zlib itself does.
 const { kMaxLength } = buffers;
 
@@ -182,7 +184,8 @@ function guardCodec(zlib: Record<string, AnyFunction>, name: string, codec: Code
         if (!reachedCap(results[0])) return apply(callback, this, results);
         restarted = true;
         const late = helperFor(Infinity, false);
-        return late ? offload(late, terms, input, options, callback) : apply(next, zlib, args);
+        // What the trial has made can be collected once this callback is over.
+        return late ? setImmediate(keepOwner(offload), late, terms, input, options, callback) : apply(next, zlib, args);
       };
       return apply(next, this, [input, trial, afterTrial]);
     };

@@ -1,9 +1,7 @@
 // Crashes, memory bombs and stalls in one process of 512 MB, beside honest requests whose answers are checked.
 import fs from 'node:fs';
 import http from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { options } from '../support/options.mjs';
-import { residentMb } from '../support/processes.mjs';
 import { reportResult } from '../support/report.mjs';
 import { sum } from '../support/statistics.mjs';
 import { makeCgroup } from './cgroup.mjs';
@@ -14,9 +12,9 @@ const LIMIT_MB = 512;
 const PARTS = 10;
 const LATER = ['tick', 'timer', 'file', 'promise', 'overflow', 'event'];
 
-/** A real decompression bomb costs a second, so one fault in 2,000 is one. */
+/** A real decompression bomb costs seconds, so one fault in 4,000 is one. */
 function faultOf(count) {
-  if (count % 2000 === 1999) return ['bomb', '/archive/250', 503];
+  if (count % 4000 === 3999) return ['bomb', '/archive/250', 503];
   const turn = count % 10;
   if (turn < LATER.length) return ['crash', `/${LATER[turn]}/x${count}`, 500];
   if (turn === 6) return ['stall', `/words/${'a'.repeat(45)}${count}!`, 503];
@@ -65,9 +63,9 @@ export async function measureMixed() {
   for (let part = 1; part <= PARTS && isUp; part++) {
     const until = (total * part) / PARTS;
     await Promise.all([attack, attack, attack, attack, useHonestly, useHonestly].map((client) => client(until)));
-    await sleep(1500);
-    if (isUp)
-      gauges.push({ mb: Math.round(residentMb(server.pid)), files: fs.readdirSync(`/proc/${server.pid}/fd`).length });
+    const { heapUsed, external, rss } = JSON.parse((await ask(server, '/memory')).body ?? '{}');
+    const files = isUp ? fs.readdirSync(`/proc/${server.pid}/fd`).length : 0;
+    gauges.push({ live: Math.round((heapUsed + external) / 2 ** 20), resident: Math.round(rss / 2 ** 20), files });
     // Express prints every error, and nobody needs the early ones.
     server.output.stderr = server.output.stderr.slice(-3000);
   }
@@ -88,7 +86,8 @@ export async function measureMixed() {
   );
   reportResult(FIGURE, 'Honest requests lost or wrong', `${wrong.length} of ${honest}`, 'none', wrong.length === 0);
   for (const [label, field, slack] of [
-    ['Resident MB', 'mb', 32],
+    ['MB of heap and Buffers', 'live', 4],
+    ['Resident MB', 'resident', 32],
     ['Descriptors', 'files', 2],
   ]) {
     const series = gauges.map((gauge) => gauge[field]);

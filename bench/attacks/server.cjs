@@ -20,4 +20,10 @@ for (const [name, later] of Object.entries(library.later)) {
     later(request.params.input, (value) => response.send(String(value))),
   );
 }
+// Garbage comes and goes, so memory is read after a collection.
+app.get('/memory', (request, response) => {
+  require('node:v8').setFlagsFromString('--expose-gc');
+  require('node:vm').runInNewContext('gc')();
+  setTimeout(() => response.json(process.memoryUsage()), 1000);
+});
 const server = app.listen(0, '127.0.0.1', () => console.log(`port ${server.address().port}`));

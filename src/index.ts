@@ -1,4 +1,4 @@
 export { MemoryError, PermissionError, TimeoutError } from './kernel/errors.js';
 export * from './policies/index.js';
-export { remainingTime, withoutTimeout } from './timeouts/budget.js';
-export { runWithTimeout } from './timeouts/run-with-timeout.js';
+export { remainingTime, withoutTimeout } from './budgets/time/budget.js';
+export { runWithTimeout } from './budgets/time/run-with-timeout.js';

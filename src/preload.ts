@@ -8,7 +8,7 @@ import { warn } from './kernel/events.js';
 import { exitOnUserError } from './kernel/user-error.js';
 
 const unprotected = (): typeof import('./unprotected.js') => require('./unprotected.js');
-const callbackTimeouts = (): typeof import('./timeouts/install.js') => require('./timeouts/install.js');
+const callbackTimeouts = (): typeof import('./budgets/time/install.js') => require('./budgets/time/install.js');
 
 /** Applies the settings to this thread, unless some already are. Returns whether it turned the protections on. */
 export function start(settings: Settings): boolean {

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import vm from 'node:vm';
 import { grammar, orNothing, product, reference } from '../support.mjs';
 
-const { insertCheckpoints } = product('timeouts/checkpoints/insert');
-const { originalColumn } = product('timeouts/checkpoints/positions');
-const { ALARM } = product('timeouts/checkpoints/text');
+const { insertCheckpoints } = product('budgets/time/checkpoints/insert');
+const { originalColumn } = product('budgets/time/checkpoints/positions');
+const { ALARM } = product('budgets/time/checkpoints/text');
 const acorn = reference('acorn');
 
 export const seeds = [

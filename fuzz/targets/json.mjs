@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { grammar, orNothing, product } from '../support.mjs';
 
-const { parseInPieces } = product('timeouts/json/parse-in-pieces');
+const { parseInPieces } = product('budgets/time/json/parse-in-pieces');
 
 export const seeds = [
   '{"a":[1,2,{"b":"x\\"],"}],"__proto__":{"c":[[],{}]},"a":null, "1":-0 }',

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import net from 'node:net';
 import { product } from '../support.mjs';
 
-const { canonicalHost, parseAddressRule } = product('host/io/address');
-const { AddressMatcher } = product('permissions/core/address-matcher');
+const { canonicalHost, parseAddressRule } = product('io/address');
+const { AddressMatcher } = product('io/address-matcher');
 
 export const seeds = [
   '10.0.0.0/8\n10.1.2.3',

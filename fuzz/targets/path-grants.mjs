@@ -6,10 +6,10 @@ import { project } from '../../test/support/project.mjs';
 import { grammar, orNothing, product } from '../support.mjs';
 
 const { entryProblem } = product('config/sections/permissions');
-const { realPath } = product('permissions/core/files');
-const { PackageFolders } = product('permissions/core/package-folders');
-const { PathMatcher } = product('permissions/core/path-matcher');
-const { ProgramMatcher, programName } = product('permissions/core/program-matcher');
+const { realPath } = product('host/paths');
+const { PackageFolders } = product('identity/package-folders');
+const { PathMatcher } = product('io/path-matcher');
+const { ProgramMatcher, programName } = product('io/program-matcher');
 
 const root = project({ 'a/b/f': '', 'a/f': '', 'ab/f': '', 'b/f': '', f: '' });
 const LINKS = { 'a/up': '..', 'a/out': '../b', deep: 'a/b', loop: 'loop', gone: 'a/missing', 'b/g': '../a/f' };

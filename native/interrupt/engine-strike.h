@@ -2,7 +2,7 @@
 //
 // V8 can only terminate running code, which skips `catch` and `finally`. But it throws an ordinary RangeError when
 // the stack overflows, and it lets the limit be moved. So a strike moves the limit up to the interrupted code, and
-// puts it back while V8 builds that error. src/timeouts/overflow.ts turns the RangeError into the TimeoutError.
+// puts it back while V8 builds that error. src/budgets/time/overflow.ts turns the RangeError into the TimeoutError.
 #pragma once
 
 #include <v8.h>

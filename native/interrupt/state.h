@@ -18,7 +18,7 @@ enum Slot {
   kScopeDeadline,  // the same for the nearest runWithTimeout
   kSerial,         // changes with each callback
   kTurn,           // changes with each call from the event loop
-  kTracked,        // src/timeouts/continuations.ts is marking the boundaries within a call
+  kTracked,        // src/budgets/time/continuations.ts is marking the boundaries within a call
   kCurious,        // review at each sample, not only past a deadline
   kDebuggable,     // a debugger may pause this thread
   kAuditing,       // only runWithTimeout may throw

@@ -13,7 +13,7 @@ constexpr double kOverduePeriod = 0.4;
 constexpr double kDozePeriod = 250;
 constexpr double kIdleBeforeDoze = 100;
 constexpr double kHurryFor = 1000;
-// A deaf built-in gets as long as src/timeouts/stall.ts gives other code to finish.
+// A deaf built-in gets as long as src/budgets/time/stall.ts gives other code to finish.
 constexpr double kLeastWindow = 5;
 constexpr double kPeriodsInWindow = 4;
 // Code that cannot be reached for this long is in a system call or the like, and may stay there.

@@ -4,7 +4,7 @@ import { parseConfig, readConfigText } from '../config/file.js';
 import type { Config } from '../config/schema.js';
 import { printable } from '../kernel/printable.js';
 import { usageError } from '../kernel/user-error.js';
-import { attempt } from '../permissions/core/files.js';
+import { attempt } from '../host/paths.js';
 import { diffPolicies } from '../permissions/policy-diff.js';
 
 export const usage = `Usage: stanchion diff OLD.json NEW.json

@@ -3,12 +3,12 @@ import { selfTest as testCrypto } from '../crypto/self-test.js';
 import { whyUnsupported } from '../host/support.js';
 import type { Coverage } from '../kernel/coverage.js';
 import { printable } from '../kernel/printable.js';
-import { selfTest as testMemory } from '../memory/self-test.js';
+import { selfTest as testMemory } from '../budgets/memory/self-test.js';
 import { selfTest as testPermissions } from '../permissions/self-test.js';
 import { selfTest as testPolicies } from '../policies/self-test.js';
 import { selfTest as testCrashes } from '../requests/self-test.js';
-import { selfTest as testCallbacks } from '../timeouts/self-test.js';
-import { selfTest as testTasks } from '../timeouts/tasks/self-test.js';
+import { selfTest as testCallbacks } from '../budgets/time/self-test.js';
+import { selfTest as testTasks } from '../budgets/time/tasks/self-test.js';
 
 export const usage = `Usage: stanchion doctor [--json]
 

@@ -7,7 +7,7 @@ import { refuseUnsupportedNode } from '../host/support.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { usageError } from '../kernel/user-error.js';
-import { realPath } from '../permissions/core/files.js';
+import { realPath } from '../host/paths.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, withChildPreload } from '../permissions/inheritance.js';
 import { addToPolicy } from '../permissions/learn/edit-policy.js';
 import { readRun } from '../permissions/learn/read-run.js';

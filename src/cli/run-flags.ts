@@ -1,7 +1,7 @@
 import { OPTIONS, type OptionName, parseOption } from '../config/settings.js';
 import { suggest } from '../config/suggest.js';
 import { usageError } from '../kernel/user-error.js';
-import type { ProcessFlags } from '../permissions/core/judge.js';
+import type { ProcessFlags } from '../permissions/judge/judge.js';
 
 export interface RunFlags {
   /** The variables that carry the flags to the preload. */

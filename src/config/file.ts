@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Node, ParseError } from 'jsonc-parser';
-import { unguarded } from '../host/intercept.js';
+import { unguarded } from '../host/wrap.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { plainJsonTree } from './plain-json.js';

@@ -1,5 +1,5 @@
 import { defineProperty, setPrototypeOf } from '../kernel/primordials.js';
-import { interceptMany } from './intercept.js';
+import { wrapBuiltins } from './wrap.js';
 
 const { moduleLoadList: loadList, getBuiltinModule } = process as NodeJS.Process & { moduleLoadList: string[] };
 const waiting = new Map<string, (() => void)[]>();
@@ -9,7 +9,7 @@ function announce(entry: string): void {
   waiting.delete(entry);
   // Nothing has imported this module yet. Updating the others' exports would run their lazy getters, and V8 aborts
   // if one of those is what is loading it.
-  if (actions) interceptMany(() => actions.forEach((action) => action()), false);
+  if (actions) wrapBuiltins(() => actions.forEach((action) => action()), false);
 }
 
 // Node appends to this list as each built-in finishes loading, whether through require, import or its own code.
@@ -32,6 +32,6 @@ setPrototypeOf(
 export function whenBuiltinLoads<Exports>(name: string, patch: (exports: Exports) => void): void {
   const entry = `NativeModule ${name}`;
   const action = (): void => patch(getBuiltinModule(`node:${name}`) as Exports);
-  if (loadList.includes(entry)) interceptMany(action);
+  if (loadList.includes(entry)) wrapBuiltins(action);
   else waiting.set(entry, [...(waiting.get(entry) ?? []), action]);
 }

@@ -18,8 +18,8 @@ const { cache } = require;
 const PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname'];
 
 const modules: Record<string, Module | undefined> = Object.create(null);
-/** The text of each file that may yet be loaded, and null for one that has been. */
-const sources: Record<string, string | null | undefined> = Object.create(null);
+/** V8 keeps the text of a loaded file too, so holding on to it costs nothing. */
+const sources: Record<string, string | undefined> = Object.create(null);
 /** The path of one of Stanchion's files in a string, whether in a call to `require` or in a table of files. */
 const OWN_PATH = /["'](\.\.?\/[\w./-]+\.js)["']/g;
 /**
@@ -84,12 +84,8 @@ function readAhead(filename: string): string {
   return source;
 }
 
-/** The text of one of Stanchion's files, for compiling it once. */
-export function takeOwnSource(filename: string): string {
-  const source = sources[filename] ?? readAhead(filename);
-  sources[filename] = null;
-  return source;
-}
+/** The text of one of Stanchion's files. */
+export const ownSource = (filename: string): string => sources[filename] ?? readAhead(filename);
 
 function requireFrom(filename: string, folder: string): NodeJS.Require {
   function load(specifier: string): unknown {
@@ -105,7 +101,7 @@ function requireFrom(filename: string, folder: string): NodeJS.Require {
 export function loadOwnModule<Exports>(filename: string): Exports {
   const known = modules[filename] ?? (sealed ? undefined : cache[filename]);
   if (known) return known.exports;
-  const source = takeOwnSource(filename);
+  const source = ownSource(filename);
   const own = new Module(filename);
   own.filename = filename;
   const load = requireFrom(filename, own.path);
@@ -118,8 +114,7 @@ export function loadOwnModule<Exports>(filename: string): Exports {
     own.loaded = true;
   } finally {
     if (!own.loaded) {
-      // A timeout or a full stack can interrupt a load, and the next attempt needs the text again.
-      sources[filename] = source;
+      // A timeout or a full stack can interrupt a load, and the next attempt must start afresh.
       delete modules[filename];
       delete cache[filename];
     }

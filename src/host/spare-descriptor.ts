@@ -1,6 +1,6 @@
 // One descriptor is held from the start, so that a file can still be opened when the program has used up the others.
 import fs from 'node:fs';
-import { unguarded } from './intercept.js';
+import { unguarded } from './wrap.js';
 
 const open = unguarded(fs.openSync);
 const close = unguarded(fs.closeSync);

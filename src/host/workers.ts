@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { WorkerOptions } from 'node:worker_threads';
 import { construct } from '../kernel/primordials.js';
 import { whenBuiltinLoads } from './builtins.js';
-import { intercept } from './intercept.js';
+import { wrapBuiltin } from './wrap.js';
 import { ownCode } from './native.js';
 import { withoutPreload } from './thread.js';
 
@@ -22,7 +22,7 @@ function withoutRefused(flags: string[], error: unknown): string[] {
 /** Makes every Worker load Stanchion first, with these variables, whatever its `execArgv` and `env`. */
 export function preloadWorkers(variables: Record<string, string>): void {
   whenBuiltinLoads<typeof import('node:worker_threads')>('worker_threads', (threads) => {
-    intercept(threads, 'Worker', 'timeouts', (next) => {
+    wrapBuiltin(threads, 'Worker', (next) => {
       return function (this: unknown, file: unknown, options: WorkerOptions = {}): unknown {
         const target: Function | undefined = new.target;
         if (!target) return next(file, options);

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { whenBuiltinLoads } from '../host/builtins.js';
-import { wrapEmit } from '../host/emitters.js';
+import { aroundEmit } from '../host/wrap.js';
 import { apply } from '../kernel/primordials.js';
 import { now } from './schedule.js';
 
@@ -28,7 +28,7 @@ export function noteStall(): void {
   if (stalledAt === undefined) {
     whenBuiltinLoads<typeof import('node:net')>('net', ({ Socket }) =>
       // The server gets this event too, but a tracer that has wrapped its `emit` by now would never call a later wrapper.
-      wrapEmit(Socket.prototype, (emit, socket, args) =>
+      aroundEmit(Socket.prototype, (emit, socket, args) =>
         args[0] === 'timeout' && spare(socket as Socket) ? true : apply(emit, socket, args),
       ),
     );

@@ -1,18 +1,19 @@
 import path from 'node:path';
-import { type GrantTable, type Grants, PERMISSIONS } from '../config/sections/permissions.js';
+import type { GrantTable, Grants } from '../config/sections/permissions.js';
+import { PERMISSIONS } from '../io/use.js';
 import type { Settings } from '../config/settings.js';
 import { ownCode } from '../host/native.js';
 import { publish, warn } from '../kernel/events.js';
 import { type Authority, authority } from './authority.js';
 import { warnIfYarnLayout } from './bundles.js';
-import type { ProcessFlags } from './core/judge.js';
-import type { Places } from './core/path-matcher.js';
-import type { PolicySection, Principal } from './core/principals.js';
+import type { ProcessFlags } from './judge/judge.js';
+import type { Places } from '../io/path-matcher.js';
+import type { PolicySection, Principal } from './judge/principals.js';
 import { installGuards } from './guards/index.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, LINEAGE_VARIABLE, type Lineage, readLineage } from './inheritance.js';
 import { configuredModules } from './own-needs.js';
 import { standardFolders } from './places.js';
-import { core } from './sealed-core.js';
+import { core } from './sealed-realm.js';
 
 const { realPath } = core.files;
 

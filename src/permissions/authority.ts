@@ -1,13 +1,12 @@
 // What every guard asks: who is calling, and may they?
-import type { Permission } from '../config/sections/permissions.js';
+import type { Permission, Use, UseKind } from '../io/use.js';
 import type { PermissionError } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
-import type { CallStack } from './core/call-stack.js';
-import type { Judge, Refusal } from './core/judge.js';
-import type { Principal, Principals } from './core/principals.js';
-import type { Use, UseKind } from './core/use.js';
-import { core } from './sealed-core.js';
+import type { CallStack } from './judge/call-stack.js';
+import type { Judge, Refusal } from './judge/judge.js';
+import type { Principal, Principals } from './judge/principals.js';
+import { core } from './sealed-realm.js';
 
 export interface Authority {
   principals: Principals;

@@ -1,5 +1,5 @@
 import { authority } from './authority.js';
-import type { Principal } from './core/principals.js';
+import type { Principal } from './judge/principals.js';
 import { FLAGS_VARIABLE, LINEAGE_VARIABLE, withChildPreload } from './inheritance.js';
 
 export type Environment = Record<string, string | undefined>;

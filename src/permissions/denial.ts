@@ -4,11 +4,11 @@ import { captureStackTrace } from '../kernel/primordials.js';
 import { blame } from '../requests/containment.js';
 import { currentOwner } from '../requests/owner.js';
 import { type Call, authority } from './authority.js';
-import type { Refusal } from './core/judge.js';
-import type { Places } from './core/path-matcher.js';
-import type { Principal } from './core/principals.js';
+import type { Refusal } from './judge/judge.js';
+import type { Places } from '../io/path-matcher.js';
+import type { Principal } from './judge/principals.js';
 import { entryFor } from './entries.js';
-import { core } from './sealed-core.js';
+import { core } from './sealed-realm.js';
 
 const LONGEST_RESOURCE = 1024;
 const { stringify } = JSON;

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import type { Places } from './core/path-matcher.js';
-import type { Use } from './core/use.js';
+import type { Places } from '../io/path-matcher.js';
+import type { Use } from '../io/use.js';
 
 const within = (file: string, folder: string): string | undefined => {
   const relative = path.relative(folder, file);
@@ -21,7 +21,7 @@ export function portablePath(file: string, { root, home, temp }: Pick<Places, 'r
 
 /** The narrowest entry that allows `use`. */
 export function entryFor({ permission, kind, resource }: Use, places: Places): string | true {
-  if (kind === 'anything' || ['hrtime', 'eval', 'inspector', 'worker'].includes(permission)) return true;
+  if (kind === 'anything' || ['hrtime', 'eval', 'inspector', 'worker', 'loader'].includes(permission)) return true;
   if (kind === 'name' || kind === 'setting' || kind === 'connect' || kind === 'resolved') return resource;
   if (kind === 'listen') return `listen:${resource.slice(0, resource.lastIndexOf(':'))}`;
   if (kind === 'lookup') return `dns:${resource}`;

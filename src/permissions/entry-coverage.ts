@@ -1,8 +1,9 @@
 // Compares entries as text, with no look at the disk: `diff` may run where nothing is installed.
 import { posix } from 'node:path';
-import { type Grant, PATH_PERMISSIONS, type Permission } from '../config/sections/permissions.js';
-import { parseAddressRule } from '../host/io/address.js';
-import { listensWithin, namesHost } from './core/address-matcher.js';
+import { type Grant, PATH_PERMISSIONS } from '../config/sections/permissions.js';
+import type { Permission } from '../io/use.js';
+import { parseAddressRule } from '../io/address.js';
+import { listensWithin, namesHost } from '../io/address-matcher.js';
 
 const anchorOf = (entry: string): string => /^(\/|~(?=\/|$)|\$TMPDIR(?=\/|$))/.exec(entry)?.[0] ?? '.';
 const climbs = (relative: string): number => /^(\.\.(\/|$))*/.exec(relative)![0].split('..').length - 1;

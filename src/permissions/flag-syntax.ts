@@ -1,12 +1,7 @@
 import path from 'node:path';
-import {
-  FLAG_PERMISSIONS,
-  type GrantTable,
-  PATH_PERMISSIONS,
-  type Permission,
-  entryProblem,
-} from '../config/sections/permissions.js';
-import type { ProcessFlags } from './core/judge.js';
+import { type GrantTable, PATH_PERMISSIONS, entryProblem } from '../config/sections/permissions.js';
+import { FLAG_PERMISSIONS, type Permission } from '../io/use.js';
+import type { ProcessFlags } from './judge/judge.js';
 
 export const PERMISSION_FLAGS = ['allow', 'deny'].flatMap((verb) =>
   FLAG_PERMISSIONS.map((name) => `--${verb}-${name}`),

@@ -1,4 +1,4 @@
-import type { Places } from './core/path-matcher.js';
+import type { Places } from '../io/path-matcher.js';
 
 /** Read from the environment at start-up, before any package can change it. */
 export function standardFolders(root: string, realPath: (file: string) => string): Omit<Places, 'packages'> {

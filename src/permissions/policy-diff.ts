@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Config } from '../config/schema.js';
-import { type GrantTable, type Grants, PERMISSIONS } from '../config/sections/permissions.js';
+import type { GrantTable, Grants } from '../config/sections/permissions.js';
+import { PERMISSIONS } from '../io/use.js';
 import { covers, entriesOf } from './entry-coverage.js';
 
 export interface Change {

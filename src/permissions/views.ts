@@ -1,10 +1,10 @@
 // A view is a built-in module as one principal sees it. Its functions say who is calling, which spares a look at the
 // stack and still holds when a function is handed to a timer or a promise.
-import { disguise } from '../host/intercept.js';
+import { disguise } from '../host/wrap.js';
 import { type AnyFunction, captureStackTrace, construct, getOwnPropertyDescriptor } from '../kernel/primordials.js';
 import { type Call, callBy, currentCall, during } from './authority.js';
-import type { Principal } from './core/principals.js';
-import { core } from './sealed-core.js';
+import type { Principal } from './judge/principals.js';
+import { core } from './sealed-realm.js';
 
 type Members = Record<PropertyKey, unknown>;
 

@@ -1,4 +1,4 @@
-import { unguarded } from '../host/intercept.js';
+import { unguarded } from '../host/wrap.js';
 
 /**
  * The real built-in. `process.getBuiltinModule` would give the view of whichever library is on the stack. Node 21 lacks

@@ -2,7 +2,7 @@
 // whatever the protocol. A connection that the program opened may carry everyone's calls, as a database client's does.
 import type { Socket } from 'node:net';
 import { whenBuiltinLoads } from '../host/builtins.js';
-import { replaceEmit } from '../host/emitters.js';
+import { wrapEmit } from '../host/wrap.js';
 import type { Connection, Owner } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { emitFor } from './emit.js';
@@ -70,7 +70,7 @@ const SHARED_EMITTERS = { net: 'Socket', dgram: 'Socket', child_process: 'ChildP
 export function installConnectionHooks(): void {
   for (const [builtin, name] of Object.entries(SHARED_EMITTERS)) {
     whenBuiltinLoads<Record<string, { prototype: object }>>(builtin, (exports) =>
-      replaceEmit(exports[name]!.prototype, emitByKind),
+      wrapEmit(exports[name]!.prototype, emitByKind),
     );
   }
 }

@@ -3,7 +3,7 @@
 // left to Node.
 import { activeSettings } from '../config/active.js';
 import { nodeCarriesLocals } from '../host/continuation-local.js';
-import { wrapEmit } from '../host/emitters.js';
+import { aroundEmit } from '../host/wrap.js';
 import { interrupt } from '../host/interrupt.js';
 import { isProgram } from '../host/native.js';
 import { followsOverrun, isGuardError, isOverrun, overrunBehind } from '../kernel/errors.js';
@@ -168,7 +168,7 @@ function tellMonitors(emit: Function, args: unknown[]): unknown {
 
 /** The program's own handlers do not see what is contained, since most of them end the process. */
 export function installContainment(): void {
-  wrapEmit(process, (emit, emitter, args) => {
+  aroundEmit(process, (emit, emitter, args) => {
     if (args[0] === 'uncaughtExceptionMonitor' && !isTellingMonitors) return tellMonitors(emit, args);
     return containsEvent(args) || apply(emit, emitter, args);
   });

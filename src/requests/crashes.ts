@@ -2,7 +2,7 @@
 // an Express handler always has. Otherwise nobody knows what is broken, and the process ends as on plain Node.
 import type { Duplex } from 'node:stream';
 import { activeSettings } from '../config/active.js';
-import { describeThrown } from '../host/thrown.js';
+import { describeThrown } from './thrown.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { abandon, isShared } from './unwinding/abandon.js';
 import { failRequest } from './fail-request.js';

@@ -1,6 +1,6 @@
 // Tells `error.code === 'ERR_STANCHION_TIMEOUT'` from `console.log(error.code)`, by the source around the read.
-import { onModuleSource } from '../host/module-source.js';
-import { installedName } from '../host/package-name.js';
+import { onModuleSource } from '../loader/sources.js';
+import { installedName } from '../identity/installed-name.js';
 
 export type Field = 'code' | 'name';
 

@@ -4,7 +4,7 @@ import timers from 'node:timers';
 import { nodeBinding } from '../host/bindings.js';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { nodeCarriesLocals } from '../host/continuation-local.js';
-import { type Layer, intercept } from '../host/intercept.js';
+import { type Layer, wrap, wrapBuiltin } from '../host/wrap.js';
 import type { Owner } from '../kernel/events.js';
 import { type AnyFunction, apply, defineProperty } from '../kernel/primordials.js';
 import { inheritedOwner, isOpen, runUnder, trackWithAsyncHooks } from './owner.js';
@@ -64,11 +64,11 @@ const keepOwnerWhileOpen: Layer = (setInterval) =>
     return timer;
   };
 
-function interceptTimer(name: 'setTimeout' | 'setInterval' | 'setImmediate', layer: Layer): void {
+function wrapTimer(name: 'setTimeout' | 'setInterval' | 'setImmediate', layer: Layer): void {
   const isShared = globalThis[name] === timers[name];
-  intercept(timers, name, 'timeouts', layer);
+  wrapBuiltin(timers, name, layer);
   if (isShared) Reflect.set(globalThis, name, timers[name]);
-  else intercept(globalThis, name, 'timeouts', layer);
+  else wrapBuiltin(globalThis, name, layer);
 }
 
 type Classes = Record<string, { prototype: Record<string, AnyFunction> }>;
@@ -89,11 +89,11 @@ function followCompressors(): void {
   const names = /^(Zlib|Brotli..coder|Zstd(De)?[cC]ompress)$/;
   keepOwnerOfField(classes, names, 'onerror');
   for (const name of Object.keys(classes).filter((each) => names.test(each))) {
-    const { prototype } = classes[name]!;
-    const init = prototype.init!;
-    prototype.init = function (this: unknown, ...args: unknown[]): unknown {
-      return apply(init, this, args.map(keepOwner));
-    };
+    wrap(classes[name]!.prototype, 'init', (init) => {
+      return function (this: unknown, ...args: unknown[]): unknown {
+        return apply(init, this, args.map(keepOwner));
+      };
+    });
   }
 }
 
@@ -103,7 +103,7 @@ function followInputAndOutput(): void {
   whenBuiltinLoads('internal/crypto/util', () => keepOwnerOfField(nodeBinding('crypto'), /Job$/, 'ondone'));
   whenBuiltinLoads('zlib', followCompressors);
   // Only async hooks can follow an owner into the callback of an addon, so they wait for the first one.
-  intercept(process, 'dlopen', 'timeouts', (next) => {
+  wrapBuiltin(process, 'dlopen', (next) => {
     return function (this: unknown, ...args: unknown[]): unknown {
       trackWithAsyncHooks();
       return apply(next, this, args);
@@ -112,11 +112,11 @@ function followInputAndOutput(): void {
 }
 
 export function followOwners(): void {
-  interceptTimer('setInterval', keepOwnerWhileOpen);
+  wrapTimer('setInterval', keepOwnerWhileOpen);
   if (nodeCarriesLocals) return;
-  interceptTimer('setTimeout', keepOwnerOfCallback);
-  interceptTimer('setImmediate', keepOwnerOfCallback);
-  intercept(globalThis, 'queueMicrotask', 'timeouts', keepOwnerOfCallback);
+  wrapTimer('setTimeout', keepOwnerOfCallback);
+  wrapTimer('setImmediate', keepOwnerOfCallback);
+  wrapBuiltin(globalThis, 'queueMicrotask', keepOwnerOfCallback);
   // Node's --permission puts the bindings out of reach.
   if (process.permission) trackWithAsyncHooks();
   else followInputAndOutput();

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ServerHttp2Session } from 'node:http2';
 import type { Socket } from 'node:net';
 import { whenBuiltinLoads } from '../host/builtins.js';
-import { replaceEmit } from '../host/emitters.js';
+import { wrap, wrapEmit } from '../host/wrap.js';
 import type { Owner } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { connectionOf, ownConnection } from './connections.js';
@@ -22,14 +22,18 @@ type Request = IncomingMessage & { _events: Record<'data' | 'readable' | 'end', 
 
 /** Node takes an HTTP/1 response off its socket once the reply is out. */
 function endAtDetach(prototype: ServerResponse): void {
-  const { detachSocket: detach } = prototype;
-  prototype.detachSocket = function detachSocket(this: ServerResponse, socket: Socket) {
-    // Under Express, reading a property of a request or response is slow, and reading one of its socket is not.
-    const oldest = ownerOf(socket)?.connection.current;
-    const owner = oldest?.response === this ? oldest : this.req && ownerOf(this.req);
-    if (owner?.response === this) endRequest(owner);
-    return detach.call(this, socket);
-  };
+  wrap(
+    prototype,
+    'detachSocket',
+    (detach) =>
+      function detachSocket(this: ServerResponse, socket: Socket) {
+        // Under Express, reading a property of a request or response is slow, and reading one of its socket is not.
+        const oldest = ownerOf(socket)?.connection.current;
+        const owner = oldest?.response === this ? oldest : this.req && ownerOf(this.req);
+        if (owner?.response === this) endRequest(owner);
+        return detach.call(this, socket);
+      },
+  );
 }
 
 /** `reply` is the response, or else the socket of an upgrade. From then on the client has that whole connection. */
@@ -135,14 +139,14 @@ const messageEmit = (next: () => AnyFunction): AnyFunction =>
 
 /** A tracer that was preloaded first, such as OpenTelemetry, calls the `emit` that it found, and so never ours. */
 function precedeEarlierPatch(prototype: object): void {
-  if (Object.hasOwn(prototype, 'emit')) replaceEmit(prototype, serverEmit);
+  if (Object.hasOwn(prototype, 'emit')) wrapEmit(prototype, serverEmit);
 }
 
 export function installServerHooks(): void {
-  whenBuiltinLoads<typeof import('node:net')>('net', ({ Server }) => replaceEmit(Server.prototype, serverEmit));
+  whenBuiltinLoads<typeof import('node:net')>('net', ({ Server }) => wrapEmit(Server.prototype, serverEmit));
   whenBuiltinLoads<typeof import('node:http')>('http', ({ IncomingMessage, Server, ServerResponse }) => {
     endAtDetach(ServerResponse.prototype);
-    replaceEmit(IncomingMessage.prototype, messageEmit);
+    wrapEmit(IncomingMessage.prototype, messageEmit);
     precedeEarlierPatch(Server.prototype);
   });
   whenBuiltinLoads<typeof import('node:https')>('https', ({ Server }) => {
@@ -151,6 +155,6 @@ export function installServerHooks(): void {
     precedeEarlierPatch(Server.prototype);
   });
   whenBuiltinLoads<typeof import('node:http2')>('http2', ({ Http2ServerRequest }) => {
-    replaceEmit(Http2ServerRequest.prototype, messageEmit);
+    wrapEmit(Http2ServerRequest.prototype, messageEmit);
   });
 }

@@ -1,7 +1,7 @@
 // Gives each stream of an HTTP/2 session an owner, whether the program listens for 'stream' or for 'request'.
 import type { EventEmitter } from 'node:events';
 import type { IncomingHttpHeaders, ServerHttp2Session, ServerHttp2Stream } from 'node:http2';
-import { wrapEmit } from '../host/emitters.js';
+import { aroundEmit } from '../host/wrap.js';
 import type { Connection, Owner } from '../kernel/events.js';
 import { apply } from '../kernel/primordials.js';
 import { connectionOf } from './connections.js';
@@ -14,7 +14,7 @@ function ownStream(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, conn
   owner.stream = stream;
   connection.others.push(owner);
   setOwner(stream, owner);
-  wrapEmit(stream, (emit, _, args) => {
+  aroundEmit(stream, (emit, _, args) => {
     try {
       return emitFor(owner, emit, stream, args, false);
     } finally {
@@ -28,7 +28,7 @@ export function ownSession(session: ServerHttp2Session, server: object): void {
   const { socket } = session;
   const connection = connectionOf(socket);
   const own = ownerOf(socket);
-  wrapEmit(session, (emit, _, args) => {
+  aroundEmit(session, (emit, _, args) => {
     if (args[0] !== 'stream') return own ? emitFor(own, emit, session, args, false) : apply(emit, session, args);
     const headers = args[2] as IncomingHttpHeaders;
     const owner = ownStream(args[1] as ServerHttp2Stream, headers, connection);

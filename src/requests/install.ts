@@ -1,5 +1,5 @@
 import type { Settings } from '../config/settings.js';
-import { interceptMany } from '../host/intercept.js';
+import { wrapBuiltins } from '../host/wrap.js';
 import { interrupt } from '../host/interrupt.js';
 import { installConnectionHooks } from './connections.js';
 import { followOwners } from './following.js';
@@ -16,7 +16,7 @@ export function installOwnership({ config }: Settings): void {
     startTracking();
     interrupt().keepRejectionData();
     followTicks();
-    interceptMany(followOwners);
+    wrapBuiltins(followOwners);
     installOutboundHooks();
   }
   if (tracking === true) trackWithAsyncHooks();

@@ -1,7 +1,7 @@
 // Tells a server from a job. Short budgets and containment are for a process that has clients to protect.
 import type { Settings } from '../config/settings.js';
 import { whenBuiltinLoads } from '../host/builtins.js';
-import { intercept } from '../host/intercept.js';
+import { wrapBuiltin } from '../host/wrap.js';
 import { isMainThread } from '../host/workers.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 import { apply } from '../kernel/primordials.js';
@@ -35,7 +35,7 @@ const isImplicitBind = (options?: { port?: number; exclusive?: boolean }): boole
   options?.port === 0 && options.exclusive === true;
 
 function noticeDatagramServers({ Socket }: typeof import('node:dgram')): void {
-  intercept(Socket.prototype, 'bind', 'timeouts', (next) => {
+  wrapBuiltin(Socket.prototype, 'bind', (next) => {
     return function (this: InstanceType<typeof Socket>, ...args: unknown[]): unknown {
       if (!isImplicitBind(args[0] as object)) {
         this.prependOnceListener('listening', () => {

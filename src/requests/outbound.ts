@@ -2,8 +2,7 @@
 import type { ClientRequest } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { whenBuiltinLoads } from '../host/builtins.js';
-import { replaceEmit } from '../host/emitters.js';
-import { intercept } from '../host/intercept.js';
+import { wrapEmit, wrapBuiltin } from '../host/wrap.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { emitFor } from './emit.js';
 import { answerable, currentOwner, ownerOf, setOwner } from './owner.js';
@@ -31,7 +30,7 @@ const callEmit = (next: () => AnyFunction): AnyFunction =>
 
 /** A call's constructor sets its `agent` first, while the caller is still on the stack. */
 function ownHttpCalls({ ClientRequest: { prototype } }: typeof import('node:http')): void {
-  replaceEmit(prototype, callEmit);
+  wrapEmit(prototype, callEmit);
   Object.defineProperty(prototype, 'agent', {
     configurable: true,
     set(this: ClientRequest, value: unknown): void {
@@ -44,7 +43,7 @@ function ownHttpCalls({ ClientRequest: { prototype } }: typeof import('node:http
 
 /** `exec` calls `execFile`. The child has ended by the time of the callback, so nothing shared is left to break. */
 function ownCommandCallbacks(childProcess: object): void {
-  intercept(childProcess, 'execFile', 'timeouts', (next) => {
+  wrapBuiltin(childProcess, 'execFile', (next) => {
     return function (this: unknown, ...args: unknown[]): unknown {
       const owner = currentOwner();
       const at = args.findIndex((each) => typeof each === 'function');

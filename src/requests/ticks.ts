@@ -2,7 +2,7 @@
 // what they throw has to be contained before the parser sees it.
 import type { IncomingMessage } from 'node:http';
 import { nodeCarriesLocals } from '../host/continuation-local.js';
-import { disguise } from '../host/intercept.js';
+import { wrap } from '../host/wrap.js';
 import type { Owner } from '../kernel/events.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { tickFor } from './emit.js';
@@ -17,16 +17,16 @@ export function noteBody(owner: Owner, request: IncomingMessage): void {
 }
 
 /** A request queues half a dozen ticks, so this is one plain function that V8 can inline. */
-export function followTicks(): void {
-  const queue = process.nextTick as AnyFunction;
+function queueingForOwner(queue: AnyFunction): AnyFunction {
   function queueForOwner(callback: unknown, ...args: unknown[]): void {
     const owner = inheritedOwner();
     if (owner !== undefined && typeof callback === 'function') queue(tickFor, owner, callback, args);
     else apply(queue, process, arguments);
   }
-  function nextTick(): void {
+  return function nextTick(): void {
     if (nodeCarriesLocals && !arriving.mayHaveAny()) apply(queue, process, arguments);
     else apply(queueForOwner, process, arguments);
-  }
-  process.nextTick = disguise(nextTick, queue);
+  };
 }
+
+export const followTicks = (): void => void wrap(process, 'nextTick', queueingForOwner);

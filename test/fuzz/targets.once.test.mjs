@@ -15,7 +15,7 @@ test('every target survives a short run', async () => {
 });
 
 test('a planted fault is found, saved and replayed', async () => {
-  const parser = 'dist/timeouts/json/parse-in-pieces.js';
+  const parser = 'dist/budgets/time/json/parse-in-pieces.js';
   const broken = project({
     [parser]: `const real = require(${JSON.stringify(path.join(packageRoot, parser))});
       exports.parseInPieces = (text, ...rest) => real.parseInPieces(text.replace(',]', ']'), ...rest);`,

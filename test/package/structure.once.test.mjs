@@ -16,15 +16,17 @@ const pages = ['README.md', ...filesIn('docs', /\.md$/)];
 const RANKS = {
   kernel: 0,
   host: 1,
-  config: 2,
-  requests: 3,
-  timeouts: 4,
-  memory: 5,
-  permissions: 5,
-  policies: 6,
-  crypto: 6,
-  operations: 6,
-  addons: 6,
+  identity: 2,
+  io: 3,
+  config: 4,
+  loader: 4,
+  requests: 5,
+  budgets: 6,
+  permissions: 7,
+  policies: 8,
+  crypto: 8,
+  operations: 8,
+  addons: 8,
 };
 const layerOf = (file) => file.split(path.sep)[1];
 const rankOf = (file) => RANKS[layerOf(file)] ?? Infinity;

@@ -30,7 +30,7 @@ test('every function that a built-in exports has been classified, and the guarde
     '--task-timeout',
     'off',
     'app.js',
-    path.join(packageRoot, 'dist/host/intercept.js'),
+    path.join(packageRoot, 'dist/host/wrap.js'),
   ];
   const classes = readClasses();
   const functions = Object.entries(printed(await stanchion(args, { cwd, input: '' }))).flatMap(([owner, members]) =>

@@ -7,15 +7,15 @@ import { packageRoot, project } from '../support/project.mjs';
 import { policy } from './support.mjs';
 
 const DIST = JSON.stringify(path.join(packageRoot, 'dist'));
-const FILE = `${DIST} + '/host/intercept.js'`;
+const FILE = `${DIST} + '/host/wrap.js'`;
 const MODULE = 'process.mainModule.constructor';
 
 /** Each gives the exports of the file that has `unguarded`. */
 const ROUTES = {
   require: `process.mainModule.require(${FILE})`,
   cache: `${MODULE}._cache[${FILE}].exports`,
-  ownParent: `${MODULE}.createRequire(${DIST} + '/index.js')('./host/intercept.js')`,
-  entryModule: `${MODULE}._cache[${DIST} + '/index.js'].require('./host/intercept.js')`,
+  ownParent: `${MODULE}.createRequire(${DIST} + '/index.js')('./host/wrap.js')`,
+  entryModule: `${MODULE}._cache[${DIST} + '/index.js'].require('./host/wrap.js')`,
   family: `(() => {
     const seen = new Set([process.mainModule, ...Object.values(${MODULE}._cache)]);
     for (const module of seen) for (const kin of [module.parent, ...module.children]) if (kin) seen.add(kin);

@@ -6,7 +6,7 @@ import { stanchion } from '../support/child.mjs';
 import { project, readEvents } from '../support/project.mjs';
 import { RUN, assertAll, denialsIn, internal, policy, probeProject, runApp } from './support.mjs';
 
-const { PERMISSIONS } = internal('config/sections/permissions.js');
+const { PERMISSIONS } = internal('io/use.js');
 const env = { SECRET: 'hunter2', DOOMED: '1' };
 const routes = (grants) =>
   probeProject('process-routes.cjs', {

@@ -8,15 +8,15 @@ import fc from 'fast-check';
 import { project } from '../support/project.mjs';
 import { internal } from './support.mjs';
 
-const { realPath } = internal('permissions/core/files.js');
-const { PathMatcher } = internal('permissions/core/path-matcher.js');
-const { AddressMatcher } = internal('permissions/core/address-matcher.js');
+const { realPath } = internal('host/paths.js');
+const { PathMatcher } = internal('io/path-matcher.js');
+const { AddressMatcher } = internal('io/address-matcher.js');
 const { covers } = internal('permissions/entry-coverage.js');
 const { programsIn } = internal('permissions/shell-command.js');
 const { splitList } = internal('permissions/flag-syntax.js');
 const { addToPolicy } = internal('permissions/learn/edit-policy.js');
 const { parseConfig } = internal('config/file.js');
-const { parseAddressRule } = internal('host/io/address.js');
+const { parseAddressRule } = internal('io/address.js');
 
 const check = (numRuns, ...args) => fc.assert(fc.property(...args), { seed: 4, numRuns });
 const joined = (parts, separator, maxLength) =>

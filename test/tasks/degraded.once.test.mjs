@@ -6,7 +6,7 @@ import { packageRoot, project } from '../support/project.mjs';
 import { TIMEOUT, preload, resultOf, runProgram } from './program.mjs';
 
 test("doctor's task checks pass", async () => {
-  const script = `require(${JSON.stringify(path.join(packageRoot, 'dist/timeouts/tasks/self-test.js'))}).selfTest().then((checks) => console.log(JSON.stringify(checks)))`;
+  const script = `require(${JSON.stringify(path.join(packageRoot, 'dist/budgets/time/tasks/self-test.js'))}).selfTest().then((checks) => console.log(JSON.stringify(checks)))`;
   const checks = JSON.parse((await node(['-e', script])).stdout);
   assert.deepEqual(
     checks.filter(({ status }) => status === 'failed'),

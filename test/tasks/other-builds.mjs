@@ -10,7 +10,7 @@ import { start } from '../support/child.mjs';
 import { packageRoot, project } from '../support/project.mjs';
 
 async function checkDoctor(name, node) {
-  const selfTest = JSON.stringify(path.join(packageRoot, 'dist/timeouts/tasks/self-test.js'));
+  const selfTest = JSON.stringify(path.join(packageRoot, 'dist/budgets/time/tasks/self-test.js'));
   const script = `require(${selfTest}).selfTest().then((checks) => console.log(JSON.stringify(checks)))`;
   const checks = JSON.parse((await start(node, ['-e', script]).done).stdout);
   assert.deepEqual(
@@ -26,8 +26,8 @@ const ON_ARM64 = `
 const fs = require('node:fs');
 const settings = require('./dist/config/settings.js').readSettings({ STANCHION_TASK_TIMEOUT: '200ms' });
 require('./dist/config/active.js').activate(settings);
-require('./dist/timeouts/tasks/install.js').installTaskTimeouts(settings);
-const { native } = require('./dist/timeouts/tasks/native.js');
+require('./dist/budgets/time/tasks/install.js').installTaskTimeouts(settings);
+const { native } = require('./dist/budgets/time/tasks/native.js');
 native.enter(100);
 try {
   fs.openSync('first');

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { packageRoot } from '../support/project.mjs';
 import { assertStallsOnPlainNode, said } from './support.mjs';
 
-const { parseInPieces } = createRequire(import.meta.url)(`${packageRoot}/dist/timeouts/json/parse-in-pieces.js`);
+const { parseInPieces } = createRequire(import.meta.url)(`${packageRoot}/dist/budgets/time/json/parse-in-pieces.js`);
 
 function result(parse) {
   try {

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import vm from 'node:vm';
 import { packageRoot } from '../support/project.mjs';
 
-const own = createRequire(`${packageRoot}/dist/timeouts/`);
+const own = createRequire(`${packageRoot}/dist/budgets/time/`);
 const { insertCheckpoints } = own('./checkpoints/insert.js');
 
 const LOOP = 'let /* é */ a, b; let [c] = [], {d} = {}; let\nyield; delete a.outlet; while (a) b;';

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { packageRoot } from '../support/project.mjs';
 
-const own = createRequire(`${packageRoot}/dist/timeouts/`);
+const own = createRequire(`${packageRoot}/dist/budgets/time/`);
 const { insertCheckpoints } = own('./checkpoints/insert.js');
 const { originalColumn } = own('./checkpoints/positions.js');
 

@@ -14,7 +14,7 @@ import * as unpacking from './unpacking.mjs';
 /** @import { Node } from './source.mjs' */
 
 const INTRINSICS = 'kernel/intrinsics.js';
-const SEALED_INTRINSICS = 'permissions/core/intrinsics.js';
+const REALM_INTRINSICS = 'kernel/realm-intrinsics.js';
 /** The commands and Deno's entry points never share a process with a server's dependencies for long. */
 const LEFT_ALONE = /^(addons|cli)\/|\.mts$|\.d\.ts$|^kernel\/intrinsics\.ts$/;
 const REWRITES = {
@@ -61,8 +61,11 @@ function rewriteSources(folder) {
   }
 }
 
-/** Gives a compiled file the names that its rewritten text uses. @param {string} dist @param {Source} source */
-function addImports(dist, source) {
+/**
+ * Gives a compiled file the names that its rewritten text uses.
+ * @param {string} dist @param {Source} source @param {object} careful What kernel/intrinsics.ts itself exports.
+ */
+function addImports(dist, source, careful) {
   const file = path.join(dist, source.name.replace(/ts$/, 'js'));
   /** @param {string[]} names @param {string} from */
   const importing = (names, from) => {
@@ -70,9 +73,10 @@ function addImports(dist, source) {
     return names.length > 0 ? `const { ${names.sort().join(', ')} } = require("${specifier}");\n` : '';
   };
   const captured = [...source.builtins.keys()];
-  const imports = source.isSealed
-    ? importing([...source.helpers], INTRINSICS) + importing(captured, SEALED_INTRINSICS)
-    : importing(['CompilerObject: Object', ...source.helpers, ...captured], INTRINSICS);
+  const ofRealm = captured.filter((name) => source.isSealed || (source.followsRealm && !Object.hasOwn(careful, name)));
+  const shared = [...source.helpers, ...captured.filter((name) => !ofRealm.includes(name))];
+  if (!source.isSealed) shared.push('CompilerObject: Object');
+  const imports = importing(shared, INTRINSICS) + importing(ofRealm, REALM_INTRINSICS);
   const text = fs
     .readFileSync(file, 'utf8')
     .replace('"use strict";\n', (directive) => directive + imports)
@@ -97,23 +101,24 @@ export function compileHardened(dist, compiler) {
     const sources = rewriteSources(path.join(stage, 'src'));
     const types = ['--typeRoots', path.join(root, 'node_modules/@types')];
     run(process.execPath, [compiler, '-p', stage, '--noCheck', '--declaration', 'false', '--outDir', dist, ...types]);
-    for (const source of sources) addImports(dist, source);
-
     const intrinsics = path.join(dist, INTRINSICS);
     const require = createRequire(import.meta.url);
-    const shared = captures(
-      sources.filter((source) => !source.isSealed),
-      require(intrinsics),
-    );
+    const careful = require(intrinsics);
     delete require.cache[intrinsics];
+    for (const source of sources) addImports(dist, source, careful);
+
+    const shared = captures(
+      sources.filter((source) => !source.followsRealm),
+      careful,
+    );
     fs.appendFileSync(intrinsics, `// The build added the lines below.\nconst { uncurry } = exports;\n${shared}`);
-    const sealed = captures(
-      sources.filter((source) => source.isSealed),
+    const ofRealm = captures(
+      sources.filter((source) => source.followsRealm),
       {},
     );
-    const head = '"use strict";\n// Made by the build: the built-ins of the sealed realm. See kernel/intrinsics.js.\n';
+    const head = '"use strict";\n// Made by the build: the built-ins of the realm that loads it. See intrinsics.js.\n';
     const uncurry = 'const uncurry = Function.prototype.bind.bind(Function.prototype.call);\n';
-    fs.writeFileSync(path.join(dist, SEALED_INTRINSICS), head + uncurry + sealed);
+    fs.writeFileSync(path.join(dist, REALM_INTRINSICS), head + uncurry + ofRealm);
   } finally {
     fs.rmSync(stage, { recursive: true });
   }

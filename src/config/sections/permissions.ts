@@ -1,3 +1,4 @@
+import type { Permission } from '../../io/use.js';
 import {
   type Shape,
   boolean,
@@ -12,11 +13,6 @@ import {
   text,
 } from '../shape.js';
 import { suggest } from '../suggest.js';
-
-/** The permissions that Deno's flags cover. */
-export const FLAG_PERMISSIONS = ['read', 'write', 'net', 'env', 'run', 'sys', 'ffi', 'hrtime'] as const;
-export const PERMISSIONS = [...FLAG_PERMISSIONS, 'eval', 'worker', 'inspector'] as const;
-export type Permission = (typeof PERMISSIONS)[number];
 
 export const PATH_PERMISSIONS: readonly Permission[] = ['read', 'write', 'ffi', 'worker'];
 
@@ -46,7 +42,7 @@ function pathProblem(entry: string): string | undefined {
 
 function addressProblem(entry: string): string | undefined {
   if (entry.startsWith('unix:')) return pathProblem(entry.slice(5));
-  const { parseAddressRule } = require('../../host/io/address.js') as typeof import('../../host/io/address.js');
+  const { parseAddressRule } = require('../../io/address.js') as typeof import('../../io/address.js');
   if (parseAddressRule(entry)) return undefined;
   const url = /^(https?|wss?):\/\//.test(entry) && URL.canParse(entry) ? new URL(entry) : undefined;
   if (url) return `Did you mean "${url.hostname}:${url.port || (url.protocol.endsWith('s:') ? 443 : 80)}"?`;
@@ -85,6 +81,7 @@ const grantFields = {
   eval: described('Whether it may make code from strings.', boolean),
   worker: grant('worker', 'Scripts that it may run in a Worker.'),
   inspector: described('Whether it may use the inspector and heap snapshots.', boolean),
+  loader: described('Whether it may hook the module loader, which lets it act as any code that loads.', boolean),
 };
 const deny = described('Exceptions. They beat every grant.', object(grantFields));
 const ownGrants: Shape<Grants> = object({ ...grantFields, deny });

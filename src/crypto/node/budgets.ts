@@ -1,8 +1,8 @@
 import { activeSettings } from '../../config/active.js';
-import { currentBudget, enforcedTime, isLifted, noteSyncTimeout, remainingTime } from '../../timeouts/budget.js';
+import { currentBudget, enforcedTime, isLifted, noteSyncTimeout, remainingTime } from '../../budgets/time/budget.js';
 import { defaultTaskBudget } from '../../requests/listening.js';
 import { markRecognised } from '../../requests/recognition.js';
-import { reportOverrun } from '../../timeouts/report.js';
+import { reportOverrun } from '../../budgets/time/report.js';
 import { currentOwner } from '../../requests/owner.js';
 import type { Budget, Budgets } from '../bcrypt/limit.js';
 

@@ -1,9 +1,9 @@
 import type { RouteBudget } from '../../config/sections/operations.js';
 import { OPTIONS, type Settings } from '../../config/settings.js';
-import { installedName } from '../../host/package-name.js';
+import { installedName } from '../../identity/installed-name.js';
 import { isMainThread } from '../../host/workers.js';
-import { setBudgetRule } from '../../timeouts/budget-rule.js';
-import { optInToCallbackTimeouts } from '../../timeouts/install.js';
+import { setBudgetRule } from '../../budgets/time/budget-rule.js';
+import { optInToCallbackTimeouts } from '../../budgets/time/install.js';
 import { routeBudgets } from './routes.js';
 
 /** The innermost listed package on the stack decides, then the request's route, then the default. */

@@ -1,7 +1,7 @@
 // A hot spot as it travels between instances, which may be deployed in different folders.
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Place, Spot } from '../../timeouts/hot-spots/spots.js';
+import type { Place, Spot } from '../../budgets/time/hot-spots/spots.js';
 
 export type HotSpot = { place: Place; memory: Spot['memory'] } | { operation: string; estimate: number };
 export type Fields = Record<string, string | number>;

@@ -1,5 +1,5 @@
 import { warn } from '../../kernel/events.js';
-import { QUIET_MS } from '../../timeouts/hot-spots/heat.js';
+import { QUIET_MS } from '../../budgets/time/hot-spots/heat.js';
 import type { RedisLink } from '../offenders/redis-link.js';
 import { type Finding, encodeFinding, startSharing } from './sharing.js';
 

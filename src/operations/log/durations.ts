@@ -1,5 +1,5 @@
 import { publish } from '../../kernel/events.js';
-import { type Durations, callbackDurations } from '../../timeouts/durations.js';
+import { type Durations, callbackDurations } from '../../budgets/time/durations.js';
 import { later } from '../schedule.js';
 import { onceServing } from '../serving.js';
 import type { Publisher } from './periodic.js';

@@ -1,7 +1,7 @@
 // Logs an end that was not clean, so that the log alone tells that the process died, and why.
-import { wrapEmit } from '../../host/emitters.js';
+import { aroundEmit } from '../../host/wrap.js';
 import { interrupt } from '../../host/interrupt.js';
-import { describeThrown } from '../../host/thrown.js';
+import { describeThrown } from '../../requests/thrown.js';
 import { publish } from '../../kernel/events.js';
 import { apply } from '../../kernel/primordials.js';
 import { now } from '../schedule.js';
@@ -43,7 +43,7 @@ function publishExit(exitCode: number): void {
 
 /** Containment wraps `process.emit` later, and so keeps from this what it contains. A listener would change Node's ways. */
 function watchProcessEvents(): void {
-  wrapEmit(process, (emit, emitter, args) => {
+  aroundEmit(process, (emit, emitter, args) => {
     const { 0: event, 1: subject, 2: origin } = args;
     if (event === 'uncaughtExceptionMonitor') {
       reporting = { thrown: subject, origin, at: now() };

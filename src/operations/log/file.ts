@@ -1,4 +1,4 @@
-import { culpritOf } from '../../host/culprit.js';
+import { culpritOf } from '../../identity/culprit.js';
 import { type StanchionEvent, warn } from '../../kernel/events.js';
 import { stringifyJson } from '../../kernel/primordials.js';
 import { isCutShort } from '../hot-spots/cut-short.js';

@@ -1,4 +1,4 @@
-import { culpritOf } from '../../host/culprit.js';
+import { culpritOf } from '../../identity/culprit.js';
 import type { StanchionEvent } from '../../kernel/events.js';
 import { printable } from '../../kernel/printable.js';
 import { batched } from '../schedule.js';

@@ -6,9 +6,9 @@ import { isMainThread } from '../../host/thread.js';
 import { StanchionError } from '../../kernel/errors.js';
 import { printable } from '../../kernel/printable.js';
 import { exitOnUserError } from '../../kernel/user-error.js';
-import { withoutTimeout } from '../../timeouts/budget.js';
-import { sampleFinelyFor } from '../../timeouts/budget-rule.js';
-import { prepareToStopCode } from '../../timeouts/install.js';
+import { withoutTimeout } from '../../budgets/time/budget.js';
+import { sampleFinelyFor } from '../../budgets/time/budget-rule.js';
+import { prepareToStopCode } from '../../budgets/time/install.js';
 import { addRequestGate } from '../../requests/gates.js';
 import { resolvePeer } from '../peers.js';
 import { subscribeSafely } from '../schedule.js';
@@ -62,7 +62,8 @@ function chargeForLoopTime(offenders: Offenders, settings: Settings): void {
   if (offenders.loopTimeMs === Infinity || !(isMainThread || settings.config.timeouts?.workers)) return;
   prepareToStopCode(settings);
   sampleFinelyFor(Math.min(offenders.loopTimeMs, COARSEST_BUDGET_MS));
-  const { measureLoopTime } = require('../../timeouts/loop-time.js') as typeof import('../../timeouts/loop-time.js');
+  const { measureLoopTime } =
+    require('../../budgets/time/loop-time.js') as typeof import('../../budgets/time/loop-time.js');
   measureLoopTime((owner, ms) => offenders.noteLoopTime(owner, ms));
 }
 

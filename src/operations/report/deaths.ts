@@ -1,5 +1,5 @@
 // Gathers the processes that died, and ties them to the leaks that they reported before.
-import { culpritOf } from '../../host/culprit.js';
+import { culpritOf } from '../../identity/culprit.js';
 import { type Fields, amountOf, textOf } from './fields.js';
 import { Tally } from './tally.js';
 

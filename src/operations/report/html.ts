@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { PERMISSIONS } from '../../config/sections/permissions.js';
+import { PERMISSIONS } from '../../io/use.js';
 import { printable } from '../../kernel/printable.js';
 import { formatCount } from './budget-advice.js';
 import type { Grant } from './grants.js';

@@ -1,5 +1,5 @@
 import { formatSize } from '../../config/size.js';
-import { culpritOf } from '../../host/culprit.js';
+import { culpritOf } from '../../identity/culprit.js';
 import { isCutShort } from '../hot-spots/cut-short.js';
 import { routeName } from '../route-name.js';
 import { DurationHistogram } from './budget-advice.js';

@@ -1,4 +1,4 @@
-import { type Durations, callbackDurations } from '../../timeouts/durations.js';
+import { type Durations, callbackDurations } from '../../budgets/time/durations.js';
 import { now } from '../schedule.js';
 import { running } from '../state.js';
 import { type Series, eventCounts } from './counters.js';

@@ -1,5 +1,5 @@
 import type { Attributes, Meter, MeterProvider, ObservableResult, Span } from '@opentelemetry/api';
-import { culpritOf } from '../../host/culprit.js';
+import { culpritOf } from '../../identity/culprit.js';
 import type { Owner, StanchionEvent } from '../../kernel/events.js';
 import { inheritedOwner } from '../../requests/owner.js';
 import { rateLimit } from '../log/outlet.js';

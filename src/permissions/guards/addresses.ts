@@ -1,9 +1,9 @@
-import { canonicalHost } from '../../host/io/address.js';
+import { canonicalHost } from '../../io/address.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { type Call, check } from '../authority.js';
-import type { Use } from '../core/use.js';
-import { core } from '../sealed-core.js';
+import type { Use } from '../../io/use.js';
+import { core } from '../sealed-realm.js';
 
 const MOST_REMEMBERED = 1024;
 const spellings = new Map<string, string | undefined>();

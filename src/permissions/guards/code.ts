@@ -1,14 +1,14 @@
 // The `eval` permission: every way to make code from a string.
 import { isNativeError } from 'node:util/types';
 import vm from 'node:vm';
-import { onGeneratedCode } from '../../host/generated-code.js';
+import { onGeneratedCode } from '../../loader/generated-code.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { translateUncaught } from '../../requests/containment.js';
 import { authority, callBy, check } from '../authority.js';
-import type { Principal } from '../core/principals.js';
-import { core } from '../sealed-core.js';
-import { before } from './wrap.js';
+import type { Principal } from '../judge/principals.js';
+import { core } from '../sealed-realm.js';
+import { before } from './inspect.js';
 
 const EMPTY_FUNCTION = '(function anonymous(\n) {\n\n})';
 const V8_REFUSAL = 'Code generation from strings disallowed for this context';

@@ -1,7 +1,7 @@
 // Jest runs tests in a `vm` context that has a copy of `process.env`. While learning, uses of the copy count too.
 import vm from 'node:vm';
 import { authority, callBy, check } from '../authority.js';
-import { before } from './wrap.js';
+import { before } from './inspect.js';
 
 const guardedEnv = (): object => process.env;
 const watched = new WeakSet<object>();

@@ -1,9 +1,9 @@
 import type { Socket } from 'node:dgram';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
 import { callAt, check, during } from '../authority.js';
-import type { Use } from '../core/use.js';
+import type { Use } from '../../io/use.js';
 import { addressUse, checkAddress } from './addresses.js';
-import { before, guard } from './wrap.js';
+import { before, guard } from './inspect.js';
 
 type Datagrams = Socket & { type: string };
 

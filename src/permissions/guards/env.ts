@@ -1,8 +1,8 @@
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { authority, callBy, check } from '../authority.js';
-import type { Principal } from '../core/principals.js';
-import type { Use } from '../core/use.js';
-import { before } from './wrap.js';
+import type { Principal } from '../judge/principals.js';
+import type { Use } from '../../io/use.js';
+import { before } from './inspect.js';
 
 /** Never handed to the program once the guard is on. */
 export const realEnv = process.env;

@@ -1,12 +1,12 @@
 // `fetch` and `WebSocket` go through a dispatcher for each request and each redirect, pooled or not.
-import { disguise } from '../../host/intercept.js';
+import { disguise } from '../../host/wrap.js';
 import { nodeLine } from '../../host/native.js';
 import { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, currentCall, during } from '../authority.js';
-import type { Principal } from '../core/principals.js';
-import type { Use } from '../core/use.js';
-import { guard, oncePer, replaceLazyGlobal, whenRead } from './wrap.js';
+import type { Principal } from '../judge/principals.js';
+import type { Use } from '../../io/use.js';
+import { guard, oncePer, replaceLazyGlobal, whenRead } from './inspect.js';
 
 interface Dispatcher {
   dispatch(options: { origin?: unknown }, handler: unknown): unknown;

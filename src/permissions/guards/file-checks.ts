@@ -1,11 +1,11 @@
 // What each file operation needs, given its arguments.
 import { constants } from 'node:fs';
-import type { FileArgument, FileOperation } from '../../host/io/fs.js';
+import type { FileArgument, FileOperation } from '../../io/file-operations.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import type { Call } from '../authority.js';
-import type { UseKind } from '../core/use.js';
-import { core } from '../sealed-core.js';
+import type { UseKind } from '../../io/use.js';
+import { core } from '../sealed-realm.js';
 import { UNNAMEABLE, checkRealPath, pathOfDescriptor, settlePath } from './paths.js';
 
 type Access = 'read' | 'write';

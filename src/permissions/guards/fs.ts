@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { whenBuiltinLoads } from '../../host/builtins.js';
-import { FILE_OPERATIONS, type FileOperation, UNPOOLED_FILE_OPERATIONS } from '../../host/io/fs.js';
+import { FILE_OPERATIONS, type FileOperation, UNPOOLED_FILE_OPERATIONS } from '../../io/file-operations.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
@@ -10,7 +10,7 @@ import { type Call, authority, callAt, callBy, during } from '../authority.js';
 import { type FileCheck, fileCheck, openKey } from './file-checks.js';
 import { isLoaderRead } from './modules.js';
 import { checkRealPath, pathOfDescriptor } from './paths.js';
-import { guard, oncePer, whenRead } from './wrap.js';
+import { guard, oncePer, whenRead } from './inspect.js';
 
 /** How an API reports a failure. */
 type Delivery = (error: PermissionError, args: unknown[]) => unknown;

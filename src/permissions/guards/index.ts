@@ -1,7 +1,7 @@
 import { whenBuiltinLoads } from '../../host/builtins.js';
-import { interceptMany } from '../../host/intercept.js';
-import type { ProcessFlags } from '../core/judge.js';
-import type { PolicySection } from '../core/principals.js';
+import { wrapBuiltins } from '../../host/wrap.js';
+import type { ProcessFlags } from '../judge/judge.js';
+import type { PolicySection } from '../judge/principals.js';
 import { guardClocks } from './clocks.js';
 import { guardGeneratedCode } from './code.js';
 import { guardEnvironment } from './env.js';
@@ -35,7 +35,7 @@ const ON_DEMAND: [builtin: string, file: string, guard: string][] = [
 
 export function installGuards(policy: PolicySection | undefined, flags: ProcessFlags | undefined): void {
   const holders = [flags, policy?.app, policy?.unowned, ...(policy?.packages?.values() ?? [])];
-  interceptMany(() => {
+  wrapBuiltins(() => {
     guardModules();
     guardFiles();
     guardProcess();

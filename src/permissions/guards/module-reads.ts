@@ -3,8 +3,8 @@ import Module from 'node:module';
 import { isOwnRequest } from '../../host/own-modules.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
 import { type Call, authority, callBy, check } from '../authority.js';
-import { core } from '../sealed-core.js';
-import { before } from './wrap.js';
+import { core } from '../sealed-realm.js';
+import { before } from './inspect.js';
 
 const { MODULES, attempt, isAbsolute, isInside, realPath, resolve } = core.files;
 /** Where the stack begins when Node itself loads an entry, a preload or an import. */

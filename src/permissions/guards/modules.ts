@@ -1,19 +1,19 @@
 // Hooks both module loaders, to hand out views and to have what they load checked.
 import Module from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { onImport } from '../../host/module-resolution.js';
-import { onModuleSource } from '../../host/module-source.js';
+import { onImport } from '../../loader/imports.js';
+import { onModuleSource } from '../../loader/sources.js';
 import { apply, defineProperty } from '../../kernel/primordials.js';
 import { authority, callAt, callBy, check, during } from '../authority.js';
 import { warnIfBundle } from '../bundles.js';
-import type { Principal } from '../core/principals.js';
-import { core } from '../sealed-core.js';
+import type { Principal } from '../judge/principals.js';
+import { core } from '../sealed-realm.js';
 import { VIEWED, viewOf } from '../views.js';
 import { admitScript } from './code.js';
 import { demandModuleRead, endRequire, guardModuleLoads, inspectRequire } from './module-reads.js';
 import { exportsOfOwnFile, refuseOwnFile, sealOwnFiles } from './own-files.js';
 import { demandPath } from './paths.js';
-import { before, guard, requires } from './wrap.js';
+import { before, guard, requires } from './inspect.js';
 
 type Loader = typeof Module & { _extensions: object; _cache: NodeJS.Dict<Module> };
 

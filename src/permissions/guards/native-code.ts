@@ -1,8 +1,8 @@
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { demand } from '../authority.js';
-import { core } from '../sealed-core.js';
+import { core } from '../sealed-realm.js';
 import { demandPath } from './paths.js';
-import { before, requires } from './wrap.js';
+import { before, requires } from './inspect.js';
 
 const TAKE_PRIVATE_KEYS =
   'createPrivateKey createPublicKey decapsulate diffieHellman privateDecrypt privateEncrypt sign';

@@ -2,10 +2,10 @@ import type { Agent, ClientRequest } from 'node:http';
 import type { Server, Socket } from 'node:net';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, check, currentCall, during } from '../authority.js';
-import type { Use } from '../core/use.js';
+import type { Use } from '../../io/use.js';
 import { addressUse, checkAddress, socketFileUse } from './addresses.js';
 import { callForFetch, guardWebSocket } from './fetch.js';
-import { before, guard, oncePer, requires } from './wrap.js';
+import { before, guard, oncePer, requires } from './inspect.js';
 
 type Options = Record<string, unknown>;
 type Net = typeof import('node:net') & { _normalizeArgs(args: unknown[]): [Options, unknown] };

@@ -5,7 +5,7 @@ import { StanchionError } from '../../kernel/errors.js';
 import { warn } from '../../kernel/events.js';
 import { printable } from '../../kernel/printable.js';
 import { authority } from '../authority.js';
-import { core } from '../sealed-core.js';
+import { core } from '../sealed-realm.js';
 
 const { sep } = core.files;
 const ENTRIES = (

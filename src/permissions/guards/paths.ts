@@ -1,11 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { isUint8Array } from 'node:util/types';
-import type { Permission } from '../../config/sections/permissions.js';
+import type { Permission, UseKind } from '../../io/use.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { type Call, callAt, check } from '../authority.js';
-import type { UseKind } from '../core/use.js';
-import { core } from '../sealed-core.js';
+import { core } from '../sealed-realm.js';
 
 const { attempt, readlink, realPath, isAbsolute } = core.files;
 const { from: toBuffer } = Buffer;

@@ -1,7 +1,7 @@
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { authority, callBy, check, demand } from '../authority.js';
 import { demandPath } from './paths.js';
-import { before, requires, whenRead } from './wrap.js';
+import { before, requires, whenRead } from './inspect.js';
 
 /** Bindings that only hold data or pure functions, and that old packages still ask for. */
 const INERT_BINDINGS = new Set(['buffer', 'config', 'constants', 'http_parser', 'natives', 'util', 'uv']);

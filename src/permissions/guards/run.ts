@@ -3,12 +3,12 @@ import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, check, during } from '../authority.js';
 import { type Environment, childEnvironment } from '../child-environment.js';
-import type { UseKind } from '../core/use.js';
-import { core } from '../sealed-core.js';
+import type { UseKind } from '../../io/use.js';
+import { core } from '../sealed-realm.js';
 import { programsIn } from '../shell-command.js';
 import { realEnv } from './env.js';
 import { settlePath } from './paths.js';
-import { guard, oncePer } from './wrap.js';
+import { guard } from './inspect.js';
 
 interface Launch {
   file: string;
@@ -68,12 +68,13 @@ function copyOf(env: unknown): Environment {
 let approved: object | undefined;
 
 /** Each ChildProcess holds a native handle, which starts whatever it is told to. */
-const guardHandles = oncePer((prototype: { spawn: AnyFunction }) => {
-  const { spawn } = prototype;
-  prototype.spawn = function (this: object, ...args: unknown[]): unknown {
-    return approved === this ? apply(spawn, this, args) : UV_EACCES;
-  };
-});
+function guardHandles(prototype: object): void {
+  guard(prototype, 'spawn', (spawn) => {
+    return function (this: object, ...args: unknown[]): unknown {
+      return approved === this ? apply(spawn, this, args) : UV_EACCES;
+    };
+  });
+}
 
 function substituteError(child: ChildProcess, error: PermissionError): void {
   const emit = (name: string, ...args: unknown[]): boolean => {

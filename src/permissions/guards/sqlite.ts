@@ -3,7 +3,7 @@ import { callAt, demand } from '../authority.js';
 import { filesOpenedBy } from '../sql-files.js';
 import { settleOption } from './file-checks.js';
 import { UNNAMEABLE, checkRealPath, demandPath, settlePath } from './paths.js';
-import { before, guard, oncePer } from './wrap.js';
+import { before, guard, oncePer } from './inspect.js';
 
 function demandDatabase(checked: AnyFunction, name: string | typeof UNNAMEABLE | undefined, readOnly: boolean): void {
   if (name === '' || name === ':memory:') return;

@@ -4,8 +4,8 @@ import fs from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
-import { core } from '../sealed-core.js';
-import { before, guard } from './wrap.js';
+import { core } from '../sealed-realm.js';
+import { before, guard } from './inspect.js';
 
 interface Listener {
   address(): AddressInfo | string | null;

@@ -1,8 +1,8 @@
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { callAt, check, demand } from '../authority.js';
-import type { Use } from '../core/use.js';
+import type { Use } from '../../io/use.js';
 import { demandPath } from './paths.js';
-import { before, guard, oncePer, requires } from './wrap.js';
+import { before, guard, oncePer, requires } from './inspect.js';
 
 /** Functions of `os`, under the names that Deno's `--allow-sys` gives them. */
 const SYSTEM_FACTS = {

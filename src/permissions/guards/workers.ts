@@ -6,7 +6,7 @@ import { withPolicyVariables } from '../child-environment.js';
 import { LINEAGE_VARIABLE } from '../inheritance.js';
 import { cloneable, realEnv } from './env.js';
 import { demandPath } from './paths.js';
-import { adoptPrototype, guard, requires } from './wrap.js';
+import { guard, requires } from './inspect.js';
 
 function demandScript(checked: AnyFunction, args: unknown[], isSource: boolean): void {
   if (!isSource && (args[0] as URL | undefined)?.protocol !== 'data:')
@@ -46,6 +46,5 @@ export function guardWorkers(threads: typeof import('node:worker_threads')): voi
     'setEnvironmentData',
     (next) => (key: unknown, value: unknown) => (key === INHERITED_MODE ? undefined : next(key, value)),
   );
-  adoptPrototype(Worker as never, threads.Worker as never);
   requires(Worker.prototype, 'getHeapSnapshot', 'inspector', 'worker.%');
 }

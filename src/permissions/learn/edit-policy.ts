@@ -1,6 +1,6 @@
 // Adds to the text of stanchion.json. It only inserts, so the user's comments and layout stay.
 import { type Node, createScanner, findNodeAtLocation, parseTree } from 'jsonc-parser';
-import { PERMISSIONS } from '../../config/sections/permissions.js';
+import { PERMISSIONS } from '../../io/use.js';
 import type { Addition } from './summarize.js';
 
 type Value = true | string[] | Map<string, Value>;

@@ -1,6 +1,6 @@
 // A name that a program makes up is another one in the next run, so an entry must cover its like.
 import path from 'node:path';
-import { isInside } from '../core/files.js';
+import { isInside } from '../../host/paths.js';
 
 /** A digest or a UUID. */
 const LONG_ID = /^([\da-f]{16,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})$/i;

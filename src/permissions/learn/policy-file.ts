@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseConfig, readConfigText } from '../../config/file.js';
 import type { Config } from '../../config/schema.js';
 import { StanchionError } from '../../kernel/errors.js';
-import { realPath } from '../core/files.js';
+import { realPath } from '../../host/paths.js';
 
 const NEW_FILE = '{\n  "version": 1\n}\n';
 /** An update takes milliseconds, so an older lock was left by a process that died. */

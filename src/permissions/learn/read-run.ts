@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { attempt } from '../core/files.js';
+import { attempt } from '../../host/paths.js';
 import type { Fact, Observation } from './recorder.js';
 
 const LOCAL_ADDRESS = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\]):(\d+)$/;

@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { unguarded } from '../../host/intercept.js';
-import { attempt, stat } from '../core/files.js';
-import type { Refusal } from '../core/judge.js';
-import { type Places, isVainSearch } from '../core/path-matcher.js';
-import type { PolicySection, Principal } from '../core/principals.js';
-import type { Use } from '../core/use.js';
+import { unguarded } from '../../host/wrap.js';
+import { attempt, stat } from '../../host/paths.js';
+import type { Refusal } from '../judge/judge.js';
+import { type Places, isVainSearch } from '../../io/path-matcher.js';
+import type { PolicySection, Principal } from '../judge/principals.js';
+import type { Use } from '../../io/use.js';
 import { entryFor } from '../entries.js';
 import { watchChosenPorts, watchTemporaryNames } from '../guards/system-choices.js';
 import { findTools } from './tools.js';

@@ -1,8 +1,9 @@
 // Turns observations into the fewest entries that allow them.
 import path from 'node:path';
-import { type Grants, type Permission, entryProblem } from '../../config/sections/permissions.js';
-import { allDependencies, findPackage } from '../core/dependency-graph.js';
-import type { PolicySection } from '../core/principals.js';
+import { type Grants, entryProblem } from '../../config/sections/permissions.js';
+import type { Permission } from '../../io/use.js';
+import { allDependencies, findPackage } from '../../identity/dependency-graph.js';
+import type { PolicySection } from '../judge/principals.js';
 import { covers, entriesOf } from '../entry-coverage.js';
 import { isDated } from './generated-names.js';
 import type { Run } from './read-run.js';

@@ -1,4 +1,4 @@
-import { declaredDependencies, namesIn, withDependencies } from '../core/dependency-graph.js';
+import { declaredDependencies, namesIn, withDependencies } from '../../identity/dependency-graph.js';
 
 const RUNNERS =
   /^(ava|borp|c8|cross-env|jasmine|jest|jest-cli|mocha|npm-run-all2?|nyc|qunit|tap|tape|uvu|vitest|@hapi\/lab|@japa\/runner|@vitest\/.+|ts-jest|babel-jest)$/;

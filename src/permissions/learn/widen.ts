@@ -1,7 +1,7 @@
 // Chooses the entry for one observation: wide enough to hold in the next run, and no wider.
 import path from 'node:path';
-import { attempt, isInside, stat } from '../core/files.js';
-import type { Places } from '../core/path-matcher.js';
+import { attempt, isInside, stat } from '../../host/paths.js';
+import type { Places } from '../../io/path-matcher.js';
 import { portablePath } from '../entries.js';
 import { folderOfIds, isMadeFrom, temporaryPrefix } from './generated-names.js';
 import type { Observation } from './recorder.js';

@@ -1,11 +1,12 @@
 // Turns grants into the arguments of the launcher in native/crates/sandbox.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { GrantTable, Permission } from '../../config/sections/permissions.js';
-import { parseAddressRule } from '../../host/io/address.js';
-import { attempt, exists, realPath } from '../core/files.js';
-import { type Places, expandPath } from '../core/path-matcher.js';
-import { ProgramMatcher, locateProgram } from '../core/program-matcher.js';
+import type { GrantTable } from '../../config/sections/permissions.js';
+import type { Permission } from '../../io/use.js';
+import { parseAddressRule } from '../../io/address.js';
+import { attempt, exists, realPath } from '../../host/paths.js';
+import { type Places, expandPath } from '../../io/path-matcher.js';
+import { ProgramMatcher, locateProgram } from '../../io/program-matcher.js';
 import { entriesOf } from '../entry-coverage.js';
 
 export type Rule = [access: 'read' | 'write' | 'list' | 'code' | 'execute' | 'connect' | 'bind', target: string];

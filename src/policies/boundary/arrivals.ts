@@ -1,6 +1,6 @@
 // Requests and responses also reach a library from below, when it starts a server or sends a request itself.
 import { EventEmitter } from 'node:events';
-import { wrapEmit } from '../../host/emitters.js';
+import { aroundEmit } from '../../host/wrap.js';
 import { apply } from '../../kernel/primordials.js';
 import { UNEXPORTED_CLASSES } from '../builtin-classes.js';
 import { builtinModule } from '../builtin-module.js';
@@ -33,7 +33,7 @@ export function arrivalViewer(rules: ClassRules): Viewer {
 
   function listenTo(emitter: EventEmitter): void {
     listening.add(emitter);
-    wrapEmit(emitter, (emit, self, args) => {
+    aroundEmit(emitter, (emit, self, args) => {
       for (let index = 1; index < args.length; index++) {
         if (args[index] instanceof EventEmitter) rules.admit(args[index] as object, 'in');
       }

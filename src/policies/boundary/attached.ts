@@ -1,5 +1,5 @@
 // The policies that stanchion.json attaches to packages.
-import { installedName } from '../../host/package-name.js';
+import { installedName } from '../../identity/installed-name.js';
 import { publish } from '../../kernel/events.js';
 import type { BuiltPolicy } from '../policy.js';
 import { isBare, packageOf } from '../rules/member.js';

@@ -1,7 +1,7 @@
 // Tells from the stack which boundary's code is running. It takes microseconds, so hot paths ask last.
 import { callSites } from '../../host/call-sites.js';
 import { ownCode } from '../../host/native.js';
-import { installedName } from '../../host/package-name.js';
+import { installedName } from '../../identity/installed-name.js';
 import { defineProperty } from '../../kernel/primordials.js';
 import type { Boundary } from './boundary.js';
 

@@ -1,7 +1,7 @@
 // Rules such as `ServerResponse.writeHead`. They sit on the real object from the moment that it reaches the
 // boundary, so they also hold when Node calls the method for the library, as it does in a streamed reply.
 import { whenBuiltinLoads } from '../../host/builtins.js';
-import { intercept } from '../../host/intercept.js';
+import { wrapBuiltin } from '../../host/wrap.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
 import {
@@ -20,7 +20,7 @@ import type { Rule } from '../rules/rule.js';
 import type { Boundary } from './boundary.js';
 import { callingBoundary, runsFor } from './callers.js';
 import { heldObjects } from './held-objects.js';
-import { type ReadFilter, canHook, hookMethod, hookProperty, prepareProperty } from './hooks.js';
+import { type ReadFilter, canHook, wrapOwnMethod, hookProperty, prepareProperty } from './hooks.js';
 
 /** Middleware wraps these methods on each object, and a rule must see what the last wrapper passes on. */
 const HTTP_CLASSES = /^(?:IncomingMessage|ServerResponse|ClientRequest|Http2ServerRe(?:quest|sponse))$/;
@@ -133,7 +133,8 @@ export class ClassRules {
       for (const holder of [value as object, prototype].filter(isObject)) {
         for (const key of new Set(node.below.map(({ path }) => path[1]!))) {
           const guard = node.child(key)!.call;
-          if (guard) this.#wrapOnce(holder, key, 'all', () => hookMethod(holder, key, (next) => guarded(next, guard)));
+          if (guard)
+            this.#wrapOnce(holder, key, 'all', () => wrapOwnMethod(holder, key, (next) => guarded(next, guard)));
         }
       }
     }
@@ -175,13 +176,13 @@ export class ClassRules {
         };
     const http = chain.find(isHttpPrototype);
     if (http && [...prototypeChain(http)].some((link) => typeof ownValue(link, key) === 'function')) {
-      return this.#wrapOnce(http, key, 'admitted', () => (intercept(http, key, 'policies', layerFor(http)), true));
+      return this.#wrapOnce(http, key, 'admitted', () => (wrapBuiltin(http, key, layerFor(http), 'policies'), true));
     }
     const index = chain.findIndex((link) => Object.hasOwn(link, key));
     // A wrapper on a prototype such as Map's would slow the whole program.
     if (index < 0 || chain.slice(0, index + 1).some(isBuiltinPrototype)) return undefined;
     const holder = chain[index]!;
-    return this.#wrapOnce(holder, key, 'admitted', () => hookMethod(holder, key, layerFor(holder)));
+    return this.#wrapOnce(holder, key, 'admitted', () => wrapOwnMethod(holder, key, layerFor(holder)));
   }
 
   #wrapOnce(holder: object, key: string, scope: 'admitted' | 'all', wrap: () => boolean): object | undefined {

@@ -1,6 +1,6 @@
 // Loads a boundary's private copies through Node's own loader, so that every other hook and guard still runs.
 import Module, { isBuiltin } from 'node:module';
-import { intercept, interceptMany } from '../../host/intercept.js';
+import { wrapBuiltin, wrapBuiltins } from '../../host/wrap.js';
 import { ownCode } from '../../host/native.js';
 import { type AnyFunction, apply, defineProperty } from '../../kernel/primordials.js';
 import { mayBeAttached } from './attached.js';
@@ -131,10 +131,10 @@ let hooked = false;
 export function hookCommonJs(): void {
   if (hooked) return;
   hooked = true;
-  interceptMany(() => {
-    intercept(Module, '_load', 'policies', loadLayer);
-    intercept(Module.prototype, 'load', 'policies', adoptionLayer);
-    intercept(process, 'getBuiltinModule', 'policies', builtinLayer);
+  wrapBuiltins(() => {
+    wrapBuiltin(Module, '_load', loadLayer, 'policies');
+    wrapBuiltin(Module.prototype, 'load', adoptionLayer, 'policies');
+    wrapBuiltin(process, 'getBuiltinModule', builtinLayer, 'policies');
   });
 }
 

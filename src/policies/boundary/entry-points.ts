@@ -11,7 +11,7 @@ import type { RuleNode } from '../rules/rule-tree.js';
 import type { Boundary } from './boundary.js';
 import { callingBoundary } from './callers.js';
 import { heldObjects } from './held-objects.js';
-import { hookMethod } from './hooks.js';
+import { wrapOwnMethod } from './hooks.js';
 import { Viewer } from './views.js';
 
 const isNodes = (prototype: object): boolean =>
@@ -138,7 +138,7 @@ export class EntryPoints {
       const method = ownValue(holder, key);
       if (typeof method !== 'function' || typeof key !== 'string' || /^(?:_|\p{Lu}|constructor$)/u.test(key)) continue;
       if (origin.get(method) === 'program') continue;
-      hookMethod(holder, key, (target: AnyFunction) => {
+      wrapOwnMethod(holder, key, (target: AnyFunction) => {
         return function (this: unknown, ...args: unknown[]): unknown {
           const watched = instance !== undefined || (isObject(this) && origin.get(this) === 'library');
           if (!watched && !new.target) return apply(target, this, args);

@@ -3,7 +3,7 @@
 import Module, { createRequire, isBuiltin } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { type ImportRequest, onImport } from '../../host/module-resolution.js';
+import { type ImportRequest, onImport } from '../../loader/imports.js';
 import { StanchionError, isGuardError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, stringifyJson } from '../../kernel/primordials.js';
 import { builtinModule } from '../builtin-module.js';
@@ -11,7 +11,7 @@ import { isObject } from '../is-object.js';
 import type { Boundary } from './boundary.js';
 import { URL_MARK, boundaryOfFrame, boundaryOfUrl, lastBoundaryOfFile, userFrames } from './callers.js';
 import { requireInside } from './commonjs.js';
-import { type Facade, facadeUrl, hookFacades, isFacade } from './facades.js';
+import { type Facade, facadeUrl, hookFacades, isFacade } from '../../loader/stand-ins.js';
 import { exportNames, isEsModule } from './module-syntax.js';
 import { type Route, fileExists, routeOf } from './route.js';
 

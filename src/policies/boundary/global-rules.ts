@@ -1,6 +1,6 @@
 // Rules on globals such as `fetch` and `process.exit`. There is one of each, so the wrapper asks who is calling.
 import { isBuiltin } from 'node:module';
-import { intercept, interceptMany } from '../../host/intercept.js';
+import { wrapBuiltin, wrapBuiltins } from '../../host/wrap.js';
 import { type AnyFunction, ownKeys } from '../../kernel/primordials.js';
 import { isObject } from '../is-object.js';
 import { type CallGuard, makeCall } from '../rules/guards.js';
@@ -19,12 +19,17 @@ export function guardGlobals(boundary: Boundary, tree: RuleNode): void {
   const inside = (): boolean => boundary.contains(callingBoundary());
 
   function guardFunction(owner: object, key: string, guard: CallGuard): void {
-    intercept(owner, key, 'policies', (target: AnyFunction) => {
-      return function (this: unknown, ...args: unknown[]): unknown {
-        const call = { target, self: this, args, newTarget: new.target, object: owner, reentrant: true };
-        return inside() ? guard(call) : makeCall(call);
-      };
-    });
+    wrapBuiltin(
+      owner,
+      key,
+      (target: AnyFunction) => {
+        return function (this: unknown, ...args: unknown[]): unknown {
+          const call = { target, self: this, args, newTarget: new.target, object: owner, reentrant: true };
+          return inside() ? guard(call) : makeCall(call);
+        };
+      },
+      'policies',
+    );
   }
 
   function guardMember(owner: object, key: string, node: RuleNode): void {
@@ -38,7 +43,7 @@ export function guardGlobals(boundary: Boundary, tree: RuleNode): void {
     });
   }
 
-  interceptMany(() => {
+  wrapBuiltins(() => {
     for (const name of new Set(tree.below.map(({ path }) => path[0]!))) {
       const isModule = name === boundary.path[0] || (isBuiltin(name) && !MODULES_THAT_ARE_GLOBALS.has(name));
       if (isModule || !Object.hasOwn(globalThis, name)) continue;

@@ -1,5 +1,5 @@
 // Targeted wrappers: one member of one real object, changed in place.
-import { disguise } from '../../host/intercept.js';
+import { type Layer, wrap } from '../../host/wrap.js';
 import {
   type AnyFunction,
   apply,
@@ -114,9 +114,6 @@ function inheritedSetter(object: object, key: PropertyKey): AnyFunction | undefi
   return undefined;
 }
 
-/** Replaces an own method. Gives false if `holder` has none, or does not let it change. */
-export function hookMethod(holder: object, key: PropertyKey, wrap: (method: AnyFunction) => AnyFunction): boolean {
-  const method: unknown = getOwnPropertyDescriptor(holder, key)?.value;
-  if (typeof method !== 'function') return false;
-  return Reflect.defineProperty(holder, key, { value: disguise(wrap(method as AnyFunction), method as AnyFunction) });
-}
+/** Wraps an own method, without running any getter. Gives false if `holder` has none, or does not let it change. */
+export const wrapOwnMethod = (holder: object, key: PropertyKey, layer: Layer): boolean =>
+  typeof getOwnPropertyDescriptor(holder, key)?.value === 'function' && wrap(holder, key, layer, 'policies');

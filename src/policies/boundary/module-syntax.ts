@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import vm from 'node:vm';
-import { unguarded } from '../../host/intercept.js';
+import { unguarded } from '../../host/wrap.js';
 
 const sourceOf = (file: string): string => unguarded(fs.readFileSync)(file, 'utf8');
 

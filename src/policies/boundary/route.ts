@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { unguarded } from '../../host/intercept.js';
+import { unguarded } from '../../host/wrap.js';
 import { ownCode } from '../../host/native.js';
-import { installedName } from '../../host/package-name.js';
+import { installedName } from '../../identity/installed-name.js';
 import { isBare, packageOf } from '../rules/member.js';
 import { attachedBoundary } from './attached.js';
 import type { Boundary } from './boundary.js';

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { unguarded } from '../../host/intercept.js';
-import type { FileArgument } from '../../host/io/fs.js';
-import { installedName } from '../../host/package-name.js';
-import { isInside, realPath, realPathOfLink } from '../../permissions/core/files.js';
+import { unguarded } from '../../host/wrap.js';
+import type { FileArgument } from '../../io/file-operations.js';
+import { installedName } from '../../identity/installed-name.js';
+import { isInside, realPath, realPathOfLink } from '../../host/paths.js';
 import { boundaryOfFrame, userFrames } from '../boundary/callers.js';
 import { type BuiltPolicy, Policy, invalidPolicy } from '../policy.js';
 import { isAuditing } from '../rules/denial.js';

@@ -1,8 +1,8 @@
 // Where each of Node's clients is about to connect, read from its arguments as Node reads them.
 import path from 'node:path';
-import { canonicalHost, parseAddressRule } from '../../host/io/address.js';
-import { namesHost } from '../../permissions/core/address-matcher.js';
-import { isInside, realPath } from '../../permissions/core/files.js';
+import { canonicalHost, parseAddressRule } from '../../io/address.js';
+import { namesHost } from '../../io/address-matcher.js';
+import { isInside, realPath } from '../../host/paths.js';
 import { invalidPolicy } from '../policy.js';
 import { checkList } from './options.js';
 

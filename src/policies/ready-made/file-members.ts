@@ -1,4 +1,4 @@
-import { FILE_OPERATIONS, type FileArgument, UNPOOLED_FILE_OPERATIONS } from '../../host/io/fs.js';
+import { FILE_OPERATIONS, type FileArgument, UNPOOLED_FILE_OPERATIONS } from '../../io/file-operations.js';
 import { builtinModule } from '../builtin-module.js';
 
 export interface FileMember {

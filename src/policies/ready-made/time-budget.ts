@@ -1,5 +1,5 @@
 import { durationAdvice, parseDuration } from '../../config/duration.js';
-import { runWithTimeout } from '../../timeouts/run-with-timeout.js';
+import { runWithTimeout } from '../../budgets/time/run-with-timeout.js';
 import { type BuiltPolicy, Policy, invalidPolicy } from '../policy.js';
 import { isAuditing } from '../rules/denial.js';
 

@@ -1,5 +1,5 @@
 // Destroys a stream that a timeout or a crash has left half way, so that its users get errors and pools replace it.
-import { wrapEmit } from '../../host/emitters.js';
+import { aroundEmit } from '../../host/wrap.js';
 import {
   MemoryError,
   type Overrun,
@@ -25,7 +25,7 @@ function markIfObject(thrown: unknown): void {
  * a client that is checked out. Those follow from the timeout too.
  */
 function silenceConnection(connection: Stream): void {
-  wrapEmit(connection, (emit, emitter, args) => {
+  aroundEmit(connection, (emit, emitter, args) => {
     // What was read already is still in the socket's buffer.
     if (args[0] === 'data' || args[0] === 'readable') return false;
     try {

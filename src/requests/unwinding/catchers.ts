@@ -1,8 +1,8 @@
 // Tells who can have caught a timeout that never came out of a connection's listener: the program, or its client
 // library. V8 does not say, so this reads the functions that were on the stack.
 import { callSites } from '../../host/call-sites.js';
-import { onModuleSource } from '../../host/module-source.js';
-import { installedName } from '../../host/package-name.js';
+import { onModuleSource } from '../../loader/sources.js';
+import { installedName } from '../../identity/installed-name.js';
 import { apply, getPrototypeOf } from '../../kernel/primordials.js';
 
 const { isArray } = Array;

@@ -2,8 +2,7 @@
 // Node's streams and every copy of the readable-stream package pass through `EventEmitter.init`, bundled or not.
 import { EventEmitter } from 'node:events';
 import { whenBuiltinLoads } from '../../host/builtins.js';
-import { replaceEmit } from '../../host/emitters.js';
-import { disguise } from '../../host/intercept.js';
+import { wrapEmit, disguise } from '../../host/wrap.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getOwnPropertyDescriptor, getPrototypeOf } from '../../kernel/primordials.js';
 import { latestSerial } from '../owner.js';
@@ -56,7 +55,7 @@ function prepareToWrite(stream: Stream): void {
 const catchesItsOwnErrors = (stream: object): boolean => 'errored' in stream;
 
 function watchEvents(prototype: object): void {
-  if (isExtensible(prototype)) replaceEmit(prototype, (next) => watchedEmit(next, afterEvent));
+  if (isExtensible(prototype)) wrapEmit(prototype, (next) => watchedEmit(next, afterEvent));
 }
 
 /** A socket's `_write` is Node's own, which is never struck. So the writes of every reply go around the watch. */

@@ -11,7 +11,7 @@ use oxc_syntax::scope::ScopeFlags;
 use std::collections::{HashMap, HashSet};
 use std::mem::replace;
 
-/// What is inserted. The numbers index the texts in src/timeouts/checkpoints/text.ts, which describes each.
+/// What is inserted. The numbers index the texts in src/budgets/time/checkpoints/text.ts, which describes each.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     EntryInBlock,

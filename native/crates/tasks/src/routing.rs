@@ -4,7 +4,7 @@ use crate::mounts;
 use crate::resources::{self, Facts, Key, Resource, as_path};
 use std::ffi::CStr;
 
-/// Keep in step with `Kind` in src/timeouts/tasks/native.ts.
+/// Keep in step with `Kind` in src/budgets/time/tasks/native.ts.
 pub enum Kind {
     Ordinary = 0,
     /// A FIFO, socket or device, or a file that the kernel makes up.

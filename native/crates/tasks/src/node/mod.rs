@@ -1,4 +1,4 @@
-//! The only part of the crate that knows Node-API. src/timeouts/tasks/native.ts describes its exports.
+//! The only part of the crate that knows Node-API. src/budgets/time/tasks/native.ts describes its exports.
 
 #[cfg(not(test))]
 mod exports;

@@ -11,7 +11,7 @@ use std::ptr::{self, null_mut};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-// Keep in step with `Hazard` in src/timeouts/tasks/native.ts.
+// Keep in step with `Hazard` in src/budgets/time/tasks/native.ts.
 const REMOTE_MOUNTS: i32 = 1;
 const BANS: i32 = 2;
 
@@ -43,7 +43,7 @@ pub fn publish_hazards() {
     }
 }
 
-/// `[status, number, detail]`, as `Outcome` in src/timeouts/tasks/native.ts.
+/// `[status, number, detail]`, as `Outcome` in src/budgets/time/tasks/native.ts.
 pub fn describe(env: napi_env, outcome: &Outcome) -> Value {
     let ms = |span: &u64| *span as f64 / MS as f64;
     let (status, number, detail) = match outcome {

@@ -1,0 +1,121 @@
+// Stops a request whose fault is spread over many short callbacks, none of which would ever be struck for itself. The
+// error comes where the request's code keeps coming back: at a loop that goes on from one callback to the next, or at
+// a function that is the first to be entered in each.
+import { Pursued, Slot, interrupt } from '../../host/interrupt.js';
+import { installedName } from '../../identity/installed-name.js';
+import type { Overrun } from '../../kernel/errors.js';
+import type { Owner } from '../../kernel/events.js';
+import { hiddenField } from '../../kernel/hidden-field.js';
+import { containGuardError } from '../../requests/containment.js';
+import { inheritedOwner, isOpen, runUnder } from '../../requests/owner.js';
+import type { LoopRecord } from './checkpoints/realm.js';
+import { type Stack, placeOf } from './frames.js';
+import type { Cause } from './limits.js';
+import { reportOverrun } from './report.js';
+import { runningLimits } from './watchdog.js';
+
+/** In how many callbacks a place must be seen. A package's may be the middle of one operation, so it comes later. */
+const CALLBACKS_IN_PROGRAM = 2;
+const CALLBACKS_IN_PACKAGE = 5;
+
+export class Pursuit {
+  readonly #sightings = new Map<LoopRecord | string, { count: number; serial: number }>();
+  #enteredIn = -1;
+
+  constructor(public cause: Cause) {}
+
+  /** Notes a checkpoint, which is a function's entry if it has no loop. True if the error is to be thrown there. */
+  isDueAt(stack: Stack, loop: LoopRecord | undefined): boolean {
+    const serial = interrupt().state[Slot.Serial];
+    const [top] = stack.frames;
+    if (!top || (!loop && this.#enteredIn === serial)) return false;
+    if (!loop) this.#enteredIn = serial;
+    const place = loop ?? placeOf(stack);
+    const seen = this.#sightings.get(place);
+    if (seen?.serial === serial) return false;
+    const count = (seen?.count ?? 0) + 1;
+    this.#sightings.set(place, { count, serial });
+    return count >= (installedName(top.file) === undefined ? CALLBACKS_IN_PROGRAM : CALLBACKS_IN_PACKAGE);
+  }
+}
+
+const pursuits = new Map<Owner, Pursuit>();
+
+function pursue(owner: Owner, cause: Cause): void {
+  const known = pursuits.get(owner);
+  if (known) known.cause = cause;
+  else pursuits.set(owner, new Pursuit(cause));
+  interrupt().stopSampling();
+  interrupt().state[Slot.Pursuing] |= Pursued.Request;
+}
+
+function endPursuit(owner: Owner): void {
+  pursuits.delete(owner);
+  if (pursuits.size === 0) interrupt().state[Slot.Pursuing] &= ~Pursued.Request;
+}
+
+/** The pursuit of the request that the running code works for, even if that has been answered. */
+export function currentPursuit(): Pursuit | undefined {
+  const owner = pursuits.size > 0 ? inheritedOwner() : undefined;
+  return owner && pursuits.get(owner);
+}
+
+/** The time that the error has to reach the program, before its request is failed for it. */
+const DELIVERY_MS = 250;
+
+const { clearInterval, setImmediate, setTimeout } = globalThis;
+const soon = Promise.prototype.then.bind(Promise.resolve());
+
+/** Only a request's first error is a strike against its client. */
+const hasHadError = hiddenField<true>();
+
+export interface Stop {
+  /** Absent for code that has none, which can be stopped only in the running callback. */
+  owner: Owner | undefined;
+  cause: Cause;
+  /** The error to fail the request with, if none of its code can be found running. */
+  unthrown: Overrun;
+  isRunning: boolean;
+  /** Those in which the code has been seen. They have no place for an error, and would go on after the request. */
+  intervals: Iterable<NodeJS.Timeout>;
+  /** Runs in a callback of its own. `deliver` reports the error, unless one has been thrown, and gives it. */
+  followUp?: (deliver: () => Overrun, wasThrown: boolean) => void;
+}
+
+/** Gets the error to the owner's code wherever that runs next, or else fails its request. */
+export function stopOwner({ owner, cause, unthrown, isRunning, intervals, followUp }: Stop): void {
+  let thrown: Overrun | undefined;
+  const facts = { ...cause.facts };
+  function noteError(): void {
+    if (!owner) return;
+    if (hasHadError.get(owner)) Object.assign(facts, { repeat: true });
+    hasHadError.set(owner, true);
+  }
+  function createError(caller: Function): Overrun {
+    noteError();
+    if (owner) endPursuit(owner);
+    return (thrown = cause.createError(caller));
+  }
+  function deliver(): Overrun {
+    if (thrown) return thrown;
+    noteError();
+    reportOverrun(unthrown, owner, facts);
+    return (thrown = unthrown);
+  }
+  function failIfStillWaiting(): void {
+    if (pursuits.get(owner!)?.cause.createError === createError) endPursuit(owner!);
+    if (!thrown && (owner!.kind === 'connection' || isOpen(owner!))) containGuardError(deliver(), owner);
+  }
+  function stopSources(): void {
+    followUp?.(deliver, thrown !== undefined);
+    for (const interval of intervals) {
+      clearInterval(interval);
+      if (!thrown) containGuardError(deliver(), owner);
+    }
+    if (owner) setTimeout(failIfStillWaiting, DELIVERY_MS).unref();
+  }
+  if (isRunning) runningLimits()!.expire(owner, { createError, facts });
+  if (owner) pursue(owner, { createError, facts });
+  // An interrupt may have stopped Node in the middle of changing its timers, so they are touched from a microtask.
+  soon(() => void runUnder(null, setImmediate, undefined, [stopSources]));
+}

@@ -1,0 +1,370 @@
+// Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
+// checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
+import { Cell, Occasion, Pursued, Slot, Tally, Verdict } from '../../host/interrupt.js';
+import { type Overrun, TimeoutError, overrunBehind } from '../../kernel/errors.js';
+import type { Owner } from '../../kernel/events.js';
+import { captureStackTrace } from '../../kernel/primordials.js';
+import { applyBudgetRule, hasBudgetRule } from './budget-rule.js';
+import type { LoopRecord } from './checkpoints/realm.js';
+import { failIfLeftUnanswered } from '../../requests/containment.js';
+import { noteDelivery } from '../../requests/delivery.js';
+import { trackContinuationsForNow } from './continuations.js';
+import * as culprits from './culprits.js';
+import { isProgram } from '../../host/native.js';
+import { type Stack, isRecursing, placeOf, readStack } from './frames.js';
+import { Limit, type Limits } from './limits.js';
+import { expectsModuleEvaluation, noticeModuleEvaluation } from './loading.js';
+import { memoryHooks } from './memory-hooks.js';
+import { Overflows, isOverflow } from './overflow.js';
+import { isListening } from '../../requests/listening.js';
+import { inheritedOwner, ownerOfThisTurn } from '../../requests/owner.js';
+import { type Pursuit, currentPursuit } from './pursuit.js';
+import { isUnrecognisedOverrun } from '../../requests/recognition.js';
+import { reportOverrun } from './report.js';
+import { Siblings } from './siblings.js';
+import { Stall } from './stall.js';
+import { countStrike } from './strikes.js';
+import { noteThrown } from '../../requests/unwinding/watch.js';
+
+const TICK_QUEUE = 'node:internal/process/task_queues';
+const STACK_DEPTH = 100;
+/** Only callbacks this long are worth learning from, and only their innermost frames. */
+const LEAST_SIGHTED_MS = 1;
+const SIGHTED_FRAMES = 16;
+/** Code that retries is struck this soon when it comes back to a place where it has been struck before. */
+const KNOWN_CULPRIT_MS = 1;
+const { setImmediate } = globalThis;
+const soon = Promise.prototype.then.bind(Promise.resolve());
+
+const loopTime = (): typeof import('./loop-time.js') => require('./loop-time.js');
+
+type Review = (occasion?: Occasion, subject?: unknown) => unknown;
+
+export function createReviewer(limits: Limits): Review {
+  const { native } = limits;
+  const { state, alarm } = native;
+  const overflows = new Overflows(native);
+  const siblings = new Siblings(limits);
+  /** What the engine strike that is under way was aimed at. */
+  let aim: { limit: Limit; stack: Stack } | undefined;
+  /** The error that was thrown in the running callback or continuation. */
+  let fresh: Overrun | undefined;
+
+  function errorFor(limit: Limit): Overrun {
+    const { budgetMs, start, purpose, cause } = limit;
+    if (cause) return cause.createError(review);
+    const message = purpose === 'load' ? `loading a module ran over the start-up budget of ${budgetMs} ms` : undefined;
+    const error = new TimeoutError({ kind: 'callback', budgetMs, elapsedMs: native.now() - start }, message);
+    captureStackTrace(error, review);
+    return error;
+  }
+
+  /** Code in the same callback that works for another request has done nothing wrong yet. */
+  function isNewcomer(limit: Limit, owner: Owner | undefined): boolean {
+    return limit.purpose === 'callback' && owner !== undefined && limit.struckOwners?.has(owner) === false;
+  }
+
+  /** The limit that has expired, or else one whose code keeps retrying. */
+  function watchedLimit(): Limit | undefined {
+    const { expiredImposed } = limits;
+    if (expiredImposed) return expiredImposed;
+    const now = native.now();
+    let limit: Limit | undefined = limits.nearest;
+    if (limit.deadline > now) {
+      for (limit = limits.scope; limit && !limit.isRetrying;) limit = limit.outer;
+      if (!limit && limits.ambient.isRetrying && !state[Slot.Auditing]) limit = limits.ambient;
+      if (!limit) return undefined;
+    }
+    const owner = ownerOfThisTurn();
+    if (isNewcomer(limit, owner)) {
+      Object.assign(limit, new Limit('callback', now, limit.budgetMs), {
+        struckOwners: limit.struckOwners!.add(owner),
+      });
+    } else if (state[Slot.Auditing] && limit.purpose !== 'scope') {
+      if (limit.strikes++ === 0) {
+        reportOverrun(errorFor(limit), owner);
+        noteHeat(limit, readStack(native, __filename), undefined);
+      }
+      limit.deadline = Infinity;
+    } else {
+      return limit;
+    }
+    limits.publish();
+    return watchedLimit();
+  }
+
+  /** A stall that ends before it can be struck is reported all the same. */
+  function reportIfNeverStruck(limit: Limit, owner: Owner | undefined): void {
+    if (limit.strikes > 0 || limit.cause) return;
+    const error = errorFor(limit);
+    // Between two continuations no request is known, so the budget rule may only later have found the right one.
+    const mayBeMisjudged = !owner && !native.stackFiles(STACK_DEPTH).some(isProgram);
+    setImmediate(() => {
+      if (limit.strikes === 0 && !(mayBeMisjudged && limit.usedBy)) reportOverrun(error, owner, { interrupted: false });
+    });
+  }
+
+  function isOnlyLooking(): boolean {
+    const { lookAt, deadline } = limits.ambient;
+    return lookAt < Infinity && native.now() < deadline;
+  }
+
+  /** The stack that a look for hot spots has read in this review. */
+  let looked: Stack | undefined;
+  let isAtCheckpoint = false;
+
+  /** Brings the running code's limit up to date with where that code has got to. */
+  function settleAmbient(): void {
+    // A look for hot spots comes long before any deadline, and must be cheap.
+    noticeModuleEvaluation(limits, !limits.ambient.stall && !isOnlyLooking());
+    applyBudgetRule(limits);
+    const { ambient } = limits;
+    siblings.separate();
+    const now = native.now();
+    // Whoever used the time could not be interrupted, and may be gone.
+    if (ambient !== limits.ambient && ambient.deadline <= now && !ambient.stall)
+      reportIfNeverStruck(ambient, undefined);
+    if (!expectsModuleEvaluation(now) && !hasBudgetRule()) state[Slot.Curious] = 0;
+  }
+
+  function expiredHotSpot(): Limit | undefined {
+    if (limits.ambient.lookAt === Infinity) return undefined;
+    return (require('./hot-spots/cut.js') as typeof import('./hot-spots/cut.js')).expiredCut(
+      limits,
+      () => (looked = readStack(native, __filename, SIGHTED_FRAMES)),
+    );
+  }
+
+  /** Counts an overrun of a callback's own budget, or of memory, against the place where it was stopped. */
+  function noteHeat(limit: Limit, stack: Stack, error: Overrun | undefined): void {
+    const isMemory = error !== undefined && 'limitBytes' in error && limit.purpose === 'imposed';
+    if (!isMemory && limit.purpose !== 'callback') return;
+    const memory = isMemory
+      ? { limitBytes: error.limitBytes, usedBytes: error.usedBytes, kind: 'heap', ...limit.cause!.facts }
+      : undefined;
+    const { start, budgetMs } = limits.ambient;
+    const stopped = { stack, isCheckpoint: isAtCheckpoint, tookMs: native.now() - start, budgetMs, memory };
+    (require('./hot-spots/spots.js') as typeof import('./hot-spots/spots.js')).noteOverrunAt(stopped);
+  }
+
+  /** The stall that the running code is in, if any. */
+  function currentStall(now: number): Stall | undefined {
+    settleAmbient();
+    const limit = watchedLimit() ?? expiredHotSpot();
+    if (!limit) return void (overflows.isInFlight || currentPursuit() || (alarm[Cell.Beat] = 0));
+    if (!limit.stall) reportIfNeverStruck(limit, ownerOfThisTurn());
+    return (limit.stall ??= new Stall(limit, now));
+  }
+
+  function strike(limit: Limit, stack: Stack): Overrun {
+    const error = errorFor(limit);
+    const owner = limit.owner ?? ownerOfThisTurn();
+    // Code that swallows the error can draw hundreds more, and they say nothing new.
+    if (limit.isRetrying) {
+      noteDelivery(error, owner);
+      noteThrown(error, { enforced: true });
+      if (owner && (limit.purpose === 'callback' || limit.purpose === 'imposed')) failIfLeftUnanswered(error, owner);
+    } else {
+      reportOverrun(error, owner, {
+        enforced: true,
+        ...limit.cause?.facts,
+        ...(limit.strikes > 0 && { repeat: true }),
+      });
+    }
+    // One request is one overrun, however often it catches the error and comes back.
+    const { ambient } = limits;
+    if (!ambient.stoppedOwners?.has(owner)) noteHeat(limit, stack, error);
+    (ambient.stoppedOwners ??= new Set()).add(owner);
+    (limit.struckOwners ??= new Set()).add(owner);
+    (limit.culprits ??= new Set()).add(placeOf(stack));
+    countStrike(limits, limit, error);
+    fresh = error;
+    soon(() => (fresh = undefined));
+    return error;
+  }
+
+  /** `length` is what a rule in culprits.ts gave. Handlers have their grace, but a known culprit has none. */
+  function isLongEnough({ limit, windowMs }: Stall, stack: Stack, length: number): boolean {
+    if (!limit.allowsErrorAt(stack)) return false;
+    if (limit.isRetrying && limit.culprits?.has(placeOf(stack))) return length * windowMs >= KNOWN_CULPRIT_MS;
+    return length >= 1 && limit.deadline <= native.now();
+  }
+
+  function sampled(stall: Stall, depth?: number): Stack {
+    const frames = stall.limit.purpose === 'hot-spot' ? SIGHTED_FRAMES : undefined;
+    const stack = looked ?? readStack(native, __filename, frames);
+    stall.sample(stack, depth);
+    return stack;
+  }
+
+  function reviewTurn(stall: Stall, record: LoopRecord): Overrun | undefined {
+    const stack = sampled(stall);
+    const isLong = isLongEnough(stall, stack, culprits.lengthOfLoop(stall, stack, record));
+    const retries = stall.limit.isRetrying && culprits.loopRetries(stall, record);
+    return isLong || retries ? strike(stall.limit, stack) : undefined;
+  }
+
+  function reviewEntry(stall: Stall): Overrun | undefined {
+    const stack = sampled(stall);
+    const isLong = isLongEnough(stall, stack, culprits.lengthOfEntry(stall, stack));
+    return isLong || culprits.entryRetries(stall, stack) ? strike(stall.limit, stack) : undefined;
+  }
+
+  /** Recursion that catches at every level and goes down again unwinds only if those `catch` blocks are passed over. */
+  let unwinding: unknown;
+
+  function reviewCatch(stall: Stall, thrown: unknown): unknown {
+    const overflowed = isOverflow(thrown) && stall.limit.deadline <= native.now() && stall.limit.purpose !== 'hot-spot';
+    const isHopeless = overflowed || (culprits.hasRetriedTooOften(stall) && overrunBehind(thrown) !== undefined);
+    if (!isHopeless) return undefined;
+    const stack = readStack(native, __filename);
+    if (!isRecursing(stack)) return undefined;
+    return (unwinding = overflowed ? strike(stall.limit, stack) : thrown);
+  }
+
+  function reviewInterrupt(stall: Stall, depth: number): Verdict | Overrun {
+    const stack = sampled(stall, depth);
+    const { limit } = stall;
+    if (stall.isAwaitingCheckpoints) return Verdict.CarryOn;
+    if (native.isInStoppableCall() && isLongEnough(stall, stack, culprits.lengthOfStoppable(stall, stack))) {
+      return strike(limit, stack);
+    }
+    if (isLongEnough(stall, stack, culprits.lengthOfUnchecked(stall, stack))) {
+      aim = { limit, stack };
+      overflows.prepare();
+      return Verdict.Strike;
+    }
+    // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
+    if (limit.purpose !== 'hot-spot' && stack.frames.some(({ file }) => file === TICK_QUEUE))
+      trackContinuationsForNow(limits, true);
+    return Verdict.CarryOn;
+  }
+
+  /** A `catch` that waited for work which others started, as a queue does, leaves the error to them. */
+  function reviewIgnored(ignored: [thrown: unknown, waited: number]): unknown {
+    const thrown = ignored[0];
+    return isUnrecognisedOverrun(thrown) && (!ignored[1] || overrunBehind(thrown) === fresh) ? thrown : undefined;
+  }
+
+  function reviewSeveralCallbacks(): true | void {
+    const all = native.stackFiles(STACK_DEPTH);
+    const files = all.slice(all.lastIndexOf(__filename) + 1);
+    // Node drains microtasks straight from its timer loop only when no tick is queued, so no chain goes on.
+    if (files[0] === TICK_QUEUE && files[1] === 'node:internal/timers') return true;
+    return trackContinuationsForNow(limits, files.includes(TICK_QUEUE) || files.length > STACK_DEPTH / 2);
+  }
+
+  /** A sample that finds Node between two callbacks says nothing of who is at work, and waits for a checkpoint. */
+  function defersSample(kind: Pursued): boolean {
+    if (inheritedOwner() || native.stackFiles(SIGHTED_FRAMES).some(isProgram)) return false;
+    state[Slot.Pursuing] |= kind;
+    native.raiseAlarm();
+    return true;
+  }
+
+  function takeDeferredSamples(): void {
+    const deferred = state[Slot.Pursuing];
+    state[Slot.Pursuing] &= Pursued.Request;
+    if (deferred & Pursued.Sample) loopTime().chargeUnclaimed(limits, review);
+    if (deferred & Pursued.Growth) reviewGrowth(undefined);
+  }
+
+  /** Memory has grown. Samples that are taken on the way show which code is the long one by the time that it is full. */
+  function reviewGrowth(depth: number | undefined): void {
+    const isShort = memoryHooks.reviewGrowth!(review, defersSample(Pursued.Growth));
+    const limit = state[Slot.Sampling] ? undefined : limits.ambient.imposed;
+    if (!limit) return;
+    const stall = (limit.stall ??= new Stall(limit, native.now()));
+    stall.beginReview(native.now());
+    sampled(stall, depth);
+    if (isShort) stall.awaitCheckpoints();
+  }
+
+  /** The watchdog has found the loop busy for `ms` since it last said so. */
+  function reviewTally(ms: number): void {
+    if (!isListening()) return;
+    if (state[Slot.Tallying] === Tally.Everything)
+      loopTime().chargeSample(limits, ms, defersSample(Pursued.Sample), review);
+    const { ambient } = limits;
+    if (ambient.purpose !== 'callback' || ambient.stall || ambient.lookAt < Infinity) return;
+    if (native.now() - ambient.start < LEAST_SIGHTED_MS) return;
+    const { noteSighting } = require('./hot-spots/usual-times.js') as typeof import('./hot-spots/usual-times.js');
+    noteSighting(ambient, readStack(native, __filename, SIGHTED_FRAMES));
+  }
+
+  function strikePursued({ cause }: Pursuit, stack: Stack): Overrun {
+    const limit = Object.assign(new Limit('imposed', native.now(), 0), { cause, owner: inheritedOwner() });
+    return strike(limit, stack);
+  }
+
+  function review(occasion?: Occasion, subject?: unknown): unknown {
+    if (occasion === undefined) return undefined;
+    const aimed = aim;
+    aim = looked = undefined;
+    isAtCheckpoint = occasion <= Occasion.Catch;
+    overflows.unprepare();
+    switch (occasion) {
+      case Occasion.Struck:
+        return aimed && overflows.expect(strike(aimed.limit, aimed.stack));
+      case Occasion.Rejected:
+        return overflows.reveal(subject);
+      case Occasion.Ignored:
+        return reviewIgnored(subject as [unknown, number]);
+      case Occasion.Sample:
+        return siblings.separate();
+      case Occasion.SeveralCallbacks:
+        return reviewSeveralCallbacks();
+      case Occasion.Tally:
+        return reviewTally(subject as number);
+      case Occasion.Growth:
+        return reviewGrowth(subject as number | undefined);
+      case Occasion.Turn:
+      case Occasion.Entry: {
+        if (state[Slot.Pursuing] !== 0) takeDeferredSamples();
+        const pursuit = currentPursuit();
+        const stack = pursuit && readStack(native, __filename);
+        if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return strikePursued(pursuit, stack);
+        break;
+      }
+      case Occasion.Catch:
+        overflows.reveal(subject);
+        if (subject === unwinding && unwinding !== undefined && isRecursing(readStack(native, __filename)))
+          return subject;
+    }
+    const began = native.now();
+    const beat = alarm[Cell.Beat];
+    const stall = currentStall(began);
+    if (!stall) return undefined;
+    stall.beginReview(began);
+    const answer = reviewStall(stall, occasion, subject);
+    stall.endReview(native.now());
+    if (stall.limit.stall) state[Slot.BeatPeriod] = stall.beatMs;
+    // After a review that outlasted its beat, the code must get on before it is asked about again.
+    if (occasion !== Occasion.Interrupt && alarm[Cell.Beat] !== beat)
+      alarm[Cell.LoopLooks] = alarm[Cell.EntryLooks] = 0;
+    return answer;
+  }
+
+  function reviewNow(stall: Stall): Overrun | undefined {
+    const { limit } = stall;
+    const stack = limit.deadline <= native.now() ? sampled(stall) : undefined;
+    return stack && limit.allowsErrorAt(stack) ? strike(limit, stack) : undefined;
+  }
+
+  function reviewStall(stall: Stall, occasion: Occasion, subject: unknown): unknown {
+    switch (occasion) {
+      case Occasion.Turn:
+        return reviewTurn(stall, subject as LoopRecord);
+      case Occasion.Entry:
+        return reviewEntry(stall);
+      case Occasion.Catch:
+        return reviewCatch(stall, subject);
+      case Occasion.Interrupt:
+        return reviewInterrupt(stall, subject as number);
+      case Occasion.Now:
+        return reviewNow(stall);
+    }
+  }
+
+  return review;
+}

@@ -1,0 +1,46 @@
+// The one description of what code asks to do. Guards and ready-made policies turn a call's arguments into these.
+
+/** The permissions that Deno's flags cover. */
+export const FLAG_PERMISSIONS = ['read', 'write', 'net', 'env', 'run', 'sys', 'ffi', 'hrtime'] as const;
+export const PERMISSIONS = [...FLAG_PERMISSIONS, 'eval', 'worker', 'inspector', 'loader'] as const;
+export type Permission = (typeof PERMISSIONS)[number];
+
+export type UseKind =
+  /** A variable, a fact about the system, or a permission that has no resource. */
+  | 'name'
+  /** Something that no list can describe, so only a grant of `true` with no exceptions allows it. */
+  | 'anything'
+  /** A change to a variable. */
+  | 'setting'
+  | 'file'
+  | 'folder'
+  /** A path and everything under it. */
+  | 'tree'
+  /** Whether a path exists, and its size and times. */
+  | 'metadata'
+  /** A path whose last six letters will be random. */
+  | 'temporary'
+  | 'connect'
+  | 'listen'
+  | 'lookup'
+  /** An address that a name led to. Grants go by the name, so only exceptions apply. */
+  | 'resolved'
+  | 'socket-file'
+  | 'program'
+  /** A program named in a shell command, which a grant of the shell covers too. */
+  | 'shell-program';
+
+/** One thing that code asks to do. Paths have no links in them, and addresses are a canonical `host:port`. */
+export interface Use {
+  permission: Permission;
+  kind: UseKind;
+  resource: string;
+}
+
+/** A list from the config, ready to be asked. */
+export interface Matcher {
+  /** The entry, as written, that allows `use`. */
+  covering(use: Use): string | undefined;
+  /** The entry, as written, that `use` would reach if the list holds exceptions. */
+  touching(use: Use): string | undefined;
+}

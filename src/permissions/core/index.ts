@@ -1,9 +1,0 @@
-export { CallStack, isOwnScript, isReservedName } from './call-stack.js';
-export { ClockReaders, FINE_CLOCK } from './clock-readers.js';
-export { isStringLiteral } from './exemptions.js';
-export * as files from './files.js';
-export { Judge } from './judge.js';
-export { PackageFolders, manifestFolder } from './package-folders.js';
-export { Principals, standIn, trusted } from './principals.js';
-
-export const programs = (): typeof import('./program-matcher.js') => require('./program-matcher.js');

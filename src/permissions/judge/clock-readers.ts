@@ -1,0 +1,28 @@
+import type { AnyFunction } from '../../kernel/primordials.js';
+import type { Judge } from './judge.js';
+import type { Principal } from './principals.js';
+import type { Use } from '../../io/use.js';
+
+export const FINE_CLOCK: Use = { permission: 'hrtime', kind: 'name', resource: 'a high-resolution clock' };
+
+/** Judges readings of a fine clock, which some programs take dozens of times for each request. */
+export class ClockReaders {
+  /** Scripts whose right to the clock does not depend on who calls them. */
+  readonly #cleared = new Set<string | undefined>();
+  #revision = 0;
+
+  constructor(readonly judge: Judge) {}
+
+  /** The reader, if it is refused. `script` is that of the direct caller of `clock`, where that is known. */
+  refused(clock: AnyFunction, script: string | undefined): Principal | undefined {
+    const { principals, stack } = this.judge;
+    if (this.#revision === principals.revision && this.#cleared.has(script)) return undefined;
+    const { searches } = stack;
+    const actor = stack.readerIn(script) ?? stack.caller(clock, 'hrtime');
+    if (this.judge.refusal(actor, FINE_CLOCK, clock)) return actor;
+    if (this.#revision !== principals.revision) this.#cleared.clear();
+    this.#revision = principals.revision;
+    if (stack.searches === searches) this.#cleared.add(script);
+    return undefined;
+  }
+}

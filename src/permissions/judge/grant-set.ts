@@ -1,0 +1,102 @@
+import type { Grant, GrantTable, Grants } from '../../config/sections/permissions.js';
+import type { Permission, Matcher, Use } from '../../io/use.js';
+import { PathMatcher, type Places } from '../../io/path-matcher.js';
+
+class NameMatcher implements Matcher {
+  readonly #names: Set<string>;
+  readonly #wildcards: string[];
+
+  constructor(entries: readonly string[]) {
+    this.#names = new Set(entries);
+    this.#wildcards = entries.filter((entry) => entry.endsWith('*'));
+  }
+
+  covering({ resource }: Use): string | undefined {
+    return this.#names.has(resource)
+      ? resource
+      : this.#wildcards.find((entry) => resource.startsWith(entry.slice(0, -1)));
+  }
+
+  touching(use: Use): string | undefined {
+    return this.covering(use);
+  }
+}
+
+function compile(permission: Permission, entries: string[], places: Places): Matcher {
+  if (permission === 'env' || permission === 'sys') return new NameMatcher(entries);
+  if (permission === 'net') {
+    return new (require('../../io/address-matcher.js') as typeof import('../../io/address-matcher.js')).AddressMatcher(
+      entries,
+      places,
+    );
+  }
+  if (permission === 'run') {
+    return new (require('../../io/program-matcher.js') as typeof import('../../io/program-matcher.js')).ProgramMatcher(
+      entries,
+      places,
+    );
+  }
+  return new PathMatcher(entries, places);
+}
+
+function compileTable(table: GrantTable, places: Places): Map<Permission, Matcher | true> {
+  const compiled = new Map<Permission, Matcher | true>();
+  for (const key of Object.keys(table)) {
+    if (key === 'deny' || key === 'dependencies') continue;
+    const permission = key as Permission;
+    const grant = table[permission] as Grant;
+    if (grant === true) compiled.set(permission, true);
+    else if (grant && grant.length > 0) compiled.set(permission, compile(permission, [...grant], places));
+  }
+  return compiled;
+}
+
+/** One entry of the policy: what it allows, and its exceptions. */
+export class GrantSet {
+  readonly #allowed: Map<Permission, Matcher | true>;
+  readonly #denied: Map<Permission, Matcher | true>;
+  readonly #used = new Map<Permission, Set<string | true>>();
+
+  constructor(
+    readonly holder: string,
+    grants: Grants,
+    places: Places,
+  ) {
+    this.#allowed = compileTable(grants, places);
+    this.#denied = compileTable(Object.hasOwn(grants, 'deny') ? grants.deny! : {}, places);
+  }
+
+  get hasExceptions(): boolean {
+    return this.#denied.size > 0;
+  }
+
+  /** The entry that allows `use`. With `floor`, it must name that path or one below it. */
+  allowing(use: Use, floor?: string): string | true | undefined {
+    const matcher = this.#allowed.get(use.permission);
+    if (floor !== undefined) return matcher instanceof PathMatcher ? matcher.covering(use, floor) : undefined;
+    if (matcher === true) return true;
+    if (use.kind === 'anything') return undefined;
+    return matcher?.covering(use) ?? (use.kind === 'metadata' ? this.#onTheWay(use.resource) : undefined);
+  }
+
+  /** Libraries look at each folder on the way to the one that they were granted. */
+  #onTheWay(folder: string): string | undefined {
+    const leadsOn = (matcher: Matcher | true | undefined): boolean =>
+      matcher instanceof PathMatcher && matcher.leadingFrom(folder) !== undefined;
+    return leadsOn(this.#allowed.get('read')) || leadsOn(this.#allowed.get('write')) ? '' : undefined;
+  }
+
+  denies(use: Use): boolean {
+    const matcher = this.#denied.get(use.permission);
+    return (
+      matcher !== undefined && (matcher === true || use.kind === 'anything' || matcher.touching(use) !== undefined)
+    );
+  }
+
+  /** True the first time that it is told of an entry. */
+  noteUse(permission: Permission, entry: string | true): boolean {
+    let used = this.#used.get(permission);
+    if (!used) this.#used.set(permission, (used = new Set([''])));
+    return !used.has(entry) && Boolean(used.add(entry));
+  }
+}

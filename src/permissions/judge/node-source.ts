@@ -1,0 +1,33 @@
+// The source of Node's own modules, which tells what a frame of Node's is doing.
+import { unguarded } from '../../host/wrap.js';
+import { attempt } from '../../host/paths.js';
+
+const binding = unguarded((process as unknown as { binding(name: string): Record<string, unknown> }).binding);
+const sources = new Map<string, unknown>();
+/** Held weakly, since V8 would count its 10 MB toward each garbage collection. */
+let lastTable: WeakRef<Record<string, unknown>> | undefined;
+
+/** Each call gives a new table, so the program cannot edit this one. Node's `--permission` refuses the call. */
+function readSources(): Record<string, unknown> {
+  const { noDeprecation } = process;
+  const isMuted = noDeprecation || Reflect.set(process, 'noDeprecation', true);
+  const table = attempt(() => binding('natives')) ?? {};
+  if (isMuted && !noDeprecation) Reflect.deleteProperty(process, 'noDeprecation');
+  lastTable = new WeakRef(table);
+  return table;
+}
+
+export interface SourceLine {
+  whole: string;
+  /** From the position on. For a call, that is the name of the function. */
+  rest: string;
+}
+
+/** The line at an offset of a script such as `node:fs`. Undefined where Node does not show its source. */
+export function lineOfNode(script: string, position: number): SourceLine | undefined {
+  if (!sources.has(script)) sources.set(script, (lastTable?.deref() ?? readSources())[script.slice('node:'.length)]);
+  const source = sources.get(script);
+  if (typeof source !== 'string') return undefined;
+  const end = source.indexOf('\n', position);
+  return { whole: source.slice(source.lastIndexOf('\n', position) + 1, end), rest: source.slice(position, end) };
+}

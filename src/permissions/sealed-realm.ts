@@ -1,0 +1,32 @@
+// Decisions are made in a realm of their own. Code that edits Array.prototype, String.prototype or
+// Error.prepareStackTrace in the program's realm cannot bend them.
+import path from 'node:path';
+import vm from 'node:vm';
+import { ownCode } from '../host/native.js';
+import { loadOwnModule, ownSource } from '../host/own-modules.js';
+import { unguarded } from '../host/wrap.js';
+
+const compileFunction = unguarded(vm.compileFunction);
+const getBuiltinModule = unguarded(process.getBuiltinModule);
+const { dirname, join } = path;
+
+/** The Judge, and what it knows of paths, packages and addresses. The rest of Stanchion has its own copy of the latter. */
+const SEALED = /^(permissions.judge.|identity.|io.|host.paths\.|kernel.realm-intrinsics\.)/;
+
+// A context that wraps an object would look each of its globals up through that object.
+const realm = Object.assign(vm.createContext(vm.constants.DONT_CONTEXTIFY), { process, URL, Buffer });
+const loaded = Object.create(null) as Record<string, object | undefined>;
+
+function load(filename: string): unknown {
+  if (!SEALED.test(filename.slice(ownCode.length))) return loadOwnModule(filename);
+  if (!loaded[filename]) {
+    const folder = dirname(filename);
+    const require = (id: string): unknown => (id[0] === '.' ? load(join(folder, id)) : getBuiltinModule(id));
+    const options = { filename, parsingContext: realm };
+    const run = compileFunction(ownSource(filename), ['exports', 'require', '__dirname'], options);
+    run((loaded[filename] = Object.create(null)), require, folder);
+  }
+  return loaded[filename];
+}
+
+export const core = load(join(__dirname, './judge/index.js')) as typeof import('./judge/index.js');

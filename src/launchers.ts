@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { ownCode } from './host/native.js';
-import { installedName } from './identity/installed-name.js';
+import { installedName } from './identity/package-folders.js';
 import { readLineage } from './permissions/inheritance.js';
 
 const PACKAGE_MANAGERS = new Set(['npm', 'pnpm', 'yarn', 'corepack']);

@@ -1,5 +1,7 @@
 import { activate } from './config/active.js';
 import type { Settings } from './config/settings.js';
+import { isInstalled, noteModule, setProject } from './identity/packages.js';
+import { onModuleSource } from './loader/pipeline.js';
 import { spareRequireDuringStartUp } from './loader/import-hooks.js';
 import { installMemoryGuard } from './budgets/memory/install.js';
 import { installLogging, installOperations } from './operations/install.js';
@@ -14,9 +16,19 @@ import { installCallbackTimeouts } from './budgets/time/install.js';
 import { installTaskTimeouts } from './budgets/time/tasks/install.js';
 import { installUnwinding } from './requests/unwinding/install.js';
 
+/** Under pnpm, finding the links to installed packages takes long, so that is done only if a budget names one. */
+function identifyPackages({ root, config }: Settings): void {
+  setProject(root);
+  onModuleSource((source, { filename, scriptName }) => {
+    if (filename && (config.timeouts?.packages || !isInstalled(filename))) noteModule(filename, scriptName);
+    return source;
+  });
+}
+
 /** Turns on every protection for this thread. Each feature loads the rest of its code only if it is configured. */
 export function protect(settings: Settings): void {
   activate(settings);
+  identifyPackages(settings);
   installLogging(settings);
   installOwnership(settings);
   installCallbackTimeouts(settings);

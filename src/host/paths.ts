@@ -1,10 +1,10 @@
-// The file system as the checks see it. Captured before the guards go on, so that no check sets off another.
+// Paths as the kernel understands them. These use the functions behind the guards, so that no check sets off another.
 import fs from 'node:fs';
 import path from 'node:path';
 import { unguarded } from './wrap.js';
 import { withSpareDescriptor } from './spare-descriptor.js';
 
-export const { basename, delimiter, dirname, isAbsolute, join, parse, relative, resolve, sep } = path;
+export const { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } = path;
 export const lstat = unguarded(fs.lstatSync);
 export const stat = unguarded(fs.statSync);
 const readdir = unguarded(fs.readdirSync);
@@ -16,7 +16,7 @@ const { cwd: existingCwd } = process;
 export const MODULES = `${sep}node_modules${sep}`;
 
 const MAX_LINKS = 40;
-const SEPARATOR = sep === '/' ? '/' : /[\\/]/;
+const { S_IFMT, S_IFLNK } = fs.constants;
 
 export function attempt<Result>(action: () => Result): Result | undefined {
   try {
@@ -51,19 +51,20 @@ export function* upFrom(start: string): Generator<string> {
 /** Relative paths still start from a working directory that has been removed. */
 const cwd = (): string => attempt(existingCwd) ?? readlink('/proc/self/cwd').replace(/ \(deleted\)$/, '');
 
-/** Follows a path as the kernel does, one name at a time, so that it also works for one that does not exist yet. */
+/**
+ * Follows a path as the kernel does, one name at a time, so that it also works for one that does not exist yet. It uses
+ * no arrays and no methods of `Stats`, whose prototypes a package could have changed.
+ */
 function walk(file: string, onDetour?: (missing: string) => void): string {
-  const start = (text: string): [string, string[]] => {
-    const { root } = parse(text);
-    return [root, text.slice(root.length).split(SEPARATOR).reverse()];
-  };
-  const [root, pending] = start(isAbsolute(file) ? file : `${cwd()}${sep}${file}`);
-  let current = root;
+  let pending = isAbsolute(file) ? file : `${cwd()}${sep}${file}`;
+  let current: string = sep;
   let links = 0;
   /** How many of the last names in `current` are missing. Nothing below those is looked up: a URL may hold thousands. */
   let missing = 0;
-  while (pending.length > 0) {
-    const name = pending.pop()!;
+  while (pending !== '') {
+    const end = pending.indexOf(sep);
+    const name = end < 0 ? pending : pending.slice(0, end);
+    pending = pending.slice(name.length + 1);
     if (name === '' || name === '.') continue;
     if (name === '..') {
       if (onDetour && !exists(current)) onDetour(current);
@@ -71,17 +72,13 @@ function walk(file: string, onDetour?: (missing: string) => void): string {
       if (missing > 0) missing--;
       continue;
     }
-    const next = missing === 0 && current.endsWith(sep) ? current + name : current + sep + name;
-    const stats = missing === 0 ? attempt(() => lstat(next, { throwIfNoEntry: false })) : undefined;
-    if (!stats) missing++;
-    const target = stats?.isSymbolicLink() && links++ < MAX_LINKS ? attempt(() => readlink(next)) : undefined;
-    if (target === undefined) {
-      current = next;
-      continue;
-    }
-    const [targetRoot, names] = start(target);
-    if (targetRoot !== '') current = targetRoot;
-    pending.push(...names);
+    const next = missing === 0 && current === sep ? current + name : current + sep + name;
+    const mode = missing === 0 ? attempt(() => lstat(next, { throwIfNoEntry: false }))?.mode : undefined;
+    if (mode === undefined) missing++;
+    const target = (mode! & S_IFMT) === S_IFLNK && links++ < MAX_LINKS ? attempt(() => readlink(next)) : undefined;
+    if (target === undefined) current = next;
+    else pending = `${target}${sep}${pending}`;
+    if (target?.startsWith(sep)) current = sep;
   }
   return current;
 }
@@ -103,9 +100,7 @@ export function realPathOfLink(file: string): string {
   return join(realPath(dirname(file)), name);
 }
 
-/** The missing folders that a path enters and leaves again, which a recursive mkdir would create. */
-export function detours(file: string): string[] {
-  const missing: string[] = [];
-  if (file.includes('..')) walk(file, (folder) => missing.push(folder));
-  return missing;
+/** Tells `note` each missing folder that a path enters and leaves again, which a recursive mkdir would create. */
+export function findDetours(file: string, note: (folder: string) => void): void {
+  if (file.includes('..')) walk(file, note);
 }

@@ -1,4 +1,4 @@
-import { installedName } from './installed-name.js';
+// The rules that give a file its package.
 import { findPackage } from './dependency-graph.js';
 import { MODULES, dirname, entriesOf, exists, isInside, join, realPath, sep, upFrom } from '../host/paths.js';
 
@@ -8,6 +8,11 @@ export interface InstalledPackage {
 }
 
 const STORE = `${MODULES}.pnpm${sep}`;
+
+/** The name that the path itself gives: that of the folder in the innermost node_modules. */
+export function installedName(file: string): string | undefined {
+  return /.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)[\\/]/s.exec(file)?.[1]?.replace('\\', '/');
+}
 
 /** The nearest folder at or above `start` that has a package.json. */
 export function manifestFolder(start: string): string | undefined {

@@ -1,4 +1,5 @@
-import { type AddressRule, addressBits, parseAddressRule } from './address.js';
+// Matches a use of the network against a `net` list.
+import { type AddressRule, namesHost, parseAddressRule } from './address.js';
 import { PathMatcher, type Places } from './path-matcher.js';
 import type { Matcher, Use } from './use.js';
 
@@ -9,15 +10,6 @@ const EVERY_INTERFACE = ['0.0.0.0', '[::]'];
 function splitAddress({ kind, resource }: Use): [host: string, port: number | undefined] {
   const colon = resource.lastIndexOf(':');
   return kind === 'lookup' ? [resource, undefined] : [resource.slice(0, colon), Number(resource.slice(colon + 1))];
-}
-
-export function namesHost(rule: AddressRule, host: string): boolean {
-  if (rule.prefixBits !== undefined) {
-    const [bits, shift] = [addressBits(host), BigInt(128 - rule.prefixBits)];
-    return bits !== undefined && bits >> shift === addressBits(rule.host)! >> shift;
-  }
-  if (rule.host.startsWith('*.')) return host.endsWith(rule.host.slice(1)) || host === rule.host.slice(2);
-  return rule.host === '*' || rule.host === host;
 }
 
 /** Frameworks turn `localhost` into either address, and one interface is less than all of them. */

@@ -1,3 +1,5 @@
+// The one reading of hosts, addresses and subnets: for grants, policies, bans and proxies alike.
+
 /** One entry of a `net` list. */
 export interface AddressRule {
   /** `any` is Deno's plain `host[:port]`, which covers connecting, listening and looking the name up. */
@@ -9,8 +11,6 @@ export interface AddressRule {
   prefixBits: number | undefined;
 }
 
-const Url = URL;
-
 /** The one spelling of a host: lower case, punycode, IPv4 in dotted decimal, IPv6 in brackets. */
 export function canonicalHost(host: string): string | undefined {
   if (host === '' || /[\s/\\?#@*\0]/.test(host)) return undefined;
@@ -18,7 +18,7 @@ export function canonicalHost(host: string): string | undefined {
   if (!isIPv6 && host.includes('%')) return undefined;
   let name: string;
   try {
-    name = new Url(`http://${isIPv6 ? `[${host.replace(/^\[(.*)\]$/, '$1').replace(/%.*/, '')}]` : host}`).hostname;
+    name = new URL(`http://${isIPv6 ? `[${host.replace(/^\[(.*)\]$/, '$1').replace(/%.*/, '')}]` : host}`).hostname;
   } catch {
     return undefined;
   }
@@ -63,3 +63,29 @@ export function parseAddressRule(entry: string): AddressRule | undefined {
   if (host === undefined || /[,;'"]/.test(host)) return undefined;
   return { scope, host: wildcard + host, port, prefixBits: undefined };
 }
+
+/** Whether a rule covers a canonical host. */
+export function namesHost(rule: AddressRule, host: string): boolean {
+  if (rule.prefixBits !== undefined) {
+    const [bits, shift] = [addressBits(host), BigInt(128 - rule.prefixBits)];
+    return bits !== undefined && bits >> shift === addressBits(rule.host)! >> shift;
+  }
+  if (rule.host.startsWith('*.')) return host.endsWith(rule.host.slice(1)) || host === rule.host.slice(2);
+  return rule.host === '*' || rule.host === host;
+}
+
+/** An IP address in its one spelling. Unlike a URL, this takes IPv4 only as four decimal numbers. */
+export function canonicalAddress(text: string): string | undefined {
+  const host = canonicalHost(text);
+  return text.includes(':') || (host === text && addressBits(text) !== undefined) ? host : undefined;
+}
+
+/** Reads an IP address, or a range such as `10.0.0.0/8`. */
+export function parseSubnet(text: string): AddressRule | undefined {
+  const [, address = '', prefix] = /^([^/%[]+)(\/\d{1,3})?$/.exec(text.trim()) ?? [];
+  if (canonicalAddress(address) === undefined) return undefined;
+  return parseAddressRule(address + (prefix ?? (address.includes(':') ? '/128' : '/32')));
+}
+
+export const isInSubnets = (address: string, subnets: readonly AddressRule[]): boolean =>
+  subnets.some((subnet) => namesHost(subnet, address));

@@ -1,3 +1,5 @@
+// Node's file operations, and which of their arguments name a file.
+
 export type Access = 'read' | 'write';
 
 /**
@@ -49,4 +51,10 @@ export const FILE_OPERATIONS: readonly FileOperation[] = [
 export const UNPOOLED_FILE_OPERATIONS: readonly FileOperation[] = [
   ...operations('openAsBlob watch watchFile', path('read')),
   ...operations('mkdtempDisposable mkstemp', path('write')),
+];
+
+/** These open their file later, by one of the operations above. */
+export const STREAM_OPERATIONS: readonly FileOperation[] = [
+  ...operations('createReadStream ReadStream FileReadStream', either('read')),
+  ...operations('createWriteStream WriteStream FileWriteStream', either('write')),
 ];

@@ -37,6 +37,9 @@ export interface Use {
   resource: string;
 }
 
+/** Whoever decides on a use gives a reason to refuse it, or nothing. */
+export type Refuse<Refusal> = (use: Use) => Refusal | undefined;
+
 /** A list from the config, ready to be asked. */
 export interface Matcher {
   /** The entry, as written, that allows `use`. */

@@ -1,7 +1,6 @@
 // Stanchion's one registration with `module.registerHooks`, which it needs only for ES modules.
 import Module from 'node:module';
-import { type AnyFunction, apply } from '../kernel/primordials.js';
-import { wrapBuiltin, wrapBuiltins, unguarded } from '../host/wrap.js';
+import { wrapBuiltin, unguarded } from '../host/wrap.js';
 
 const register = Module.registerHooks && unguarded(Module.registerHooks);
 const { setImmediate } = globalThis;
@@ -21,33 +20,21 @@ function moveToFront(): void {
   setRegistered(true);
 }
 
-const runningWithHooks =
-  (wanted: boolean) =>
-  (next: AnyFunction): AnyFunction =>
-    function (this: unknown, ...args: unknown[]): unknown {
-      if (!startingUp) return apply(next, this, args);
-      const were = registration !== undefined;
-      setRegistered(wanted);
-      try {
-        return apply(next, this, args);
-      } finally {
-        setRegistered(were);
-      }
-    };
-
 /**
  * Any hook sends every `require` down a slower path, which adds an eighth to start-up. So the hooks are off while
  * Node looks for a CommonJS file, and on while one runs. That ends with the first turn of the event loop, before any
  * client can have had a say.
  */
 export function spareRequireDuringStartUp(): void {
-  if (!installed) return;
-  startingUp = true;
-  setImmediate(() => (startingUp = false)).unref();
-  wrapBuiltins(() => {
-    wrapBuiltin(Module, '_load', runningWithHooks(false));
-    wrapBuiltin(Module.prototype, '_compile', runningWithHooks(true));
-  });
+  startingUp = installed;
+  if (startingUp) setImmediate(() => (startingUp = false)).unref();
+}
+
+/** Turns the hooks on or off, if start-up is still under way. Gives the state to put back. */
+export function switchHooksAtStartUp(wanted: boolean): boolean {
+  const were = registration !== undefined;
+  if (startingUp) setRegistered(wanted);
+  return were;
 }
 
 /** Sets Stanchion's `load` or `resolve` hook. False where this Node has no such hooks. */

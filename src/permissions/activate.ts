@@ -3,6 +3,7 @@ import type { GrantTable, Grants } from '../config/sections/permissions.js';
 import { PERMISSIONS } from '../io/use.js';
 import type { Settings } from '../config/settings.js';
 import { ownCode } from '../host/native.js';
+import { findAppFolders, setProject } from '../identity/packages.js';
 import { publish, warn } from '../kernel/events.js';
 import { type Authority, authority } from './authority.js';
 import { warnIfYarnLayout } from './bundles.js';
@@ -16,13 +17,6 @@ import { standardFolders } from './places.js';
 import { core } from './sealed-realm.js';
 
 const { realPath } = core.files;
-
-/** A package that is run as the entry, such as a test runner, is still a package. */
-function findAppFolders(root: string): string[] {
-  const entry = process.argv[1] && path.isAbsolute(process.argv[1]) ? realPath(process.argv[1]) : undefined;
-  const starts = [realPath(process.cwd()), ...(entry && !entry.includes('node_modules') ? [entry] : [])];
-  return [...new Set([root, ...starts.flatMap((start) => core.manifestFolder(start) ?? [])])];
-}
 
 function announce({ app, unowned, packages = new Map() }: PolicySection): void {
   const table = (grants: Grants): GrantTable =>
@@ -58,6 +52,7 @@ export function activatePermissions(settings: Settings): void {
   const root = realPath(settings.root);
   const appFolders = lineage?.appFolders ?? findAppFolders(root);
   const places: Places = { ...standardFolders(root, realPath), packages: new core.PackageFolders(appFolders) };
+  setProject(root, places.packages);
   const recorder = learnText
     ? new (require('./learn/recorder.js') as typeof import('./learn/recorder.js')).Recorder(learnText, places)
     : undefined;

@@ -78,3 +78,13 @@ export function demand(guard: AnyFunction, permission: Permission, kind: UseKind
   const error = check(callAt(guard, permission), { permission, kind, resource }, guard);
   if (error) throw error;
 }
+
+/** Throws unless the caller of `guard` may use every variable. `why` stands in for their names. */
+export function demandEveryVariable(guard: AnyFunction, why: string): void {
+  const error = check(callBy(authority.stack.caller(guard), guard), {
+    permission: 'env',
+    kind: 'anything',
+    resource: why,
+  });
+  if (error) throw error;
+}

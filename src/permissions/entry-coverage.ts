@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import { type Grant, PATH_PERMISSIONS } from '../config/sections/permissions.js';
 import type { Permission } from '../io/use.js';
-import { parseAddressRule } from '../io/address.js';
-import { listensWithin, namesHost } from '../io/address-matcher.js';
+import { namesHost, parseAddressRule } from '../io/address.js';
+import { listensWithin } from '../io/address-matcher.js';
 
 const anchorOf = (entry: string): string => /^(\/|~(?=\/|$)|\$TMPDIR(?=\/|$))/.exec(entry)?.[0] ?? '.';
 const climbs = (relative: string): number => /^(\.\.(\/|$))*/.exec(relative)![0].split('..').length - 1;

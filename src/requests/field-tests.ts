@@ -1,6 +1,6 @@
 // Tells `error.code === 'ERR_STANCHION_TIMEOUT'` from `console.log(error.code)`, by the source around the read.
-import { onModuleSource } from '../loader/sources.js';
-import { installedName } from '../identity/installed-name.js';
+import { onModuleSource } from '../loader/pipeline.js';
+import { isInstalled } from '../identity/packages.js';
 
 export type Field = 'code' | 'name';
 
@@ -53,7 +53,7 @@ const scripts = new Map<string, Script>();
 /** Call it after every step that changes source, so that offsets match. */
 export function keepProgramSources(): void {
   onModuleSource((source, { scriptName }) => {
-    if (installedName(scriptName) === undefined || source.includes(CODE_PREFIX)) {
+    if (!isInstalled(scriptName) || source.includes(CODE_PREFIX)) {
       scripts.set(scriptName, { source, mentions: Object.create(null) });
     }
     return source;
@@ -83,7 +83,7 @@ function anyScriptHas(mention: keyof Mentions, telling: Telling): boolean {
 
 /** The program's code that did not load as a module, such as Next.js middleware, which runs in `vm`. */
 const isUnseen = (script: string): boolean =>
-  script !== '' && !/^(node|wasm):/.test(script) && !scripts.has(script) && installedName(script) === undefined;
+  script !== '' && !/^(node|wasm):/.test(script) && !scripts.has(script) && !isInstalled(script);
 
 /** Whether any code could be testing for this value. `running` lists the scripts on the stack. */
 export const mayTest = (telling: Telling, running: string[]): boolean =>
@@ -94,7 +94,7 @@ export function isTest(telling: Telling, { script: name, offset, column }: Read)
   const script = scripts.get(name);
   if (!script) return isUnseen(name);
   // Packages have timeouts of their own with the same name.
-  if (telling.field === 'name' && installedName(name) !== undefined) return false;
+  if (telling.field === 'name' && isInstalled(name)) return false;
   const { source } = script;
   const { any, indirect } = mentionsIn(script, telling);
   // A loader that ran later has moved the code, so only the file is known.

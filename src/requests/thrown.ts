@@ -2,7 +2,7 @@
 import { inspect } from 'node:util';
 import { culpritOf } from '../identity/culprit.js';
 import { ownCode } from '../host/native.js';
-import { installedName } from '../identity/installed-name.js';
+import { packageOfScript } from '../identity/packages.js';
 
 const MAX_SUMMARY = 500;
 
@@ -47,6 +47,6 @@ export function describeThrown(thrown: unknown): ThrownFacts {
     name: name?.slice(0, 100),
     code: code?.slice(0, 100),
     stack,
-    package: installedName(culpritOf(stack) ?? ''),
+    package: packageOfScript(culpritOf(stack)),
   };
 }

@@ -4,11 +4,12 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { internal } from './support/product.mjs';
 
-const { addressKey, networkMatcher, parseAddress } = internal('operations/offenders/address');
+const { addressKey, parseAddress } = internal('operations/offenders/address');
+const { isInSubnets, parseSubnet } = internal('io/address');
 const { nearestClient } = internal('operations/offenders/forwarded');
 const { BanTable } = internal('operations/offenders/table');
 const { routeBudgets } = internal('operations/budgets/routes');
-const { culpritOf } = internal('host/culprit');
+const { culpritOf } = internal('identity/culprit');
 const { parseConfig } = internal('config/file');
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 1, numRuns: 500 });
@@ -36,7 +37,7 @@ test("ranges match as Node's BlockList does", () => {
       const [address, other] = [spell(start), spell(start ^ (1n << BigInt(flipped)))];
       const list = new BlockList();
       list.addSubnet(address, bits, family);
-      assert.equal(networkMatcher([{ address, bits }])(parseAddress(other)), list.check(other, family));
+      assert.equal(isInSubnets(parseAddress(other), [parseSubnet(`${address}/${bits}`)]), list.check(other, family));
     });
   }
 });

@@ -62,9 +62,9 @@ export class Source {
     this.name = name;
     this.rewrites = rewrites;
     /** The file runs in a realm of its own, whose built-ins nobody can reach. Only what it is given can be polluted. */
-    this.isSealed = name.startsWith('permissions/judge/');
+    this.isSealed = /^permissions\/judge\/(?!grant-set)/.test(name);
     /** The Judge uses the file too, so it takes its built-ins from whichever realm loads it. See permissions/sealed-realm.ts. */
-    this.followsRealm = this.isSealed || /^(identity\/|io\/|host\/paths\.)/.test(name);
+    this.followsRealm = /^(permissions\/judge\/|identity\/|io\/|host\/paths\.)/.test(name);
   }
 
   /** @param {string} name */

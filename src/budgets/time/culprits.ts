@@ -1,6 +1,6 @@
 // The rules for where an overdue callback's error may be thrown. A length is how long the code there has been seen
 // running, as a share of the wait for that kind of place. At 1 it is struck.
-import { installedName } from '../../identity/installed-name.js';
+import { isInstalled } from '../../identity/packages.js';
 import type { LoopRecord } from './checkpoints/realm.js';
 import { isProgram } from '../../host/native.js';
 import type { Frame, Stack } from './frames.js';
@@ -49,7 +49,7 @@ function callerOf({ frames }: Stack): Frame | undefined {
  */
 function lengthOfAllocatingFile(stall: Stall, { frames }: Stack): number {
   const file = frames[0]?.file;
-  if (stall.limit.purpose !== 'imposed' || file === undefined || installedName(file) === undefined) return 0;
+  if (stall.limit.purpose !== 'imposed' || file === undefined || !isInstalled(file)) return 0;
   return Math.max(...frames.map((frame) => (frame.file === file ? stall.presentBeforeAlarm(frame) : 0)));
 }
 
@@ -65,7 +65,7 @@ export function lengthOfEntry(stall: Stall, stack: Stack): number {
   const caller = callerOf(stack);
   let wait = Wait.Checkpoint;
   if (caller && stall.presentFor(caller) < stall.recurringFor(top)) wait = Wait.NestedEntry;
-  else if (!caller && installedName(top.file) !== undefined) wait = Wait.PackageContinuation;
+  else if (!caller && isInstalled(top.file)) wait = Wait.PackageContinuation;
   return Math.max(stall.recurringFor(top) / wait, stall.presentFor(top) / Wait.Checkpoint);
 }
 

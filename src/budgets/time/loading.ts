@@ -1,9 +1,6 @@
 // Loading a module has the start-up budget, wherever it happens, and is not charged to the callback that asked.
-import Module from 'node:module';
 import { Slot } from '../../host/interrupt.js';
-import { wrapBuiltin } from '../../host/wrap.js';
-import { onModuleSource } from '../../loader/sources.js';
-import { apply } from '../../kernel/primordials.js';
+import { onModuleSource, onRequire } from '../../loader/pipeline.js';
 import { Limit, type Limits } from './limits.js';
 
 /** How long after an ES module was read its evaluation is looked out for. A review always looks. */
@@ -52,20 +49,18 @@ export function installLoadBudget(limits: Limits, ms: number): void {
     return source;
   });
 
-  wrapBuiltin(Module, '_load', (next) => {
-    return function (this: unknown, ...args: unknown[]): unknown {
-      const { ambient } = limits;
-      if (ambient.purpose !== 'callback') return apply(next, this, args);
-      const start = native.now();
-      const compiledBefore = compiled;
-      try {
-        limits.ambient = new Limit('load', start, ms);
-        return apply(next, this, args);
-      } finally {
-        const elapsed = native.now() - start;
-        if (compiled !== compiledBefore || elapsed > CACHED_LOAD_MS) ambient.refund(elapsed);
-        limits.ambient = ambient;
-      }
-    };
+  onRequire((next, call) => {
+    const { ambient } = limits;
+    if (ambient.purpose !== 'callback') return next(call);
+    const start = native.now();
+    const compiledBefore = compiled;
+    try {
+      limits.ambient = new Limit('load', start, ms);
+      return next(call);
+    } finally {
+      const elapsed = native.now() - start;
+      if (compiled !== compiledBefore || elapsed > CACHED_LOAD_MS) ambient.refund(elapsed);
+      limits.ambient = ambient;
+    }
   });
 }

@@ -2,7 +2,7 @@
 // error comes where the request's code keeps coming back: at a loop that goes on from one callback to the next, or at
 // a function that is the first to be entered in each.
 import { Pursued, Slot, interrupt } from '../../host/interrupt.js';
-import { installedName } from '../../identity/installed-name.js';
+import { isInstalled } from '../../identity/packages.js';
 import type { Overrun } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
@@ -35,7 +35,7 @@ export class Pursuit {
     if (seen?.serial === serial) return false;
     const count = (seen?.count ?? 0) + 1;
     this.#sightings.set(place, { count, serial });
-    return count >= (installedName(top.file) === undefined ? CALLBACKS_IN_PROGRAM : CALLBACKS_IN_PACKAGE);
+    return count >= (!isInstalled(top.file) ? CALLBACKS_IN_PROGRAM : CALLBACKS_IN_PACKAGE);
   }
 }
 

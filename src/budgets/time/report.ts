@@ -1,7 +1,7 @@
 import { activeSettings } from '../../config/active.js';
 import { culpritOf } from '../../identity/culprit.js';
 import { Cell } from '../../host/interrupt.js';
-import { installedName } from '../../identity/installed-name.js';
+import { packageOfScript } from '../../identity/packages.js';
 import type { Overrun } from '../../kernel/errors.js';
 import { type Owner, publish } from '../../kernel/events.js';
 import { noteDelivery } from '../../requests/delivery.js';
@@ -35,7 +35,7 @@ function report(type: string, error: Overrun, owner: Owner | undefined, facts: o
   noteDelivery(error, owner);
   alertCatches();
   releaseLeftovers();
-  const fields = { message, name, code, stack, package: installedName(culpritOf(stack) ?? ''), enforced, ...facts };
+  const fields = { message, name, code, stack, package: packageOfScript(culpritOf(stack)), enforced, ...facts };
   noteThrown(error, fields);
   publish(type, fields, owner);
 }

@@ -1,3 +1,4 @@
+import type { AddressRule } from '../../io/address.js';
 import {
   type Reject,
   type Shape,
@@ -19,7 +20,6 @@ import {
 import { suggest } from '../suggest.js';
 
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'QUERY'];
-const ipVersion = (address: string): number => (require('node:net') as typeof import('node:net')).isIP(address);
 const everyMethod = (): string[] => (require('node:http') as typeof import('node:http')).METHODS;
 
 export interface RouteBudget {
@@ -64,25 +64,15 @@ export const budgetFields = {
   packages: described("Callback budgets that apply while a package's code is on the stack.", packages),
 };
 
-export interface Network {
-  address: string;
-  /** How many leading bits count. */
-  bits: number;
+function toNetwork(value: string, reject: Reject): AddressRule {
+  const { parseSubnet } = require('../../io/address.js') as typeof import('../../io/address.js');
+  return parseSubnet(value) ?? reject('must be an IP address or a range, such as "10.0.0.0/8" or "::1".');
 }
 
-function toNetwork(value: string, reject: Reject): Network {
-  const [, address = '', prefix] = /^([^/%]+)(?:\/(\d{1,3}))?$/.exec(value.trim()) ?? [];
-  const version = ipVersion(address);
-  const width = version === 4 ? 32 : 128;
-  const bits = Number(prefix ?? width);
-  if (version === 0 || bits > width) reject('must be an IP address or a range, such as "10.0.0.0/8" or "::1".');
-  return { address, bits };
-}
-
-const proxy = refine(text, (value, reject): Network | 'unix' => {
+const proxy = refine(text, (value, reject): AddressRule | 'unix' => {
   if (value === 'unix') return value;
   const network = toNetwork(value, reject);
-  return network.bits > 0 ? network : reject('would let any client get another banned. List only your proxies.');
+  return !/\/0+\s*$/.test(value) ? network : reject('would let any client get another banned. List only your proxies.');
 });
 
 function decodes(value: string): boolean {

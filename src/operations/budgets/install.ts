@@ -1,6 +1,6 @@
 import type { RouteBudget } from '../../config/sections/operations.js';
 import { OPTIONS, type Settings } from '../../config/settings.js';
-import { installedName } from '../../identity/installed-name.js';
+import { packageOfScript } from '../../identity/packages.js';
 import { isMainThread } from '../../host/workers.js';
 import { setBudgetRule } from '../../budgets/time/budget-rule.js';
 import { optInToCallbackTimeouts } from '../../budgets/time/install.js';
@@ -20,7 +20,7 @@ export function installBudgets(routes: RouteBudget[], packages: Map<string, numb
     smallestMs,
     budgetFor(owner, stackFiles) {
       for (const file of packages.size > 0 ? stackFiles() : []) {
-        const budgetMs = packages.get(installedName(file) ?? '');
+        const budgetMs = packages.get(packageOfScript(file) ?? '');
         if (budgetMs !== undefined) return budgetMs;
       }
       return owner && (owner.request ?? owner.stream) ? routeBudget(owner.method, owner.url) : defaultMs;

@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
-import type { Network, OffendersConfig } from '../../config/sections/operations.js';
+import type { OffendersConfig } from '../../config/sections/operations.js';
+import { isInSubnets } from '../../io/address.js';
 import { type Owner, warn } from '../../kernel/events.js';
-import { addressKey, isPrivate, networkMatcher, parseAddress } from './address.js';
+import { addressKey, isPrivate, parseAddress } from './address.js';
 import { nearestClient } from './forwarded.js';
 import { customKey } from './key-function.js';
 
@@ -37,8 +38,7 @@ export function clientIdentifier(
 ): (owner: Owner, headers: IncomingHttpHeaders | undefined) => Client {
   const { trustedProxies = [], exempt = [], forwardedHeader = 'x-forwarded-for' } = config;
   const header = forwardedHeader.toLowerCase();
-  const isTrusted = networkMatcher(trustedProxies.filter((proxy): proxy is Network => proxy !== 'unix'));
-  const isExempt = networkMatcher(exempt);
+  const proxies = trustedProxies.filter((proxy) => proxy !== 'unix');
   const unixPeer = trustedProxies.includes('unix') ? HIDDEN : UNREADABLE;
   const cache = new Map<string, Client>();
 
@@ -48,8 +48,8 @@ export function clientIdentifier(
     if (client) return client;
     const address = parseAddress(text);
     if (!address) return UNREADABLE;
-    if (isTrusted(address)) client = HIDDEN;
-    else if (isExempt(address)) client = { key: undefined, exempt: true };
+    if (isInSubnets(address, proxies)) client = HIDDEN;
+    else if (isInSubnets(address, exempt)) client = { key: undefined, exempt: true };
     else client = { key: addressKey(address), private: isPrivate(address) };
     if (cache.size >= MAX_CACHED) cache.clear();
     // The copy keeps a slice from holding the whole header in memory.

@@ -1,6 +1,7 @@
 // The `eval` permission: every way to make code from a string.
 import { isNativeError } from 'node:util/types';
 import vm from 'node:vm';
+import { isProgram } from '../../host/native.js';
 import { onGeneratedCode } from '../../loader/generated-code.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
@@ -25,7 +26,7 @@ function demandEval(guard: AnyFunction, resource: string): Principal {
 export function admitScript(guard: AnyFunction, name: string | undefined): string | undefined {
   const actor = demandEval(guard, 'compiling a script');
   if (name === undefined || actor.unrestricted || authority.isTool(actor)) return name;
-  if (core.isReservedName(name)) return `vm:${name}`;
+  if (!isProgram(name)) return `vm:${name}`;
   const { principals } = authority;
   const isFile = core.files.isAbsolute(name) || name.startsWith('file:');
   if (isFile || name.startsWith('[')) principals.claim(name, isFile ? actor : principals.unowned(actor.name));

@@ -1,17 +1,14 @@
 import type { Socket } from 'node:dgram';
+import { addressUse, datagramConnectUse, datagramSendUse, textOr } from '../../io/network-uses.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
 import { callAt, check, during } from '../authority.js';
 import type { Use } from '../../io/use.js';
-import { addressUse, checkAddress } from './addresses.js';
+import { checkAddress } from './addresses.js';
 import { before, guard } from './inspect.js';
 
 type Datagrams = Socket & { type: string };
 
 const { nextTick } = process;
-const textOr = (value: unknown, fallback: string): string =>
-  typeof value === 'string' && value !== '' ? value : fallback;
-const destination = ({ type }: Datagrams, port: unknown, host: unknown): Use =>
-  addressUse('connect', textOr(host, type === 'udp6' ? '::1' : '127.0.0.1'), port);
 
 /** Sending binds a port of the kernel's choice, which needs no leave to listen. */
 let sending = 0;
@@ -55,22 +52,11 @@ function bindUse(_: Datagrams, args: unknown[]): Use | undefined {
     : addressUse('listen', textOr(address, '0.0.0.0'), port);
 }
 
-function sendUse(socket: Datagrams, args: unknown[]): Use | undefined {
-  try {
-    // A connected socket was checked when it connected.
-    return void socket.remoteAddress();
-  } catch {
-    const hasRange = args[4] || (args[3] && typeof args[3] !== 'function');
-    return hasRange ? destination(socket, args[3], args[4]) : destination(socket, args[1], args[2]);
-  }
-}
-
 export function guardDatagrams(dgram: typeof import('node:dgram')): void {
   const { prototype } = dgram.Socket;
   for (const key of ['bind', 'bindSync']) guardMethod(prototype, key, bindUse);
-  for (const key of ['connect', 'connectSync'])
-    guardMethod(prototype, key, (socket, [port, host]) => destination(socket, port, host));
-  guardMethod(prototype, 'send', sendUse);
+  for (const key of ['connect', 'connectSync']) guardMethod(prototype, key, datagramConnectUse);
+  guardMethod(prototype, 'send', datagramSendUse);
   before(dgram, '_createSocketHandle', (checked, [host, port]) => {
     const error = check(callAt(checked, 'net'), addressUse('listen', textOr(host, '0.0.0.0'), port), checked);
     if (error) throw error;

@@ -1,7 +1,8 @@
 import { addressBits } from '../../io/address.js';
+import { addressUse, hostOf } from '../../io/network-uses.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
 import { callAt, check, during } from '../authority.js';
-import { addressUse, hasCleared, hostOf } from './addresses.js';
+import { hasCleared } from './addresses.js';
 import { before, guard, oncePer, whenRead } from './inspect.js';
 
 type Dns = { Resolver: { prototype: object } };

@@ -1,19 +1,16 @@
-// `fetch` and `WebSocket` go through a dispatcher for each request and each redirect, pooled or not.
+// Guards `fetch` and `WebSocket`, which do not go through `http`.
 import { disguise } from '../../host/wrap.js';
 import { nodeLine } from '../../host/native.js';
+import { type Dispatcher, socketOptions, withDispatcher } from '../../io/dispatchers.js';
 import { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, currentCall, during } from '../authority.js';
 import type { Principal } from '../judge/principals.js';
 import type { Use } from '../../io/use.js';
+import { checkAddress } from './addresses.js';
 import { guard, oncePer, replaceLazyGlobal, whenRead } from './inspect.js';
 
-interface Dispatcher {
-  dispatch(options: { origin?: unknown }, handler: unknown): unknown;
-}
-
 const MOST_REMEMBERED = 4096;
-const DISPATCHERS = [Symbol.for('undici.globalDispatcher.2'), Symbol.for('undici.globalDispatcher.1')];
 /** For each address, who last had leave to send a request there. */
 const senders = new Map<string, Principal>();
 
@@ -26,7 +23,7 @@ export function callForFetch({ resource }: Use, checked: AnyFunction): Call | un
 }
 
 function demandOrigin(call: Call, origin: unknown): void {
-  const { addressUse, checkAddress } = require('./addresses.js') as typeof import('./addresses.js');
+  const { addressUse } = require('../../io/network-uses.js') as typeof import('../../io/network-uses.js');
   const { hostname, port, protocol } = new URL(String(origin));
   const use = addressUse('connect', hostname, port || (protocol === 'https:' ? 443 : 80));
   const error = checkAddress(call, use);
@@ -46,34 +43,13 @@ const guardSharedPool = oncePer((pool: Dispatcher) =>
   }),
 );
 
-function sharedPool(): Dispatcher {
-  const pools = globalThis as unknown as Record<symbol, Dispatcher | undefined>;
-  // From Node 26 on, the first symbol holds an adapter for older clients.
-  const pool = Number.parseInt(process.versions.undici!, 10) >= 8 ? pools[DISPATCHERS[0]!] : pools[DISPATCHERS[1]!];
-  guardSharedPool(pool!);
-  return pool!;
-}
-
-function dispatcherFor(call: Call, chosen: Dispatcher | undefined): Dispatcher {
-  const pool = (): Dispatcher => chosen ?? sharedPool();
-  const dispatch: Dispatcher['dispatch'] = (options, handler) => {
+function dispatchingFor(call: Call, init: { dispatcher?: Dispatcher }): object {
+  const isShared = init.dispatcher === undefined;
+  return withDispatcher(init, (pool, options, handler) => {
     demandOrigin(call, options.origin);
-    const target = pool();
-    return during(call, target.dispatch, target, [options, handler]);
-  };
-  return new Proxy({ dispatch }, { get: (_, key) => (key === 'dispatch' ? dispatch : Reflect.get(pool(), key)) });
-}
-
-/** `init` may be any object, a Request included, so it is overlaid and not copied. */
-function withDispatcher(init: object, call: Call): object {
-  const dispatcher = dispatcherFor(call, (init as { dispatcher?: Dispatcher }).dispatcher);
-  return new Proxy(
-    {},
-    {
-      get: (_, key) => (key === 'dispatcher' ? dispatcher : Reflect.get(init, key)),
-      has: (_, key) => key === 'dispatcher' || key in init,
-    },
-  );
+    if (isShared) guardSharedPool(pool);
+    return during(call, pool.dispatch, pool, [options, handler]);
+  });
 }
 
 /** `fetch` wraps every failure in a TypeError. Code that looks for either the error or its cause finds the denial. */
@@ -88,10 +64,7 @@ function guardSocketClass(Class: AnyFunction): AnyFunction {
   function Guarded(url: unknown, init?: unknown): unknown {
     if (!new.target) return apply(Class, undefined, [url, init]);
     const call = callBy(authority.stack.caller(Guarded), Guarded);
-    const isOptions = typeof init === 'object' && init !== null && !(Symbol.iterator in init);
-    const options = isOptions ? init : init === undefined ? {} : { protocols: init };
-    const dispatcher = dispatcherFor(call, (options as { dispatcher?: Dispatcher }).dispatcher);
-    return construct(Class, [url, { ...options, dispatcher }], new.target);
+    return construct(Class, [url, dispatchingFor(call, socketOptions(init))], new.target);
   }
   defineProperty(Class.prototype, 'constructor', { value: Guarded });
   return Object.setPrototypeOf(disguise(Guarded, Class), Object.getPrototypeOf(Class));
@@ -105,7 +78,7 @@ export function guardFetch(): void {
       const actor = currentCall()?.actor ?? authority.stack.caller(checked, 'net');
       const call = callBy(actor, checked);
       if (init != null && Object(init) !== init) return next(input, init);
-      return (during(call, next, this, [input, withDispatcher(init ?? {}, call)]) as Promise<unknown>).catch(unwrap);
+      return (during(call, next, this, [input, dispatchingFor(call, init ?? {})]) as Promise<unknown>).catch(unwrap);
     };
   });
   // Node 20 has the class only behind a flag, and only as a global.

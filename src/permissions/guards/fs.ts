@@ -2,14 +2,16 @@ import fs from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { FILE_OPERATIONS, type FileOperation, UNPOOLED_FILE_OPERATIONS } from '../../io/file-operations.js';
+import { realPath, realPathOfLink } from '../../host/paths.js';
+import { pathOfDescriptor } from '../../io/file-arguments.js';
+import { type FileUses, fileUse, fileUses, openKey } from '../../io/file-uses.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { currentOwner } from '../../requests/owner.js';
 import { type Call, authority, callAt, callBy, during } from '../authority.js';
-import { type FileCheck, fileCheck, openKey } from './file-checks.js';
 import { isLoaderRead } from './modules.js';
-import { checkRealPath, pathOfDescriptor } from './paths.js';
+import { checkFile } from './paths.js';
 import { guard, oncePer, whenRead } from './inspect.js';
 
 /** How an API reports a failure. */
@@ -42,13 +44,38 @@ const CHANGES_METADATA = /^f(chmod|chown|utimes)$/;
 const usesOnlyDescriptor = ({ name, files }: FileOperation): boolean =>
   files.every(({ names }) => names === 'fd') && !CHANGES_METADATA.test(name);
 
+/** A copy meets links on both sides as it descends, so each entry is checked when its turn comes. */
+function checkEachCopy(call: Call, args: unknown[], takesCallback: boolean): void {
+  if (takesCallback && typeof args[2] === 'function') args.splice(2, 0, undefined);
+  const [, , given = {}] = args;
+  // Node rejects these before it copies anything.
+  if (typeof given !== 'object' || given === null || Array.isArray(given)) return;
+  const options: Record<string, unknown> = { ...given };
+  const { filter = (): boolean => true } = options;
+  if (typeof filter !== 'function') return;
+  const locate = options.dereference ? realPath : realPathOfLink;
+  options.filter = (source: string, destination: string): unknown => {
+    const checked = (wanted: unknown): unknown => {
+      if (!wanted) return false;
+      const error =
+        checkFile(call, fileUse('read', 'file', locate(source))) ??
+        checkFile(call, fileUse('write', 'file', realPath(destination)));
+      if (error) throw error;
+      return true;
+    };
+    const wanted: unknown = filter(source, destination);
+    return wanted instanceof Promise ? wanted.then(checked) : checked(wanted);
+  };
+  args[2] = options;
+}
+
 const REALPATH_STEP = /^(l?stat|readlink)\(/;
 
 function guardFunction(owner: object, key: string, operation: FileOperation, deliver: Delivery): void {
   const permission = operation.files.some(({ access }) => access === 'write') ? 'write' : 'read';
   const servesLoader = key === 'readFileSync' || key === 'realpathSync';
   const servesRealpath = owner === fs && ['lstat', 'readlink', 'stat'].includes(key);
-  let inspect: FileCheck | undefined;
+  let uses: FileUses | undefined;
   guard(owner, key, (next) => {
     return function checked(this: unknown, ...args: unknown[]): unknown {
       if (servesLoader && isLoaderRead(args, key === 'readFileSync')) return apply(next, this, args);
@@ -59,8 +86,9 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
         call.actor.kind === 'unowned' &&
         authority.stack.isCalledFrom(checked, 'node:fs', REALPATH_STEP);
       if (isStep || call.actor.kind === 'trusted') return apply(next, this, args);
-      inspect ??= fileCheck(operation, deliver === callingBack);
-      const error = call.actor.exempt ? undefined : inspect(call, args, checked);
+      if (call.actor.exempt) return during(call, next, this, args);
+      const error = (uses ??= fileUses(operation))(args, (use) => checkFile(call, use, checked), call);
+      if (operation.name === 'cp') checkEachCopy(call, args, deliver === callingBack);
       return error ? deliver(error, args) : during(call, next, this, args);
     };
   });
@@ -72,7 +100,7 @@ const guardHandles = oncePer((prototype: object) => {
       return function checked(this: FileHandle, ...args: unknown[]): unknown {
         const call = callAt(checked, 'write');
         const file = call.actor.exempt ? undefined : pathOfDescriptor(this.fd);
-        const error = file === undefined ? undefined : checkRealPath(call, 'write', 'file', file, checked);
+        const error = file === undefined ? undefined : checkFile(call, fileUse('write', 'file', file), checked);
         return error ? Promise.reject(error) : apply(next, this, args);
       };
     });
@@ -109,7 +137,7 @@ interface OpeningStream {
 }
 
 const openings = hiddenField<{ call: Call; error: PermissionError | undefined }>();
-const checkOpen = fileCheck(FILE_OPERATIONS.find(({ name }) => name === 'open')!);
+const openUses = fileUses(FILE_OPERATIONS.find(({ name }) => name === 'open')!);
 
 /**
  * A stream opens its file a tick after it is made, when its maker has left the stack. Its constructor looks
@@ -162,7 +190,7 @@ export function guardFiles(): void {
         const opening = openings.get(stream);
         // Checking now, while the callers are on the stack, tells whom a shared helper is working for.
         if (opening && !call.actor.exempt && typeof stream.path === 'string') {
-          opening.error = checkOpen(call, [stream.path, stream.flags], checked);
+          opening.error = openUses([stream.path, stream.flags], (use) => checkFile(call, use, checked));
           opening.call.cleared = openKey(stream.flags, stream.path);
         }
         return stream;

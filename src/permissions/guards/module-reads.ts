@@ -2,9 +2,9 @@
 import Module from 'node:module';
 import { isOwnRequest } from '../../host/own-modules.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
+import { onLoad } from '../../loader/pipeline.js';
 import { type Call, authority, callBy, check } from '../authority.js';
 import { core } from '../sealed-realm.js';
-import { before } from './inspect.js';
 
 const { MODULES, attempt, isAbsolute, isInside, realPath, resolve } = core.files;
 /** Where the stack begins when Node itself loads an entry, a preload or an import. */
@@ -60,7 +60,7 @@ export function guardModuleLoads(): void {
   // `stanchion run` starts the entry from a tick, with no caller.
   let starting = true;
   setImmediate(() => (starting = false)).unref();
-  before(Module.prototype, 'load', (checked, args) => {
+  const inspect = (checked: AnyFunction, args: unknown[]): void => {
     const file = (args[0] = `${args[0]}`);
     const wasVouched = vouched;
     vouched = false;
@@ -70,5 +70,9 @@ export function guardModuleLoads(): void {
     const isNodes = (): boolean => NODE_STARTERS.some((script) => authority.stack.isCalledFrom(checked, script));
     if (caller.name === 'unowned' && (starting || isNodes())) return;
     demandModuleRead(callBy(caller, checked), realPath(file));
+  };
+  onLoad(function checked(next, call) {
+    inspect(checked, call.args);
+    return next(call);
   });
 }

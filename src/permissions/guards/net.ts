@@ -1,9 +1,10 @@
 import type { Agent, ClientRequest } from 'node:http';
 import type { Server, Socket } from 'node:net';
+import { addressUse, connectUse, socketFileUse } from '../../io/network-uses.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, check, currentCall, during } from '../authority.js';
 import type { Use } from '../../io/use.js';
-import { addressUse, checkAddress, socketFileUse } from './addresses.js';
+import { checkAddress } from './addresses.js';
 import { callForFetch, guardWebSocket } from './fetch.js';
 import { before, guard, oncePer, requires } from './inspect.js';
 
@@ -13,7 +14,7 @@ type Net = typeof import('node:net') & { _normalizeArgs(args: unknown[]): [Optio
 const { nextTick } = process;
 
 /** A copy whose address cannot change between the check and the call. */
-function settle(options: Options): Options {
+function pinAddress(options: Options): Options {
   const { host, port, path } = options;
   const copy = Object.assign(Object.create(getPrototypeOf(options)) as Options, options);
   for (const [key, value] of Object.entries({ host, port, path })) {
@@ -21,10 +22,6 @@ function settle(options: Options): Options {
       Object.defineProperty(copy, key, { value, enumerable: true, writable: true, configurable: true });
   }
   return copy;
-}
-
-function connectUse({ host, port }: Options, path: unknown): Use {
-  return path ? socketFileUse(String(path)) : addressUse('connect', String(host || 'localhost'), port);
 }
 
 /** A socket may connect again, for someone else. */
@@ -50,7 +47,7 @@ function guardConnect(net: Net): void {
       let call = callAt(checked, 'net');
       if (call.actor.exempt) return during(call, next, this, args);
       const [given, listener] = Array.isArray(args[0]) && mark! in args[0] ? args[0] : normalize(args);
-      const options = settle(given);
+      const options = pinAddress(given);
       if (options.port === undefined && options.path == null) return apply(next, this, [options]);
       const use = connectUse(options, options.path);
       if (!currentCall() && call.actor.kind === 'unowned') call = callForFetch(use, checked) ?? call;
@@ -100,7 +97,7 @@ function guardListen(net: Net): void {
       const call = callAt(checked, 'net');
       if (call.actor.exempt) return during(call, next, this, args);
       const isPlain = typeof args[0] === 'object' && args[0] !== null && getPrototypeOf(args[0]) === Object.prototype;
-      if (isPlain) args[0] = settle(args[0] as Options);
+      if (isPlain) args[0] = pinAddress(args[0] as Options);
       const use = listenUse(net._normalizeArgs(args)[0]);
       const error = use && checkAddress(call, use, checked);
       if (!error) return during(call, next, this, args);
@@ -121,7 +118,7 @@ function guardListen(net: Net): void {
   );
   before(net, 'BoundSocket', (checked, args) => {
     if (typeof args[0] === 'symbol') return;
-    const { host, port, path } = (args[0] = settle((args[0] ?? {}) as Options));
+    const { host, port, path } = (args[0] = pinAddress((args[0] ?? {}) as Options));
     demandListen(checked, listenUse(path === undefined ? { host, port } : { path }));
   });
 }

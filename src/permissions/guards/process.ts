@@ -1,19 +1,9 @@
-import type { AnyFunction } from '../../kernel/primordials.js';
-import { authority, callBy, check, demand } from '../authority.js';
+import { demand, demandEveryVariable } from '../authority.js';
 import { demandPath } from './paths.js';
 import { before, requires, whenRead } from './inspect.js';
 
 /** Bindings that only hold data or pure functions, and that old packages still ask for. */
 const INERT_BINDINGS = new Set(['buffer', 'config', 'constants', 'http_parser', 'natives', 'util', 'uv']);
-
-export const demandEveryVariable = (checked: AnyFunction, why: string): void => {
-  const error = check(callBy(authority.stack.caller(checked), checked), {
-    permission: 'env',
-    kind: 'anything',
-    resource: why,
-  });
-  if (error) throw error;
-};
 
 export function guardProcess(): void {
   before(process, 'dlopen', (checked, args) => demandPath(checked, [(args[1] = String(args[1]))], 0, 'file', 'ffi'));

@@ -1,10 +1,9 @@
 // A diagnostic report holds facts about the system and every variable, and Node writes it without going through `fs`.
 import { apply, defineProperty, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
-import { authority, demand } from '../authority.js';
+import { authority, demand, demandEveryVariable } from '../authority.js';
 import { core } from '../sealed-realm.js';
 import { visibleVariables } from './env.js';
 import { demandPath } from './paths.js';
-import { demandEveryVariable } from './process.js';
 import { before, guard } from './inspect.js';
 
 export function guardReport(report: NodeJS.ProcessReport): void {

@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
+import { pinPath } from '../../io/file-arguments.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, check, during } from '../authority.js';
@@ -7,7 +8,6 @@ import type { UseKind } from '../../io/use.js';
 import { core } from '../sealed-realm.js';
 import { programsIn } from '../shell-command.js';
 import { realEnv } from './env.js';
-import { settlePath } from './paths.js';
 import { guard } from './inspect.js';
 
 interface Launch {
@@ -31,7 +31,7 @@ function checkLaunch(call: Call, { file, args, env, cwd }: Launch): PermissionEr
   const hijack = Object.keys(env).find((name) => HIJACKS.test(name) && env[name] !== startingEnv[name]);
   if (hijack) return ask('anything', `${file} with ${hijack} set`);
 
-  const folder = settlePath([cwd], 0);
+  const folder = pinPath([cwd], 0);
   const from = core.files.realPath(typeof folder === 'string' && folder !== '' ? folder : '.');
   const nameOf = (program: string): string =>
     core.programs().programName(program, env.PATH ?? '/usr/bin:/bin', from, authority.principals.places);
@@ -128,7 +128,7 @@ function guardSyncSpawn(childProcess: object, key: string): void {
       const args = hasArgs ? Array.from((rest[0] as unknown[] | undefined) ?? [], String) : [];
       const options: Options = { ...(given as Options) };
       const env = copyOf(options.env);
-      if (Object(options.cwd) === options.cwd) options.cwd = settlePath([options.cwd], 0);
+      if (Object(options.cwd) === options.cwd) options.cwd = pinPath([options.cwd], 0);
       const { shell, cwd } = options;
       const defaultShell = process.platform === 'win32' ? (realEnv.comspec ?? 'cmd.exe') : '/bin/sh';
       const launch =

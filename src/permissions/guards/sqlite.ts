@@ -1,8 +1,9 @@
+import { UNNAMEABLE, pinOption, pinPath } from '../../io/file-arguments.js';
+import { fileUse } from '../../io/file-uses.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
 import { callAt, demand } from '../authority.js';
 import { filesOpenedBy } from '../sql-files.js';
-import { settleOption } from './file-checks.js';
-import { UNNAMEABLE, checkRealPath, demandPath, settlePath } from './paths.js';
+import { checkFile, demandPath } from './paths.js';
 import { before, guard, oncePer } from './inspect.js';
 
 function demandDatabase(checked: AnyFunction, name: string | typeof UNNAMEABLE | undefined, readOnly: boolean): void {
@@ -16,7 +17,7 @@ function demandDatabase(checked: AnyFunction, name: string | typeof UNNAMEABLE |
   if (typeof file === 'string')
     return demandPath(checked, [file], 0, 'file', ...(readOnly ? (['read'] as const) : (['write', 'read'] as const)));
   for (const permission of ['write', 'read'] as const) {
-    const error = checkRealPath(callAt(checked), permission, 'file', UNNAMEABLE);
+    const error = checkFile(callAt(checked), fileUse(permission, 'file', UNNAMEABLE));
     if (error) throw error;
   }
 }
@@ -50,14 +51,14 @@ export function guardSqlite(sqlite: Record<string, AnyFunction | undefined>): vo
     if (!sqlite[key]) continue;
     guardStatements(sqlite[key].prototype);
     before(sqlite, key, (checked, args) => {
-      const file = settlePath(args, 0);
-      if (file !== undefined) demandDatabase(checked, file, settleOption(args, 1, 'readOnly') === true);
+      const file = pinPath(args, 0);
+      if (file !== undefined) demandDatabase(checked, file, pinOption(args, 1, 'readOnly') === true);
     });
   }
   guard(sqlite, 'backup', (next) => {
     return function checked(...args: unknown[]): unknown {
       try {
-        const file = settlePath(args, 1);
+        const file = pinPath(args, 1);
         if (file !== undefined) demandDatabase(checked, file, false);
       } catch (error) {
         return Promise.reject(error);

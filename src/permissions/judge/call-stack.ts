@@ -1,7 +1,7 @@
 import type { Permission } from '../../io/use.js';
 import { interrupt } from '../../host/interrupt.js';
-import { ownCode } from '../../host/native.js';
-import { StanchionError } from '../../kernel/errors.js';
+import { isProgram, ownCode } from '../../host/native.js';
+import { framesAbove, keepFrames } from '../../identity/frames.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import {
   type Frame,
@@ -15,7 +15,8 @@ import { attempt, sep } from '../../host/paths.js';
 import { type Principal, type Principals, trusted } from './principals.js';
 
 // This `Error` belongs to the sealed realm, so the program can neither see nor change these settings.
-Error.prepareStackTrace = (_, sites) => sites;
+Error.prepareStackTrace = keepFrames;
+Error.stackTraceLimit = 0;
 
 const DEPTHS = [2, 8, 64];
 const OWN_FRAMES = 16;
@@ -31,30 +32,13 @@ const kinds = new Map<string, FrameKind>();
 function kindOf(script: string): FrameKind {
   let kind = kinds.get(script);
   if (kind) return kind;
-  if (script.startsWith('node:')) kind = 'node';
-  else if (!script.startsWith(ownCode)) kind = 'program';
-  else kind = script === VIEWS ? 'view' : 'own';
+  if (isProgram(script)) kind = 'program';
+  else kind = script === VIEWS ? 'view' : isOwnScript(script) ? 'own' : 'node';
   kinds.set(script, kind);
   return kind;
 }
 
 export const isOwnScript = (script: string): boolean => script.startsWith(ownCode);
-
-/** A script name that would pass for Node's or Stanchion's. */
-export const isReservedName = (script: string): boolean => script.startsWith('node:') || isOwnScript(script);
-
-/** Stanchion's frames are hidden from the stack of everything but its own errors, and here they are needed. */
-class Holder {}
-Object.setPrototypeOf(Holder.prototype, StanchionError.prototype);
-
-function capture(above: AnyFunction, limit: number): Frame[] {
-  const holder: { stack?: unknown } = new Holder();
-  Error.stackTraceLimit = limit;
-  Error.captureStackTrace(holder, above);
-  const sites = holder.stack;
-  Error.stackTraceLimit = 0;
-  return Array.isArray(sites) ? sites : captureNatively(limit);
-}
 
 /** V8 gives no call sites while another stack is being formatted, which is when source map tools read files. */
 function captureNatively(limit: number): Frame[] {
@@ -80,7 +64,7 @@ function search<Answer>(
   searches++;
   let index = 0;
   for (let step = firstDepth; step < DEPTHS.length; step++) {
-    const sites = capture(above, DEPTHS[step]!);
+    const sites = framesAbove(above, DEPTHS[step]!, true) ?? captureNatively(DEPTHS[step]!);
     for (; index < sites.length; index++) {
       const site = sites[index]!;
       // A function that awaits the result did not ask for the call.

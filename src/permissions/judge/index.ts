@@ -1,9 +1,9 @@
-export { CallStack, isOwnScript, isReservedName } from './call-stack.js';
+export { CallStack, isOwnScript } from './call-stack.js';
 export { ClockReaders, FINE_CLOCK } from './clock-readers.js';
 export { isStringLiteral } from './exemptions.js';
 export * as files from '../../host/paths.js';
 export { Judge } from './judge.js';
-export { PackageFolders, manifestFolder } from '../../identity/package-folders.js';
+export { PackageFolders } from '../../identity/package-folders.js';
 export { Principals, standIn, trusted } from './principals.js';
 
 export const programs = (): typeof import('../../io/program-matcher.js') => require('../../io/program-matcher.js');

@@ -1,5 +1,5 @@
 // The policies that stanchion.json attaches to packages.
-import { installedName } from '../../identity/installed-name.js';
+import { packageOfFile } from '../../identity/packages.js';
 import { publish } from '../../kernel/events.js';
 import type { BuiltPolicy } from '../policy.js';
 import { isBare, packageOf } from '../rules/member.js';
@@ -27,7 +27,7 @@ export function mayBeAttached(specifier: string): boolean {
 
 /** The boundary that code in `from` enters by loading `file`, if the config gives its package a policy. */
 export function attachedBoundary(specifier: string, file: string, from: Boundary | undefined): Boundary | undefined {
-  const names = [isBare(specifier) ? packageOf(specifier) : undefined, installedName(file)];
+  const names = [isBare(specifier) ? packageOf(specifier) : undefined, packageOfFile(file)];
   const name = names.find((each) => each !== undefined && attached.has(each));
   if (name === undefined) return undefined;
   const { policy, boundaries } = attached.get(name)!;

@@ -1,7 +1,7 @@
 // Tells from the stack which boundary's code is running. It takes microseconds, so hot paths ask last.
-import { callSites } from '../../host/call-sites.js';
-import { ownCode } from '../../host/native.js';
-import { installedName } from '../../identity/installed-name.js';
+import { isProgram } from '../../host/native.js';
+import { framesAbove } from '../../identity/frames.js';
+import { packageOfScript } from '../../identity/packages.js';
 import { defineProperty } from '../../kernel/primordials.js';
 import type { Boundary } from './boundary.js';
 
@@ -20,16 +20,16 @@ const copiesOf = new Map<string, Copy[]>();
 
 export const enrol = (boundary: Boundary): number => boundaries.push(boundary);
 
-const DEPTH = 32;
+const frames = (): NodeJS.CallSite[] => framesAbove(frames, 32) ?? [];
 
 function isUsers(site: NodeJS.CallSite): boolean {
   const file = site.getFileName();
-  return Boolean(file) && !site.isAsync() && !file!.startsWith('node:') && !file!.startsWith(ownCode);
+  return Boolean(file) && !site.isAsync() && isProgram(file!);
 }
 
 export function isCalledByGeneratedCode(): boolean {
   return (
-    callSites(DEPTH)
+    frames()
       .find((site) => site.isEval() || isUsers(site))
       ?.isEval() ?? false
   );
@@ -37,7 +37,7 @@ export function isCalledByGeneratedCode(): boolean {
 
 /** The frames of the program and its packages, innermost first. Generated code counts as its caller's. */
 export function userFrames(): NodeJS.CallSite[] {
-  return callSites(DEPTH).filter((site) => !site.isEval() && isUsers(site));
+  return frames().filter((site) => !site.isEval() && isUsers(site));
 }
 
 export function boundaryOfUrl(url: string | undefined): Boundary | undefined {
@@ -65,7 +65,7 @@ export const lastBoundaryOfFile = (file: string): Boundary | undefined => copies
 export function runsFor(boundary: Boundary): boolean {
   for (const site of userFrames()) {
     if (boundary.contains(boundaryOfFrame(site))) return true;
-    if (installedName(site.getFileName()!) === undefined) return false;
+    if (packageOfScript(site.getFileName()!) === undefined) return false;
   }
   return false;
 }

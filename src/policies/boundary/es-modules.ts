@@ -1,30 +1,32 @@
 // A boundary's copy of an ES module is the same file under a marked URL. Whatever else it imports, and whatever
-// has rules, comes through a facade.
+// has rules, comes through a stand-in.
 import Module, { createRequire, isBuiltin } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { type ImportRequest, onImport } from '../../loader/imports.js';
+import { exists } from '../../host/paths.js';
+import { compileByNode, nodeLoader } from '../../loader/commonjs.js';
+import { onImport } from '../../loader/pipeline.js';
+import type { ImportRequest } from '../../loader/steps.js';
 import { StanchionError, isGuardError } from '../../kernel/errors.js';
-import { type AnyFunction, apply, stringifyJson } from '../../kernel/primordials.js';
+import { apply, stringifyJson } from '../../kernel/primordials.js';
 import { builtinModule } from '../builtin-module.js';
 import { isObject } from '../is-object.js';
 import type { Boundary } from './boundary.js';
 import { URL_MARK, boundaryOfFrame, boundaryOfUrl, lastBoundaryOfFile, userFrames } from './callers.js';
-import { requireInside } from './commonjs.js';
-import { type Facade, facadeUrl, hookFacades, isFacade } from '../../loader/stand-ins.js';
+import { type StandIn, isAnchoredStandIn, standInUrl } from '../../loader/stand-ins.js';
 import { exportNames, isEsModule } from './module-syntax.js';
-import { type Route, fileExists, routeOf } from './route.js';
+import { type Route, requireInside, routeOf } from './route.js';
 
 type Namespace = Record<string, unknown>;
 
-const facades = new Map<string, string>();
+const standIns = new Map<string, string>();
 /** The modules that import a library for `safeImport`, by URL, and the file that each one's import resolved to. */
 const entrances = new Map<string, { boundary: Boundary; file?: string }>();
 
-function cached(key: unknown[], describe: () => Facade): string {
+function cached(key: unknown[], describe: () => StandIn): string {
   const text = key.join('\0');
-  if (!facades.has(text)) facades.set(text, facadeUrl(describe()));
-  return facades.get(text)!;
+  if (!standIns.has(text)) standIns.set(text, standInUrl(describe()));
+  return standIns.get(text)!;
 }
 
 function marked(url: string, { id }: Boundary): string {
@@ -48,7 +50,7 @@ const asCommonJs = (exports: unknown, names: string[]): unknown[] => [
   ...names.map((name) => read(exports, name)),
 ];
 
-function builtinFacade(from: Boundary, specifier: string, importer: string): Facade {
+function builtinStandIn(from: Boundary, specifier: string, importer: string): StandIn {
   const names = Object.keys(builtinModule(specifier)!);
   return {
     anchor: importer,
@@ -58,7 +60,7 @@ function builtinFacade(from: Boundary, specifier: string, importer: string): Fac
   };
 }
 
-function commonJsFacade(file: string, { inside, present }: Route): Facade {
+function commonJsStandIn(file: string, { inside, present }: Route): StandIn {
   const names = [...new Set(exportNames(file, false))];
   const load = (): unknown => createRequire(file)(file);
   return {
@@ -68,7 +70,7 @@ function commonJsFacade(file: string, { inside, present }: Route): Facade {
   };
 }
 
-function esModuleFacade(file: string, url: string, { present }: Route): Facade {
+function esModuleStandIn(file: string, url: string, { present }: Route): StandIn {
   const names = [...new Set(exportNames(file, true))];
   const values = (namespace: Namespace): unknown[] => {
     const shown = present(namespace);
@@ -93,14 +95,14 @@ function importerBoundary(parentUrl: string, importer: string): Boundary | undef
 }
 
 function redirect(url: string, parentUrl: string, { specifier, format }: ImportRequest): string | undefined {
-  if (isFacade(url) || boundaryOfUrl(url)) return url;
+  if (isAnchoredStandIn(url) || boundaryOfUrl(url)) return url;
   const entrance = entrances.get(parentUrl);
-  if (isFacade(parentUrl) && !entrance) return undefined;
+  if (isAnchoredStandIn(parentUrl) && !entrance) return undefined;
   const importer = parentUrl.startsWith('file:') ? fileURLToPath(parentUrl) : parentUrl;
   const from = importerBoundary(parentUrl, importer);
   if (isBuiltin(specifier)) {
     if (!from?.watches(specifier)) return undefined;
-    return cached([from.id, specifier, path.dirname(importer)], () => builtinFacade(from, specifier, importer));
+    return cached([from.id, specifier, path.dirname(importer)], () => builtinStandIn(from, specifier, importer));
   }
   if (!url.startsWith('file:')) return undefined;
   const file = fileURLToPath(url);
@@ -110,9 +112,9 @@ function redirect(url: string, parentUrl: string, { specifier, format }: ImportR
   const { inside, wraps } = route;
   if (!inside && !wraps) return undefined;
   const key = [inside?.id, url, ...(wraps ? [from?.id, specifier] : [])];
-  if (!isEsModule(file, format)) return cached(key, () => commonJsFacade(file, route));
+  if (!isEsModule(file, format)) return cached(key, () => commonJsStandIn(file, route));
   const copy = inside ? marked(url, inside) : url;
-  return wraps ? cached(key, () => esModuleFacade(file, copy, route)) : copy;
+  return wraps ? cached(key, () => esModuleStandIn(file, copy, route)) : copy;
 }
 
 let hooked = false;
@@ -125,14 +127,12 @@ export function hookEsModules(): void {
       'This Node build offers no way to see ES modules load, so a policy would miss them. Use an official build.',
     );
   }
-  hookFacades();
   hooked = true;
 }
 
-function compile(source: string, filename: string, format: 'module' | 'commonjs'): unknown {
-  const module = new Module(filename);
-  module.filename = filename;
-  apply((Module.prototype as unknown as { _compile: AnyFunction })._compile, module, [source, filename, format]);
+function compileEsModule(source: string, filename: string): unknown {
+  const module = Object.assign(new Module(filename), { filename });
+  compileByNode({ self: module, args: [source, filename, 'module'] });
   return module.exports;
 }
 
@@ -141,13 +141,13 @@ export function requireEsModule(boundary: Boundary, file: string): unknown {
   hookEsModules();
   const url = stringifyJson(marked(pathToFileURL(file).href, boundary));
   const name = `${file}.${URL_MARK}-${boundary.id}`;
-  const { namespace } = compile(`export * as namespace from ${url};`, `${name}.mjs`, 'module') as {
+  const { namespace } = compileEsModule(`export * as namespace from ${url};`, `${name}.mjs`) as {
     namespace: Namespace;
   };
   if ('module.exports' in namespace) return namespace['module.exports'];
   if (!('default' in namespace) || '__esModule' in namespace) return namespace;
   // Node adds the `__esModule` that compiled importers look for.
-  return compile(`export * from ${url}; export { default } from ${url};`, `${name}.default.mjs`, 'module');
+  return compileEsModule(`export * from ${url}; export { default } from ${url};`, `${name}.default.mjs`);
 }
 
 /** Imports `specifier` inside `boundary`, resolving it from `callerFile`. */
@@ -159,16 +159,19 @@ export async function importInside(
   hookEsModules();
   const entrance: { boundary: Boundary; file?: string } = { boundary };
   let namespace: unknown;
-  if (fileExists(callerFile)) {
+  if (exists(callerFile)) {
     const values = (imported: Namespace): unknown[] => ((namespace = imported), []);
-    const url = facadeUrl({ anchor: callerFile, imports: specifier, names: [], values });
+    const url = standInUrl({ anchor: callerFile, imports: specifier, names: [], values });
     entrances.set(url, entrance);
     await import(url);
   } else {
     // The caller is `node -e`, the REPL or generated code.
     const name = `${callerFile}.${URL_MARK}-${boundary.id}.cjs`;
     entrances.set(pathToFileURL(name).href, entrance);
-    namespace = await (compile('module.exports = (name) => import(name);', name, 'commonjs') as AnyFunction)(specifier);
+    const module = Object.assign(new Module(name), { filename: name });
+    // This goes the public way, so that permissions charge it to the caller.
+    apply(nodeLoader.prototype._compile, module, ['module.exports = (name) => import(name);', name, 'commonjs']);
+    namespace = await module.exports(specifier);
   }
   return { namespace, file: entrance.file ?? callerFile };
 }

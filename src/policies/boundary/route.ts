@@ -1,10 +1,9 @@
 // Which boundary a module loads in, and what its importer gets. `require` and `import` share these decisions.
-import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { unguarded } from '../../host/wrap.js';
+import { exists } from '../../host/paths.js';
 import { ownCode } from '../../host/native.js';
-import { installedName } from '../../identity/installed-name.js';
+import { packageOfFile } from '../../identity/packages.js';
 import { isBare, packageOf } from '../rules/member.js';
 import { attachedBoundary } from './attached.js';
 import type { Boundary } from './boundary.js';
@@ -28,11 +27,30 @@ export interface Route {
   present(exports: unknown): unknown;
 }
 
+/** Set for the one `require` call that `safeRequire` makes. */
+let entering: Boundary | undefined;
+
+/** Calls `load`, whose first `require` loads its module inside `boundary`. */
+export function requireInside(boundary: Boundary, load: () => unknown): unknown {
+  entering = boundary;
+  try {
+    return load();
+  } finally {
+    entering = undefined;
+  }
+}
+
+export function takeEntrance(): Boundary | undefined {
+  const entered = entering;
+  entering = undefined;
+  return entered;
+}
+
 /** What a policy shares, and the program's own files that a package loads by path, must not be loaded twice. */
 function staysOutside(from: Boundary, { specifier, file, importer }: ModuleRequest): boolean {
-  const name = installedName(file);
+  const name = packageOfFile(file);
   if (from.shares(name) || (isBare(specifier) && from.shares(packageOf(specifier)))) return true;
-  return name === undefined && !isBare(specifier) && installedName(importer ?? '') !== undefined;
+  return name === undefined && !isBare(specifier) && packageOfFile(importer ?? '') !== undefined;
 }
 
 export function routeOf(request: ModuleRequest): Route {
@@ -56,12 +74,10 @@ export function routeOf(request: ModuleRequest): Route {
   };
 }
 
-export const fileExists = (file: string): boolean => unguarded(fs.existsSync)(file);
-
 /** Whether a `node_modules` folder that one of `files` searches has that entry. */
 export function isInstalledFor(files: string[], name: string): boolean {
   const folders = new Set(files.flatMap((file) => createRequire(path.resolve(file)).resolve.paths(name) ?? []));
-  return [...folders].some((folder) => fileExists(path.join(folder, name)));
+  return [...folders].some((folder) => exists(path.join(folder, name)));
 }
 
 /** Reports the rules that cannot match, now that the library at `entry` has loaded. */

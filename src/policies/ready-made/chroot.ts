@@ -1,34 +1,33 @@
-import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { unguarded } from '../../host/wrap.js';
+import { isInside, realPath, stat } from '../../host/paths.js';
+import { findPackageOf } from '../../identity/packages.js';
+import { pinPath } from '../../io/file-arguments.js';
 import type { FileArgument } from '../../io/file-operations.js';
-import { installedName } from '../../identity/installed-name.js';
-import { isInside, realPath, realPathOfLink } from '../../host/paths.js';
+import { accessesOf, fileUses } from '../../io/file-uses.js';
+import type { Use } from '../../io/use.js';
 import { boundaryOfFrame, userFrames } from '../boundary/callers.js';
 import { type BuiltPolicy, Policy, invalidPolicy } from '../policy.js';
 import { isAuditing } from '../rules/denial.js';
-import { FILE_MEMBERS, pathText, writes } from './file-members.js';
+import type { Reason } from '../rules/rule.js';
+import { confinedTo } from './confinement.js';
+import { FILE_MEMBERS } from './file-members.js';
 
 /** A package must be able to read its own data files, wherever it is installed. */
 function belongsToCaller(file: string): boolean {
-  const name = installedName(file + path.sep);
-  if (name === undefined) return false;
+  const folder = findPackageOf(file)?.folder;
+  if (folder === undefined) return false;
   return userFrames().some((site) => {
     const script = site.getFileName()!;
-    const caller = script.startsWith('file:') ? fileURLToPath(script) : script;
-    const end = caller.lastIndexOf(path.join('node_modules', name, '/'));
-    const folder = path.join(caller.slice(0, end), 'node_modules', name);
-    return end >= 0 && boundaryOfFrame(site) !== undefined && isInside(realPath(file), folder);
+    return boundaryOfFrame(site) && isInside(script.startsWith('file:') ? fileURLToPath(script) : script, folder);
   });
 }
 
 function existingFolder(folder: string | URL): string {
-  const given = pathText(folder);
-  const stats = given ? unguarded(fs.statSync)(given, { throwIfNoEntry: false }) : undefined;
-  if (!stats?.isDirectory())
-    throw invalidPolicy(`chroot() needs a folder that exists, and "${String(folder)}" is not one.`);
-  return path.resolve(given!);
+  const given = pinPath([folder], 0);
+  if (typeof given === 'string' && given && stat(given, { throwIfNoEntry: false })?.isDirectory())
+    return path.resolve(given);
+  throw invalidPolicy(`chroot() needs a folder that exists, and "${String(folder)}" is not one.`);
 }
 
 /**
@@ -38,42 +37,38 @@ function existingFolder(folder: string | URL): string {
 export function chroot(folder: string | URL): BuiltPolicy {
   const root = existingFolder(folder);
   const realRoot = realPath(root);
+  const confine = confinedTo({ read: [`${realRoot}/`], write: [`${realRoot}/`] });
+  // Nothing is shown of the folders above the root, so a look at one counts as a read.
+  const refuse = (use: Use): Reason | undefined => {
+    const reason = confine(use.kind === 'metadata' ? { ...use, kind: 'file' } : use);
+    return reason && use.permission === 'read' && belongsToCaller(use.resource) ? undefined : reason;
+  };
   const policy = new Policy({ optional: true });
 
-  for (const { member, files } of FILE_MEMBERS) {
-    const paths = files.filter(({ names }) => names !== 'fd');
-    if (paths.length === 0) continue;
+  for (const { member, name, files } of FILE_MEMBERS) {
+    const paths = files.filter(({ names }) => names !== 'fd').map((file): FileArgument => ({ ...file, names: 'path' }));
+    if (paths.length === 0 || name === 'glob') continue;
+    const uses = fileUses({ name, files: paths });
     // The name of a new temporary folder goes on from its prefix.
-    const suffix = member.includes('mkdtemp') ? 'X' : '';
-    const isOwn = (file: FileArgument, target: string, args: unknown[]): boolean =>
-      !writes(file, args) && belongsToCaller(target);
+    const suffix = name.startsWith('mkdtemp') ? 'X' : '';
 
-    const moved = (file: FileArgument, args: unknown[]): unknown => {
-      const given = pathText(args[file.index]);
-      if (!given) return args[file.index];
+    const move = (file: FileArgument, args: unknown[]): void => {
+      const given = pinPath(args, file.index);
+      if (typeof given !== 'string' || given === '') return;
       const target = path.resolve(given + suffix);
-      const stays = isInside(target, root) || isInside(target, realRoot) || isOwn(file, target, args);
+      const isOwn = (): boolean => !accessesOf(name, file, args).includes('write') && belongsToCaller(realPath(target));
+      const stays = isInside(target, root) || isInside(target, realRoot) || isOwn();
       const placed = stays ? target : path.join(root, path.resolve('/', given + suffix).replace(/^[a-z]:/i, ''));
-      return suffix ? placed.slice(0, -1) : placed + (given.endsWith('/') ? '/' : '');
+      args[file.index] = suffix ? placed.slice(0, -1) : placed + (given.endsWith('/') ? '/' : '');
     };
-
-    const escapee = (args: unknown[]): FileArgument | undefined =>
-      paths.find((file) => {
-        const target = pathText(args[file.index]);
-        if (!target || isInside((file.link ? realPathOfLink : realPath)(target + suffix), realRoot)) return false;
-        return !isOwn(file, target, args);
-      });
 
     policy
       .before(member)
       .if(() => !isAuditing())
-      .do((_fs, args) => paths.forEach((file) => file.index < args.length && (args[file.index] = moved(file, args))))
+      .do((_fs, args) => paths.forEach((file) => move(file, args)))
       .before(member)
-      .if((_fs, args) => escapee(args))
-      .deny((_fs, args) => {
-        const file = escapee(args) ?? paths[0]!;
-        return { permission: writes(file, args) ? 'write' : 'read', resource: pathText(args[file.index])! };
-      });
+      .if((_fs, args) => uses(args, refuse))
+      .deny((_fs, args) => uses(args, refuse) ?? 'a path that leads out');
   }
 
   // These find files by themselves, and would follow a link out.

@@ -1,87 +1,54 @@
 import type { Socket } from 'node:net';
+import { wrap } from '../../host/wrap.js';
+import { parseAddressRule } from '../../io/address.js';
+import { CLIENTS, connectionTo } from '../../io/destinations.js';
+import { socketOptions, withDispatcher } from '../../io/dispatchers.js';
+import { type DatagramSocket, datagramConnectUse, datagramSendUse, urlUse } from '../../io/network-uses.js';
+import type { Use } from '../../io/use.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
-import { type BuiltPolicy, Policy } from '../policy.js';
+import { type BuiltPolicy, Policy, invalidPolicy } from '../policy.js';
 import { failConnection } from '../rules/call-outcomes.js';
 import { denial } from '../rules/denial.js';
 import type { Reason, RuleContext } from '../rules/rule.js';
-import {
-  type Destination,
-  allowList,
-  connectionTo,
-  datagramTo,
-  requestTo,
-  secureConnectionTo,
-  sessionTo,
-  urlTo,
-} from './destinations.js';
+import { confinedTo } from './confinement.js';
+import { checkList } from './options.js';
 
-interface Dispatcher {
-  dispatch(options: { origin?: unknown; dispatcher?: unknown }, handler: object): unknown;
-}
-
-const CLIENTS: Record<string, (args: unknown[]) => Destination | undefined> = {
-  'net.connect': connectionTo,
-  'net.createConnection': connectionTo,
-  'net.promises.connect': connectionTo,
-  'tls.connect': secureConnectionTo,
-  'http.request': (args) => requestTo(args, 80),
-  'http.get': (args) => requestTo(args, 80),
-  'http.ClientRequest': (args) => requestTo(args, 80),
-  'https.request': (args) => requestTo(args, 443),
-  'https.get': (args) => requestTo(args, 443),
-  'http2.connect': sessionTo,
-  fetch: ([input]) => urlTo(input),
-};
-
-const reasonFor = ({ resource }: Destination): Reason => ({ permission: 'net', resource });
-
-const sharedPool = (version: number): unknown =>
-  Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${version}`));
-
-/** undici 8 changed the methods of a handler, and keeps a pool for each kind. */
-const sharedDispatcher = (handler: object): Dispatcher =>
-  (('onRequestStart' in handler && sharedPool(2)) || sharedPool(1)) as Dispatcher;
+const DATAGRAM_USES = { connect: datagramConnectUse, send: datagramSendUse, sendto: datagramSendUse };
 
 /** Lets the library connect only to these hosts. Entries are written as in a `net` grant. */
 export function hostAllowList(hosts: readonly string[]): BuiltPolicy {
-  const allows = allowList(hosts);
+  checkList('The argument of hostAllowList()', hosts, 'api.example.com:443');
+  const odd = hosts.find((entry) => !entry.startsWith('unix:') && parseAddressRule(entry)?.scope !== 'any');
+  if (odd !== undefined) {
+    const forms = 'example.com, example.com:443, *.example.com, 10.0.0.0/8 or unix:/run/app.sock';
+    throw invalidPolicy(`hostAllowList() cannot read "${odd}". Write it like ${forms}.`);
+  }
+  const refuse = confinedTo({ net: hosts });
+  const reasonFor = (use: Use | undefined): Reason | undefined => use && refuse(use);
   const policy = new Policy({ optional: true });
-  const refusal = (destination: Destination | undefined, context: RuleContext): Error | undefined =>
-    destination && !allows(destination) ? denial(context, reasonFor(destination)) : undefined;
 
-  for (const [member, destinationOf] of Object.entries(CLIENTS)) {
+  function errorFor(use: Use | undefined, context: RuleContext): Error | undefined {
+    const reason = reasonFor(use);
+    return reason ? denial(context, reason) : undefined;
+  }
+
+  for (const [member, useOf] of Object.entries(CLIENTS)) {
     policy
       .before(member)
-      .if((_module, args) => {
-        const destination = destinationOf(args);
-        return destination && !allows(destination);
-      })
-      .deny((_module, args) => reasonFor(destinationOf(args)!));
+      .if((_module, args) => reasonFor(useOf(args)))
+      .deny((_module, args) => reasonFor(useOf(args))!);
   }
 
-  // Each redirect is dispatched anew. `init` may be any object, so it is overlaid and not copied.
-  function withCheckedDispatcher(init: { dispatcher?: Dispatcher }, context: RuleContext): object {
-    const dispatcher: Dispatcher = {
-      dispatch(options, handler) {
-        const error = refusal(urlTo(options.origin), context);
-        if (error) throw error;
-        // Before version 8, undici leaves this in its copy of the options, and a newer pool refuses that.
-        delete options.dispatcher;
-        return (init.dispatcher ?? sharedDispatcher(handler)).dispatch(options, handler);
-      },
-    };
-    return new Proxy(
-      { ...init, dispatcher },
-      { get: (_, key) => (key === 'dispatcher' ? dispatcher : Reflect.get(init, key)) },
-    );
-  }
-
-  policy.before('fetch').args((_global, [input, init], context) => [input, withCheckedDispatcher(init ?? {}, context)]);
-  for (const member of ['WebSocket', 'EventSource', 'http.WebSocket']) {
-    policy.before(member).args((_global, [url, init], context) => {
-      const isOptions = typeof init === 'object' && init !== null && !(Symbol.iterator in init);
-      return [url, withCheckedDispatcher(isOptions ? init : init === undefined ? {} : { protocols: init }, context)];
+  const withChecks = (init: object, context: RuleContext): object =>
+    withDispatcher(init, (pool, options, handler) => {
+      const error = errorFor(urlUse(options.origin), context);
+      if (error) throw error;
+      return pool.dispatch(options, handler);
     });
+
+  policy.before('fetch').args((_global, [input, init], context) => [input, withChecks(init ?? {}, context)]);
+  for (const member of ['WebSocket', 'EventSource', 'http.WebSocket']) {
+    policy.before(member).args((_global, [url, init], context) => [url, withChecks(socketOptions(init), context)]);
   }
 
   // The undici package sends these through the pool of the whole process, whose sockets are made outside the boundary.
@@ -90,39 +57,40 @@ export function hostAllowList(hosts: readonly string[]): BuiltPolicy {
       const given = typeof rest[0] === 'function' ? undefined : rest.shift();
       // One object may serve as both the URL and the options.
       if (!given && name !== 'fetch' && typeof target === 'object' && !(target instanceof URL))
-        return [withCheckedDispatcher(target, context), undefined, ...rest];
-      return [target, withCheckedDispatcher(given ?? {}, context), ...rest];
+        return [withChecks(target, context), undefined, ...rest];
+      return [target, withChecks(given ?? {}, context), ...rest];
     });
   }
 
   // An old-style subclass calls its parent as a function, which returns nothing.
   for (const member of ['net.Socket', 'net.Stream', 'tls.TLSSocket']) {
     policy.after(member).do((self, _args, made, context) => {
-      guardMethod((made ?? self) as Socket, 'connect', (args) => refusal(connectionTo(args), context), failConnection);
+      checkCalls((made ?? self) as Socket, 'connect', (args) => errorFor(connectionTo(args), context), failConnection);
     });
   }
   for (const member of ['dgram.createSocket', 'dgram.Socket']) {
     policy.after(member).do((self, _args, made, context) => {
-      for (const name of ['connect', 'send', 'sendto']) {
-        guardMethod(made ?? self, name, (args) => refusal(datagramTo(name, args, made ?? self), context), failDatagram);
+      const socket: DatagramSocket & NodeJS.EventEmitter = made ?? self;
+      for (const [name, useOf] of Object.entries(DATAGRAM_USES)) {
+        checkCalls(socket, name, (args) => errorFor(useOf(socket, args), context), failDatagram);
       }
     });
   }
   return policy.build();
 }
 
-function guardMethod<Target extends object>(
+function checkCalls<Target extends object>(
   target: Target,
   name: string,
   check: (args: unknown[]) => Error | undefined,
   fail: (target: Target, error: Error, args: unknown[]) => unknown,
 ): void {
-  const method = Reflect.get(target, name) as AnyFunction;
-  function checked(this: Target, ...args: unknown[]): unknown {
-    const error = check(args);
-    return error ? fail(this, error, args) : apply(method, this, args);
-  }
-  Object.defineProperty(target, name, { value: checked, writable: true, configurable: true });
+  const layer = (next: AnyFunction): AnyFunction =>
+    function (this: Target, ...args: unknown[]): unknown {
+      const error = check(args);
+      return error ? fail(this, error, args) : apply(next, this, args);
+    };
+  wrap(target, name, layer, 'policies');
 }
 
 function failDatagram(socket: NodeJS.EventEmitter, error: Error, args: unknown[]): void {

@@ -1,9 +1,11 @@
 import type { FileHandle } from 'node:fs/promises';
+import { fileUses } from '../../io/file-uses.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
 import { type BuiltPolicy, Policy, invalidPolicy } from '../policy.js';
 import { denial } from '../rules/denial.js';
 import type { Reason, RuleContext } from '../rules/rule.js';
-import { FILE_MEMBERS, type FileMember, pathText, writes } from './file-members.js';
+import { confinedTo } from './confinement.js';
+import { FILE_MEMBERS, type FileMember } from './file-members.js';
 import { checkOptions } from './options.js';
 
 export interface ReadOnlyOptions {
@@ -17,11 +19,6 @@ const NULL_DEVICE = process.platform === 'win32' ? '\\\\.\\nul' : '/dev/null';
 function printsOnly({ member }: FileMember, [first, options]: unknown[]): boolean {
   const descriptor = member.endsWith('WriteStream') ? (options as { fd?: unknown } | undefined)?.fd : first;
   return (descriptor === 1 || descriptor === 2) && /write|append|\.f(?:data)?sync/i.test(member);
-}
-
-function reasonFor({ files }: FileMember, args: unknown[]): Reason {
-  const target = args[files.findLast((file) => writes(file, args))!.index];
-  return { permission: 'write', resource: pathText(target) ?? 'an open file' };
 }
 
 /** A handle that was opened for reading can still change its file's mode, owner and times. */
@@ -44,15 +41,15 @@ export function readOnlyFileSystem(options: ReadOnlyOptions = {}): BuiltPolicy {
     throw invalidPolicy("The writes option of readOnlyFileSystem() must be 'deny' or 'drop'.");
   }
   const drops = options.writes === 'drop';
+  const refuse = confinedTo({ read: true });
   const policy = new Policy({ optional: true });
   for (const entry of FILE_MEMBERS) {
     const { member, files } = entry;
     const onlyReads = files.every(({ access }) => access === 'read');
     if (onlyReads && !/readFile|ReadStream/.test(member)) continue;
-    const rule = policy
-      .before(member)
-      .if((_fs, args) => files.some((file) => writes(file, args)) && !printsOnly(entry, args));
-    const reason = (_fs: unknown, args: unknown[]): Reason => reasonFor(entry, args);
+    const uses = fileUses(entry);
+    const reason = (_fs: unknown, args: unknown[]): Reason => uses(args, refuse)!;
+    const rule = policy.before(member).if((_fs, args) => !printsOnly(entry, args) && uses(args, refuse));
     // These must give back a file's content or a new folder, which cannot be pretended.
     if (!drops || onlyReads || member.includes('mkdtemp')) rule.deny(reason);
     else if (files[0]!.access !== 'open') rule.report(reason).skip();
@@ -64,7 +61,7 @@ export function readOnlyFileSystem(options: ReadOnlyOptions = {}): BuiltPolicy {
     .deny()
     .after('fs.promises.open')
     .return((_fs, [path], opening: Promise<FileHandle>, context) =>
-      opening.then((handle) => handle && guardHandle(handle, pathText(path) ?? 'an open file', context, drops)),
+      opening.then((handle) => handle && guardHandle(handle, String(path), context, drops)),
     )
     .build();
 }

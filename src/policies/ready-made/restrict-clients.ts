@@ -1,6 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { BlockList } from 'node:net';
-import { builtinModule } from '../builtin-module.js';
+import { type AddressRule, canonicalAddress, isInSubnets, parseSubnet } from '../../io/address.js';
 import { type BuiltPolicy, Policy, invalidPolicy } from '../policy.js';
 import { fullyDecoded } from './decoders.js';
 import { BLOCKED_URL, checkList, checkOptions, checkReplacement } from './options.js';
@@ -17,25 +16,10 @@ export interface RestrictClientsOptions {
   addressOf?: (request: IncomingMessage) => string | undefined;
 }
 
-function familyOf(address: string): 'ipv4' | 'ipv6' | undefined {
-  const version = builtinModule('node:net').isIP(address);
-  return version === 0 ? undefined : version === 4 ? 'ipv4' : 'ipv6';
-}
-
-function addressList(clients: readonly string[]): BlockList {
-  const list = new (builtinModule('node:net').BlockList)();
-  for (const client of clients) {
-    const [, address = '', prefix] = /^([^/]*)(?:\/(\d{1,3}))?$/.exec(client.trim()) ?? [];
-    const family = familyOf(address);
-    const bits = family === 'ipv4' ? 32 : 128;
-    if (!family || Number(prefix) > bits) {
-      throw invalidPolicy(
-        `restrictClients() cannot read "${client}". Write an address, or a range such as 10.0.0.0/8.`,
-      );
-    }
-    list.addSubnet(address, Number(prefix ?? bits), family);
-  }
-  return list;
+function subnetOf(client: string): AddressRule {
+  const subnet = parseSubnet(client);
+  if (subnet) return subnet;
+  throw invalidPolicy(`restrictClients() cannot read "${client}". Write an address, or a range such as 10.0.0.0/8.`);
 }
 
 /** One spelling for all that could name the same file, on any file system. It ends with a slash. */
@@ -58,17 +42,16 @@ export function restrictClients(options: RestrictClientsOptions): BuiltPolicy {
       `restrictClients() cannot use "${odd}". Write the URL path of a file or folder, such as /private.`,
     );
   }
-  const addresses = addressList(clients);
+  const subnets = clients.map(subnetOf);
   const closed = paths.map((path) => canonical(fullyDecoded(path)));
 
   const isInClosed = (reading: string): boolean => closed.some((path) => reading.startsWith(path));
   const isClosed = (url: string): boolean => climbs(url) || (pathsOf(url)?.map(canonical).some(isInClosed) ?? true);
 
   function isRestricted(request: IncomingMessage): boolean {
-    const address = addressOf(request) ?? '';
-    const family = familyOf(address);
+    const address = canonicalAddress(String(addressOf(request)));
     // A client whose address is unknown could be any of them.
-    return !family || addresses.check(address, family);
+    return address === undefined || isInSubnets(address, subnets);
   }
 
   return (

@@ -1,11 +1,9 @@
 // Tells who can have caught a timeout that never came out of a connection's listener: the program, or its client
 // library. V8 does not say, so this reads the functions that were on the stack.
-import { callSites } from '../../host/call-sites.js';
-import { onModuleSource } from '../../loader/sources.js';
-import { installedName } from '../../identity/installed-name.js';
+import { framesAbove } from '../../identity/frames.js';
+import { onModuleSource } from '../../loader/pipeline.js';
+import { isInstalled } from '../../identity/packages.js';
 import { apply, getPrototypeOf } from '../../kernel/primordials.js';
-
-const { isArray } = Array;
 
 /** V8 keeps these same strings, so they cost no memory. The files may hold something else, such as TypeScript. */
 const sources: Record<string, string | undefined> = Object.create(null);
@@ -21,8 +19,7 @@ export function keepSources(passingCatch: RegExp): void {
 /** Empty where the stack cannot be had: when `Error` is frozen, the stack is full, or another trace is being formatted. */
 export function currentFrames(): NodeJS.CallSite[] {
   try {
-    const sites = callSites(Infinity);
-    return isArray(sites) ? sites.filter((site) => !site.isAsync()) : [];
+    return framesAbove(currentFrames, Infinity)?.filter((site) => !site.isAsync()) ?? [];
   } catch {
     return [];
   }
@@ -67,7 +64,7 @@ function mayCatch(site: NodeJS.CallSite): boolean {
 
 function isProgram(site: NodeJS.CallSite): boolean {
   const file = site.getFileName() ?? '';
-  return sources[file] !== undefined && installedName(file) === undefined;
+  return sources[file] !== undefined && !isInstalled(file);
 }
 
 /**

@@ -1,8 +1,9 @@
 // Makes stack traces, and so source maps, report the columns that they would with no checkpoints.
 import util from 'node:util';
-import { editStackTraces } from '../../../host/call-sites.js';
+import { interrupt } from '../../../host/interrupt.js';
 import { wrapBuiltin } from '../../../host/wrap.js';
 import { ownCode } from '../../../host/native.js';
+import { StanchionError } from '../../../kernel/errors.js';
 import { defineProperty } from '../../../kernel/primordials.js';
 import { type Script, generatedScriptAt, insertedAbove, moduleNamed, originalColumn } from './positions.js';
 
@@ -47,6 +48,19 @@ function correct(site: NodeJS.CallSite): void {
   shadow(site, { toString: () => text, getEvalOrigin: () => origin });
 }
 
+/** Runs before Node or `Error.prepareStackTrace` sees a trace. Stanchion's frames stay only in its own errors. */
+function editTrace(error: unknown, sites: NodeJS.CallSite[] | undefined): void {
+  if (!sites || error instanceof StanchionError) return;
+  let kept = 0;
+  for (let index = 0; index < sites.length; index++) {
+    const site = sites[index]!;
+    if (site.getFileName()?.startsWith(ownCode)) continue;
+    correct(site);
+    sites[kept++] = site;
+  }
+  sites.length = kept;
+}
+
 interface PlainSite {
   scriptName: string;
   lineNumber: number;
@@ -74,6 +88,6 @@ function correctGetCallSites(): void {
 }
 
 export function correctStacks(): void {
-  editStackTraces(correct);
+  interrupt().onStackTrace(editTrace);
   correctGetCallSites();
 }

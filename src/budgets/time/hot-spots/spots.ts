@@ -2,7 +2,7 @@
 import { activeSettings } from '../../../config/active.js';
 import { culpritOf } from '../../../identity/culprit.js';
 import { Slot, interrupt } from '../../../host/interrupt.js';
-import { installedName } from '../../../identity/installed-name.js';
+import { packageOfScript } from '../../../identity/packages.js';
 import type { MemoryFacts } from '../../../kernel/errors.js';
 import { publish } from '../../../kernel/events.js';
 import { runUnder } from '../../../requests/owner.js';
@@ -92,7 +92,7 @@ function spotAt(place: Place): Spot {
 function announce(spot: Spot, state: 'hot' | 'cooled', message: string, more: object): void {
   const { file, line } = spot.place;
   const location = culpritOf(`  at ${file}:${line}`) ?? `generated code:${line}`;
-  const facts = { state, kind: spot.memory ? 'memory' : 'callback', location, package: installedName(file) };
+  const facts = { state, kind: spot.memory ? 'memory' : 'callback', location, package: packageOfScript(file) };
   publish('hot-spot', { message: `${location} ${message}`, ...facts, enforced: isEnforcing(), ...more });
 }
 

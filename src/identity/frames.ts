@@ -1,0 +1,32 @@
+// Reads the stack of the running code. Only a review, which runs in an interrupt, asks the addon instead.
+import { StanchionError } from '../kernel/errors.js';
+import type { AnyFunction } from '../kernel/primordials.js';
+
+export const keepFrames = (_error: unknown, sites: NodeJS.CallSite[]): NodeJS.CallSite[] => sites;
+
+/** Stanchion's frames are hidden from the stack of everything but its own errors. */
+class WithOwnFrames {}
+Object.setPrototypeOf(WithOwnFrames.prototype, StanchionError.prototype);
+
+/**
+ * The frames that called `above`, innermost first. The program's `Error.prepareStackTrace` is not called. V8 gives no
+ * frames while another stack is being formatted.
+ */
+export function framesAbove(above: AnyFunction, limit: number, keepsOwn = false): NodeJS.CallSite[] | undefined {
+  const { stackTraceLimit } = Error;
+  const prepare = Object.getOwnPropertyDescriptor(Error, 'prepareStackTrace');
+  const isSet = prepare?.value === keepFrames;
+  if (!isSet)
+    Object.defineProperty(Error, 'prepareStackTrace', { value: keepFrames, configurable: true, writable: true });
+  Error.stackTraceLimit = limit;
+  try {
+    const holder: { stack?: unknown } = keepsOwn ? new WithOwnFrames() : {};
+    Error.captureStackTrace(holder, above);
+    const { stack } = holder;
+    return Array.isArray(stack) ? stack : undefined;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+    if (!prepare) Reflect.deleteProperty(Error, 'prepareStackTrace');
+    else if (!isSet) Object.defineProperty(Error, 'prepareStackTrace', prepare);
+  }
+}

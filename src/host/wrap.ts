@@ -33,6 +33,9 @@ export function disguise<Wrapper extends AnyFunction>(wrapper: Wrapper, original
       Reflect.defineProperty(wrapper, key, getOwnPropertyDescriptor(original, key) as PropertyDescriptor);
     }
   }
+  // A subclass inherits static members, by which Node knows an EventTarget.
+  const parent = getPrototypeOf(original) as Function | null;
+  if (parent?.prototype && typeof parent === 'function') Reflect.setPrototypeOf(wrapper, parent);
   return wrapper;
 }
 

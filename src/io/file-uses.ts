@@ -94,7 +94,7 @@ function descriptorOfStream(args: unknown[]): unknown {
 
 function argumentUses(name: string, argument: FileArgument): FileUses {
   const { index, names, link } = argument;
-  const [opensContents, isNormalised, isStream] = [CONTENTS.has(name), NORMALISED.has(name), name.endsWith('Stream')];
+  const [opensContents, isNormalised, isStream] = [CONTENTS.has(name), NORMALISED.has(name), names !== 'path' && name.endsWith('Stream')];
   const locate = link ? realPathOfLink : realPath;
   return (args, refuse, call) => {
     const value = (isStream ? descriptorOfStream(args) : undefined) ?? args[index];
@@ -120,7 +120,7 @@ function argumentUses(name: string, argument: FileArgument): FileUses {
 }
 
 /** Others will follow the link, so its maker must hold the target as well. */
-const linkTargetUses: FileUses = (args, refuse) => {
+export const linkTargetUses: FileUses = (args, refuse) => {
   const target = pinPath(args, 0);
   const link = pinPath(args, 1);
   if (target === undefined || typeof link !== 'string') return undefined;
@@ -148,8 +148,6 @@ const patternUses: FileUses = (args, refuse) => {
 
 export function fileUses({ name, files }: FileOperation): FileUses {
   if (name === 'glob') return patternUses;
-  const [first, second = name === 'symlink' ? linkTargetUses : undefined] = files.map((file) =>
-    argumentUses(name, file),
-  );
+  const [first, second] = files.map((file) => argumentUses(name, file));
   return second ? (args, refuse) => first!(args, refuse) ?? second(args, refuse) : first!;
 }

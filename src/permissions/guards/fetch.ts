@@ -67,7 +67,7 @@ function guardSocketClass(Class: AnyFunction): AnyFunction {
     return construct(Class, [url, dispatchingFor(call, socketOptions(init))], new.target);
   }
   defineProperty(Class.prototype, 'constructor', { value: Guarded });
-  return Object.setPrototypeOf(disguise(Guarded, Class), Object.getPrototypeOf(Class));
+  return disguise(Guarded, Class);
 }
 
 export const guardWebSocket = (http: object): void => whenRead(http, 'WebSocket', guardSocketClass);

@@ -33,7 +33,7 @@ function requireByNode({ self, args, isDirect }: RequireCall): unknown {
 export function compileByNode({ self, args }: CompileCall): unknown {
   const filename = args[1];
   const format = /^(commonjs|module)/.exec(String(args[2]))?.[0] as LoadedModule['format'];
-  args[0] = transformSource(args[0], { scriptName: filename, filename, format, module: self });
+  args[0] = transformSource(args[0], { scriptName: filename, filename, format, module: self, original: args[0] });
   const before = switchHooksAtStartUp(true);
   try {
     return apply(byNode.compile, self, args);

@@ -22,7 +22,8 @@ export const sourceText = (source: unknown): string =>
 function transformImported(source: unknown, url: string): unknown {
   if (source == null) return source;
   const filename = url.startsWith('file:') ? fileURLToPath(url) : undefined;
-  return transformSource(sourceText(source), { scriptName: url, filename, format: 'module', module: undefined });
+  const original = sourceText(source);
+  return transformSource(original, { scriptName: url, filename, format: 'module', module: undefined, original });
 }
 
 /** The translator runs after every loader, so it sees the source that V8 will. */

@@ -26,6 +26,8 @@ export interface LoadedModule {
   format: 'commonjs' | 'module' | undefined;
   /** Present for what `require` loads. */
   module: Module | undefined;
+  /** The text as the loader had it, before any step. */
+  original: string;
 }
 
 export type SourceStep = (source: string, module: LoadedModule) => string;

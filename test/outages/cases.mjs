@@ -34,7 +34,7 @@ export const CRASHES = [
     name: 'busboy throws inside a write, at a part header that starts with a space',
     source: 'mscdex/dicer#22',
     // Later lines of Node get through this input.
-    onlyOnLine: 20,
+    lastLine: 22,
     server: `http.createServer((req, res) => {
       const form = new (require('busboy'))({ headers: req.headers });
       req.pipe(form.on('file', (name, file) => file.resume()).on('finish', () => res.end('right')));

@@ -11,7 +11,7 @@ for (const crash of CRASHES) {
       serveCase(t, crash, { flags: [] }),
     ]);
     const plainOutcome = await send(plain.port, crash.fault);
-    if ((crash.onlyOnLine ?? nodeLine) !== nodeLine) return assertContained(server, crash, plainOutcome);
+    if (nodeLine > crash.lastLine) return assertContained(server, crash, plainOutcome);
     assert.equal((await plain.done).code, 1);
     await assertContained(server, crash, crash.outcome ?? 500);
     assert.equal(

@@ -1,7 +1,9 @@
 // The `eval` permission: every way to make code from a string.
+import { fileURLToPath } from 'node:url';
 import { isNativeError } from 'node:util/types';
 import vm from 'node:vm';
 import { isProgram } from '../../host/native.js';
+import { isAbsolute, resolve } from '../../host/paths.js';
 import { onGeneratedCode } from '../../loader/generated-code.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
@@ -22,23 +24,38 @@ function demandEval(guard: AnyFunction, resource: string): Principal {
   return actor;
 }
 
+/** The scripts whose imports are judged, by path. Imports from any other are Node's own, such as the entry's. */
+export const importers = new Set<string>();
+
 /** Whoever compiles a script picks its name, so frames of that name count as theirs, and not as the named file's. */
-export function admitScript(guard: AnyFunction, name: string | undefined): string | undefined {
+function admitScript(guard: AnyFunction, name: string | undefined, mayImport = false): string | undefined {
   const actor = demandEval(guard, 'compiling a script');
   if (name === undefined || actor.unrestricted || authority.isTool(actor)) return name;
-  if (!isProgram(name)) return `vm:${name}`;
   const { principals } = authority;
-  const isFile = core.files.isAbsolute(name) || name.startsWith('file:');
-  if (isFile || name.startsWith('[')) principals.claim(name, isFile ? actor : principals.unowned(actor.name));
-  return name;
+  const isFile = isProgram(name) && (isAbsolute(name) || name.startsWith('file:'));
+  const owner = isFile ? actor : principals.unowned(actor.name);
+  if (mayImport) {
+    // The loader knows an importer only by its normalised path, so the script must own that.
+    const path = resolve(isFile && !isAbsolute(name) ? fileURLToPath(name) : name);
+    const claimed = principals.claim(isProgram(path) ? path : `/vm${path}`, owner);
+    importers.add(claimed);
+    return claimed;
+  }
+  if (!isProgram(name)) return `vm:${name}`;
+  return isFile || name.startsWith('[') ? principals.claim(name, owner) : name;
 }
+
+/** The name under which text that is no file's may be compiled, where Node's own loader will serve its imports. */
+export const admitImportingScript = (guard: AnyFunction, name: string): string => admitScript(guard, name, true)!;
 
 function guardCompiler(key: string, optionsIndex: number): void {
   before(vm, key, (guard, args) => {
     const given = args[optionsIndex];
-    const options: { filename?: unknown } = typeof given === 'string' ? { filename: given } : { ...(given as object) };
-    const { filename } = options;
-    const admitted = admitScript(guard, typeof filename === 'string' ? filename : undefined);
+    const options: { filename?: unknown; importModuleDynamically?: unknown } =
+      typeof given === 'string' ? { filename: given } : { ...(given as object) };
+    const mayImport = typeof options.importModuleDynamically === 'symbol';
+    const { filename = mayImport ? 'evalmachine.<anonymous>' : undefined } = options;
+    const admitted = admitScript(guard, typeof filename === 'string' ? filename : undefined, mayImport);
     if (admitted !== undefined) options.filename = admitted;
     if (typeof given === 'string' || (typeof given === 'object' && given !== null)) args[optionsIndex] = options;
   });

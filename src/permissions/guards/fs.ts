@@ -11,7 +11,7 @@ import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { currentOwner } from '../../requests/owner.js';
 import { type Call, authority, callAt, callBy, during } from '../authority.js';
-import { isLoaderRead } from './modules.js';
+import { isLoaderResolving, readForLoader } from './module-reads.js';
 import { checkFile } from './paths.js';
 import { guard, oncePer, whenRead } from './inspect.js';
 
@@ -74,12 +74,13 @@ const REALPATH_STEP = /^(l?stat|readlink)\(/;
 
 function guardFunction(owner: object, key: string, operation: FileOperation, deliver: Delivery): void {
   const permission = operation.files.some(({ access }) => access === 'write') ? 'write' : 'read';
-  const servesLoader = key === 'readFileSync' || key === 'realpathSync';
   const servesRealpath = owner === fs && ['lstat', 'readlink', 'stat'].includes(key);
   let uses: FileUses | undefined;
   guard(owner, key, (next) => {
     return function checked(this: unknown, ...args: unknown[]): unknown {
-      if (servesLoader && isLoaderRead(args, key === 'readFileSync')) return apply(next, this, args);
+      if (key === 'realpathSync' && isLoaderResolving()) return apply(next, this, args);
+      const loading = key === 'readFileSync' ? readForLoader(next, args) : undefined;
+      if (loading !== undefined) return loading;
       const call = callAt(checked, permission);
       // The callback form of `realpath` looks at each name of a path that has been checked.
       const isStep =

@@ -141,6 +141,16 @@ export class CallStack {
     return principal.kind === 'unowned' ? undefined : principal;
   }
 
+  /** Shows `visit` each frame's owner until it has an answer. A frame of Node's is shown as its script and function. */
+  walk(above: AnyFunction, visit: (frame: Principal | string) => unknown): void {
+    search(above, 1, (script, site) => {
+      if (script === undefined) return visit(this.principals.unowned());
+      const kind = kindOf(script);
+      if (kind === 'program') return visit(this.principals.ofScript(script));
+      return kind === 'node' ? visit(`${script} ${site.getFunctionName()}`) : undefined;
+    });
+  }
+
   /** The script of the frame that called `above`. */
   callingScript(above: AnyFunction): string | undefined {
     return search(above, 0, (script) => script ?? '');

@@ -128,10 +128,13 @@ export class Principals {
     return principal;
   }
 
-  /** Charges a script to whoever compiled it, whatever name they gave it. */
-  claim(script: string, principal: Principal): void {
+  /** Charges a script to whoever compiled it. Gives the name to use, which is another if someone else's code has this one. */
+  claim(script: string, principal: Principal): string {
+    const owner = this.#byScript.get(script) ?? principal;
+    if (owner !== principal) return this.claim(`${script}#${principal.name}`, principal);
     this.#byScript.set(script, principal);
     this.revision++;
+    return script;
   }
 
   #locate(script: string): Principal {

@@ -5,7 +5,7 @@ import type { Config } from '../config/schema.js';
 import { printable } from '../kernel/printable.js';
 import { usageError } from '../kernel/user-error.js';
 import { attempt } from '../host/paths.js';
-import { diffPolicies } from '../permissions/policy-diff.js';
+import { type Change, diffPolicies } from '../permissions/policy-diff.js';
 
 export const usage = `Usage: stanchion diff OLD.json NEW.json
 
@@ -18,12 +18,18 @@ function load(file: string): Config {
   return parseConfig(text, file);
 }
 
+/** `remarkOn` gives what follows a change on its line. */
+export function printChanges(changes: Change[], remarkOn: (change: Change) => string = () => ''): void {
+  for (const change of changes)
+    console.log(printable(`${change.isGain ? '+' : '-'} ${change.holder}: ${change.what}${remarkOn(change)}`));
+  const gains = changes.filter(({ isGain }) => isGain).length;
+  console.log(changes.length === 0 ? 'No permission changed.' : `\n${gains} gained, ${changes.length - gains} lost.`);
+}
+
 export function main(args: string[]): number {
   const { positionals } = parseArgs({ args, allowPositionals: true });
   if (positionals.length !== 2) throw usageError('Name two files: stanchion diff OLD.json NEW.json');
   const changes = diffPolicies(load(positionals[0]!), load(positionals[1]!));
-  for (const { isGain, holder, what } of changes) console.log(printable(`${isGain ? '+' : '-'} ${holder}: ${what}`));
-  const gains = changes.filter(({ isGain }) => isGain).length;
-  console.log(changes.length === 0 ? 'No permission changed.' : `\n${gains} gained, ${changes.length - gains} lost.`);
-  return gains > 0 ? 1 : 0;
+  printChanges(changes);
+  return changes.some(({ isGain }) => isGain) ? 1 : 0;
 }

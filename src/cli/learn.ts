@@ -1,8 +1,8 @@
+// `stanchion learn`: runs a program with nothing denied, and adds what it did to the policy.
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { findConfigFile } from '../config/settings.js';
 import { refuseUnsupportedNode } from '../host/support.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
@@ -11,15 +11,19 @@ import { realPath } from '../host/paths.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, withChildPreload } from '../permissions/inheritance.js';
 import { addToPolicy } from '../permissions/learn/edit-policy.js';
 import { readRun } from '../permissions/learn/read-run.js';
-import { readPolicyText, updatePolicyFile } from '../permissions/learn/policy-file.js';
+import { policyFileFor, readPolicyText, updatePolicyFile } from '../permissions/learn/policy-file.js';
 import type { LearnRequest } from '../permissions/learn/recorder.js';
+import { POWERS } from '../permissions/learn/review.js';
 import { type Summary, summarize } from '../permissions/learn/summarize.js';
 import { standardFolders } from '../permissions/places.js';
 import { STOP_SIGNALS, exitCodeFor, forwardSignals } from './child.js';
+import { learnFromLogs } from './learn-from-log.js';
+import { say, sayNotices } from './notices.js';
 import { parseRunFlags } from './run-flags.js';
 
 export const usage = `Usage: stanchion learn [flags] app.js [args]
        stanchion learn [flags] -- COMMAND [args]
+       stanchion learn [--config FILE] --from-log EVENTS.jsonl...
 
 Runs the program with nothing denied, and adds what each package did to stanchion.json
 when the program exits or you stop it with Ctrl-C. Learn only from input that you trust.
@@ -27,11 +31,13 @@ when the program exits or you stop it with Ctrl-C. Learn only from input that yo
   --config FILE    Default: the nearest stanchion.json, or a new one here
   --app            Learn the program's own code too, which restricts it. --sandbox needs this.
   --runner         Learn the test runner too, for a policy that the tests are to run under
+  --from-log       Run nothing: grant what was denied in these event logs, and print the diff.
+                   A log holds what attackers tried too, so read the lines marked REVIEW.
 
 Node's own flags may come before app.js too.`;
 
-const MOST_NOTICES = 20;
-const say = (line: string): void => console.error(`stanchion: ${printable(line)}`);
+
+const SWITCHES = ['--app', '--runner'];
 
 function runToEnd([command, ...args]: string[], env: NodeJS.ProcessEnv): Promise<number> {
   const child = spawn(command!, args, { stdio: 'inherit', env });
@@ -60,25 +66,30 @@ function makeRecordFolder(): string {
 }
 
 function report(file: string, { additions, notices }: Summary): void {
-  for (const notice of notices.slice(0, MOST_NOTICES)) say(notice);
-  if (notices.length > MOST_NOTICES) say(`And ${notices.length - MOST_NOTICES} more like these.`);
-  const grants = additions.filter(({ key }) => key !== 'dependencies');
+  sayNotices(notices);
+  if (additions.length === 0) return say(`Nothing new to add to ${file}.`);
+  const grants = additions.filter(({ holder, key }) => key !== 'dependencies' && holder.length <= 2);
+  for (const { holder, key } of grants) {
+    if (key === 'loader') say(`REVIEW: ${holder.at(-1)} gets loader, so ${POWERS.loader}.`);
+  }
   const holders = new Set(grants.map(({ holder }) => holder.at(-1)));
   const heirs = additions.filter(({ key, entry }) => key === 'dependencies' && entry).length;
-  if (additions.length === 0) return say(`Nothing new to add to ${file}.`);
   say(
     `Added to ${file}: ${grants.length} grant(s) for ${holders.size} package(s), and ${heirs} inheritor(s). Read it before you commit it.`,
   );
 }
 
 export async function main(args: string[]): Promise<number> {
-  const { env, nodeFlags, rest, switches, isCommand } = parseRunFlags(args, ['--app', '--runner']);
+  const fromLog = args.findIndex((word) => /^--from-log(=|$)/.test(word));
+  // After the program's name, the word is the program's.
+  const before = fromLog < 0 ? undefined : parseRunFlags(args.slice(0, fromLog), SWITCHES);
+  if (before?.rest.length === 0 && !before.isCommand) return learnFromLogs(args);
+  const { env, nodeFlags, rest, switches, isCommand } = parseRunFlags(args, [...SWITCHES, '--from-log']);
   if (rest.length === 0) throw usageError('Name the program to learn from: stanchion learn app.js');
   if (env[FLAGS_VARIABLE])
     throw usageError('learn denies nothing, so it takes no --allow or --deny flags. Remove them.');
   refuseUnsupportedNode();
-  const chosen = env.STANCHION_CONFIG ?? (process.env.STANCHION_CONFIG || findConfigFile(process.cwd()));
-  const file = path.resolve(chosen ?? 'stanchion.json');
+  const file = policyFileFor(env.STANCHION_CONFIG);
   const isNew = !fs.existsSync(file);
   const isScript = !isCommand || /\.[cm]?[jt]s$/.test(rest[0]!);
   if (!isScript && nodeFlags.length > 0) say(`${nodeFlags[0]} does not reach a command. Give it to the Node inside.`);

@@ -11,6 +11,7 @@ import type { ProcessFlags } from './judge/judge.js';
 import type { Places } from '../io/path-matcher.js';
 import type { PolicySection, Principal } from './judge/principals.js';
 import { installGuards } from './guards/index.js';
+import { rememberSystemChoices } from './guards/system-choices.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, LINEAGE_VARIABLE, type Lineage, readLineage } from './inheritance.js';
 import { configuredModules } from './own-needs.js';
 import { standardFolders } from './places.js';
@@ -85,7 +86,7 @@ export function activatePermissions(settings: Settings): void {
     isTool: (principal) => recorder?.isTool(principal) ?? false,
     variablesFor: variablesOf(settings, appFolders),
     onRefusal(refusal, call) {
-      if (recorder) return void recorder.record(refusal);
+      if (recorder) return void recorder.record(refusal, call);
       const { reportDenial } = require('./denial.js') as typeof import('./denial.js');
       const error = reportDenial(refusal, call);
       return enforcing ? error : undefined;
@@ -99,5 +100,6 @@ export function activatePermissions(settings: Settings): void {
     warn('STANCHION_WEAK_EXEMPTIONS', `${problem} Use stanchion run --sandbox in its place.`);
   }
   if (policy) warnIfYarnLayout();
+  if (policy && !enforcing && !recorder) rememberSystemChoices();
   installGuards(policy, flags);
 }

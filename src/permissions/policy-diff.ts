@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import type { Config } from '../config/schema.js';
 import type { GrantTable, Grants } from '../config/sections/permissions.js';
-import { PERMISSIONS } from '../io/use.js';
-import { covers, entriesOf } from './entry-coverage.js';
+import { PERMISSIONS, type Permission } from '../io/use.js';
+import { covers, entriesOf, passedTo } from './entry-coverage.js';
 
 export interface Change {
   isGain: boolean;
@@ -11,12 +11,15 @@ export interface Change {
   what: string;
 }
 
+export const describeEntry = (permission: Permission, entry: string | true): string =>
+  `${permission} ${entry === true ? '(all)' : entry}`;
+
 /** The entries of `table` that `other` does not cover. */
 function beyond(table: GrantTable = {}, other: GrantTable = {}): string[] {
   return PERMISSIONS.flatMap((permission) =>
     entriesOf(table[permission])
       .filter((entry) => !entriesOf(other[permission]).some((wide) => covers(permission, wide, entry)))
-      .map((entry) => (entry === true ? `${permission} (all)` : `${permission} ${entry}`)),
+      .map((entry) => describeEntry(permission, entry)),
   );
 }
 
@@ -43,11 +46,21 @@ function gains(holder: string, before: Grants = {}, after: Grants = {}): Omit<Ch
   const own = [...granted, ...lifted].map((what) => ({ holder, what }));
   if (permissions.length === 0) return own;
 
-  const inherited = `inherits ${permissions.join(', ')} from ${holder}`;
-  if (before.dependencies && !after.dependencies)
-    return [...own, { holder: `every dependency of ${holder}`, what: inherited }];
-  const heirs = (after.dependencies ?? []).filter((name) => !before.dependencies?.includes(name));
-  return [...own, ...heirs.map((name) => ({ holder: name, what: inherited }))];
+  const everyone = `every dependency of ${holder}`;
+  const inheritsUnder = ({ dependencies }: Grants, heir: string): boolean => dependencies?.includes(heir) ?? true;
+  const heirs = new Set([...(after.dependencies ?? ['*']), ...(after.passes?.keys() ?? []), ...(before.passes?.keys() ?? [])]);
+  const inherited = [...heirs].flatMap((heir) => {
+    if (!inheritsUnder(after, heir)) return [];
+    const passed = passedTo(heir, after);
+    const name = heir === '*' ? everyone : heir;
+    const isNew = after.dependencies ? !before.dependencies?.includes(heir) : !inheritsUnder(before, heir);
+    // An heir to everything gains what its holder does, which has its own line.
+    if (passed === after && (isNew || passedTo(heir, before) === before))
+      return isNew ? [{ holder: name, what: `inherits ${permissions.join(', ')} from ${holder}` }] : [];
+    const entries = beyond(passed, isNew ? {} : passedTo(heir, before));
+    return entries.map((what) => ({ holder: name, what: `inherits ${what} from ${holder}` }));
+  });
+  return [...own, ...inherited];
 }
 
 function allGains(before: Config, after: Config): Omit<Change, 'isGain'>[] {

@@ -28,6 +28,8 @@ export type GrantTable = { [Name in Permission]?: Grant };
 export interface Grants extends GrantTable {
   deny?: GrantTable;
   dependencies?: string[];
+  /** The part of these grants that a dependency inherits, by its name. `*` stands for each one that is not named. */
+  passes?: Map<string, GrantTable>;
 }
 
 function pathProblem(entry: string): string | undefined {
@@ -90,13 +92,23 @@ const nameAdvice = 'Write the name that it is installed under, with no version, 
 const packageName = refine(text, (name, reject) =>
   isPackageName(name) ? name : reject(`is not a package. ${nameAdvice}`),
 );
-const packageGrants: Shape<Grants> = object({
+const packageFields: Shape<Grants> = object({
   ...grantFields,
   deny,
   dependencies: described(
     'The packages that inherit these grants. Default: all that it depends on.',
     list(packageName),
   ),
+  passes: described(
+    'What each dependency inherits, where that is less than all. true is the whole grant, and "*" is each one not named.',
+    record(object(grantFields)),
+  ),
+});
+const packageGrants = refine(packageFields, (grants, reject) => {
+  const inherits = (name: string): boolean => grants.dependencies?.includes(name) ?? isPackageName(name);
+  const stray = [...(grants.passes?.keys() ?? [])].find((name) => name !== '*' && !inherits(name));
+  const advice = 'Add it to "dependencies", or remove it from "passes".';
+  return stray === undefined ? grants : reject(`passes grants to ${quote(stray)}, which does not inherit. ${advice}`);
 });
 
 const packages = refine(record(packageGrants), (entries, reject) => {

@@ -60,7 +60,9 @@ export class FileLog {
       this.#held.push(line);
     } else {
       const location = event.location ?? culpritOf(event.stack);
-      if (this.#allows(event.type) && this.#write(toLine({ ...event, location }, MAX_TEXT))) return;
+      // Permissions bound how many denials are the first of their kind, and `learn --from-log` needs each.
+      const hasRoom = (event.type === 'denial' && event.first === true) || this.#allows(event.type);
+      if (hasRoom && this.#write(toLine({ ...event, location }, MAX_TEXT))) return;
       this.#count(event, location);
     }
     this.#flushSoon();

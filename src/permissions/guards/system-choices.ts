@@ -1,5 +1,5 @@
-// For `learn`. A port or a name that the system chose is another one in the next run, so a policy must not hold it.
-// Whoever asked for it may be exempt from the checks, and hand it to a package that is not.
+// For `learn` and audit mode. A port or a name that the system chose is another one in the next run, so a policy must
+// not hold it. Whoever asked for it may be exempt from the checks, and hand it to a package that is not.
 import fs from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { whenBuiltinLoads } from '../../host/builtins.js';
@@ -40,4 +40,19 @@ export function watchTemporaryNames(note: (prefix: string) => void): void {
       });
     }
   }
+}
+
+const MOST_PREFIXES = 256;
+
+/** What the system has chosen for this thread so far. It is filled only in audit mode, for the remedies of denials. */
+export const systemChoices = { ports: new Set<number>(), temporaries: new Set<string>() };
+
+export function rememberSystemChoices(): void {
+  const { ports, temporaries } = systemChoices;
+  watchChosenPorts((port) => ports.add(port));
+  watchTemporaryNames((prefix) => {
+    // Some programs make up each prefix as well, so the one that was used longest ago makes room.
+    temporaries.delete(prefix);
+    if (temporaries.add(prefix).size > MOST_PREFIXES) temporaries.delete([...temporaries][0]!);
+  });
 }

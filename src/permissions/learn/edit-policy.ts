@@ -1,4 +1,4 @@
-// Adds to the text of stanchion.json. It only inserts, so the user's comments and layout stay.
+// Adds to the text of stanchion.json. It removes nothing, so the user's comments and layout stay.
 import { type Node, createScanner, findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { PERMISSIONS } from '../../io/use.js';
 import type { Addition } from './summarize.js';
@@ -6,13 +6,13 @@ import type { Addition } from './summarize.js';
 type Value = true | string[] | Map<string, Value>;
 
 const WIDTH = 100;
-const KEY_ORDER = ['permissions', 'app', 'unowned', 'packages', ...PERMISSIONS, 'deny', 'dependencies'];
+const KEY_ORDER = ['permissions', 'app', 'unowned', 'packages', ...PERMISSIONS, 'deny', 'dependencies', 'passes'];
 const { stringify } = JSON;
 
 const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
 
 function comparerAt(location: string[]): (a: string, b: string) => number {
-  const isPackageList = location.length === 2 && location[1] === 'packages';
+  const isPackageList = location.length === 2 ? location[1] === 'packages' : location.length === 4;
   return isPackageList ? byText : (a, b) => KEY_ORDER.indexOf(a) - KEY_ORDER.indexOf(b);
 }
 
@@ -84,7 +84,8 @@ function merge(text: string, location: string[], value: Value, unit: string): st
   }
   if (value instanceof Map)
     return [...value].reduce((edited, [key, inner]) => merge(edited, [...location, key], inner, unit), text);
-  if (node.value === true) return text;
+  // Under `passes`, `true` follows the holder's grant. A list takes its place when that grant outgrows the heir's needs.
+  if (node.value === true && (value === true || location[3] !== 'passes')) return text;
   if (value === true || node.type !== 'array') {
     // What stood here is kept as a comment if it holds any.
     const old = text.slice(node.offset, node.offset + node.length);
@@ -114,8 +115,10 @@ export function addToPolicy(source: string, additions: Addition[], holders: stri
     );
   for (const holder of [['packages'], ...holders]) entryOf(holder);
   for (const { holder, key, entry } of additions) {
-    const earlier = entryOf(holder).get(key) as true | string[] | undefined;
-    entryOf(holder).set(
+    const grants = entryOf(holder);
+    if (key === undefined) continue;
+    const earlier = grants.get(key) as true | string[] | undefined;
+    grants.set(
       key,
       entry === true || earlier === true
         ? true

@@ -1,6 +1,6 @@
 // A name that a program makes up is another one in the next run, so an entry must cover its like.
 import path from 'node:path';
-import { isInside } from '../../host/paths.js';
+import { entriesOf, isInside } from '../../host/paths.js';
 
 /** A digest or a UUID. */
 const LONG_ID = /^([\da-f]{16,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})$/i;
@@ -8,6 +8,9 @@ const LONG_ID = /^([\da-f]{16,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})$/i;
 const SERIAL = /^\d+([-_]\d+)*$/;
 /** A number, such as a process id, or random letters and digits. */
 const SHORT_ID = /^(\d+|[\da-f]{8,}|(?=.*\d.*[a-z])[\da-z]{6,})$/i;
+/** What libraries put after a file's name, the same each time, for its draft, its lock or its backup. */
+const FIXED_ENDING = /^([^a-z\d]|te?mp|lock|lck|pid|new|old|part|swp|bak|backup|journal|wal|shm)*$/i;
+const CODE = /\.([cm]?[jt]sx?|json|node|wasm)$/;
 
 const namesBelow = (folder: string, file: string): string[] =>
   isInside(file, folder) ? path.relative(folder, file).split(path.sep) : [];
@@ -29,9 +32,39 @@ export function temporaryPrefix(file: string, temp: string): string | undefined 
   return path.join(temp, path.sep) + (/[a-z]/i.test(fixed) ? fixed : '');
 }
 
-/** Whether `file` is, or is in, what `mkdtemp` made of `prefix`. */
-export const isMadeFrom = (prefix: string, file: string): boolean =>
-  file.startsWith(prefix) && /^[\da-z]{6}($|[\\/])/i.test(file.slice(prefix.length));
+/** For `db.json.4f1c09aa` or `.db.json-4f1c09aa.tmp`, all that comes before the made-up part. `target` is `db.json`. */
+function prefixNamedAfter(name: string, target: string): string | undefined {
+  const lead = /^[.~#_]*/.exec(name.slice(0, Math.max(name.indexOf(target), 0)))![0];
+  if (name === lead + target || !name.startsWith(lead + target)) return undefined;
+  const ending = name.slice(lead.length + target.length);
+  const separator = /^[-_.~]/.exec(ending)?.[0] ?? '';
+  return FIXED_ENDING.test(ending) || (separator === '' && !/\d/.test(ending)) ? undefined : lead + target + separator;
+}
+
+/**
+ * A library replaces a file by writing a draft beside it under a made-up name, and renaming that. This gives the prefix
+ * that covers the next draft, unless it would cover code or unrelated files too. `written` names what the run wrote in
+ * that folder.
+ */
+export function draftPrefix(file: string, written: ReadonlySet<string>): string | undefined {
+  const { dir, base } = path.parse(file);
+  if (isDated(base)) return undefined;
+  const generalPrefix = (name: string): string | undefined => temporaryPrefix(path.join(dir, name), dir);
+  const general = generalPrefix(base);
+  const namedAfter = [...written].toSorted().map((target) => prefixNamedAfter(base, target));
+  const copy = namedAfter.find((prefix) => prefix !== undefined);
+  const prefix = copy === undefined ? general : path.join(dir, copy);
+  if (prefix === undefined || prefix.endsWith(path.sep)) return undefined;
+
+  const start = path.basename(prefix);
+  const isStranger = (name: string): boolean => {
+    if (!name.startsWith(start) || name === base || name === copy) return false;
+    const isEarlierDraft = general !== undefined && generalPrefix(name) === general;
+    if (isEarlierDraft) return CODE.test(name) && !written.has(name) && path.extname(name) !== path.extname(base);
+    return CODE.test(name) || copy === undefined;
+  };
+  return [...written, ...entriesOf(dir).map(({ name }) => name)].some(isStranger) ? undefined : prefix;
+}
 
 /** Whether a path holds this year, as a daily log's does. */
 export const isDated = (file: string): boolean =>

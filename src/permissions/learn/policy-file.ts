@@ -1,7 +1,10 @@
+// Finds the file that `learn` adds to, and replaces it safely.
 import fs from 'node:fs';
+import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseConfig, readConfigText } from '../../config/file.js';
 import type { Config } from '../../config/schema.js';
+import { findConfigFile } from '../../config/settings.js';
 import { StanchionError } from '../../kernel/errors.js';
 import { realPath } from '../../host/paths.js';
 
@@ -21,6 +24,10 @@ async function lock(file: string): Promise<number> {
     }
   }
 }
+
+/** `flag` is the value of `--config`. The file need not exist yet. */
+export const policyFileFor = (flag: string | undefined): string =>
+  path.resolve(flag ?? (process.env.STANCHION_CONFIG || findConfigFile(process.cwd())) ?? 'stanchion.json');
 
 export const readPolicyText = (file: string): string => (fs.existsSync(file) ? readConfigText(file) : NEW_FILE);
 

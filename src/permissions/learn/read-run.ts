@@ -1,19 +1,14 @@
+// Gathers what the processes of one `stanchion learn` recorded.
 import fs from 'node:fs';
 import path from 'node:path';
 import { attempt } from '../../host/paths.js';
+import { entryForChosenPort } from '../entries.js';
 import type { Fact, Observation } from './recorder.js';
-
-const LOCAL_ADDRESS = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\]):(\d+)$/;
 
 export interface Run {
   observations: Observation[];
   /** The prefixes that `mkdtemp` was given. */
   temporaries: string[];
-}
-
-function withoutChosenPort(observation: Observation, chosenPorts: Set<number>): Observation {
-  const [, host, port] = (observation.kind === 'connect' && LOCAL_ADDRESS.exec(observation.resource)) || [];
-  return host && chosenPorts.has(Number(port)) ? { ...observation, entry: host } : observation;
 }
 
 /** What every process of a run recorded, in an order that does not depend on their timing. */
@@ -23,7 +18,7 @@ export function readRun(folder: string): Run {
   const chosenPorts = new Set(facts.flatMap(({ chosenPort }) => chosenPort ?? []));
   const observations = facts.flatMap(({ observation }) => observation ?? []);
   return {
-    observations: observations.map((observation) => withoutChosenPort(observation, chosenPorts)),
+    observations: observations.map((seen) => ({ ...seen, entry: entryForChosenPort(seen, chosenPorts) ?? seen.entry })),
     temporaries: [
       ...facts.flatMap(({ temporary }) => temporary ?? []),
       ...observations.flatMap(({ kind, resource }) => (kind === 'temporary' ? resource.slice(0, -6) : [])),

@@ -1,12 +1,15 @@
+// Runs inside the program under `stanchion learn`, and writes down each use that the policy does not allow yet.
 import fs from 'node:fs';
 import path from 'node:path';
 import { unguarded } from '../../host/wrap.js';
-import { attempt, stat } from '../../host/paths.js';
+import { attempt } from '../../host/paths.js';
 import type { Refusal } from '../judge/judge.js';
 import { type Places, isVainSearch } from '../../io/path-matcher.js';
 import type { PolicySection, Principal } from '../judge/principals.js';
 import type { Use } from '../../io/use.js';
-import { entryFor } from '../entries.js';
+import type { Call } from '../authority.js';
+import { helpersIn } from '../call-chain.js';
+import { entryFor, isFolder } from '../entries.js';
 import { watchChosenPorts, watchTemporaryNames } from '../guards/system-choices.js';
 import { findTools } from './tools.js';
 
@@ -25,12 +28,18 @@ export interface Observation extends Use {
   name: string;
   /** Where the package is installed. */
   folders: string[];
+  /** The dependencies that the call passed through. The last one made it. */
+  through?: string[];
   entry: string | true;
   isFolder: boolean;
   isProtected: boolean;
   /** It needs no grant where the project lies now. */
   isVain: boolean;
   needsOwnGrant: boolean;
+  /** It comes from a log that gives only the path, so `kind` is a guess. */
+  isVague?: boolean;
+  /** What a log says of it: the resource and the project's folder on that machine, and the request being served. */
+  logged?: { resource: string; root?: string; request?: string };
 }
 
 /** One line of a process's record. */
@@ -69,13 +78,14 @@ export class Recorder {
     return kind !== 'app' && this.#isTool(name);
   }
 
-  record({ reason, principal, use, needsOwnGrant }: Refusal): void {
+  record(refusal: Refusal, call: Call): void {
+    const { reason, principal, use, needsOwnGrant } = refusal;
     // What the user has denied stays denied.
     if ((reason !== 'no-grant' && reason !== 'protected') || this.isTool(principal)) return;
     const isVain = isVainSearch(use, this.places.root);
-    const key = [principal.kind, principal.name, use.permission, use.kind, use.resource, needsOwnGrant, isVain].join(
-      '\0',
-    );
+    const through = helpersIn(refusal, call.entry);
+    const holder = [principal.kind, principal.name, through, needsOwnGrant];
+    const key = [...holder, use.permission, use.kind, use.resource, isVain].join('\0');
     if (this.#seen.has(key)) return;
     this.#seen.add(key);
     const observation: Observation = {
@@ -83,8 +93,9 @@ export class Recorder {
       holder: principal.kind as Observation['holder'],
       name: principal.name,
       folders: [...principal.folders],
+      through,
       entry: entryFor(use, this.places),
-      isFolder: path.isAbsolute(use.resource) && attempt(() => stat(use.resource).isDirectory()) === true,
+      isFolder: isFolder(use.resource),
       isProtected: reason === 'protected',
       isVain,
       needsOwnGrant,

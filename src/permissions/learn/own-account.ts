@@ -1,0 +1,45 @@
+// Tells what a helper needs for itself from what it does for its caller.
+//
+// A helper such as detect-libc looks something up once and keeps the answer. Only its first caller is seen to need the
+// grant, and who is first depends on the order of loading. So the helper gets that grant itself. That opens little,
+// since a caller cannot steer it: the helper's own source says what it looks at.
+import type { InstalledPackages } from './installed.js';
+import type { Observation } from './recorder.js';
+
+const QUOTES = ["'", '"', '`'];
+
+const isQuoted = (text: string, source: string, starts = QUOTES): boolean =>
+  starts.some((start) => QUOTES.some((end) => source.includes(start + text + end)));
+
+function namesVariable(name: string, source: string): boolean {
+  if (!/^\w+$/.test(name)) return isQuoted(name, source);
+  // A name in lower case is an ordinary word as well, so it counts only where it is read from `env`.
+  return new RegExp(/^[A-Z]\w*_|^[A-Z\d]+$/.test(name) ? `\\b${name}\\b` : `env(\\??\\.|\\[['"])${name}\\b`).test(source);
+}
+
+/** The source spells the path whole, or each name in it, as the arguments of `path.join` do. */
+function namesPath(entry: string, source: string): boolean {
+  const [, anchor, rest] = /^(\.|~|\$TMPDIR|)\/(.+)$/s.exec(entry) ?? [];
+  if (rest === undefined) return false;
+  if (anchor === '' ? isQuoted(entry, source) : isQuoted(rest, source, [...QUOTES, '/'])) return true;
+  return rest.split('/').every((name) => isQuoted(name, source));
+}
+
+/** Whether `name` picked the resource by itself, with no word from its caller. */
+export function isOwnChoice(name: string, seen: Observation, installed: InstalledPackages): boolean {
+  const { permission, kind, resource, entry } = seen;
+  if (permission === 'hrtime' || (permission === 'sys' && !resource.startsWith('set'))) return true;
+  if (entry === true) return false;
+  if (permission === 'env') return kind === 'name' && namesVariable(resource, installed.sourceOf(name));
+  if (permission !== 'read' && permission !== 'ffi') return false;
+  if (entry.startsWith('package:')) return entry.slice(8) === name || installed.dependsOn(name, entry.slice(8));
+  return namesPath(entry, installed.sourceOf(name));
+}
+
+/** Charges the use to the innermost helper that picked the resource, if there is one. */
+export function chargeToChooser(seen: Observation, installed: InstalledPackages): Observation {
+  const { through = [] } = seen;
+  const index = through.findLastIndex((name) => isOwnChoice(name, seen, installed));
+  if (index < 0) return seen;
+  return { ...seen, name: through[index]!, folders: [], through: through.slice(index + 1), needsOwnGrant: true };
+}

@@ -10,7 +10,7 @@ import { abandon, isShared } from '../../requests/unwinding/abandon.js';
 import { isInbound } from '../../requests/unwinding/stream.js';
 import { stopOwner } from '../time/pursuit.js';
 import { plainStack, reportOverrun } from '../time/report.js';
-import { runningLimits } from '../time/watchdog.js';
+import { runningLimits } from '../time/limits.js';
 import { type Shortage, memoryError } from './error.js';
 import type { Account } from './ledger.js';
 

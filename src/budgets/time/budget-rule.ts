@@ -1,9 +1,8 @@
 import { Slot } from '../../host/interrupt.js';
 import type { Owner } from '../../kernel/events.js';
-import { type Limit, type Limits, samplingPeriod } from './limits.js';
+import { type Limit, type Limits, runningLimits, samplingPeriod } from './limits.js';
 import { isListening, whenListeningChanges } from '../../requests/listening.js';
 import { currentOwner } from '../../requests/owner.js';
-import { runningLimits } from './watchdog.js';
 
 /** Chooses a callback's budget. It is asked only once a callback has run for `smallestMs`, so it costs others nothing. */
 export interface BudgetRule {
@@ -55,14 +54,11 @@ export function sampleFinelyFor(budgetMs: number): void {
 }
 
 export const defaultBudget = (): number => defaultMs;
+export const hasBudgetRule = (): boolean => rule !== undefined;
 
 export function setBudgetRule(next: BudgetRule): void {
   rule = next;
   publishBudget();
-}
-
-export function hasBudgetRule(): boolean {
-  return rule !== undefined;
 }
 
 /**

@@ -2,10 +2,10 @@ import { Slot } from '../../host/interrupt.js';
 import { type Overrun, overrunBehind } from '../../kernel/errors.js';
 import { applyBudgetRule } from './budget-rule.js';
 import { noticeModuleEvaluation } from './loading.js';
-import { type Cause, Limit, type Limits, samplingPeriod } from './limits.js';
+import { type Cause, Limit, type Limits, runningLimits, samplingPeriod } from './limits.js';
 import { markRecognised } from '../../requests/recognition.js';
 import { countStrike, scopeBehind } from './strikes.js';
-import { runningLimits, startWatchdog } from './watchdog.js';
+import { startWatchdog } from './watchdog.js';
 
 function invalid(error: Error): Error {
   return Object.assign(error, { code: 'ERR_STANCHION_INVALID_ARGUMENT' });

@@ -1,4 +1,5 @@
-import { runningLimits, timeCallbacks } from './watchdog.js';
+import { runningLimits } from './limits.js';
+import { timeCallbacks } from './watchdog.js';
 
 // Only programs that log or export durations load this file, and only they pay for the clock.
 timeCallbacks();

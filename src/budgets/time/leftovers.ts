@@ -1,5 +1,5 @@
 // Stopped code often leaves a lot behind, such as the output of a zlib bomb. glibc keeps such memory once it is freed.
-import { runningLimits } from './watchdog.js';
+import { runningLimits } from './limits.js';
 
 /** V8 frees buffers on another thread, a little after the collection that found them. */
 const AFTER_COLLECTION_MS = 500;

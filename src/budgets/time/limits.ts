@@ -28,7 +28,7 @@ export class Limit {
   /** Errors thrown for this limit so far. */
   strikes = 0;
   /** What has been seen since a review first found the present deadline passed. */
-  stall: Stall | undefined;
+  stall: Stall<Limit> | undefined;
   /** The places that those errors were thrown at. */
   culprits: Set<string> | undefined;
   /** When the budget rule last chose this limit's budget. */
@@ -36,7 +36,7 @@ export class Limit {
   /** The request that it chose for. */
   ruledFor: Owner | undefined;
   /** The time that each earlier request had used, and what had been seen of it, when the rule found the callback working for another. */
-  usedBy: Map<Owner, { ms: number; stall: Stall | undefined }> | undefined;
+  usedBy: Map<Owner, { ms: number; stall: Stall<Limit> | undefined }> | undefined;
   /** The requests that have been struck under this limit. */
   struckOwners: Set<Owner | undefined> | undefined;
   /** The requests that have been struck in this callback, under any of its limits. */
@@ -175,3 +175,9 @@ export class Limits {
     return isDue && imposed.owner === answerable(inheritedOwner()) ? imposed : undefined;
   }
 }
+
+let running: Limits | undefined;
+
+/** This thread's limits, or undefined while nothing has needed any. */
+export const runningLimits = (): Limits | undefined => running;
+export const setRunningLimits = (limits: Limits): Limits => (running = limits);

@@ -8,10 +8,9 @@ import { hiddenField } from '../../kernel/hidden-field.js';
 import { captureStackTrace } from '../../kernel/primordials.js';
 import { runningInterval } from '../../requests/following.js';
 import { answerable, inheritedOwner } from '../../requests/owner.js';
-import type { Limits } from './limits.js';
+import { type Limits, runningLimits } from './limits.js';
 import { stopOwner } from './pursuit.js';
 import { reportOverrun } from './report.js';
-import { runningLimits } from './watchdog.js';
 
 /** `totalMs` is the owner's sum so far, with `ms` in it. It runs in the middle of the owner's code, so it must be quick. */
 export type LoopTimeListener = (owner: Owner, ms: number, totalMs: number) => void;

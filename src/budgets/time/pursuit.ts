@@ -10,9 +10,8 @@ import { containGuardError } from '../../requests/containment.js';
 import { inheritedOwner, isOpen, runUnder } from '../../requests/owner.js';
 import type { LoopRecord } from './checkpoints/realm.js';
 import { type Stack, placeOf } from './frames.js';
-import type { Cause } from './limits.js';
+import { type Cause, runningLimits } from './limits.js';
 import { reportOverrun } from './report.js';
-import { runningLimits } from './watchdog.js';
 
 /** In how many callbacks a place must be seen. A package's may be the middle of one operation, so it comes later. */
 const CALLBACKS_IN_PROGRAM = 2;

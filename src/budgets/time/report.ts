@@ -7,7 +7,7 @@ import { type Owner, publish } from '../../kernel/events.js';
 import { noteDelivery } from '../../requests/delivery.js';
 import { releaseLeftovers } from './leftovers.js';
 import { noteThrown } from '../../requests/unwinding/watch.js';
-import { runningLimits } from './watchdog.js';
+import { runningLimits } from './limits.js';
 
 /** The program's `Error.prepareStackTrace` is its own code, which must not run in the middle of a stall. */
 export function plainStack(error: Error): unknown {
@@ -22,18 +22,14 @@ export function plainStack(error: Error): unknown {
 }
 const originalHook = Error.prepareStackTrace;
 
-/** Until the first timeout, a `catch` that ignores its error has nothing to ask. */
-function alertCatches(): void {
-  const limits = runningLimits();
-  if (limits) limits.native.alarm[Cell.TimedOut] = 1;
-}
-
 function report(type: string, error: Overrun, owner: Owner | undefined, facts: object): void {
   const { name, code, message } = error;
   const stack = plainStack(error);
   const enforced = activeSettings()?.mode !== 'audit';
   noteDelivery(error, owner);
-  alertCatches();
+  // Until the first timeout, a `catch` that ignores its error has nothing to ask.
+  const limits = runningLimits();
+  if (limits) limits.native.alarm[Cell.TimedOut] = 1;
   releaseLeftovers();
   const fields = { message, name, code, stack, package: installedName(culpritOf(stack) ?? ''), enforced, ...facts };
   noteThrown(error, fields);

@@ -148,7 +148,7 @@ export function createReviewer(limits: Limits): Review {
   }
 
   /** The stall that the running code is in, if any. */
-  function currentStall(now: number): Stall | undefined {
+  function currentStall(now: number): Stall<Limit> | undefined {
     settleAmbient();
     const limit = watchedLimit() ?? expiredHotSpot();
     if (!limit) return void (overflows.isInFlight || currentPursuit() || (alarm[Cell.Beat] = 0));
@@ -184,27 +184,27 @@ export function createReviewer(limits: Limits): Review {
   }
 
   /** `length` is what a rule in culprits.ts gave. Handlers have their grace, but a known culprit has none. */
-  function isLongEnough({ limit, windowMs }: Stall, stack: Stack, length: number): boolean {
+  function isLongEnough({ limit, windowMs }: Stall<Limit>, stack: Stack, length: number): boolean {
     if (!limit.allowsErrorAt(stack)) return false;
     if (limit.isRetrying && limit.culprits?.has(placeOf(stack))) return length * windowMs >= KNOWN_CULPRIT_MS;
     return length >= 1 && limit.deadline <= native.now();
   }
 
-  function sampled(stall: Stall, depth?: number): Stack {
+  function sampled(stall: Stall<Limit>, depth?: number): Stack {
     const frames = stall.limit.purpose === 'hot-spot' ? SIGHTED_FRAMES : undefined;
     const stack = looked ?? readStack(native, __filename, frames);
     stall.sample(stack, depth);
     return stack;
   }
 
-  function reviewTurn(stall: Stall, record: LoopRecord): Overrun | undefined {
+  function reviewTurn(stall: Stall<Limit>, record: LoopRecord): Overrun | undefined {
     const stack = sampled(stall);
     const isLong = isLongEnough(stall, stack, culprits.lengthOfLoop(stall, stack, record));
     const retries = stall.limit.isRetrying && culprits.loopRetries(stall, record);
     return isLong || retries ? strike(stall.limit, stack) : undefined;
   }
 
-  function reviewEntry(stall: Stall): Overrun | undefined {
+  function reviewEntry(stall: Stall<Limit>): Overrun | undefined {
     const stack = sampled(stall);
     const isLong = isLongEnough(stall, stack, culprits.lengthOfEntry(stall, stack));
     return isLong || culprits.entryRetries(stall, stack) ? strike(stall.limit, stack) : undefined;
@@ -213,7 +213,7 @@ export function createReviewer(limits: Limits): Review {
   /** Recursion that catches at every level and goes down again unwinds only if those `catch` blocks are passed over. */
   let unwinding: unknown;
 
-  function reviewCatch(stall: Stall, thrown: unknown): unknown {
+  function reviewCatch(stall: Stall<Limit>, thrown: unknown): unknown {
     const overflowed = isOverflow(thrown) && stall.limit.deadline <= native.now() && stall.limit.purpose !== 'hot-spot';
     const isHopeless = overflowed || (culprits.hasRetriedTooOften(stall) && overrunBehind(thrown) !== undefined);
     if (!isHopeless) return undefined;
@@ -222,7 +222,7 @@ export function createReviewer(limits: Limits): Review {
     return (unwinding = overflowed ? strike(stall.limit, stack) : thrown);
   }
 
-  function reviewInterrupt(stall: Stall, depth: number): Verdict | Overrun {
+  function reviewInterrupt(stall: Stall<Limit>, depth: number): Verdict | Overrun {
     const stack = sampled(stall, depth);
     const { limit } = stall;
     if (stall.isAwaitingCheckpoints) return Verdict.CarryOn;
@@ -345,13 +345,13 @@ export function createReviewer(limits: Limits): Review {
     return answer;
   }
 
-  function reviewNow(stall: Stall): Overrun | undefined {
+  function reviewNow(stall: Stall<Limit>): Overrun | undefined {
     const { limit } = stall;
     const stack = limit.deadline <= native.now() ? sampled(stall) : undefined;
     return stack && limit.allowsErrorAt(stack) ? strike(limit, stack) : undefined;
   }
 
-  function reviewStall(stall: Stall, occasion: Occasion, subject: unknown): unknown {
+  function reviewStall(stall: Stall<Limit>, occasion: Occasion, subject: unknown): unknown {
     switch (occasion) {
       case Occasion.Turn:
         return reviewTurn(stall, subject as LoopRecord);

@@ -2,7 +2,6 @@
 // running then is often a library that was called a microsecond ago. Times are given in windows.
 import type { LoopRecord } from './checkpoints/realm.js';
 import type { Frame, Stack } from './frames.js';
-import type { Limit } from './limits.js';
 
 /** A loop whose one turn took this long needs no more sightings, which would each be as late again. */
 const LONG_TURN_MS = 50;
@@ -13,6 +12,10 @@ const LONGEST_BEAT_MS = 10;
 /** By now the usual ways have found nothing to strike. */
 const ELUSIVE_AFTER = 2;
 const WINDOWS_TO_MEET_A_CHECKPOINT = 0.5;
+
+/** What a stall reads of the limit that has expired. */
+type Expired = Record<Measure, number> & { purpose: string; isRetrying: boolean };
+type Measure = 'start' | 'strikes' | 'windowMs' | 'sightingsInWindow';
 
 interface Tally {
   seenAt: number;
@@ -25,7 +28,7 @@ interface LoopNotes extends Tally {
   strikes: number;
 }
 
-export class Stall {
+export class Stall<Limit extends Expired = Expired> {
   readonly windowMs: number;
   /** When a checkpoint last asked for a review. */
   #checkedAt = -Infinity;

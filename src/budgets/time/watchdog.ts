@@ -3,20 +3,15 @@ import { wrapBuiltin } from '../../host/wrap.js';
 import { Slot, interrupt } from '../../host/interrupt.js';
 import { StanchionError } from '../../kernel/errors.js';
 import { apply } from '../../kernel/primordials.js';
-import { Limits } from './limits.js';
+import { Limits, runningLimits, setRunningLimits } from './limits.js';
 import { makeBuiltinsStoppable, stoppableBuiltins } from './stoppable-builtins.js';
 
-let limits: Limits | undefined;
 let timed = false;
-
-/** This thread's limits, or undefined while nothing has needed any. */
-export function runningLimits(): Limits | undefined {
-  return limits;
-}
 
 /** Keeps a histogram of how long callbacks take from now on. */
 export function timeCallbacks(): void {
   timed = true;
+  const limits = runningLimits();
   if (!limits) return;
   limits.markCallbacks();
   limits.native.state[Slot.Timed] = 1;
@@ -24,6 +19,7 @@ export function timeCallbacks(): void {
 
 /** Starts this thread's watchdog on first use. */
 export function startWatchdog(): Limits {
+  const limits = runningLimits();
   if (limits) return limits;
   const { createReviewer } = require('./review.js') as typeof import('./review.js');
   const started = new Limits(interrupt());
@@ -38,5 +34,5 @@ export function startWatchdog(): Limits {
     return (...args) => started.native.signal(() => apply(next, process, args));
   });
   makeBuiltinsStoppable(started.native, stoppableBuiltins);
-  return (limits = started);
+  return setRunningLimits(started);
 }

@@ -6,7 +6,7 @@ import { Slot } from '../../host/interrupt.js';
 import { QUIET_MS } from '../../budgets/time/hot-spots/heat.js';
 import { adoptHotSpot, hotSpots, whenPlaceHeats } from '../../budgets/time/hot-spots/spots.js';
 import { adoptHotOperation, whenOperationHeats } from '../../budgets/time/hot-spots/tasks.js';
-import { runningLimits } from '../../budgets/time/watchdog.js';
+import { runningLimits } from '../../budgets/time/limits.js';
 import { origin } from '../origin.js';
 import { later, now } from '../schedule.js';
 import { type Fields, type HotSpot, amountIn, decodeHotSpot, encodeHotSpot } from './notice.js';

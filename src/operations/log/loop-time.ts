@@ -4,7 +4,7 @@ import { type Owner, describeOwner, publish } from '../../kernel/events.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { addRequestGate } from '../../requests/gates.js';
 import { measureLoopTime } from '../../budgets/time/loop-time.js';
-import { runningLimits } from '../../budgets/time/watchdog.js';
+import { runningLimits } from '../../budgets/time/limits.js';
 import { ClientTime, DEFAULT_WINDOW_MS } from '../client-time.js';
 import { addressKey, parseAddress } from '../offenders/address.js';
 import { clientIdentifier } from '../offenders/identity.js';

@@ -1,8 +1,10 @@
 import { constants } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import type { AnyFunction } from '../../../../kernel/primordials.js';
+import { type AnyFunction, apply } from '../../../../kernel/primordials.js';
 import { nodeBinding } from '../../../../host/bindings.js';
+import { type Call, syncTimeout } from '../limits.js';
 import { Hazard, Kind, type Path, hazards, native, platform } from '../native.js';
+import { LEAST_SYNC_MS } from '../pool.js';
 
 /** The last argument of a callback call. A promise call has `kUsePromises` there, and a Sync call nothing. */
 export interface Request {
@@ -36,6 +38,11 @@ export const binding = nodeBinding<Binding>('fs');
  * that it has not seen opened. A file opened inside `withoutTimeout` is `lifted`, and its tasks have no budget.
  */
 export const pooledFds = new Map<number, { lifted: boolean }>();
+
+/** For each descriptor that a promise readFile is reading, a token for that call. */
+export const wholeReads = new Map<number, object>();
+
+export const markWholeRead = (fd: number): void => void wholeReads.set(fd, {});
 
 export const enum Known {
   OrdinaryToRead = 1,
@@ -104,4 +111,36 @@ export function asPath(value: unknown): Path | undefined {
   } catch {
     return undefined;
   }
+}
+
+const PUBLIC_NAMES: Record<string, string> = {
+  existsSync: 'exists',
+  openFileHandle: 'open',
+  readBuffers: 'readv',
+  readFileUtf8: 'readFile',
+  writeBuffer: 'write',
+  writeBuffers: 'writev',
+  writeFileUtf8: 'writeFile',
+  writeString: 'write',
+};
+
+export const asText = (path: Path | number | undefined): string | undefined =>
+  typeof path === 'object' ? Buffer.from(path).toString() : typeof path === 'string' ? path : undefined;
+
+export function describe(name: string, target: Path | number, changes = /^(write|copy)/.test(name)): Call {
+  return { operation: `fs.${PUBLIC_NAMES[name] ?? name}`, path: asText(target), changes };
+}
+
+/** Runs a Sync call on this thread, where the monitor fails it if it is still blocked at the limit. */
+export function callWithin(limitMs: number, name: string, original: AnyFunction, args: unknown[]): unknown {
+  let result: unknown;
+  native.enter(limitMs > LEAST_SYNC_MS ? limitMs : LEAST_SYNC_MS);
+  try {
+    result = apply(original, binding, args);
+  } catch (error) {
+    throw native.leave(0) ? syncTimeout(describe(name, args[0] as Path)) : error;
+  }
+  // A write that was cut short returns what it wrote.
+  if (native.leave(0)) throw syncTimeout(describe(name, args[0] as Path));
+  return result;
 }

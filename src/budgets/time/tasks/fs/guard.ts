@@ -4,22 +4,26 @@ import { type AnyFunction, apply } from '../../../../kernel/primordials.js';
 import { mustStop } from '../../budget.js';
 import { syncLimit, syncTimeout, taskBudget, tasksAreTimed } from '../limits.js';
 import { Hazard, Kind, hazards, native, platform } from '../native.js';
-import { LEAST_SYNC_MS, currentTerms } from '../pool.js';
+import { currentTerms } from '../pool.js';
 import {
   Known,
   type NativeHandle,
   binding,
+  callWithin,
+  describe,
   isGuardedFd,
   isRemote,
   knownOrdinary,
+  markWholeRead,
   noteOpenedByNode,
   noteStats,
   opensOnPool,
   pooledFds,
+  wholeReads,
 } from './binding.js';
 import { guardFolders } from './folders.js';
 import { watchOpen } from './watched-opens.js';
-import { forgetWholeRead, guardWholeFiles, markHandle, starting } from './whole-files.js';
+import { guardWholeFiles, starting } from './whole-files.js';
 
 /** For each call, the position of its request. */
 const OPENS = { open: 3, openFileHandle: 3, copyFile: 3 };
@@ -38,19 +42,8 @@ type Args = any[];
 let loaded: typeof import('./pooled.js') | undefined;
 const pooled = (): typeof import('./pooled.js') => (loaded ??= require('./pooled.js'));
 
-/** Runs a Sync call on this thread, where the monitor fails it if it is still blocked at the limit. */
-export function callWithin(limitMs: number, name: string, original: AnyFunction, args: Args): unknown {
-  let result: unknown;
-  native.enter(limitMs > LEAST_SYNC_MS ? limitMs : LEAST_SYNC_MS);
-  try {
-    result = apply(original, binding, args);
-  } catch (error) {
-    throw native.leave(0) ? syncTimeout(pooled().describe(name, args[0])) : error;
-  }
-  // A write that was cut short returns what it wrote.
-  if (native.leave(0)) throw syncTimeout(pooled().describe(name, args[0]));
-  return result;
-}
+/** For the handle that a promise readFile opens. */
+const markHandle = (handle: unknown): unknown => (markWholeRead((handle as NativeHandle).fd), handle);
 
 function guardOpen(name: string, at: number, original: AnyFunction): AnyFunction {
   const copies = name === 'copyFile';
@@ -108,7 +101,7 @@ function guardTransfer(name: string, at: number, original: AnyFunction): AnyFunc
       const kind = kindOf(fd);
       const special = kind === Kind.Special;
       // Node's own loop over an endless device reaches no checkpoint.
-      if (special && limitMs <= 0 && mustStop() && !native.mayWait(fd)) throw syncTimeout(pooled().describe(name, fd));
+      if (special && limitMs <= 0 && mustStop() && !native.mayWait(fd)) throw syncTimeout(describe(name, fd));
       const wanted = kind === Kind.Remote || kind === Kind.Banned || (special && !platform.canRescue);
       if (wanted && pooled().accepts(name, args)) return pooled().call(name, args, undefined);
     }
@@ -159,7 +152,7 @@ function guardClose(): void {
     (original) =>
       function (this: NativeHandle) {
         const { fd } = this;
-        forgetWholeRead(fd);
+        wholeReads.delete(fd);
         if (!closesOnPool(fd)) return apply(original, this, []);
         this.releaseFD();
         return pooled().call('close', [fd], binding.kUsePromises);
@@ -178,6 +171,8 @@ export function guardFiles(): void {
   install(METADATA, guardMetadata);
   wrap(binding, 'fstat', learnFromStat);
   guardClose();
-  guardWholeFiles(callWithin);
+  guardWholeFiles();
+  if (binding.ReadFileJob && tasksAreTimed)
+    (require('./one-trip.js') as typeof import('./one-trip.js')).guardOneTripJobs();
   guardFolders();
 }

@@ -2,13 +2,13 @@
 // libuv's pool, its steps are run one by one on Stanchion's.
 import fs from 'node:fs';
 import { isNodeBefore } from '../../../../host/native.js';
-import { wrap } from '../../../../host/wrap.js';
+import { wrap, wrapBuiltins } from '../../../../host/wrap.js';
 import { type AnyFunction, apply } from '../../../../kernel/primordials.js';
 import { Kind, type Path, native } from '../native.js';
 import { type Terms, currentTerms } from '../pool.js';
-import { asPath, binding, isFd, noteOpenedByNode, opensOnPool } from './binding.js';
+import { asPath, binding, isFd, markWholeRead, noteOpenedByNode, opensOnPool } from './binding.js';
 import { begin, end } from './watched-opens.js';
-import { type WholeCall, markWholeRead, starting } from './whole-files.js';
+import { type WholeCall, announce, starting } from './whole-files.js';
 
 interface Job {
   ondone: AnyFunction;
@@ -103,6 +103,7 @@ function guardRun(writes: boolean, run: AnyFunction): AnyFunction {
 }
 
 export function guardOneTripJobs(): void {
+  wrapBuiltins(() => (['readFile', 'writeFile'] as const).forEach((name) => announce(fs, name)));
   wrap(binding.ReadFileJob!.prototype, 'run', (run) => guardRun(false, run));
   wrap(binding.WriteFileJob?.prototype ?? {}, 'run', (run) => guardRun(true, run));
 }

@@ -1,33 +1,15 @@
 // Runs a call to Node's `fs` binding on the pool, and answers as the binding would.
 import { getSystemErrorMap } from 'node:util';
 import { mustStop } from '../../budget.js';
-import { type Call, syncTimeout, taskTimeout, enforcing } from '../limits.js';
-import { type Path, native } from '../native.js';
+import { enforcing, nowMs, syncTimeout, taskTimeout } from '../limits.js';
+import { Kind, native } from '../native.js';
 import { type Reply, type Start, type Terms, currentTerms, runTask, runTaskSync } from '../pool.js';
-import { type Request, pooledFds } from './binding.js';
+import { type Request, asText, describe, pooledFds, wholeReads } from './binding.js';
 import { type FileJob, OPERATIONS } from './operations.js';
-import { wholeReadOf } from './whole-files.js';
-
-const PUBLIC_NAMES: Record<string, string> = {
-  existsSync: 'exists',
-  openFileHandle: 'open',
-  readBuffers: 'readv',
-  readFileUtf8: 'readFile',
-  writeBuffer: 'write',
-  writeBuffers: 'writev',
-  writeFileUtf8: 'writeFile',
-  writeString: 'write',
-};
 
 const { nextTick } = process;
+const firstReadAt = new WeakMap<object, number>();
 let systemErrors: Map<number, [code: string, message: string]> | undefined;
-
-const asText = (path: Path | number | undefined): string | undefined =>
-  typeof path === 'object' ? Buffer.from(path).toString() : typeof path === 'string' ? path : undefined;
-
-export function describe(name: string, target: Path | number, changes = /^(write|copy)/.test(name)): Call {
-  return { operation: `fs.${PUBLIC_NAMES[name] ?? name}`, path: asText(target), changes };
-}
 
 /** The error that Node's C++ would make. */
 function systemError(errno: number, syscall: string, job: FileJob): NodeJS.ErrnoException {
@@ -57,6 +39,17 @@ function resultOf(name: string, job: FileJob, reply: Reply, shared: boolean, lif
 
 export const accepts = (name: string, args: unknown[]): boolean =>
   (name !== 'access' && name !== 'copyFile') || OPERATIONS[name]!(...args) !== undefined;
+
+/** If this read is a step of readFile on a special file, the terms that all its steps share. */
+function wholeReadOf(fd: number, request: Request | undefined, terms: Terms): Terms | undefined {
+  const token = request ? request.context : wholeReads.get(fd);
+  if (!token || native.kindOfFd(fd, true) !== Kind.Special) return undefined;
+  if (!firstReadAt.has(token)) firstReadAt.set(token, native.mayWait(fd) ? Infinity : nowMs());
+  const spentMs = nowMs() - firstReadAt.get(token)!;
+  // Audit mode reports it once.
+  if (spentMs >= terms.budgetMs && !enforcing) firstReadAt.set(token, Infinity);
+  return spentMs < 0 ? undefined : { ...terms, spentMs };
+}
 
 function callAsync(
   name: string,

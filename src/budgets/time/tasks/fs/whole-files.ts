@@ -2,13 +2,12 @@
 // never exceed a budget of their own, even on a file with no end.
 import fs from 'node:fs';
 import { whenBuiltinLoads } from '../../../../host/builtins.js';
-import { wrapBuiltin, wrapBuiltins, wrap } from '../../../../host/wrap.js';
+import { wrapBuiltin, wrap } from '../../../../host/wrap.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../../../kernel/primordials.js';
 import { mustStop, syncCallStart } from '../../budget.js';
-import { enforcing, nowMs, syncLimit, syncTimeout, tasksAreTimed } from '../limits.js';
+import { syncLimit, syncTimeout } from '../limits.js';
 import { Kind, native } from '../native.js';
-import type { Terms } from '../pool.js';
-import { type NativeHandle, type Request, binding, isGuardedFd, isRemote, opensOnPool } from './binding.js';
+import { binding, callWithin, isGuardedFd, isRemote, opensOnPool, wholeReads } from './binding.js';
 
 const CHUNK = 64 * 1024;
 
@@ -19,27 +18,6 @@ export interface WholeCall {
 }
 
 export const starting: { call: WholeCall | undefined } = { call: undefined };
-
-/** For each descriptor that a promise readFile is reading, a token for that call. */
-const wholeReads = new Map<number, object>();
-const firstReadAt = new WeakMap<object, number>();
-
-export const markWholeRead = (fd: number): void => void wholeReads.set(fd, {});
-export const forgetWholeRead = (fd: number): void => void wholeReads.delete(fd);
-
-/** For the handle that a promise readFile opens. */
-export const markHandle = (handle: unknown): unknown => (markWholeRead((handle as NativeHandle).fd), handle);
-
-/** If this read is a step of readFile on a special file, the terms that all its steps share. */
-export function wholeReadOf(fd: number, request: Request | undefined, terms: Terms): Terms | undefined {
-  const token = request ? request.context : wholeReads.get(fd);
-  if (!token || native.kindOfFd(fd, true) !== Kind.Special) return undefined;
-  if (!firstReadAt.has(token)) firstReadAt.set(token, native.mayWait(fd) ? Infinity : nowMs());
-  const spentMs = nowMs() - firstReadAt.get(token)!;
-  // Audit mode reports it once.
-  if (spentMs >= terms.budgetMs && !enforcing) firstReadAt.set(token, Infinity);
-  return spentMs < 0 ? undefined : { ...terms, spentMs };
-}
 
 /** Taken before it is guarded. */
 const { read: plainRead } = binding;
@@ -76,7 +54,7 @@ function withFile<Result>(file: unknown, flags: number, mode: number, use: (fd: 
   }
 }
 
-function guardTextCalls(callWithin: typeof import('./guard.js').callWithin): void {
+export function guardWholeFiles(): void {
   wrap(binding, 'readFileUtf8', (original) => (file, flags) => {
     if (syncLimit() === Infinity) return original(file, flags);
     return withFile(file, flags, 0o666, (fd) => {
@@ -104,9 +82,10 @@ function guardTextCalls(callWithin: typeof import('./guard.js').callWithin): voi
       }
     });
   });
+  whenBuiltinLoads('internal/fs/promises', () => guardPromises(fs));
 }
 
-function announce(owner: object, name: WholeCall['name']): void {
+export function announce(owner: object, name: WholeCall['name']): void {
   wrapBuiltin(
     owner,
     name,
@@ -126,9 +105,9 @@ function announce(owner: object, name: WholeCall['name']): void {
 function readingWhole(handle: unknown, read: () => Promise<unknown>): Promise<unknown> {
   const fd = (handle as { fd?: unknown } | null | undefined)?.fd;
   if (!isGuardedFd(fd)) return read();
-  markWholeRead(fd);
-  const token = wholeReads.get(fd);
-  return read().finally(() => wholeReads.get(fd) === token && forgetWholeRead(fd));
+  const token = {};
+  wholeReads.set(fd, token);
+  return read().finally(() => wholeReads.get(fd) === token && wholeReads.delete(fd));
 }
 
 function guardPromises({ promises }: typeof fs): void {
@@ -168,12 +147,4 @@ function guardPromises({ promises }: typeof fs): void {
         return patched ? opening : opening.then((handle) => (patch(handle), handle));
       },
   );
-}
-
-export function guardWholeFiles(callWithin: typeof import('./guard.js').callWithin): void {
-  guardTextCalls(callWithin);
-  whenBuiltinLoads('internal/fs/promises', () => guardPromises(fs));
-  if (!binding.ReadFileJob || !tasksAreTimed) return;
-  wrapBuiltins(() => (['readFile', 'writeFile'] as const).forEach((name) => announce(fs, name)));
-  (require('./one-trip.js') as typeof import('./one-trip.js')).guardOneTripJobs();
 }

@@ -1,12 +1,12 @@
 //! The one thread that keeps deadlines. It sleeps until the earliest, or until the mount table changes.
 
-use crate::{evict, mounts, node::port, pool, resources, sync_guard};
+use crate::{mounts, spare};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex, OnceLock};
-use std::time::Instant;
+use std::{thread, time::Duration, time::Instant};
 
 /// Nanoseconds: a span, or a moment as `now` gives it.
 pub type Nanos = u64;
@@ -37,27 +37,27 @@ pub fn wake_by(moment: Nanos) {
     }
 }
 
-pub fn start() -> io::Result<()> {
+/// `pass` deals with whatever is due, and gives the next deadline.
+pub fn start(pass: fn() -> Nanos, mounts_changed: fn()) -> io::Result<()> {
     static STARTED: Mutex<bool> = Mutex::new(false);
     let mut started = STARTED.lock().unwrap();
     if !*started {
         let (bell, ear) = UnixStream::pair()?;
         bell.set_nonblocking(true)?;
         let table = mounts::Table::open();
-        std::thread::Builder::new().name("stanchion-tasks".into()).spawn(move || watch(ear, table))?;
+        thread::Builder::new().name("stanchion-tasks".into()).spawn(move || watch(ear, table, pass, mounts_changed))?;
         BELL.get_or_init(|| bell);
-        crate::spare::refill();
+        spare::refill();
         *started = true;
     }
     Ok(())
 }
 
-fn watch(mut ear: UnixStream, mut table: Option<mounts::Table>) {
+fn watch(mut ear: UnixStream, mut table: Option<mounts::Table>, pass: fn() -> Nanos, mounts_changed: fn()) {
     loop {
         if now() >= WANTED.load(SeqCst) {
             WANTED.store(NEVER, SeqCst);
-            let next = pool::tick().min(sync_guard::tick()).min(evict::tick()).min(resources::expire_bans());
-            WANTED.fetch_min(next, SeqCst);
+            WANTED.fetch_min(pass(), SeqCst);
         }
         let wait = WANTED.load(SeqCst).saturating_sub(now()).div_ceil(MS).min(i32::MAX as u64) as i32;
         let mut watched = [
@@ -68,13 +68,13 @@ fn watch(mut ear: UnixStream, mut table: Option<mounts::Table>) {
         unsafe { libc::poll(watched.as_mut_ptr(), 2, wait) };
         if watched[0].revents != 0 && !matches!(ear.read(&mut [0; 256]), Ok(1..)) {
             // Someone closed our descriptor. Keep time by polling, and do not spin.
-            std::thread::sleep(std::time::Duration::from_millis(5));
+            thread::sleep(Duration::from_millis(5));
         }
         if watched[1].revents & libc::POLLNVAL != 0 {
             std::mem::forget(table.take());
         } else if let Some(table) = table.as_mut().filter(|_| watched[1].revents != 0) {
             table.reload();
-            port::publish_hazards();
+            mounts_changed();
         }
     }
 }

@@ -1,7 +1,6 @@
 //! What a file is, whether it may wait for ever, and whether it is banned for having been slow.
 
 use crate::monitor::{self, NEVER, Nanos, now};
-use crate::node::port;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
@@ -18,6 +17,7 @@ pub struct Policy {
     pub ban_for: Nanos,
     /// A shorter wait proves nothing: the call may have had only the end of its callback's budget.
     pub ban_after: Nanos,
+    pub bans_changed: fn(),
 }
 
 pub static POLICY: OnceLock<Policy> = OnceLock::new();
@@ -162,7 +162,7 @@ pub fn ban_if_slow(key: Key, waited: Nanos) {
     let Some(policy) = POLICY.get().filter(|policy| policy.ban_for > 0 && waited >= policy.ban_after) else { return };
     let until = now() + policy.ban_for;
     insert_bounded(&mut BANS.lock().unwrap(), key, until);
-    port::publish_hazards();
+    (policy.bans_changed)();
     monitor::wake_by(until);
 }
 
@@ -180,8 +180,8 @@ pub fn expire_bans() -> Nanos {
     bans.retain(|_, until| *until > moment);
     let (after, next) = (bans.len(), bans.values().copied().min());
     drop(bans);
-    if before > 0 && after == 0 {
-        port::publish_hazards();
+    if let Some(policy) = POLICY.get().filter(|_| before > 0 && after == 0) {
+        (policy.bans_changed)();
     }
     next.unwrap_or(NEVER)
 }

@@ -6,7 +6,7 @@ use crate::jobs::{file::FileCall, lookup::Lookup};
 use crate::monitor::{self, from_ms};
 use crate::pool::{self, Job, Outcome, Pool, Task};
 use crate::resources::{self, Policy};
-use crate::{evict, mounts, rescue, routing, sqlite};
+use crate::{evict, mounts, rescue, routing, sqlite, sync_guard};
 use napi_sys::*;
 use std::ffi::{CStr, OsString};
 use std::os::unix::ffi::OsStringExt;
@@ -28,14 +28,12 @@ fn connect([callback, hazards, may_wait, remote, ban_ms, ban_after_ms, threads]:
     // The first thread to connect sets these for the whole process.
     resources::POLICY.get_or_init(|| {
         pool::MAX_THREADS.store(threads.number() as usize, SeqCst);
-        Policy {
-            may_wait: texts(may_wait),
-            ban_for: from_ms(ban_ms.number()),
-            ban_after: from_ms(ban_after_ms.number()),
-        }
+        let (ban_for, ban_after) = (from_ms(ban_ms.number()), from_ms(ban_after_ms.number()));
+        Policy { may_wait: texts(may_wait), ban_for, ban_after, bans_changed: port::publish_hazards }
     });
     mounts::LISTED.get_or_init(|| texts(remote));
-    monitor::start().ok()?;
+    let pass = || pool::tick().min(sync_guard::tick()).min(evict::tick()).min(resources::expire_bans());
+    monitor::start(pass, port::publish_hazards).ok()?;
     Port::connect(callback, hazards)?;
     let has_proc = std::fs::read_dir("/proc/self/task").is_ok();
     number(

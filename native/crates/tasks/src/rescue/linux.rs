@@ -3,7 +3,7 @@
 #[path = "registers.rs"]
 mod registers;
 
-use super::{Blocked, Escape};
+use super::terms::{Blocked, Escape};
 use crate::monitor::{MS, now};
 use crate::spare::{list_ids, read_text};
 use libc::{c_int, c_void};

@@ -1,6 +1,6 @@
 //! Here no thread can be freed. Calls that may block go to the pool, which abandons the thread.
 
-use super::{Blocked, Escape};
+use super::terms::{Blocked, Escape};
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 

@@ -3,6 +3,8 @@ import { basename, exists, join, readJson, realPath, upFrom } from '../host/path
 type Field = 'dependencies' | 'optionalDependencies' | 'devDependencies';
 
 const declaredByFolder = new Map<string, string[]>();
+/** Many packages share a dependency, and each of their closures would look its dependencies up again. */
+const foundFolders = new Map<string, string | undefined>();
 const closures = new Map<string, Set<string>>();
 
 export function namesIn(folder: string, ...fields: Field[]): string[] {
@@ -34,7 +36,9 @@ export function withDependencies(names: string[], from: string): Set<string> {
   const pending = names.map((name): [string, string] => [name, from]);
   for (const [name, parent] of pending) {
     found.add(name);
-    const folder = findPackage(name, parent);
+    const key = `${parent}\0${name}`;
+    if (!foundFolders.has(key)) foundFolders.set(key, findPackage(name, parent));
+    const folder = foundFolders.get(key);
     if (folder === undefined || visited.has(folder)) continue;
     visited.add(folder);
     for (const dependency of declaredDependencies(folder)) pending.push([dependency, folder]);

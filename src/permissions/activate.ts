@@ -69,7 +69,7 @@ export function activatePermissions(settings: Settings): void {
   ];
   const judge = new core.Judge(principals, stack, {
     flags,
-    learning: recorder !== undefined,
+    onVainSearch: recorder && ((refusal) => recorder.record(refusal)),
     protectedPaths: guarded.flatMap((file) => (file ? [realPath(file)] : [])),
     onFirstUse: (name, permission, grant) =>
       publish('grant-used', { message: `${name} used its ${permission} grant`, package: name, permission, grant }),

@@ -1,3 +1,4 @@
+// Remembers which scripts may read a fine clock whoever calls them. It only repeats the Judge's verdicts.
 import type { AnyFunction } from '../../kernel/primordials.js';
 import type { Judge } from './judge.js';
 import type { Principal } from './principals.js';
@@ -17,6 +18,7 @@ export class ClockReaders {
   refused(clock: AnyFunction, script: string | undefined): Principal | undefined {
     const { principals, stack } = this.judge;
     if (this.#revision === principals.revision && this.#cleared.has(script)) return undefined;
+    // A verdict that did not read the stack holds for every caller, until a script changes hands or a package is added.
     const { searches } = stack;
     const actor = stack.readerIn(script) ?? stack.caller(clock, 'hrtime');
     if (this.judge.refusal(actor, FINE_CLOCK, clock)) return actor;

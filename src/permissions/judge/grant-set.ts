@@ -1,3 +1,4 @@
+// Matches a use against one entry of the policy. Which entries count for a call is the Judge's business.
 import type { Grant, GrantTable, Grants } from '../../config/sections/permissions.js';
 import type { Permission, Matcher, Use } from '../../io/use.js';
 import { PathMatcher, type Places } from '../../io/path-matcher.js';

@@ -1,3 +1,5 @@
+// Decides whether a package may do what it asks. docs/judge.md gives the rules as an ordered table, and the numbers in
+// the comments here are its rows. A shortcut may save time, but must never change a verdict.
 import type { Grants } from '../../config/sections/permissions.js';
 import type { Permission, Use } from '../../io/use.js';
 import { ownCode } from '../../host/native.js';
@@ -26,16 +28,25 @@ export interface Refusal {
 
 export interface JudgeOptions {
   flags: ProcessFlags | undefined;
-  learning: boolean;
   /** Files and folders that only an entry naming them lets anyone write. */
   protectedPaths: readonly string[];
   onFirstUse(holder: string, permission: Permission, entry: string | true): void;
+  /**
+   * Hears of a look for a missing file that was allowed only because of where the project lies, as the refusal that it
+   * would be elsewhere. `learn` needs these, since home or the temp folder may lie above the project on one machine only.
+   */
+  onVainSearch?: ((refusal: Refusal) => void) | undefined;
 }
 
+/** Where the stack stops showing packages that depend on the actor. */
 type Trail = Pick<Refusal, 'principal' | 'needsOwnGrant'>;
 
-/** A helper with more is surely shared, and asking each would cost more than the stack. */
+/** Above this many granting packages, reading the stack is cheaper than checking each grant. */
 const FEW_GRANTORS = 8;
+/** How many installed packages one call looks at on behalf of the shortcut, so that no request waits for them all. */
+const CHECKED_FOR_EACH_CALL = 4;
+
+const isReadOrClock = ({ permission }: Use): boolean => permission === 'read' || permission === 'hrtime';
 
 export class Judge {
   readonly #flags: GrantSet | undefined;
@@ -56,125 +67,154 @@ export class Judge {
   /** Undefined if `actor` may do this. `above` is the function that the program called. */
   refusal(actor: Principal, use: Use, above: AnyFunction): Refusal | undefined {
     if (actor.exempt) return undefined;
-    const byFlags = this.#flagReason(actor, use, above);
+    const byFlags = this.#reasonOfFlags(actor, use, above);
     if (byFlags) return { reason: byFlags, principal: actor, actor, needsOwnGrant: false, use };
     if (actor.unrestricted) return undefined;
 
     const floor = use.permission === 'write' ? this.#protectedFloor(use) : undefined;
-    const denier = this.#denier(actor, use, floor, above);
+    const denier = this.#findDenier(actor, use, floor, above);
     if (denier) return { reason: 'denied', principal: denier, actor, needsOwnGrant: false, use };
-    if (this.#usesOwnGrant(actor, use, floor) || this.#readsUncontested(actor, use) || this.#isFree(actor, use))
+    if (this.#entryAllows(actor, use, floor) || this.#allowsWithoutStack(actor, use) || this.#needsNoGrant(actor, use))
       return undefined;
 
-    const trail = this.#follow(actor, use, floor, above);
-    if (!trail || (!trail.needsOwnGrant && this.#usesSharedGrant(actor, trail.principal, use, floor))) return undefined;
-    return { reason: floor === undefined ? 'no-grant' : 'protected', actor, use, ...trail };
+    if (!isVainSearch(use, this.principals.places.root)) return this.#refusalByCallers(actor, use, floor, above);
+    const { onVainSearch } = this.options;
+    const elsewhere = onVainSearch && this.#refusalByCallers(actor, use, floor, above);
+    if (elsewhere) onVainSearch(elsewhere);
+    return undefined;
+  }
+
+  /** Rows 2 and 3. */
+  #reasonOfFlags(actor: Principal, asked: Use, above: AnyFunction): Refusal['reason'] | undefined {
+    if (!this.#flags || ['eval', 'worker', 'loader'].includes(asked.permission)) return undefined;
+    // The inspector can undo every check, and Deno files it under sys.
+    const use: Use =
+      asked.permission === 'inspector' ? { permission: 'sys', kind: 'name', resource: 'inspector' } : asked;
+    if (this.#flags.denies(use)) return 'denied-by-flag';
+    if (!this.#closed || this.#flags.allowing(use) !== undefined) return undefined;
+    if (this.#needsNoGrant(actor, use) || isVainSearch(use, this.principals.places.root)) return undefined;
+    const ownsIt = (caller: Principal): true | undefined =>
+      (this.#readsOwnFile(caller, use) && this.principals.dependsOn(caller, actor)) || undefined;
+    return use.permission === 'read' && this.stack.climb(actor, above, ownsIt) ? undefined : 'no-flag';
+  }
+
+  /** Rows 5 to 7: the principal whose `deny` stops this. It is the actor, or a package that the actor is working for. */
+  #findDenier(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Principal | undefined {
+    if (actor.grants?.denies(use)) return actor;
+    const { principals } = this;
+    const { all, withExceptions } = principals.grantorsOf(actor);
+    const deniers = withExceptions.filter(({ grants }) => grants!.denies(use));
+    if (deniers.length === 0) return undefined;
+    // A caller that inherits grants may itself be working for a denier, so the search goes on past it.
+    const isClient = (caller: Principal): boolean =>
+      all.has(caller) || (principals.dependsOn(caller, actor) && principals.grantorsOf(caller).all.size === 0);
+    const client = this.stack.climb(actor, above, (caller) => (isClient(caller) ? caller : undefined));
+    if (client) return deniers.includes(client) ? client : undefined;
+    const others = [actor, ...all].filter((other) => !deniers.includes(other));
+    return others.some(({ grants }) => grants?.allowing(use, floor) !== undefined) ? undefined : deniers[0];
+  }
+
+  /** Whether a principal's own entry in the policy allows the use. The first use of each grant is reported. */
+  #entryAllows({ grants }: Principal, use: Use, floor?: string): boolean {
+    const entry = grants?.allowing(use, floor);
+    return entry !== undefined && this.#takeGrant(grants!, use, entry);
+  }
+
+  #takeGrant(grants: GrantSet, use: Use, entry: string | true): boolean {
+    if (grants.denies(use)) return false;
+    if (grants.noteUse(use.permission, entry)) this.options.onFirstUse(grants.holder, use.permission, entry);
+    return true;
   }
 
   /**
-   * Reading the stack costs a tenth of serving a file, and many times a clock. For those it is spared where a helper is
-   * not shared with a stranger.
+   * A shortcut. Reading the stack costs a tenth of serving a file, and many times a clock. Where a grant is uncontested,
+   * every caller that the stack could show is allowed by one of rows 10 to 14.
    */
-  #readsUncontested(actor: Principal, use: Use): boolean {
-    if ((use.permission !== 'read' && use.permission !== 'hrtime') || this.options.learning) return false;
-    const { all } = this.principals.grantorsOf(actor);
-    if (all.size > FEW_GRANTORS) return false;
-    for (const grantor of all) {
+  #allowsWithoutStack(actor: Principal, use: Use): boolean {
+    if (!isReadOrClock(use) || this.principals.grantorsOf(actor).all.size > FEW_GRANTORS) return false;
+    return this.#uncontestedGrantAllows(actor, use, CHECKED_FOR_EACH_CALL);
+  }
+
+  /** Row 11. */
+  #uncontestedGrantAllows(actor: Principal, use: Use, mostChecked?: number): boolean {
+    for (const grantor of this.principals.grantorsOf(actor).all) {
       const entry = grantor.grants!.allowing(use);
-      if (entry === undefined || this.principals.isContested(actor, grantor)) continue;
-      if (this.#usesEntry(grantor.grants!, use, entry)) return true;
+      if (entry === undefined || this.principals.isContested(actor, grantor, mostChecked) !== false) continue;
+      if (this.#takeGrant(grantor.grants!, use, entry)) return true;
     }
     return false;
   }
 
-  /**
-   * A shared helper works for whoever called it. This follows the stack through the packages that depend on `actor`,
-   * and gives the outermost, or undefined if one of them allows the use.
-   */
-  #follow(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Trail | undefined {
-    const grantors = this.principals.grantorsOf(actor).all;
+  /** Row 9, apart from searches for what is missing. */
+  #needsNoGrant(actor: Principal, use: Use): boolean {
+    // Hiding NODE_ENV would put frameworks into their development mode, which shows stack traces to clients.
+    if (use.permission === 'env') return use.kind === 'name' && use.resource === 'NODE_ENV';
+    if (use.kind === 'resolved' || this.#readsOwnFile(actor, use)) return true;
+    if (use.kind !== 'metadata') return false;
+    // Some packages make sure that each preload in NODE_OPTIONS exists.
+    return isInside(this.principals.places.root, use.resource) || isInside(use.resource, ownCode);
+  }
+
+  #readsOwnFile(principal: Principal, { permission, kind, resource }: Use): boolean {
+    if (permission !== 'read' || kind === 'anything') return false;
+    const holdsIt = (folder: string): boolean =>
+      isInside(resource, folder) || (kind === 'metadata' && isInside(folder, resource));
+    // The loaded copies are among the installed ones, and are known without a look at the disk.
+    return principal.folders.some(holdsIt) || this.principals.copiesOf(principal).some(holdsIt);
+  }
+
+  /** Rows 10 to 15: a helper works for whoever called it. */
+  #refusalByCallers(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Refusal | undefined {
+    const trail = this.#followCallers(actor, use, floor, above);
+    if (!trail) return undefined;
+    const isAllowed = trail.needsOwnGrant
+      ? isReadOrClock(use) && this.#uncontestedGrantAllows(actor, use)
+      : this.#sharedGrantAllows(actor, trail.principal, use, floor) ||
+        (isReadOrClock(use) && this.#grantOfDependencyAllows(actor, trail.principal, use));
+    return isAllowed ? undefined : { reason: floor === undefined ? 'no-grant' : 'protected', actor, use, ...trail };
+  }
+
+  /** Follows the stack through the packages that depend on `actor`. Undefined if one of them allows the use (row 10). */
+  #followCallers(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Trail | undefined {
+    const { principals } = this;
+    const grantors = principals.grantorsOf(actor).all;
     const trail: Trail = { principal: actor, needsOwnGrant: false };
     let sibling: Principal | undefined;
     const allowed = this.stack.climb(actor, above, (caller) => {
-      if (grantors.has(caller) && this.#usesOwnGrant(caller, use, floor)) return true;
+      if (grantors.has(caller) && this.#entryAllows(caller, use, floor)) return true;
       const isFirst = trail.principal === actor;
       trail.needsOwnGrant = caller.kind === 'unowned';
-      if (!caller.dependsOn(trail.principal)) {
+      // With several copies of a package, one of these does not follow from the other.
+      if (!principals.dependsOn(caller, trail.principal) || !principals.dependsOn(caller, actor)) {
         // A package may hand one of its helpers a function of another, as a cache is handed its loader.
         if (!isFirst || sibling || caller.kind !== 'package') return false;
         sibling = caller;
         return undefined;
       }
-      if (this.#isOwnFile(caller, use)) return true;
-      if (isFirst && sibling && !caller.dependsOn(sibling)) return false;
+      if (this.#readsOwnFile(caller, use)) return true;
+      if (isFirst && sibling && !principals.dependsOn(caller, sibling)) return false;
       trail.principal = caller;
       return undefined;
     });
     return allowed ? undefined : trail;
   }
 
-  /** Where the trail is lost, the union applies: any grant that flows to both of its ends. */
-  #usesSharedGrant(actor: Principal, outermost: Principal, use: Use, floor: string | undefined): boolean {
+  /** Row 13. Past the trail's end the caller is unknown, so any grant that flows to both of its ends will do. */
+  #sharedGrantAllows(actor: Principal, outermost: Principal, use: Use, floor: string | undefined): boolean {
     const [inner, outer] = [this.principals.grantorsOf(actor), this.principals.grantorsOf(outermost)];
-    const allows = (grantor: Principal): boolean => inner.all.has(grantor) && this.#usesOwnGrant(grantor, use, floor);
+    const allows = (grantor: Principal): boolean => inner.all.has(grantor) && this.#entryAllows(grantor, use, floor);
     if (outer.recent && allows(outer.recent)) return true;
     const found = [...outer.all].find(allows);
     outer.recent = found ?? outer.recent;
     return found !== undefined;
   }
 
-  /** The principal whose `deny` stops this: the actor, or a package that it is working for. */
-  #denier(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Principal | undefined {
-    if (actor.grants?.denies(use)) return actor;
-    const { all, withExceptions } = this.principals.grantorsOf(actor);
-    const deniers = withExceptions.filter(({ grants }) => grants!.denies(use));
-    if (deniers.length === 0) return undefined;
-    const isPatron = (next: Principal): boolean =>
-      all.has(next) || (next.dependsOn(actor) && this.principals.grantorsOf(next).all.size === 0);
-    const caller = this.stack.climb(actor, above, (next) => (isPatron(next) ? next : undefined));
-    if (caller) return deniers.includes(caller) ? caller : undefined;
-    const others = [actor, ...all].filter((other) => !deniers.includes(other));
-    return others.some(({ grants }) => grants?.allowing(use, floor) !== undefined) ? undefined : deniers[0];
-  }
-
-  #usesOwnGrant({ grants }: Principal, use: Use, floor: string | undefined): boolean {
-    const entry = grants?.allowing(use, floor);
-    return entry !== undefined && this.#usesEntry(grants!, use, entry);
-  }
-
-  #usesEntry(grants: GrantSet, use: Use, entry: string | true): boolean {
-    if (grants.denies(use)) return false;
-    if (grants.noteUse(use.permission, entry)) this.options.onFirstUse(grants.holder, use.permission, entry);
-    return true;
-  }
-
-  #isOwnFile({ folders }: Principal, { permission, kind, resource }: Use): boolean {
-    if (permission !== 'read' || kind === 'anything') return false;
-    return folders.some((folder) => isInside(resource, folder) || (kind === 'metadata' && isInside(folder, resource)));
-  }
-
-  /** What needs no grant. */
-  #isFree(actor: Principal, use: Use): boolean {
-    // Hiding NODE_ENV would put frameworks into their development mode, which shows stack traces to clients.
-    if (use.permission === 'env') return use.kind === 'name' && use.resource === 'NODE_ENV';
-    if (use.kind === 'resolved' || this.#isOwnFile(actor, use)) return true;
-    // `learn` has to see these, since some are in folders that lie above the project only on this machine.
-    if (!this.options.learning && isVainSearch(use, this.principals.places.root)) return true;
-    if (use.kind !== 'metadata') return false;
-    // Some packages make sure that each preload in NODE_OPTIONS exists.
-    return isInside(this.principals.places.root, use.resource) || isInside(use.resource, ownCode);
-  }
-
-  #flagReason(actor: Principal, asked: Use, above: AnyFunction): Refusal['reason'] | undefined {
-    if (!this.#flags || ['eval', 'worker', 'loader'].includes(asked.permission)) return undefined;
-    // The inspector can undo every check, and Deno files it under sys.
-    const use: Use =
-      asked.permission === 'inspector' ? { permission: 'sys', kind: 'name', resource: 'inspector' } : asked;
-    if (this.#flags.denies(use)) return 'denied-by-flag';
-    if (!this.#closed || this.#flags.allowing(use) !== undefined || this.#isFree(actor, use)) return undefined;
-    const ownsIt = (caller: Principal): true | undefined =>
-      (this.#isOwnFile(caller, use) && caller.dependsOn(actor)) || undefined;
-    return use.permission === 'read' && this.stack.climb(actor, above, ownsIt) ? undefined : 'no-flag';
+  /** Row 14. A package that depends on the grantor could have asked the grantor itself. */
+  #grantOfDependencyAllows(actor: Principal, outermost: Principal, use: Use): boolean {
+    const { principals } = this;
+    return [...principals.grantorsOf(actor).all].some(
+      (grantor) => principals.dependsOn(outermost, grantor) && this.#entryAllows(grantor, use),
+    );
   }
 
   /** If a write could change what runs or what is allowed, the path that its grant must name. */

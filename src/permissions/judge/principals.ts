@@ -1,9 +1,11 @@
+// Who a call can be charged to, and how grants flow between packages. Answers go by the policy and by what is installed,
+// never by what has loaded.
 import { fileURLToPath } from 'node:url';
 import type { Grants } from '../../config/sections/permissions.js';
 import { allDependencies, declaredDependencies } from '../../identity/dependency-graph.js';
 import { isAbsolute } from '../../host/paths.js';
 import { GrantSet } from './grant-set.js';
-import type { InstalledPackage } from '../../identity/package-folders.js';
+import { listInstalledCopies } from '../../identity/installed-copies.js';
 import type { Places } from '../../io/path-matcher.js';
 
 /** The `permissions` section of the config. */
@@ -34,12 +36,6 @@ export class Principal {
     readonly name: string,
     readonly grants: GrantSet | undefined,
   ) {}
-
-  dependsOn({ name }: Principal): boolean {
-    return this.folders.some(
-      (folder) => declaredDependencies(folder).includes(name) || allDependencies(folder).has(name),
-    );
-  }
 }
 
 export const trusted = new Principal('trusted', 'stanchion', undefined);
@@ -52,10 +48,10 @@ export const standIn = new Principal('unowned', 'unowned', undefined);
 export interface Grantors {
   all: Set<Principal>;
   withExceptions: Principal[];
-  /** The one whose grant was used last, which is asked first. */
+  /** The one whose grant was used last. Asking it first saves time, and any order gives the same verdict. */
   recent: Principal | undefined;
-  /** For each of them, whether some loaded package outside its family uses the heir too. */
-  contested: Map<Principal, boolean>;
+  /** For each of them, the search for an installed package outside its family that depends on the heir. */
+  searches: Map<Principal, { unchecked: Iterator<string>; isContested: boolean | undefined }>;
 }
 
 const toPath = fileURLToPath;
@@ -75,9 +71,9 @@ export class Principals {
   readonly #namedBy = new Map<string, string[]>();
   /** Listed packages with no `dependencies` key, whose heirs come from their package.json. */
   readonly #open = new Set<string>();
-  /** For each package, the loaded ones that declare it. It is filled only when needed. */
-  readonly #dependents = new Map<string, string[]>();
-  readonly #unindexed: InstalledPackage[] = [];
+  /** The folders that bear each name. They are listed when first needed. */
+  #installed: Map<string, Set<string>> | undefined;
+  readonly #copies = new Map<Principal, string[]>();
   readonly #grantors = new Map<Principal, Grantors>();
 
   constructor(
@@ -144,41 +140,76 @@ export class Principals {
     const principal = this.package(owner.name);
     if (!principal.folders.includes(owner.folder)) {
       principal.folders.push(owner.folder);
-      this.#unindexed.push(owner);
-      this.revision++;
-      if (this.#open.has(owner.name) || this.#dependents.size > 0) this.#grantors.clear();
+      this.#addCopy(owner.name, owner.folder);
     }
     return principal;
   }
 
-  /** The loaded packages that depend on `name`, directly or not. */
-  #usersOf(name: string): Set<string> {
-    for (const { name: user, folder } of this.#unindexed.splice(0)) {
-      for (const used of declaredDependencies(folder))
-        if (!this.#dependents.get(used)?.push(user)) this.#dependents.set(used, [user]);
-    }
-    const users = new Set([name]);
-    for (const used of users) for (const user of this.#dependents.get(used) ?? []) users.add(user);
-    return users;
+  /** A copy that lies outside the project's node_modules, or was installed since, counts from when it loads. */
+  #addCopy(name: string, folder: string): void {
+    const folders = this.#installed?.get(name) ?? new Set<string>();
+    if (folders.has(folder)) return;
+    this.#installed?.set(name, folders.add(folder));
+    this.#copies.clear();
+    this.#grantors.clear();
+    this.revision++;
   }
 
-  /** Whether `heir` has a user that neither inherits from `grantor` nor could call `grantor` itself. */
-  isContested(heir: Principal, grantor: Principal): boolean {
-    const { contested } = this.grantorsOf(heir);
-    if (!contested.has(grantor)) {
-      const family = this.#usersOf(grantor.name);
-      const isOutsider = (name: string): boolean =>
-        !family.has(name) && !this.grantorsOf(this.package(name)).all.has(grantor);
-      contested.set(grantor, [...this.#usersOf(heir.name)].some(isOutsider));
+  #listInstalled(): Map<string, Set<string>> {
+    if (this.#installed) return this.#installed;
+    this.#installed = listInstalledCopies(this.places.packages.appFolders);
+    for (const { name, folders } of this.#packages.values()) for (const folder of folders) this.#addCopy(name, folder);
+    return this.#installed;
+  }
+
+  /** The folders of a package's installed copies. */
+  copiesOf(principal: Principal): readonly string[] {
+    if (principal.kind !== 'package') return [];
+    let copies = this.#copies.get(principal);
+    if (copies) return copies;
+    // A folder can bear one name and be installed under another, or be the workspace that is running.
+    const isCopy = (folder: string): boolean =>
+      principal.folders.includes(folder) || this.places.packages.ownerOf(folder)?.name === principal.name;
+    copies = [...(this.#listInstalled().get(principal.name) ?? [])].filter(isCopy);
+    this.#copies.set(principal, copies);
+    return copies;
+  }
+
+  /** Whether some copy of `user` depends on `used`, directly or not. */
+  dependsOn(user: Principal, used: Principal): boolean {
+    if (used.kind !== 'package') return false;
+    // A direct dependency of a loaded copy is the usual answer, and needs no list of what is installed.
+    if (user.folders.some((folder) => declaredDependencies(folder).includes(used.name))) return true;
+    return this.copiesOf(user).some((folder) => allDependencies(folder).has(used.name));
+  }
+
+  /**
+   * Whether an installed package outside the family of `grantor` depends on `heir`. The family is the grantor, its
+   * heirs and the packages that depend on it. This reads every package.json, so a caller that can do without the
+   * answer may limit how many packages one call checks, and gets undefined until the search has ended.
+   */
+  isContested(heir: Principal, grantor: Principal, mostChecked = Infinity): boolean | undefined {
+    const installed = this.#listInstalled();
+    const { searches } = this.grantorsOf(heir);
+    let search = searches.get(grantor);
+    if (!search) searches.set(grantor, (search = { unchecked: installed.keys(), isContested: undefined }));
+    for (let checked = 0; search.isContested === undefined && checked < mostChecked; checked++) {
+      const next = search.unchecked.next();
+      if (next.done) search.isContested = false;
+      else if (this.#isOutsider(this.package(next.value), heir, grantor)) search.isContested = true;
     }
-    return contested.get(grantor)!;
+    return search.isContested;
+  }
+
+  #isOutsider(user: Principal, heir: Principal, grantor: Principal): boolean {
+    if (user === grantor || !this.dependsOn(user, heir)) return false;
+    return !this.grantorsOf(user).all.has(grantor) && !this.dependsOn(user, grantor);
   }
 
   grantorsOf(heir: Principal): Grantors {
     let grantors = this.#grantors.get(heir);
     if (grantors) return grantors;
-    const needsIt = (name: string): boolean =>
-      [...this.places.packages.foldersOf(name)].some((folder) => allDependencies(folder).has(heir.name));
+    const needsIt = (name: string): boolean => this.dependsOn(this.package(name), heir);
     const names =
       heir.kind === 'package' ? [...(this.#namedBy.get(heir.name) ?? []), ...[...this.#open].filter(needsIt)] : [];
     const all = new Set(names.filter((name) => name !== heir.name).map((name) => this.package(name)));
@@ -186,7 +217,7 @@ export class Principals {
       all,
       withExceptions: [...all].filter(({ grants }) => grants?.hasExceptions),
       recent: undefined,
-      contested: new Map(),
+      searches: new Map(),
     };
     this.#grantors.set(heir, grantors);
     return grantors;

@@ -21,7 +21,8 @@ const APPS = {
   'json-server-1': jsonServer1,
   service,
 };
-const { covers, entriesOf, passedTo } = internal('permissions/entry-coverage.js');
+const { covers, entriesOf } = internal('permissions/entry-coverage.js');
+const { passedTo } = internal('permissions/judge/passed-grants.js');
 
 /** The names of the packages on disk. A policy knows the copies of one name as one package. */
 function installedNames(name) {

@@ -87,7 +87,7 @@ export async function learnFromLogs(args: string[]): Promise<number> {
   if (!permissions?.app && needs.some(isApps)) say('The app now has an entry, so it holds only what that lists.');
   const marked = changes.filter((change) => remarkOn(change).startsWith('  REVIEW')).length;
   if (changes.length > 0)
-    say(`Updated ${file}, with ${marked} line(s) to review. A log holds what attackers tried too: delete or deny those.`);
+    say(`Updated ${file}, with ${marked} line(s) to review. A log holds what attackers tried too, so remove what the program does not need.`);
   return 0;
 }
 

@@ -4,8 +4,9 @@ import { authority } from './authority.js';
 import type { Refusal } from './judge/judge.js';
 
 /** The dependencies that worked for the refused package, outermost first. The last one made the call to `entry`. */
-export function helpersIn({ principal, actor }: Refusal, entry: AnyFunction): string[] {
+export function helpersIn({ principal, actor }: Refusal, entry: AnyFunction | undefined): string[] {
   if (actor === principal) return [];
+  if (!entry) return [actor.name];
   const between: string[] = [];
   authority.stack.climb(actor, entry, (caller) => {
     if (caller === principal) return true;

@@ -1,6 +1,6 @@
 // Compares entries as text, with no look at the disk: `diff` may run where nothing is installed.
 import { posix } from 'node:path';
-import { type Grant, type GrantTable, type Grants, PATH_PERMISSIONS } from '../config/sections/permissions.js';
+import { type Grant, PATH_PERMISSIONS } from '../config/sections/permissions.js';
 import type { Permission } from '../io/use.js';
 import { namesHost, parseAddressRule } from '../io/address.js';
 import { listensWithin } from '../io/address-matcher.js';
@@ -48,11 +48,3 @@ export function covers(permission: Permission, wide: string | true, narrow: stri
 }
 
 export const entriesOf = (grant: Grant | undefined): (string | true)[] => (grant === true ? [true] : grant || []);
-
-/** What `passes` allows an heir of `grants`, with each `true` spelled out. The holder's own grants bound it too. */
-export function passedTo(heir: string, grants: Grants): GrantTable {
-  const limit = grants.passes?.get(heir) ?? grants.passes?.get('*');
-  if (!limit) return grants;
-  const permissions = Object.keys(limit) as Permission[];
-  return Object.fromEntries(permissions.map((key) => [key, limit[key] === true ? grants[key] : limit[key]]));
-}

@@ -2,7 +2,8 @@ import { posix } from 'node:path';
 import type { Config } from '../config/schema.js';
 import type { GrantTable, Grants } from '../config/sections/permissions.js';
 import { PERMISSIONS, type Permission } from '../io/use.js';
-import { covers, entriesOf, passedTo } from './entry-coverage.js';
+import { covers, entriesOf } from './entry-coverage.js';
+import { passedTo } from './judge/passed-grants.js';
 
 export interface Change {
   isGain: boolean;

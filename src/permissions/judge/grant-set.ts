@@ -2,6 +2,7 @@
 import type { Grant, GrantTable, Grants } from '../../config/sections/permissions.js';
 import type { Permission, Matcher, Use } from '../../io/use.js';
 import { PathMatcher, type Places } from '../../io/path-matcher.js';
+import { passedTo } from './passed-grants.js';
 
 class NameMatcher implements Matcher {
   readonly #names: Set<string>;
@@ -43,7 +44,7 @@ function compile(permission: Permission, entries: string[], places: Places): Mat
 function compileTable(table: GrantTable, places: Places): Map<Permission, Matcher | true> {
   const compiled = new Map<Permission, Matcher | true>();
   for (const key of Object.keys(table)) {
-    if (key === 'deny' || key === 'dependencies') continue;
+    if (key === 'deny' || key === 'dependencies' || key === 'passes') continue;
     const permission = key as Permission;
     const grant = table[permission] as Grant;
     if (grant === true) compiled.set(permission, true);
@@ -56,6 +57,8 @@ function compileTable(table: GrantTable, places: Places): Map<Permission, Matche
 export class GrantSet {
   readonly #allowed: Map<Permission, Matcher | true>;
   readonly #denied: Map<Permission, Matcher | true>;
+  /** For each heir that `passes` names, the part of the grants that it may use. */
+  readonly #passed = new Map<string, GrantSet>();
   readonly #used = new Map<Permission, Set<string | true>>();
 
   constructor(
@@ -65,6 +68,13 @@ export class GrantSet {
   ) {
     this.#allowed = compileTable(grants, places);
     this.#denied = compileTable(Object.hasOwn(grants, 'deny') ? grants.deny! : {}, places);
+    for (const heir of Object.hasOwn(grants, 'passes') ? grants.passes!.keys() : [])
+      this.#passed.set(heir, new GrantSet(holder, passedTo(heir, grants), places));
+  }
+
+  /** The part of the grants that an heir may use. Undefined if it inherits them all. */
+  partFor(heir: string): GrantSet | undefined {
+    return this.#passed.get(heir) ?? this.#passed.get('*');
   }
 
   get hasExceptions(): boolean {

@@ -48,6 +48,12 @@ const CHECKED_FOR_EACH_CALL = 4;
 
 const isReadOrClock = ({ permission }: Use): boolean => permission === 'read' || permission === 'hrtime';
 
+/** Whether `passes` lets this use through to an heir. The grantor's own grants must allow it too. */
+function passesOn({ grants }: Principal, heir: Principal, use: Use, floor?: string): boolean {
+  const part = grants!.partFor(heir.name);
+  return part === undefined || part.allowing(use, floor) !== undefined;
+}
+
 export class Judge {
   readonly #flags: GrantSet | undefined;
   readonly #closed: boolean;
@@ -110,7 +116,8 @@ export class Judge {
       all.has(caller) || (principals.dependsOn(caller, actor) && principals.grantorsOf(caller).all.size === 0);
     const client = this.stack.climb(actor, above, (caller) => (isClient(caller) ? caller : undefined));
     if (client) return deniers.includes(client) ? client : undefined;
-    const others = [actor, ...all].filter((other) => !deniers.includes(other));
+    const grantors = [...all].filter((grantor) => passesOn(grantor, actor, use, floor));
+    const others = [actor, ...grantors].filter((other) => !deniers.includes(other));
     return others.some(({ grants }) => grants?.allowing(use, floor) !== undefined) ? undefined : deniers[0];
   }
 
@@ -139,7 +146,8 @@ export class Judge {
   #uncontestedGrantAllows(actor: Principal, use: Use, mostChecked?: number): boolean {
     for (const grantor of this.principals.grantorsOf(actor).all) {
       const entry = grantor.grants!.allowing(use);
-      if (entry === undefined || this.principals.isContested(actor, grantor, mostChecked) !== false) continue;
+      if (entry === undefined || !passesOn(grantor, actor, use)) continue;
+      if (this.principals.isContested(actor, grantor, mostChecked) !== false) continue;
       if (this.#takeGrant(grantor.grants!, use, entry)) return true;
     }
     return false;
@@ -181,7 +189,7 @@ export class Judge {
     const trail: Trail = { principal: actor, needsOwnGrant: false };
     let sibling: Principal | undefined;
     const allowed = this.stack.climb(actor, above, (caller) => {
-      if (grantors.has(caller) && this.#entryAllows(caller, use, floor)) return true;
+      if (grantors.has(caller) && passesOn(caller, actor, use, floor) && this.#entryAllows(caller, use, floor)) return true;
       const isFirst = trail.principal === actor;
       trail.needsOwnGrant = caller.kind === 'unowned';
       // With several copies of a package, one of these does not follow from the other.
@@ -202,7 +210,7 @@ export class Judge {
   /** Row 13. Past the trail's end the caller is unknown, so any grant that flows to both of its ends will do. */
   #sharedGrantAllows(actor: Principal, outermost: Principal, use: Use, floor: string | undefined): boolean {
     const [inner, outer] = [this.principals.grantorsOf(actor), this.principals.grantorsOf(outermost)];
-    const allows = (grantor: Principal): boolean => inner.all.has(grantor) && this.#entryAllows(grantor, use, floor);
+    const allows = (grantor: Principal): boolean => inner.all.has(grantor) && passesOn(grantor, actor, use, floor) && passesOn(grantor, outermost, use, floor) && this.#entryAllows(grantor, use, floor);
     if (outer.recent && allows(outer.recent)) return true;
     const found = [...outer.all].find(allows);
     outer.recent = found ?? outer.recent;
@@ -213,7 +221,7 @@ export class Judge {
   #grantOfDependencyAllows(actor: Principal, outermost: Principal, use: Use): boolean {
     const { principals } = this;
     return [...principals.grantorsOf(actor).all].some(
-      (grantor) => principals.dependsOn(outermost, grantor) && this.#entryAllows(grantor, use),
+      (grantor) => principals.dependsOn(outermost, grantor) && passesOn(grantor, actor, use) && this.#entryAllows(grantor, use),
     );
   }
 

@@ -188,8 +188,8 @@ export class Principals {
 
   /**
    * Whether an installed package outside the family of `grantor` depends on `heir`. The family is the grantor, its
-   * heirs and the packages that depend on it. This reads every package.json, so a caller that can do without the
-   * answer may limit how many packages one call checks, and gets undefined until the search has ended.
+   * heirs to everything and the packages that depend on it. This reads every package.json, so a caller that can do
+   * without the answer may limit how many packages one call checks, and gets undefined until the search has ended.
    */
   isContested(heir: Principal, grantor: Principal, mostChecked = Infinity): boolean | undefined {
     const installed = this.#listInstalled();
@@ -206,7 +206,8 @@ export class Principals {
 
   #isOutsider(user: Principal, heir: Principal, grantor: Principal): boolean {
     if (user === grantor || !this.dependsOn(user, heir)) return false;
-    return !this.grantorsOf(user).all.has(grantor) && !this.dependsOn(user, grantor);
+    const inheritsAll = this.grantorsOf(user).all.has(grantor) && !grantor.grants!.partFor(user.name);
+    return !inheritsAll && !this.dependsOn(user, grantor);
   }
 
   grantorsOf(heir: Principal): Grantors {

@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { attempt, entriesOf } from '../../host/paths.js';
-import { allDependencies, declaredDependencies, findPackage } from '../../identity/dependency-graph.js';
+import { allDependencies } from '../../identity/dependency-graph.js';
+import { listInstalledCopies } from '../../identity/installed-copies.js';
 import type { Observation } from './recorder.js';
 
 const NOT_RUN = /^(node_modules|\..*|tests?|__tests__|spec|examples?|docs?|bench(marks?)?|coverage)$/;
@@ -17,31 +18,19 @@ function* scriptsIn(folder: string): Generator<string> {
 }
 
 export class InstalledPackages {
-  readonly #copies = new Map<string, Set<string>>();
+  readonly #copies: Map<string, Set<string>>;
   readonly #sources = new Map<string, string>();
 
-  /** A log gives only names, so the tree is walked from the project as well as from the packages that a run saw. */
-  constructor(
-    private readonly root: string,
-    observations: Observation[],
-  ) {
-    const pending = new Set([root]);
-    const note = (name: string, folder: string | undefined): void => {
-      if (folder === undefined) return;
-      this.#copies.set(name, (this.#copies.get(name) ?? new Set<string>()).add(folder));
-      pending.add(folder);
-    };
+  /** A run may have loaded packages from outside the project's node_modules, and says where. */
+  constructor(root: string, observations: Observation[]) {
+    this.#copies = listInstalledCopies([root, ...new Set(observations.flatMap(({ folders }) => folders))]);
     for (const { holder, name, folders } of observations) {
-      if (holder !== 'package') continue;
-      for (const folder of folders.length > 0 ? folders : [findPackage(name, root)]) note(name, folder);
+      if (holder === 'package') this.#copies.set(name, new Set([...this.#foldersOf(name), ...folders]));
     }
-    if (observations.length === 0) return;
-    for (const folder of pending) for (const name of declaredDependencies(folder)) note(name, findPackage(name, folder));
   }
 
   #foldersOf(name: string): string[] {
-    if (!this.#copies.has(name)) this.#copies.set(name, new Set([findPackage(name, this.root) ?? []].flat()));
-    return [...this.#copies.get(name)!].sort();
+    return [...(this.#copies.get(name) ?? [])].sort();
   }
 
   isInstalled(name: string): boolean {

@@ -1,7 +1,8 @@
 // Writes a package's `dependencies` and `passes`, so that each heir gets what it used and keeps what it had.
 import type { GrantTable, Grants } from '../../config/sections/permissions.js';
 import { PERMISSIONS, type Permission } from '../../io/use.js';
-import { covers, entriesOf, passedTo } from '../entry-coverage.js';
+import { covers, entriesOf } from '../entry-coverage.js';
+import { passedTo } from '../judge/passed-grants.js';
 import type { Addition } from './summarize.js';
 
 type Entry = string | true;

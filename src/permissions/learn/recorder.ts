@@ -78,12 +78,13 @@ export class Recorder {
     return kind !== 'app' && this.#isTool(name);
   }
 
-  record(refusal: Refusal, call: Call): void {
+  /** Without `call`, only the two ends of the chain of callers are known. */
+  record(refusal: Refusal, call?: Call): void {
     const { reason, principal, use, needsOwnGrant } = refusal;
     // What the user has denied stays denied.
     if ((reason !== 'no-grant' && reason !== 'protected') || this.isTool(principal)) return;
     const isVain = isVainSearch(use, this.places.root);
-    const through = helpersIn(refusal, call.entry);
+    const through = helpersIn(refusal, call?.entry);
     const holder = [principal.kind, principal.name, through, needsOwnGrant];
     const key = [...holder, use.permission, use.kind, use.resource, isVain].join('\0');
     if (this.#seen.has(key)) return;

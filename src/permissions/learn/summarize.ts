@@ -4,7 +4,8 @@ import { type Grants, entryProblem } from '../../config/sections/permissions.js'
 import { expandPath } from '../../io/path-matcher.js';
 import { PERMISSIONS, type Permission } from '../../io/use.js';
 import type { PolicySection } from '../judge/principals.js';
-import { covers, entriesOf, passedTo } from '../entry-coverage.js';
+import { covers, entriesOf } from '../entry-coverage.js';
+import { passedTo } from '../judge/passed-grants.js';
 import { isDated } from './generated-names.js';
 import { InstalledPackages } from './installed.js';
 import { chargeToChooser, isOwnChoice } from './own-account.js';

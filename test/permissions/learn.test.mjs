@@ -44,7 +44,8 @@ test('a learned policy is short, portable, free of values, and enough', async ()
       env: ['TOKEN', 'UNSET'],
       run: ['true'],
       sys: ['homedir'],
-      dependencies: ['absent', 'helper'],
+      dependencies: ['helper'],
+      passes: { helper: { read: ['./.env', './public', '~/.aws/config', '~/.siterc'] } },
     },
   });
 

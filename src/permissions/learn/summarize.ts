@@ -83,7 +83,7 @@ function objectionTo(entry: string | true | undefined, seen: Observation): strin
   // A * in a name would be read as a pattern, and a / in a host as a subnet.
   const isPattern =
     typeof entry === 'string' &&
-    (permission === 'net' && kind !== 'socket-file' ? /[*/]|^:/.test(entry) : resource.includes('*') && entry.endsWith('*'));
+    (permission === 'net' && kind !== 'socket-file' ? /[*/]|^:/.test(entry) : resource.includes('*') && entry.includes('*'));
   const isFit = entry === true || (entry !== undefined && !isPattern && !entryProblem(permission, entry));
   return isFit ? undefined : 'If you trust that, add it by hand.';
 }

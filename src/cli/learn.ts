@@ -10,6 +10,7 @@ import { usageError } from '../kernel/user-error.js';
 import { realPath } from '../host/paths.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, withChildPreload } from '../permissions/inheritance.js';
 import { addToPolicy } from '../permissions/learn/edit-policy.js';
+import { conclude } from '../permissions/learn/findings.js';
 import { readRun } from '../permissions/learn/read-run.js';
 import { readPolicyText, updatePolicyFile } from '../permissions/learn/policy-file.js';
 import type { LearnRequest } from '../permissions/learn/recorder.js';
@@ -85,7 +86,6 @@ export async function main(args: string[]): Promise<number> {
 
   const request: LearnRequest = {
     folder: makeRecordFolder(),
-    app: switches.has('--app'),
     runner: switches.has('--runner'),
   };
   try {
@@ -102,10 +102,15 @@ export async function main(args: string[]): Promise<number> {
     const run = readRun(request.folder);
     let summary!: Summary;
     await updatePolicyFile(file, (text, config) => {
-      summary = summarize(run, config.permissions ?? {}, standardFolders(path.dirname(file), realPath));
+      const policy = config.permissions ?? {};
+      const { restrictsApp, locksBuiltins, notices } = conclude(run.findings, policy, switches.has('--app'));
+      const observations = run.observations.filter(({ holder }) => restrictsApp || holder !== 'app');
+      summary = summarize({ ...run, observations }, policy, standardFolders(path.dirname(file), realPath));
+      summary.notices.unshift(...notices);
       // After a mistyped name, an empty policy would deny every package everything.
       if (code !== 0 && summary.additions.length === 0) return text;
-      return addToPolicy(text, summary.additions, request.app ? [['app']] : []);
+      if (locksBuiltins) summary.notices.unshift('Built-in prototypes will be locked once the program is serving.');
+      return addToPolicy(text, summary.additions, restrictsApp ? [['app']] : [], locksBuiltins);
     });
     report(file, summary);
     if (code !== 0) say(`The program ended with code ${code}, so the policy may lack what it did not get to.`);

@@ -27,7 +27,8 @@ const OWN_PATH = /["'](\.\.?\/[\w./-]+\.js)["']/g;
  * only the time and memory to read it and what it requires.
  */
 const START_UP_ONLY = new Set(
-  `launchers config/file permissions/activate permissions/learn/recorder policies/from-config operations/log/file
+  `launchers config/file permissions/activate permissions/learn/recorder permissions/locked-builtins/install
+  policies/from-config operations/log/file
   operations/log/durations operations/log/loop-time operations/log/periodic operations/offenders/install
   operations/budgets/install operations/peers operations/hot-spots/store operations/hot-spots/sharing
   operations/telemetry/endpoint operations/telemetry/open-telemetry`

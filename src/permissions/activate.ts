@@ -82,6 +82,8 @@ export function activatePermissions(settings: Settings): void {
     judge,
     enforcing,
     learning: recorder !== undefined,
+    appHasEntry: settings.config.permissions?.app !== undefined,
+    recordFinding: recorder && ((finding) => recorder.recordFinding(finding)),
     isTool: (principal) => recorder?.isTool(principal) ?? false,
     variablesFor: variablesOf(settings, appFolders),
     onRefusal(refusal, call) {
@@ -100,4 +102,7 @@ export function activatePermissions(settings: Settings): void {
   }
   if (policy) warnIfYarnLayout();
   installGuards(policy, flags);
+  if (recorder ? policy?.builtins !== 'open' : policy?.builtins === 'locked') {
+    (require('./locked-builtins/install.js') as typeof import('./locked-builtins/install.js')).lockBuiltinsOnceServing();
+  }
 }

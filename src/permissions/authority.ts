@@ -6,6 +6,7 @@ import { type AnyFunction, apply } from '../kernel/primordials.js';
 import type { CallStack } from './judge/call-stack.js';
 import type { Judge, Refusal } from './judge/judge.js';
 import type { Principal, Principals } from './judge/principals.js';
+import type { Finding } from './learn/findings.js';
 import { core } from './sealed-realm.js';
 
 export interface Authority {
@@ -15,6 +16,10 @@ export interface Authority {
   learning: boolean;
   /** False in audit mode and while learning. */
   enforcing: boolean;
+  /** Whether the config has `permissions.app`. */
+  appHasEntry: boolean;
+  /** Set while learning. */
+  recordFinding: ((finding: Finding) => void) | undefined;
   /** Logs or records a refusal, and returns the error to raise, if any. */
   onRefusal(refusal: Refusal, call: Call): PermissionError | undefined;
   /** While learning: whether this is a test runner or a part of one. */

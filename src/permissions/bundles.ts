@@ -1,23 +1,31 @@
 // Ways of shipping packages that hide which of them is running.
 import { ownCode } from '../host/native.js';
+import { attempt, realPath } from '../host/paths.js';
 import { warn } from '../kernel/events.js';
+import { authority } from './authority.js';
+import { isBundle } from './bundle-marks.js';
 
-/** What webpack, ncc, esbuild, Rollup and Parcel leave in their output. */
-const BUNDLER_MARKS =
-  /\b__(webpack|nccwpck)_require__\(|\b__commonJS\(|^\/\/ (\.\.\/)*node_modules\/|\bfunction getDefaultExportFromCjs\b|\bparcelRequire\w*\(/m;
-const LARGE = 100_000;
+let entry: string | undefined;
 
-const isMinified = (source: string): boolean =>
-  source.length > LARGE &&
-  source.split('\n', 1000).length < source.length / 5000 &&
-  /\brequire\(["']|\bfrom ?["']/.test(source);
+/** Node adds the extension where the command has none. */
+function isEntry(file: string): boolean {
+  entry ??= attempt(() => realPath(process.argv[1]!)) ?? '';
+  return file === entry || file === `${entry}.js`;
+}
 
-export function warnIfBundle(source: string, file: string): void {
-  if (!BUNDLER_MARKS.test(source) && !isMinified(source)) return;
+/**
+ * Is handed each of the app's files before it runs. The packages in a bundle cannot be told from the app, so a bundle
+ * is held to `permissions.app` even where that is absent and the app's other files are unrestricted.
+ */
+export function holdIfBundle(source: string, file: string): void {
+  const { principals, appHasEntry, recordFinding } = authority;
+  if (!principals.policy || appHasEntry || !isBundle(source, file, isEntry(file))) return;
+  if (recordFinding) return recordFinding({ bundle: file });
+  principals.restrictAppFile(file);
   warn(
     'STANCHION_BUNDLE',
-    `${file} looks like a bundle. The packages inside it count as the app's own code, so their permissions do not ` +
-      'apply. Keep dependencies out of the bundle, or restrict permissions.app.',
+    `${file} looks like a bundle, so it is held to permissions.app, which grants nothing yet. Run stanchion learn ` +
+      'to record what it needs.',
   );
 }
 

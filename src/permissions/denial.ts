@@ -1,4 +1,4 @@
-import { PermissionError } from '../kernel/errors.js';
+import { PermissionError, type PermissionFacts } from '../kernel/errors.js';
 import { publish } from '../kernel/events.js';
 import { captureStackTrace } from '../kernel/primordials.js';
 import { blame } from '../requests/containment.js';
@@ -36,9 +36,8 @@ function remedy({ reason, principal, actor, use }: Refusal, places: Places): str
   return `${lead}To allow it, add to ${section}: ${line}`;
 }
 
-/** Logs a refusal apart from its error, since libraries swallow errors. */
 export function reportDenial(refusal: Refusal, call: Call): PermissionError {
-  const { principals, enforcing: enforced } = authority;
+  const { principals } = authority;
   const grantors = [...principals.grantorsOf(refusal.principal).all].slice(0, 5).map(({ name }) => name);
   const { principal, actor } = refusal;
   const { permission } = refusal.use;
@@ -47,21 +46,26 @@ export function reportDenial(refusal: Refusal, call: Call): PermissionError {
   const helper = actor === principal ? '' : ` (through ${actor.name})`;
   const inherited = actor === principal && grantors.length > 0 ? ` (a dependency of ${grantors.join(', ')})` : '';
   const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}`;
+  const fix = remedy({ ...refusal, use: { ...refusal.use, resource } }, principals.places);
+  return logDenial(actor === principal ? facts : { ...facts, via: actor.name }, problem, fix, call);
+}
 
+/** Logs a denial apart from its error, since libraries swallow errors. */
+export function logDenial(
+  facts: PermissionFacts & { via?: string },
+  problem: string,
+  fix: string,
+  call: Call,
+): PermissionError {
   // The remedy stays out of the error, whose message a server may send to its client.
   const error = new PermissionError(facts, problem);
   captureStackTrace(error, call.entry);
-  const fix = remedy({ ...refusal, use: { ...refusal.use, resource } }, principals.places);
   const owner = call.owner ?? currentOwner();
   blame(error, owner);
   const { name, code } = error;
   // Reading it runs the program's Error.prepareStackTrace, which may throw.
   const stack = core.files.attempt(() => error.stack);
-  const via = actor === principal ? {} : { via: actor.name };
-  publish(
-    'denial',
-    { message: `${problem}. ${fix}`, name, code, ...facts, ...via, enforced, remedy: fix, stack },
-    owner,
-  );
+  const { enforcing: enforced } = authority;
+  publish('denial', { message: `${problem}. ${fix}`, name, code, ...facts, enforced, remedy: fix, stack }, owner);
   return error;
 }

@@ -58,6 +58,8 @@ function allGains(before: Config, after: Config): Omit<Change, 'isGain'>[] {
     enforces(before) && !enforces(after)
       ? [{ holder: 'every package', what: `everything, in ${after.mode} mode` }]
       : [];
+  if (older?.builtins === 'locked' && newer.builtins !== 'locked')
+    found.push({ holder: 'every package', what: 'changing builtins, which were locked' });
   if (older?.app && !newer.app) found.push({ holder: 'app', what: 'everything, as it has no entry' });
   else if (older?.app) found.push(...gains('app', older.app, newer.app));
   found.push(...gains('unowned', older?.unowned, newer.unowned));
@@ -72,7 +74,7 @@ export function diffPolicies(before: Config, after: Config): Change[] {
   const losses = allGains(after, before).map(({ holder, what }) => ({
     isGain: false,
     holder,
-    what: what.replace(', which was denied', ', which is now denied').replace(/^everything, .*/, 'unrestricted access'),
+    what: what.replace(', which was denied', ', which is now denied').replace('were locked', 'are now locked').replace(/^everything, .*/, 'unrestricted access'),
   }));
   return [...allGains(before, after).map((gain) => ({ isGain: true, ...gain })), ...losses];
 }

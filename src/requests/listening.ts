@@ -12,13 +12,13 @@ const isOpen = hiddenField<boolean>();
 let openServers = 0;
 /** Whether the main thread listens, where its Workers can see it. */
 let mainListens: Int32Array | undefined;
-let onChange: (() => void) | undefined;
+const listeners: (() => void)[] = [];
 
 /** Whether a server of the program's is open. One that is closing counts until its last connection has ended. */
 export const isListening = (): boolean => openServers > 0 || (mainListens !== undefined && mainListens[0] === 1);
 
 export function whenListeningChanges(listener: () => void): void {
-  onChange = listener;
+  listeners.push(listener);
 }
 
 export function noteServer(server: object, open: boolean): void {
@@ -27,7 +27,7 @@ export function noteServer(server: object, open: boolean): void {
   openServers += open ? 1 : -1;
   if (openServers !== Number(open)) return;
   if (isMainThread && mainListens) mainListens[0] = openServers;
-  onChange?.();
+  for (const listener of listeners) listener();
 }
 
 /** Node binds a UDP socket by itself at the first `send`, with these options. That one is only a client. */

@@ -2,6 +2,7 @@ import type { Permission } from '../../io/use.js';
 import {
   type Shape,
   boolean,
+  choice,
   described,
   either,
   isPackageName,
@@ -109,7 +110,11 @@ export const permissionsFields = {
   permissions: described(
     'What each package may do. Absent: no permission checks.',
     object({
-      app: described("The program's own code. Absent: unrestricted.", ownGrants),
+      builtins: described(
+        'Whether built-in prototypes can be changed once the program is serving. Absent: open.',
+        choice('locked', 'open'),
+      ),
+      app: described("The program's own code. Absent: unrestricted, but a bundle gets nothing.", ownGrants),
       unowned: described('Code made from strings, and calls with no caller. Absent: nothing.', ownGrants),
       packages,
     }),

@@ -1,7 +1,13 @@
+// The `env` permission. `process.env` becomes a proxy that never gives a wrong answer in silence: a use of a variable
+// by name either works or throws, unless a `deny` entry hides it. A listing holds only what its reader may read, since
+// libraries list them all and do not expect an error.
+import type { Use } from '../../io/use.js';
+import { publish } from '../../kernel/events.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { authority, callBy, check } from '../authority.js';
+import type { Refusal } from '../judge/judge.js';
 import type { Principal } from '../judge/principals.js';
-import type { Use } from '../../io/use.js';
+import { hasLoadedVariable, hasSetWholeFile } from './env-files.js';
 import { before } from './inspect.js';
 
 /** Never handed to the program once the guard is on. */
@@ -14,10 +20,56 @@ const MISSES_LOOKED_UP = 256;
 /** These pass the whole environment to a child, which the `run` or `worker` permission has allowed. */
 const STARTS_CHILDREN = /^node:(child_process|internal\/(cluster\/|worker|process\/per_thread|test_runner\/runner))/;
 
+/** These describe the terminal. Libraries read them only when there is one, which a learning run may not have had. */
+const TERMINAL = /^(TERM|COLORTERM|TERM_PROGRAM|TERM_PROGRAM_VERSION|FORCE_COLOR|NO_COLOR|CI)$/;
+/** Variables that start so have no more to do with each other than any two. */
+const COMMON_PREFIXES = /^(node|npm|no|force|term|stanchion)$/i;
+/** A reader of this many listed variables, and of most of the list, is copying it. */
+const FEWEST_IN_COPY = 8;
+
 const variable = (resource: string): Use => ({ permission: 'env', kind: 'name', resource });
+const setting = (resource: string): Use => ({ permission: 'env', kind: 'setting', resource });
+
+/** Why `actor` may not use a variable, if it may not. A `deny` entry or a flag beats what is allowed here. */
+function refusalOf(actor: Principal, use: Use, trap: AnyFunction): Refusal['reason'] | undefined {
+  const reason = authority.judge.refusal(actor, use, trap)?.reason;
+  if (reason !== 'no-grant' || authority.learning) return reason;
+  const isFree = use.kind === 'name' && TERMINAL.test(use.resource);
+  return isFree || hasLoadedVariable(actor, use.resource) ? undefined : reason;
+}
 
 const holds = (actor: Principal, name: string, trap: AnyFunction): boolean =>
-  authority.judge.refusal(actor, variable(name), trap) === undefined;
+  refusalOf(actor, variable(name), trap) === undefined;
+
+function learnEveryVariable(actor: Principal, trap: AnyFunction): void {
+  check(callBy(actor, trap), { permission: 'env', kind: 'anything', resource: 'every variable' });
+}
+
+/** Stanchion's own variables carry the policy to Workers, so no grant lets a package change them. */
+function refuseOwnVariable(actor: Principal, resource: string, trap: AnyFunction): void {
+  const { logDenial } = require('../denial.js') as typeof import('../denial.js');
+  const problem = `${actor.name} may not change ${resource}, which Stanchion reads before the program starts`;
+  const fix = 'Set it in the environment of the stanchion command, or use stanchion.json';
+  const error = logDenial({ package: actor.name, permission: 'env', resource }, problem, fix, callBy(actor, trap));
+  if (authority.enforcing) throw error;
+}
+
+const prefixOf = (name: string): string => name.split('_', 1)[0]!;
+
+/**
+ * A library that searches the list for its own prefix never asks for a variable that the list lacks, so no error can
+ * tell of it. A likely one shares its prefix with a variable that the library does hold.
+ */
+function findMissedVariables(actor: Principal, all: string[], listed: string[], trap: AnyFunction): string[] {
+  const prefixes = new Set(listed.map(prefixOf));
+  const granted = authority.principals.policy?.packages?.get(actor.name)?.env;
+  for (const name of Array.isArray(granted) ? granted : []) prefixes.add(prefixOf(name));
+  return all.filter((name) => {
+    const prefix = prefixOf(name);
+    const isRelated = prefix !== '' && prefixes.has(prefix) && !COMMON_PREFIXES.test(prefix);
+    return isRelated && refusalOf(actor, variable(name), trap) === 'no-grant';
+  });
+}
 
 export function visibleVariables(actor: Principal, trap: AnyFunction): Record<string, string | undefined> {
   return Object.fromEntries(
@@ -32,27 +84,27 @@ export function cloneable(value: unknown): unknown {
   return holdsEnv ? { ...(value as object), env: { ...process.env } } : value;
 }
 
-/** Variables that may not be read look unset, since libraries enumerate them all and do not expect an error. */
 export function guardEnvironment(hasExceptions: boolean): void {
   const reported = new Set<string>();
   const misses = new Map<string, number>();
-  /** The names that the last enumeration gave and that have not been read since. */
-  let listing: { actor: Principal; unread: Set<PropertyKey>; size: number } | undefined;
+  const listers = new Set<Principal>();
+  /** Unless enforcing: the names that the last enumeration gave, and how many of them have been read since. */
+  let listing: { actor: Principal; unread: Set<string>; read: number } | undefined;
 
-  /** Each variable is reported once, as some are read on every request. */
-  function permits(actor: Principal, name: string, trap: AnyFunction, matters: boolean): boolean {
-    if (holds(actor, name, trap)) return true;
+  /** What raises no error is reported once, as some variables are read on every request. */
+  function reportOnce(actor: Principal, name: string, trap: AnyFunction): void {
     const key = `${actor.kind} ${actor.name} ${name}`;
-    // Hiding a variable that is unset changes nothing, but it may be set where a learned policy is used.
-    if (
-      (matters || authority.learning) &&
-      (authority.learning || !reported.has(key)) &&
-      reported.size < MOST_REMEMBERED
-    ) {
-      reported.add(key);
-      check(callBy(actor, trap), variable(name));
-    }
-    return !authority.enforcing;
+    if (!authority.learning && (reported.has(key) || reported.size >= MOST_REMEMBERED)) return;
+    reported.add(key);
+    check(callBy(actor, trap), variable(name));
+  }
+
+  function warnOfMissedVariables(actor: Principal, all: string[], listed: string[], trap: AnyFunction): void {
+    listers.add(actor);
+    const missed = findMissedVariables(actor, all, listed, trap).slice(0, 10);
+    if (missed.length === 0) return;
+    const message = `${actor.name} listed the variables and was not shown ${missed.join(', ')}. Add each to its env or its deny.env.`;
+    publish('warning', { code: 'STANCHION_UNLISTED_VARIABLE', message, package: actor.name });
   }
 
   /** An unset variable looks the same to all. Only its first readers are looked up, to note whose grant is in use. */
@@ -64,32 +116,58 @@ export function guardEnvironment(hasExceptions: boolean): void {
     return false;
   }
 
+  /** Records a read. Which variables there are differs between machines, so whoever copies them needs them all. */
+  function learnRead(actor: Principal, key: string, trap: AnyFunction, isValue: boolean): void {
+    if (listing?.actor === actor && listing.unread.has(key)) {
+      if (!isValue) return;
+      listing.unread.delete(key);
+      const [read, left] = [++listing.read, listing.unread.size];
+      if (left === 0 || (read >= FEWEST_IN_COPY && read > left)) learnEveryVariable(actor, trap);
+    }
+    // A loader asks whether each variable of its file is set already.
+    if (isValue || actor.kind === 'app' || !hasLoadedVariable(actor, key)) reportOnce(actor, key, trap);
+  }
+
+  /** False if the variable is hidden. Throws if it is set and the caller has no grant for it. */
   function mayRead(key: string, trap: AnyFunction, isValue: boolean): boolean {
     if (key === 'NODE_ENV' && !hasExceptions) return true;
     const isSet = hasOwn(realEnv, key);
     if (!isSet && isOftenMissed(key)) return true;
     const actor = authority.stack.userOfVariable(trap, key, false);
     if (actor.exempt) return true;
-    if (listing?.actor === actor && listing.unread.has(key)) {
-      if (!isValue) return !authority.enforcing || holds(actor, key, trap);
-      listing.unread.delete(key);
-      // It has copied them all, and which there are differs from one machine to the next.
-      if (listing.unread.size === 0 && listing.size > 1 && authority.learning) {
-        check(callBy(actor, trap), { permission: 'env', kind: 'anything', resource: 'every variable' });
-      }
-    }
-    return permits(actor, key, trap, isSet);
+    if (authority.learning) return (learnRead(actor, key, trap, isValue), true);
+    const reason = refusalOf(actor, variable(key), trap);
+    if (!reason || !isSet) return true;
+    if (authority.enforcing && reason !== 'denied') throw check(callBy(actor, trap), variable(key));
+    // In audit mode a listing holds every name, and V8 asks for the descriptor of each.
+    if (isValue || listing?.actor !== actor) reportOnce(actor, key, trap);
+    return !authority.enforcing;
   }
 
-  function mayWrite(key: string | symbol, trap: AnyFunction, changes: boolean): boolean {
+  /** False if there is nothing to do. Throws if the caller may not make the change. No `value` means a deletion. */
+  function mayWrite(key: string | symbol, trap: AnyFunction, value?: { value?: unknown }): boolean {
     if (typeof key === 'symbol') return true;
     const actor = authority.stack.userOfVariable(trap, key, true);
     if (actor.exempt) return true;
-    // These carry the policy to Workers.
-    if (key.startsWith('STANCHION_')) return !authority.enforcing;
-    const use: Use = { permission: 'env', kind: 'setting', resource: key };
-    if (!changes && !authority.learning) return authority.judge.refusal(actor, use, trap) === undefined;
-    return check(callBy(actor, trap), use) === undefined;
+    const changes = value !== undefined || hasOwn(realEnv, key);
+    if (key.startsWith('STANCHION_')) {
+      // Code that puts back a saved copy of the environment assigns these too.
+      if (!changes || (value?.value === realEnv[key] && hasOwn(realEnv, key) && holds(actor, key, trap))) return false;
+      refuseOwnVariable(actor, key, trap);
+      return true;
+    }
+    if (authority.learning) {
+      if (hasLoadedVariable(actor, key)) return true;
+      if (value && hasSetWholeFile(actor, key)) learnEveryVariable(actor, trap);
+    } else {
+      const reason = refusalOf(actor, setting(key), trap);
+      if (!reason || !changes) return true;
+      // A hidden variable looks unset, and deleting one that is unset does nothing.
+      if (!value && reason === 'denied' && authority.enforcing) return false;
+    }
+    const error = check(callBy(actor, trap), setting(key));
+    if (error) throw error;
+    return true;
   }
 
   const isInherited = (key: string | symbol): boolean =>
@@ -110,17 +188,21 @@ export function guardEnvironment(hasExceptions: boolean): void {
       const names = ownKeys(realEnv) as string[];
       const actor = authority.stack.caller(trap);
       if (actor.exempt || STARTS_CHILDREN.test(authority.stack.callingScript(trap) ?? '')) return names;
-      const visible = authority.enforcing ? names.filter((name) => holds(actor, name, trap)) : names;
-      listing = { actor, unread: new Set(visible.filter((name) => name !== 'NODE_ENV')), size: visible.length };
+      if (!authority.enforcing) {
+        listing = { actor, unread: new Set(names.filter((name) => name !== 'NODE_ENV')), read: 0 };
+        return names;
+      }
+      const visible = names.filter((name) => holds(actor, name, trap));
+      if (!listers.has(actor)) warnOfMissedVariables(actor, names, visible, trap);
       return visible;
     },
     set(_, key, value, receiver) {
       if (receiver !== env) return set({}, key, value, receiver);
-      return !mayWrite(key, handler.set!, true) || set(realEnv, key, value);
+      return !mayWrite(key, handler.set!, { value }) || set(realEnv, key, value);
     },
     defineProperty: (_, key, descriptor) =>
-      !mayWrite(key, handler.defineProperty!, true) || defineProperty(realEnv, key, descriptor),
-    deleteProperty: (_, key) => !mayWrite(key, handler.deleteProperty!, key in realEnv) || deleteProperty(realEnv, key),
+      !mayWrite(key, handler.defineProperty!, descriptor) || defineProperty(realEnv, key, descriptor),
+    deleteProperty: (_, key) => !mayWrite(key, handler.deleteProperty!) || deleteProperty(realEnv, key),
   };
 
   // `util.inspect` looks past a proxy to its target, so the target holds nothing.

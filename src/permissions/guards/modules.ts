@@ -7,7 +7,7 @@ import { onCompile, onImport, onLoad, onModuleSource, onRequire } from '../../lo
 import { standInUrl } from '../../loader/stand-ins.js';
 import type { CompileCall, RequireCall, Step } from '../../loader/steps.js';
 import { authority, callBy, check, during } from '../authority.js';
-import { warnIfBundle } from '../bundles.js';
+import { holdIfBundle } from '../bundles.js';
 import type { Principal } from '../judge/principals.js';
 import { core } from '../sealed-realm.js';
 import { VIEWED, viewOf } from '../views.js';
@@ -94,7 +94,7 @@ export function guardModules(): void {
     if (!module && principals.policy) demandGenuineImport(checked, original, filename);
     // Asking also tells each package where its files are, and reserves the script's names, before any of it runs.
     principals.ofScript(scriptName);
-    if (principals.ofScript(filename).kind === 'app') warnIfBundle(source, filename);
+    if (principals.ofScript(filename).kind === 'app') holdIfBundle(original, filename);
     return source;
   });
   if (authority.enforcing) sealOwnFiles();

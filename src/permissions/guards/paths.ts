@@ -6,6 +6,7 @@ import type { Permission, Use, UseKind } from '../../io/use.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { type Call, callAt, check } from '../authority.js';
+import { noteEnvFile } from './env-files.js';
 
 const ENVIRONMENT_FILE = /^\/proc\/\d+\/(task\/\d+\/)?(environ|mem)$/;
 
@@ -13,6 +14,7 @@ const ENVIRONMENT_FILE = /^\/proc\/\d+\/(task\/\d+\/)?(environ|mem)$/;
 export function checkFile(call: Call, use: Use, guard?: AnyFunction): PermissionError | undefined {
   const { kind, resource } = use;
   const error = check(call, use, guard);
+  if (!error && kind === 'file' && use.permission === 'read') noteEnvFile(call, resource);
   if (error || resource[1] !== 'p' || kind === 'metadata' || !ENVIRONMENT_FILE.test(resource)) return error;
   return check(call, { permission: 'env', kind: 'anything', resource });
 }

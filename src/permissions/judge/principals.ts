@@ -8,6 +8,7 @@ import type { Places } from '../../io/path-matcher.js';
 
 /** The `permissions` section of the config. */
 export interface PolicySection {
+  builtins?: 'locked' | 'open';
   app?: Grants;
   unowned?: Grants;
   packages?: Map<string, Grants>;
@@ -70,6 +71,8 @@ export class Principals {
   readonly #unownedGrants: GrantSet | undefined;
   readonly #packages = new Map<string, Principal>();
   readonly #unowned = new Map<string, Principal>();
+  /** Who a bundle acts as where the app has no entry. */
+  readonly #restrictedApp = new Principal('app', 'app', undefined);
   readonly #byScript = new Map<string, Principal>();
   /** For each package, the listed ones that name it under `dependencies`. */
   readonly #namedBy = new Map<string, string[]>();
@@ -135,6 +138,14 @@ export class Principals {
     this.#byScript.set(script, principal);
     this.revision++;
     return script;
+  }
+
+  /** Takes the app's freedom from one of its files, under each name that `ofScript` has been given for it. */
+  restrictAppFile(file: string): void {
+    for (const script of this.#byScript.keys()) {
+      if ((script.startsWith('file:') ? toPath(script) : script) === file) this.#byScript.set(script, this.#restrictedApp);
+    }
+    this.revision++;
   }
 
   #locate(script: string): Principal {

@@ -3,10 +3,10 @@ import { type Node, createScanner, findNodeAtLocation, parseTree } from 'jsonc-p
 import { PERMISSIONS } from '../../io/use.js';
 import type { Addition } from './summarize.js';
 
-type Value = true | string[] | Map<string, Value>;
+type Value = true | 'locked' | string[] | Map<string, Value>;
 
 const WIDTH = 100;
-const KEY_ORDER = ['permissions', 'app', 'unowned', 'packages', ...PERMISSIONS, 'deny', 'dependencies'];
+const KEY_ORDER = ['permissions', 'builtins', 'app', 'unowned', 'packages', ...PERMISSIONS, 'deny', 'dependencies'];
 const { stringify } = JSON;
 
 const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
@@ -17,7 +17,7 @@ function comparerAt(location: string[]): (a: string, b: string) => number {
 }
 
 function render(value: Value, location: string[], indent: string, unit: string): string {
-  if (value === true) return 'true';
+  if (value === true || value === 'locked') return stringify(value);
   const inner = indent + unit;
   const room = WIDTH - indent.length - stringify(location.at(-1)).length;
   if (Array.isArray(value)) {
@@ -84,7 +84,7 @@ function merge(text: string, location: string[], value: Value, unit: string): st
   }
   if (value instanceof Map)
     return [...value].reduce((edited, [key, inner]) => merge(edited, [...location, key], inner, unit), text);
-  if (node.value === true) return text;
+  if (node.value === true || value === 'locked') return text;
   if (value === true || node.type !== 'array') {
     // What stood here is kept as a comment if it holds any.
     const old = text.slice(node.offset, node.offset + node.length);
@@ -105,8 +105,8 @@ function merge(text: string, location: string[], value: Value, unit: string): st
 }
 
 /** `holders` get an entry even if they have no additions. */
-export function addToPolicy(source: string, additions: Addition[], holders: string[][] = []): string {
-  const permissions = new Map<string, Value>();
+export function addToPolicy(source: string, additions: Addition[], holders: string[][] = [], locksBuiltins = false): string {
+  const permissions = new Map<string, Value>(locksBuiltins ? [['builtins', 'locked']] : []);
   const entryOf = (holder: string[]): Map<string, Value> =>
     holder.reduce(
       (parent, key) => (parent.get(key) ?? parent.set(key, new Map()).get(key)) as Map<string, Value>,

@@ -1,12 +1,14 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { attempt } from '../../host/paths.js';
+import type { Finding } from './findings.js';
 import type { Fact, Observation } from './recorder.js';
 
 const LOCAL_ADDRESS = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\]):(\d+)$/;
 
 export interface Run {
   observations: Observation[];
+  findings: Finding[];
   /** The prefixes that `mkdtemp` was given. */
   temporaries: string[];
 }
@@ -24,6 +26,7 @@ export function readRun(folder: string): Run {
   const observations = facts.flatMap(({ observation }) => observation ?? []);
   return {
     observations: observations.map((observation) => withoutChosenPort(observation, chosenPorts)),
+    findings: facts.flatMap(({ finding }) => finding ?? []),
     temporaries: [
       ...facts.flatMap(({ temporary }) => temporary ?? []),
       ...observations.flatMap(({ kind, resource }) => (kind === 'temporary' ? resource.slice(0, -6) : [])),

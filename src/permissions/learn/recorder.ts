@@ -8,14 +8,13 @@ import type { PolicySection, Principal } from '../judge/principals.js';
 import type { Use } from '../../io/use.js';
 import { entryFor } from '../entries.js';
 import { watchChosenPorts, watchTemporaryNames } from '../guards/system-choices.js';
+import type { Finding } from './findings.js';
 import { findTools } from './tools.js';
 
 /** What `stanchion learn` tells each process that it starts. */
 export interface LearnRequest {
   folder: string;
-  /** Whether the program's own code is learned too. */
-  app: boolean;
-  /** Whether test runners are. */
+  /** Whether test runners are learned too. */
   runner: boolean;
 }
 
@@ -36,6 +35,7 @@ export interface Observation extends Use {
 /** One line of a process's record. */
 export interface Fact {
   observation?: Observation;
+  finding?: Finding;
   /** A port that the kernel gave to a server. */
   chosenPort?: number;
   /** What `mkdtemp` was given. */
@@ -61,8 +61,13 @@ export class Recorder {
     watchTemporaryNames((temporary) => this.#append({ temporary }));
   }
 
+  /** The app is always recorded, since a bundle may yet load, here or in another process. */
   policyToLearnUnder(policy: PolicySection | undefined): PolicySection {
-    return { ...policy, app: policy?.app ?? (this.#request.app ? {} : undefined) };
+    return { ...policy, app: policy?.app ?? {} };
+  }
+
+  recordFinding(finding: Finding): void {
+    this.#append({ finding });
   }
 
   isTool({ kind, name }: Principal): boolean {

@@ -61,7 +61,7 @@ export async function learnFromLogs(args: string[]): Promise<number> {
   await readLogs(logs, denials);
   if (denials.count === 0 && !permissions) {
     const advice = 'Audit mode checks permissions only under a policy. Start one with `stanchion learn`, or with';
-    say(`The log holds no denials. ${advice} "permissions": { "app": {} } in ${file}.`);
+    say(`The log holds no denials. ${advice} "permissions": { "builtins": "locked" } in ${file}.`);
     return 0;
   }
 
@@ -84,7 +84,7 @@ export async function learnFromLogs(args: string[]): Promise<number> {
   const remarkOn = remarksFrom(needs);
   printChanges(changes, remarkOn);
   sayNotices([...denials.noticesGiven(needs), ...notices]);
-  if (!permissions?.app && needs.some(isApps)) say('The app now has an entry, so it holds only what that lists.');
+  if (!permissions?.app && needs.some(isApps)) say('The app now has an entry, so it holds only what that lists. Audit again before you enforce.');
   const marked = changes.filter((change) => remarkOn(change).startsWith('  REVIEW')).length;
   if (changes.length > 0)
     say(`Updated ${file}, with ${marked} line(s) to review. A log holds what attackers tried too, so remove what the program does not need.`);

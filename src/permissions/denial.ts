@@ -1,5 +1,5 @@
 // Tells of a refusal: the error for the program, and the event for the log, with the grant that would allow it.
-import { PermissionError } from '../kernel/errors.js';
+import { PermissionError, type PermissionFacts } from '../kernel/errors.js';
 import { publish } from '../kernel/events.js';
 import { type AnyFunction, captureStackTrace } from '../kernel/primordials.js';
 import { blame } from '../requests/containment.js';
@@ -103,9 +103,8 @@ function remedy({ reason, principal, use }: Refusal, grant: Remedy | undefined, 
   return `${lead}To allow it, add to ${section}: ${stringify(key)}: { ${allowed}${heir}${passed} }`;
 }
 
-/** Logs a refusal apart from its error, since libraries swallow errors. */
 export function reportDenial(refusal: Refusal, call: Call): PermissionError {
-  const { principals, enforcing: enforced } = authority;
+  const { principals } = authority;
   const grantors = [...principals.grantorsOf(refusal.principal).all].slice(0, 5).map(({ name }) => name);
   const { principal, actor } = refusal;
   const { permission } = refusal.use;
@@ -114,23 +113,29 @@ export function reportDenial(refusal: Refusal, call: Call): PermissionError {
   const helper = actor === principal ? '' : ` (through ${actor.name})`;
   const inherited = actor === principal && grantors.length > 0 ? ` (a dependency of ${grantors.join(', ')})` : '';
   const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}`;
-
-  // The remedy stays out of the error, whose message a server may send to its client.
-  const error = new PermissionError(facts, problem);
-  captureStackTrace(error, call.entry);
   const grant = grantFor(refusal);
   const fix = remedy(refusal, grant, principals.places);
   const data = grant && remedyData(grant, describeUse(refusal, call.entry, principals.places));
+  return logDenial(actor === principal ? facts : { ...facts, via: actor.name }, problem, fix, call, data);
+}
+
+/** Logs a denial apart from its error, since libraries swallow errors. */
+export function logDenial(
+  facts: PermissionFacts & { via?: string },
+  problem: string,
+  fix: string,
+  call: Call,
+  data?: object,
+): PermissionError {
+  // The remedy stays out of the error, whose message a server may send to its client.
+  const error = new PermissionError(facts, problem);
+  captureStackTrace(error, call.entry);
   const owner = call.owner ?? currentOwner();
   blame(error, owner);
   const { name, code } = error;
   // Reading it runs the program's Error.prepareStackTrace, which may throw.
   const stack = core.files.attempt(() => error.stack);
-  const via = actor === principal ? {} : { via: actor.name };
-  publish(
-    'denial',
-    { message: `${problem}. ${fix}`, name, code, ...facts, ...via, enforced, remedy: fix, ...data, stack },
-    owner,
-  );
+  const { enforcing: enforced } = authority;
+  publish('denial', { message: `${problem}. ${fix}`, name, code, ...facts, enforced, remedy: fix, ...data, stack }, owner);
   return error;
 }

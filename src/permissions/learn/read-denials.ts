@@ -110,6 +110,7 @@ export class LoggedDenials {
   /** A sample of those that there was no room for. */
   readonly #leftOut = new Map<string, Observation>();
   #suppressed = 0;
+  #changedBuiltin: string | undefined;
 
   constructor(private readonly folders: Folders) {}
 
@@ -122,6 +123,7 @@ export class LoggedDenials {
     }
     if (event.type !== 'denial') return;
     this.count++;
+    if (event.permission === 'builtins' && isText(event.resource)) this.#changedBuiltin ??= event.resource.slice(0, 200);
     const observation = observationOf(event, this.folders);
     if (!observation) return;
     const { logged, resource, name, permission, entry, ...manner } = observation;
@@ -147,6 +149,10 @@ export class LoggedDenials {
       const advice = 'The later ones were left out. If no client was scanning, grant their folder by hand.';
       notices.add(`Not granted: ${name} asked for ${permission} in more places than a program needs. ${advice}`);
     }
+    if (this.#changedBuiltin !== undefined) {
+      const advice = 'If a polyfill did that, and no client, load it before the server listens.';
+      notices.add(`Not granted: ${this.#changedBuiltin} was changed, which the lock on built-ins refuses. ${advice}`);
+    }
     // Later releases write the first denial of each kind however many there are.
     if (this.#suppressed > 0 && [...this.#observations.values()].some(({ isVague }) => isVague))
       notices.add(`${this.#suppressed} denials were counted and not written. Audit again before you enforce.`);
@@ -158,6 +164,7 @@ export class LoggedDenials {
     const observations = [...this.#observations].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, seen]) => seen);
     return {
       observations: observations.filter((seen) => !isDenied(seen, policy)),
+      findings: [],
       temporaries: [...this.#temporaries].sort(),
     };
   }

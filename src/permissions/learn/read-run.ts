@@ -3,10 +3,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { attempt } from '../../host/paths.js';
 import { entryForChosenPort } from '../entries.js';
+import type { Finding } from './findings.js';
 import type { Fact, Observation } from './recorder.js';
 
 export interface Run {
   observations: Observation[];
+  findings: Finding[];
   /** The prefixes that `mkdtemp` was given. */
   temporaries: string[];
 }
@@ -19,6 +21,7 @@ export function readRun(folder: string): Run {
   const observations = facts.flatMap(({ observation }) => observation ?? []);
   return {
     observations: observations.map((seen) => ({ ...seen, entry: entryForChosenPort(seen, chosenPorts) ?? seen.entry })),
+    findings: facts.flatMap(({ finding }) => finding ?? []),
     temporaries: [
       ...facts.flatMap(({ temporary }) => temporary ?? []),
       ...observations.flatMap(({ kind, resource }) => (kind === 'temporary' ? resource.slice(0, -6) : [])),

@@ -15,7 +15,7 @@ const USUAL = [
   'crypto',
   'addons',
 ];
-const AREAS = [...USUAL, 'endurance', 'harm'];
+const AREAS = [...USUAL, 'endurance', 'harm', 'rollout'];
 
 function runArea(area, args) {
   console.log(`\n=== ${area} ===`);

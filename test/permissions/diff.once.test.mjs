@@ -51,6 +51,11 @@ const CASES = {
     st({ eval: true }),
     [1, '+ every dependency of st: inherits eval from st'],
   ],
+  'an heir passed more': [
+    st({ env: ['A', 'B'], dependencies: ['fd'], passes: { fd: { env: ['A'] } } }),
+    st({ env: ['A', 'B'], dependencies: ['fd'] }),
+    [1, '+ fd: inherits env B from st'],
+  ],
   'the app set free': [policy({}, { app: {} }), policy({}), [1, '+ app: everything, as it has no entry']],
   'permissions switched off': [policy({}), {}, [1, '+ every package: everything, as there is no permissions section']],
   'off mode': [policy({}), { ...policy({}), mode: 'off' }, [1, '+ every package: everything, in off mode']],
@@ -60,9 +65,11 @@ for (const [name, [before, after, expected]] of Object.entries(CASES)) {
   test(`diff: ${name}`, async () => assert.deepEqual(await diff(before, after), expected));
 }
 
-test('a new transitive dependency shows, though it has done nothing yet', async () => {
+test('a new transitive dependency shows once it uses a grant', async () => {
   const cwd = project({
-    'node_modules/site/index.js': 'process.env.KEY;',
+    'node_modules/site/index.js': "process.env.KEY; require('helper')('KEY');",
+    'node_modules/helper/index.js': 'module.exports = () => {};',
+    'node_modules/newcomer/index.js': 'module.exports = (name) => process.env[name];',
     'node_modules/site/package.json': { dependencies: { helper: '*' } },
     'node_modules/helper/package.json': {},
     'app.js': "require('site')",
@@ -70,6 +77,7 @@ test('a new transitive dependency shows, though it has done nothing yet', async 
   await stanchion(['learn', 'app.js'], { cwd });
   fs.copyFileSync(path.join(cwd, 'stanchion.json'), path.join(cwd, 'old.json'));
   fs.writeFileSync(path.join(cwd, 'node_modules/helper/package.json'), '{ "dependencies": { "newcomer": "*" } }');
+  fs.writeFileSync(path.join(cwd, 'node_modules/helper/index.js'), "module.exports = require('newcomer');");
   await stanchion(['learn', 'app.js'], { cwd });
   const { code, stdout } = await start(
     'bash',

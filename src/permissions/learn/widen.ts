@@ -3,7 +3,7 @@ import path from 'node:path';
 import { isInside, upFrom } from '../../host/paths.js';
 import type { Places } from '../../io/path-matcher.js';
 import { isFolder as isExistingFolder, isMadeFrom, portablePath } from '../entries.js';
-import { draftPrefix, folderOfIds, temporaryPrefix } from './generated-names.js';
+import { draftPrefix, folderOfIds, isDated, temporaryPrefix } from './generated-names.js';
 import type { Run } from './read-run.js';
 import type { Observation } from './recorder.js';
 

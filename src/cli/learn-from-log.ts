@@ -22,6 +22,7 @@ async function readLogs(logs: string[], denials: LoggedDenials): Promise<void> {
   reader.add = (event) => void (reader.events++, denials.add(event));
   for (const log of logs) {
     const [events, skipped] = [reader.events, reader.skipped];
+    reader.sawTornEvent = false;
     await reader.read(log);
     if (reader.events > events || reader.skipped === skipped || reader.sawTornEvent) continue;
     const problem = `${log} holds no events of version 1. Name a file that \`stanchion run --log FILE\` wrote.`;
@@ -51,6 +52,8 @@ function remarksFrom(needs: Need[]): (change: Change) => string {
 export async function learnFromLogs(args: string[]): Promise<number> {
   const options = { 'from-log': { type: 'boolean' }, config: { type: 'string' } } as const;
   const words = args.flatMap((word) => (word.startsWith('--from-log=') ? word.slice('--from-log='.length) : word));
+  const stray = words.find((word) => /^-./.test(word) && !/^--(from-log$|config(=|$)|$)/.test(word));
+  if (stray) throw usageError(`--from-log runs nothing, so it takes no flag but --config. Remove ${stray}.`);
   const { values, positionals: logs } = parseArgs({ args: words, options, allowPositionals: true });
   if (logs.length === 0) throw usageError('Name the log: stanchion learn --from-log EVENTS.jsonl');
   const file = policyFileFor(values.config);

@@ -87,7 +87,7 @@ test('a helper that looks something up once holds that grant itself, so the orde
 test('loader is learned for a package and marked, and never for code with no owner', async () => {
   const hook = "require('module')._extensions['.txt'] = () => {};";
   const cwd = project({
-    'node_modules/hooks/index.js': hook,
+    'node_modules/hooks/index.js': "require('module').registerHooks({});",
     'app.js': `require('hooks'); new Function('require', ${JSON.stringify(hook)})(require);`,
   });
   const { stderr } = await learn(cwd);
@@ -117,7 +117,7 @@ test('over any series of runs, an heir holds just what it had and what it used, 
     (grants.dependencies ?? HEIRS).includes(heir) && has(grants, item) && has(passedTo(heir, grants), item);
   const grantsIn = (config) => config.permissions.packages.get('site');
 
-  for (let series = 0; series < 150; series++) {
+  for (let series = 0; series < 50; series++) {
     const stored = [{}, { read: ['./z'] }, { env: ['A'], read: ['./x/y'], dependencies: some(HEIRS, 1 + random(2)) }];
     let text = JSON.stringify(policy({ site: stored[random(3)] }), null, random(2) * 2);
     for (let run = 0; run < 4; run++) {

@@ -18,10 +18,12 @@ export const usage = `Usage: stanchion run [flags] app.js [args]
   --mode enforce|audit|off   audit only reports; off runs the program untouched
   --log FILE                 Append events as JSON lines
   --allow-X[=a,b]            For the whole process, as in Deno. X is read, write, net, env,
-  --deny-X[=a,b]             run, sys, ffi or hrtime. One allow flag closes all eight.
+  --deny-X[=a,b]             run, sys, ffi or hrtime. One allow flag closes all eight,
+                             and a narrower entry beats a wider one.
+  -A, -R, -W, -N, -E, -S     Allow all, read, write, net, env or sys
   --sandbox                  Have the kernel hold addons and children to the grants too
 
-Node's own flags, such as --inspect and --import, may come before app.js too.`;
+Node's own flags, such as --inspect, --import and --permission, may come before app.js too.`;
 
 const preload = path.resolve(__dirname, '../register.js');
 

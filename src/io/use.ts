@@ -35,6 +35,8 @@ export interface Use {
   permission: Permission;
   kind: UseKind;
   resource: string;
+  /** A fact about the system that only Deno's flags close. In a policy it takes a `deny` that names it. */
+  needsNoGrant?: true;
 }
 
 /** Whoever decides on a use gives a reason to refuse it, or nothing. */

@@ -1,11 +1,44 @@
+// Reads Deno's permission flags from the command line. judge/flag-rules.ts applies them.
 import path from 'node:path';
-import { type GrantTable, PATH_PERMISSIONS, entryProblem } from '../config/sections/permissions.js';
+import { type GrantTable, type Grants, PATH_PERMISSIONS, entryProblem } from '../config/sections/permissions.js';
 import { FLAG_PERMISSIONS, type Permission } from '../io/use.js';
-import type { ProcessFlags } from './judge/judge.js';
+import { usageError } from '../kernel/user-error.js';
+import { covers } from './entry-coverage.js';
+import type { ProcessFlags } from './judge/flag-rules.js';
 
-export const PERMISSION_FLAGS = ['allow', 'deny'].flatMap((verb) =>
-  FLAG_PERMISSIONS.map((name) => `--${verb}-${name}`),
-);
+const SHORT_FLAGS: Record<string, string> = {
+  A: '--allow-all',
+  E: '--allow-env',
+  I: '--allow-import',
+  N: '--allow-net',
+  P: '--permission-set',
+  R: '--allow-read',
+  S: '--allow-sys',
+  W: '--allow-write',
+};
+
+/** Deno's flags that cannot mean the same here, and what to do instead. */
+const UNSUPPORTED: Record<string, string> = {
+  '--ignore-read': 'Use --deny-read, which gives an error other than ENOENT.',
+  '--permission-set': 'Give the flags themselves, or put grants in stanchion.json.',
+};
+
+export const PERMISSION_FLAGS = [
+  ...['allow', 'deny'].flatMap((verb) => [...FLAG_PERMISSIONS, 'import'].map((name) => `--${verb}-${name}`)),
+  '--allow-all',
+  '--ignore-env',
+  '--no-prompt',
+];
+
+/** A flag in its long form, with the text after its `=`. */
+export type PermissionFlag = [flag: string, list: string | undefined];
+
+/** The flags that a word stands for, or none if it is not Deno's. In `-RW=data`, the list is the last letter's. */
+export function permissionFlagsIn(flag: string, list: string | undefined): PermissionFlag[] {
+  const names = flag.startsWith('--') ? [flag] : [...flag.slice(1)].map((letter) => SHORT_FLAGS[letter] ?? '');
+  if (!names.every((name) => PERMISSION_FLAGS.includes(name) || Object.hasOwn(UNSUPPORTED, name))) return [];
+  return names.map((name, index) => [name, index === names.length - 1 ? list : undefined]);
+}
 
 /** As in Deno, commas separate entries, and a doubled comma stands for one in a path. */
 export function splitList(list: string): string[] {
@@ -23,20 +56,57 @@ function anchored(permission: Permission, entry: string): string {
   return isPath && !/^(package:|~(\/|$)|\$TMPDIR)/.test(file) ? prefix + path.resolve(file) : entry;
 }
 
-/** Adds one flag, such as `--allow-read` with the list `a,b`. Returns what is wrong with it, if anything. */
-export function addPermissionFlag(flags: ProcessFlags, flag: string, list: string | undefined): string | undefined {
-  const [, , verb, name] = flag.split('-');
-  const permission = name as Permission;
-  const table: GrantTable = verb === 'allow' ? flags : (flags.deny ??= {});
-  flags.closed ||= verb === 'allow';
-  if (list === '') return `${flag}= has an empty list. Give entries, or leave out the = to mean everything.`;
-  const entries = list === undefined ? [] : splitList(list);
-  for (const entry of entries) {
+/** The entries of one flag, as a policy would write them. */
+function entriesOf([flag, list]: PermissionFlag, permission: Permission): (string | true)[] {
+  if (list === undefined) return [true];
+  if (list === '') throw usageError(`${flag}= has an empty list. Give entries, or leave out the = to mean everything.`);
+  return splitList(list).flatMap((entry) => {
     const problem = entryProblem(permission, entry);
-    if (problem) return `${flag} cannot take "${entry}". ${problem}`;
+    if (problem) throw usageError(`${flag} cannot take "${entry}". ${problem}`);
+    if (permission === 'sys' && entry === 'username') return 'userInfo';
+    // To Deno a bare port is one of this machine. A denied one stays denied on every host.
+    if (flag === '--allow-net' && entry.startsWith(':'))
+      return ['0.0.0.0', '127.0.0.1', 'localhost'].map((host) => host + entry);
+    return anchored(permission, entry);
+  });
+}
+
+type Entries = Map<Permission, (string | true)[]>;
+
+const onlyListed = (entries: (string | true)[] = []): string[] => entries.filter((entry) => entry !== true);
+
+const tableOf = (entries: Entries): GrantTable =>
+  Object.fromEntries([...entries].map(([permission, all]) => [permission, all.includes(true) || all]));
+
+/** The narrower entry wins. Where neither lies within the other, or they are the same, the denial does. */
+function denialsOf(allowed: Entries, denied: Entries): Grants[] {
+  return [...denied].flatMap(([permission, entries]) =>
+    entries.map((wide) => ({
+      deny: { [permission]: wide === true || [wide] },
+      [permission]: onlyListed(allowed.get(permission)).filter(
+        (entry) => covers(permission, wide, entry) && !covers(permission, entry, wide),
+      ),
+    })),
+  );
+}
+
+/** Throws a usage error for the first flag that is mistaken. */
+export function readPermissionFlags(flags: PermissionFlag[]): ProcessFlags {
+  const [allowed, denied]: [Entries, Entries] = [new Map(), new Map()];
+  let closed = false;
+  for (const given of flags) {
+    const [flag, list] = given;
+    if (UNSUPPORTED[flag]) throw usageError(`Deno's ${flag} is not supported. ${UNSUPPORTED[flag]}`);
+    const [, , verb, name] = flag.split('-');
+    const isSwitch = name === 'all' || name === 'prompt';
+    if (isSwitch && list !== undefined) throw usageError(`${flag} takes no list.`);
+    closed ||= verb === 'allow' || verb === 'no';
+    // Node asks no questions, and imports nothing from the network.
+    if (name === 'prompt' || name === 'import') continue;
+    const table = verb === 'allow' ? allowed : denied;
+    for (const permission of name === 'all' ? FLAG_PERMISSIONS : [name as Permission])
+      table.set(permission, [...(table.get(permission) ?? []), ...entriesOf(given, permission)]);
   }
-  const earlier = table[permission];
-  table[permission] = list === undefined ||
-    earlier === true || [...(earlier || []), ...entries.map((entry) => anchored(permission, entry))];
-  return undefined;
+  const listed = Object.fromEntries([...allowed].map(([permission, entries]) => [permission, onlyListed(entries)]));
+  return { closed, ...tableOf(allowed), deny: tableOf(denied), listed, denials: denialsOf(allowed, denied) };
 }

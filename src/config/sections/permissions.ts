@@ -17,10 +17,8 @@ import { suggest } from '../suggest.js';
 export const PATH_PERMISSIONS: readonly Permission[] = ['read', 'write', 'ffi', 'worker'];
 
 const SYSTEM_FACTS = (
-  'cpus getPriority gid homedir hostname inspector loadavg networkInterfaces osRelease osUptime report ' +
-  'setPriority setgid setuid systemMemoryInfo uid userInfo ' +
-  // Deno's flags take these too. Here `read` and `userInfo` cover them.
-  'statfs username getegid'
+  'ca cpus getegid getPriority gid homedir hostname inspector loadavg networkInterfaces osRelease osUptime report ' +
+  'setegid seteuid setgid setPriority setuid statfs systemMemoryInfo uid umask userInfo username'
 ).split(' ');
 
 export type Grant = boolean | string[];

@@ -14,6 +14,7 @@ import { type Call, authority, callAt, callBy, during } from '../authority.js';
 import { isLoaderRead } from './modules.js';
 import { checkFile } from './paths.js';
 import { guard, oncePer, whenRead } from './inspect.js';
+import { openFact } from './system.js';
 
 /** How an API reports a failure. */
 type Delivery = (error: PermissionError, args: unknown[]) => unknown;
@@ -91,6 +92,7 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
       const refuse: Refuse<PermissionError> = (use) => checkFile(call, use, checked);
       let error = (uses ??= fileUses(operation))(args, refuse, call);
       if (operation.name === 'symlink') error ??= linkTargetUses(args, refuse);
+      if (operation.name === 'statfs') error ??= refuse(openFact('statfs'));
       if (operation.name === 'cp') checkEachCopy(call, args, deliver === callingBack);
       return error ? deliver(error, args) : during(call, next, this, args);
     };

@@ -21,6 +21,7 @@ const ON_DEMAND: [builtin: string, file: string, guard: string][] = [
   ['child_process', './run.js', 'guardChildProcesses'],
   ['worker_threads', './workers.js', 'guardWorkers'],
   ['os', './system.js', 'guardOs'],
+  ['tls', './system.js', 'guardCertificates'],
   ['v8', './system.js', 'guardV8'],
   ['inspector', './system.js', 'guardInspector'],
   ['inspector/promises', './system.js', 'guardInspector'],

@@ -1,6 +1,7 @@
 import { demand, demandEveryVariable } from '../authority.js';
 import { demandPath } from './paths.js';
 import { before, requires, whenRead } from './inspect.js';
+import { guardProcessFacts } from './system.js';
 
 /** Bindings that only hold data or pure functions, and that old packages still ask for. */
 const INERT_BINDINGS = new Set(['buffer', 'config', 'constants', 'http_parser', 'natives', 'util', 'uv']);
@@ -31,10 +32,7 @@ export function guardProcess(): void {
     demandPath(checked, args, 0, 'file', 'read');
     demandEveryVariable(checked, 'whichever variables the file sets');
   });
-  requires(process, 'getuid geteuid', 'sys', 'uid');
-  requires(process, 'getgid getegid getgroups', 'sys', 'gid');
-  requires(process, 'setuid seteuid', 'sys', 'setuid');
-  requires(process, 'setgid setegid setgroups initgroups', 'sys', 'setgid');
+  guardProcessFacts();
   whenRead<NodeJS.ProcessReport>(process, 'report', (report) =>
     (require('./report.js') as typeof import('./report.js')).guardReport(report),
   );

@@ -1,3 +1,4 @@
+// Guards what tells of the system or looks into the process: the `sys` and `inspector` permissions.
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { callAt, check, demand } from '../authority.js';
 import type { Use } from '../../io/use.js';
@@ -18,6 +19,34 @@ const SYSTEM_FACTS = {
   systemMemoryInfo: 'freemem totalmem',
   userInfo: 'userInfo',
 };
+
+const PROCESS_FACTS = {
+  getegid: 'getegid',
+  gid: 'getgid getgroups',
+  setegid: 'setegid',
+  seteuid: 'seteuid',
+  setgid: 'setgid setgroups initgroups',
+  setuid: 'setuid',
+  uid: 'getuid geteuid',
+};
+
+/** The use of a fact that Deno's flags close, and that a policy leaves open unless it denies it by name. */
+export const openFact = (resource: string): Use => ({ permission: 'sys', kind: 'name', resource, needsNoGrant: true });
+
+function guardOpenFact(owner: object, key: string, fact: string): void {
+  before(owner, key, (checked) => {
+    const error = check(callAt(checked, 'sys'), openFact(fact), checked);
+    if (error) throw error;
+  });
+}
+
+export function guardProcessFacts(): void {
+  for (const [fact, keys] of Object.entries(PROCESS_FACTS)) requires(process, keys, 'sys', fact);
+  guardOpenFact(process, 'umask', 'umask');
+  guardOpenFact(process, 'constrainedMemory', 'systemMemoryInfo');
+}
+
+export const guardCertificates = (tls: object): void => guardOpenFact(tls, 'getCACertificates', 'ca');
 
 export function guardOs(os: Record<string, AnyFunction>): void {
   for (const [fact, keys] of Object.entries(SYSTEM_FACTS)) {

@@ -3,19 +3,27 @@ import type { Grant, GrantTable, Grants } from '../../config/sections/permission
 import type { Permission, Matcher, Use } from '../../io/use.js';
 import { PathMatcher, type Places } from '../../io/path-matcher.js';
 
+/** Facts about the system that an entry covers besides the one that it names. */
+const ALSO_COVERED = new Map([
+  ['gid', 'getegid'],
+  ['setgid', 'setegid'],
+  ['setuid', 'seteuid'],
+  ['username', 'userInfo'],
+]);
+
 class NameMatcher implements Matcher {
-  readonly #names: Set<string>;
+  /** Each name that is covered, and the entry that covers it. */
+  readonly #names = new Map<string, string>();
   readonly #wildcards: string[];
 
-  constructor(entries: readonly string[]) {
-    this.#names = new Set(entries);
+  constructor(entries: readonly string[], alsoCovered?: Map<string, string>) {
+    for (const entry of entries) this.#names.set(alsoCovered?.get(entry) ?? entry, entry);
+    for (const entry of entries) this.#names.set(entry, entry);
     this.#wildcards = entries.filter((entry) => entry.endsWith('*'));
   }
 
   covering({ resource }: Use): string | undefined {
-    return this.#names.has(resource)
-      ? resource
-      : this.#wildcards.find((entry) => resource.startsWith(entry.slice(0, -1)));
+    return this.#names.get(resource) ?? this.#wildcards.find((entry) => resource.startsWith(entry.slice(0, -1)));
   }
 
   touching(use: Use): string | undefined {
@@ -24,7 +32,8 @@ class NameMatcher implements Matcher {
 }
 
 function compile(permission: Permission, entries: string[], places: Places): Matcher {
-  if (permission === 'env' || permission === 'sys') return new NameMatcher(entries);
+  if (permission === 'env') return new NameMatcher(entries);
+  if (permission === 'sys') return new NameMatcher(entries, ALSO_COVERED);
   if (permission === 'net') {
     return new (require('../../io/address-matcher.js') as typeof import('../../io/address-matcher.js')).AddressMatcher(
       entries,
@@ -89,9 +98,8 @@ export class GrantSet {
 
   denies(use: Use): boolean {
     const matcher = this.#denied.get(use.permission);
-    return (
-      matcher !== undefined && (matcher === true || use.kind === 'anything' || matcher.touching(use) !== undefined)
-    );
+    if (matcher === true) return !use.needsNoGrant;
+    return matcher !== undefined && (use.kind === 'anything' || matcher.touching(use) !== undefined);
   }
 
   /** True the first time that it is told of an entry. */

@@ -1,19 +1,16 @@
 // Decides whether a package may do what it asks. docs/judge.md gives the rules as an ordered table, and the numbers in
 // the comments here are its rows. A shortcut may save time, but must never change a verdict.
-import type { Grants } from '../../config/sections/permissions.js';
 import type { Permission, Use } from '../../io/use.js';
 import { ownCode } from '../../host/native.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import type { CallStack } from './call-stack.js';
 import { MODULES, basename, isInside, sep } from '../../host/paths.js';
-import { GrantSet } from './grant-set.js';
+import { FlagRules, type ProcessFlags } from './flag-rules.js';
+import type { GrantSet } from './grant-set.js';
 import { isVainSearch } from '../../io/path-matcher.js';
 import type { Principal, Principals } from './principals.js';
 
-/** Deno's flags. Once `closed`, what they do not allow is denied. */
-export interface ProcessFlags extends Grants {
-  closed: boolean;
-}
+export type { ProcessFlags };
 
 export interface Refusal {
   reason: 'no-grant' | 'denied' | 'protected' | 'no-flag' | 'denied-by-flag';
@@ -49,8 +46,7 @@ const CHECKED_FOR_EACH_CALL = 4;
 const isReadOrClock = ({ permission }: Use): boolean => permission === 'read' || permission === 'hrtime';
 
 export class Judge {
-  readonly #flags: GrantSet | undefined;
-  readonly #closed: boolean;
+  readonly #flags: FlagRules | undefined;
   readonly #protected: string[];
 
   constructor(
@@ -58,9 +54,7 @@ export class Judge {
     readonly stack: CallStack,
     readonly options: JudgeOptions,
   ) {
-    const { closed = false, ...flags } = options.flags ?? {};
-    this.#flags = options.flags && new GrantSet('flags', flags, principals.places);
-    this.#closed = closed;
+    this.#flags = options.flags && new FlagRules(options.flags, principals.places);
     this.#protected = [...options.protectedPaths];
   }
 
@@ -77,6 +71,7 @@ export class Judge {
     if (this.#entryAllows(actor, use, floor) || this.#allowsWithoutStack(actor, use) || this.#needsNoGrant(actor, use))
       return undefined;
 
+    if (use.needsNoGrant) return undefined;
     if (!isVainSearch(use, this.principals.places.root)) return this.#refusalByCallers(actor, use, floor, above);
     const { onVainSearch } = this.options;
     const elsewhere = onVainSearch && this.#refusalByCallers(actor, use, floor, above);
@@ -85,13 +80,9 @@ export class Judge {
   }
 
   /** Rows 2 and 3. */
-  #reasonOfFlags(actor: Principal, asked: Use, above: AnyFunction): Refusal['reason'] | undefined {
-    if (!this.#flags || ['eval', 'worker', 'loader'].includes(asked.permission)) return undefined;
-    // The inspector can undo every check, and Deno files it under sys.
-    const use: Use =
-      asked.permission === 'inspector' ? { permission: 'sys', kind: 'name', resource: 'inspector' } : asked;
-    if (this.#flags.denies(use)) return 'denied-by-flag';
-    if (!this.#closed || this.#flags.allowing(use) !== undefined) return undefined;
+  #reasonOfFlags(actor: Principal, use: Use, above: AnyFunction): Refusal['reason'] | undefined {
+    const objection = this.#flags?.objection(use);
+    if (objection !== 'unlisted') return objection && 'denied-by-flag';
     if (this.#needsNoGrant(actor, use) || isVainSearch(use, this.principals.places.root)) return undefined;
     const ownsIt = (caller: Principal): true | undefined =>
       (this.#readsOwnFile(caller, use) && this.principals.dependsOn(caller, actor)) || undefined;

@@ -85,28 +85,9 @@ const proxy = refine(text, (value, reject): Network | 'unix' => {
   return network.bits > 0 ? network : reject('would let any client get another banned. List only your proxies.');
 });
 
-function decodes(value: string): boolean {
-  try {
-    decodeURIComponent(value);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** What is wrong with a store's URL, without quoting it: it may hold a password. */
-export function storeUrlProblem(value: string): string | undefined {
-  const url = URL.canParse(value) ? new URL(value) : undefined;
-  const valid = url && /^rediss?:$/.test(url.protocol) && url.hostname && /^(\/\d*)?$/.test(url.pathname);
-  if (!valid || url.search || url.hash || !decodes(value)) {
-    return 'must be a URL such as "redis://:password@host:6379/0", or rediss:// for TLS. Percent-encode the password.';
-  }
-  return undefined;
-}
-
 const storeUrl = refine(text, (value, reject) => {
-  const problem = storeUrlProblem(value);
-  return problem ? reject(problem) : value;
+  (require('../store-url.js') as typeof import('../store-url.js')).parseStoreUrl(value, reject);
+  return value;
 });
 
 const storeVariable = refine(object({ env: text }), ({ env }, reject) =>

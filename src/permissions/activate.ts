@@ -10,7 +10,14 @@ import type { ProcessFlags } from './judge/judge.js';
 import type { Places } from '../io/path-matcher.js';
 import type { PolicySection, Principal } from './judge/principals.js';
 import { installGuards } from './guards/index.js';
-import { FLAGS_VARIABLE, LEARN_VARIABLE, LINEAGE_VARIABLE, type Lineage, readLineage } from './inheritance.js';
+import {
+  FLAGS_VARIABLE,
+  LEARN_VARIABLE,
+  LINEAGE_VARIABLE,
+  WATCH_VARIABLE,
+  type Lineage,
+  readLineage,
+} from './inheritance.js';
 import { configuredModules } from './own-needs.js';
 import { standardFolders } from './places.js';
 import { core } from './sealed-realm.js';
@@ -62,7 +69,10 @@ export function activatePermissions(settings: Settings): void {
     ? new (require('./learn/recorder.js') as typeof import('./learn/recorder.js')).Recorder(learnText, places)
     : undefined;
 
-  const policy = recorder ? recorder.policyToLearnUnder(settings.config.permissions) : settings.config.permissions;
+  const watch = !recorder && settings.mode === 'audit' ? process.env[WATCH_VARIABLE] : undefined;
+  let policy = recorder ? recorder.policyToLearnUnder(settings.config.permissions) : settings.config.permissions;
+  // The sandbox holds the app to its entry, so an audit of the sandbox reports all that such an entry must list.
+  if (watch && policy && !flags?.closed) policy = { ...policy, app: policy.app ?? {} };
   const principals = new core.Principals(policy, places, flags !== undefined, lineage?.starter);
   const stack = new core.CallStack(principals);
   const guarded = [
@@ -104,5 +114,9 @@ export function activatePermissions(settings: Settings): void {
     warn('STANCHION_WEAK_EXEMPTIONS', `${problem} Use stanchion run --sandbox in its place.`);
   }
   if (policy) warnIfYarnLayout();
+  if (watch) {
+    const { reportKernelDenials } = require('./sandbox/audit.js') as typeof import('./sandbox/audit.js');
+    reportKernelDenials(watch, policy?.app ? 'no-grant' : 'no-flag');
+  }
   installGuards(policy, flags);
 }

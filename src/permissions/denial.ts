@@ -37,7 +37,7 @@ function remedy({ reason, principal, actor, use }: Refusal, places: Places): str
 }
 
 /** Logs a refusal apart from its error, since libraries swallow errors. */
-export function reportDenial(refusal: Refusal, call: Call): PermissionError {
+export function reportDenial(refusal: Refusal, call: Pick<Call, 'entry'> & Partial<Call>, note = ''): PermissionError {
   const { principals, enforcing: enforced } = authority;
   const grantors = [...principals.grantorsOf(refusal.principal).all].slice(0, 5).map(({ name }) => name);
   const { principal, actor } = refusal;
@@ -46,7 +46,7 @@ export function reportDenial(refusal: Refusal, call: Call): PermissionError {
   const facts = { package: principal.name, permission, resource };
   const helper = actor === principal ? '' : ` (through ${actor.name})`;
   const inherited = actor === principal && grantors.length > 0 ? ` (a dependency of ${grantors.join(', ')})` : '';
-  const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}`;
+  const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}${note}`;
 
   // The remedy stays out of the error, whose message a server may send to its client.
   const error = new PermissionError(facts, problem);

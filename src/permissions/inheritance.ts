@@ -4,6 +4,7 @@ import { isMainThread } from '../host/thread.js';
 
 export const FLAGS_VARIABLE = 'STANCHION_PERMISSION_FLAGS';
 export const LEARN_VARIABLE = 'STANCHION_LEARN';
+export const WATCH_VARIABLE = 'STANCHION_SANDBOX_WATCH';
 export const LINEAGE_VARIABLE = 'STANCHION_LINEAGE';
 
 export interface Lineage {

@@ -1,25 +1,19 @@
 // What Stanchion's other features need under any policy.
-import type { Grants } from '../config/sections/permissions.js';
 import { policyModules } from '../config/sections/policies.js';
 import type { Settings } from '../config/settings.js';
-
-/** The `host:port` of the store that holds bans. */
-function banStore({ config }: Settings): string[] {
-  const store = config.offenders?.store;
-  const url = typeof store === 'object' ? process.env[store.env] : store;
-  if (url === undefined || !URL.canParse(url) || !new URL(url).hostname) return [];
-  const { hostname, port } = new URL(url);
-  return [`${hostname}:${port || 6379}`];
-}
 
 /** The modules that the config names, which run with the app's rights. */
 export function configuredModules({ config }: Settings): string[] {
   return [...policyModules(config), ...(config.offenders?.key ? [config.offenders.key] : [])];
 }
 
-/** What the sandbox must allow for Stanchion's sake. */
-export function ownGrants(settings: Settings): Grants {
-  const log = settings.log ? [settings.log] : [];
-  const metrics = settings.config.telemetry?.prometheus;
-  return { read: log, write: log, net: [...banStore(settings), ...(metrics ? [`listen:*:${metrics.port}`] : [])] };
+/** The `net` entries that the sandbox must allow for the store of bans and for metrics. */
+export function ownNetwork({ config: { offenders, telemetry } }: Settings): string[] {
+  const { REDIS_PORT, formatEndpoint, storeAddress } =
+    require('../config/store-url.js') as typeof import('../config/store-url.js');
+  const store = offenders?.store && storeAddress(offenders.store);
+  // The kernel goes by ports alone. Sentinels most often name a primary on the usual one.
+  const ports = store ? [...store.seeds.map(({ port }) => port), ...(store.sentinel ? [REDIS_PORT] : [])] : [];
+  const metrics = telemetry?.prometheus;
+  return [...ports.map((port) => `:${port}`), ...(metrics ? [`listen:${formatEndpoint(metrics)}`] : [])];
 }

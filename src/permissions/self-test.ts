@@ -4,6 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { ownCode } from '../host/native.js';
 import type { Coverage } from '../kernel/coverage.js';
+import { testSandbox } from './sandbox/self-test.js';
 
 /** Each attempt gives `allowed` or the code of its error. */
 const ATTEMPTS = `
@@ -28,9 +29,6 @@ const FILES = {
   'node_modules/probe/esm.mjs':
     "import { readFile } from 'node:fs/promises'; export const read = () => readFile('secret');",
   'app.js': "require('probe')().then((results) => console.log(JSON.stringify(results)));",
-  // The app is unrestricted, so only the kernel can stop this.
-  'kernel.js':
-    "try { require('fs').readFileSync('secret'); console.log('allowed'); } catch (error) { console.log(error.code); }",
 };
 
 const CHECKS = {
@@ -64,16 +62,6 @@ async function testGuards(folder: string): Promise<Coverage[]> {
   return [...coverage, { status: 'failed', name: 'A granted file', detail: `could not be read (${results.granted})` }];
 }
 
-async function testSandbox(folder: string): Promise<Coverage[]> {
-  const { PORTS_ABI, landlockVersion } = require('./sandbox/enter.js') as typeof import('./sandbox/enter.js');
-  const version = landlockVersion();
-  if (version === 0) return [{ status: 'uncovered', name: '--sandbox', detail: 'this system has no Landlock' }];
-  const files = verdict('--sandbox', await run(folder, '--sandbox', 'kernel.js'));
-  return version >= PORTS_ABI
-    ? [files]
-    : [files, { status: 'uncovered', name: 'TCP ports in the sandbox', detail: 'needs Linux 6.7' }];
-}
-
 export async function selfTest(): Promise<Coverage[]> {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-doctor-'));
   try {
@@ -81,7 +69,7 @@ export async function selfTest(): Promise<Coverage[]> {
       fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
       fs.writeFileSync(path.join(folder, name), content);
     }
-    return (await Promise.all([testGuards(folder), testSandbox(folder)])).flat();
+    return (await Promise.all([testGuards(folder), testSandbox(folder, run)])).flat();
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }

@@ -4,7 +4,7 @@ import { options } from '../support/options.mjs';
 import { reportRatios, runParts } from '../support/report.mjs';
 import { atLeast, atMost } from '../support/targets.mjs';
 import { projectOf } from './scale.mjs';
-import { prepareTools } from './tools.mjs';
+import { prepareSandbox, prepareTools } from './tools.mjs';
 
 let prepared;
 const tools = () => (prepared ??= prepareTools({ rivals: !options['no-rivals'] }));
@@ -33,5 +33,15 @@ async function scale() {
   }
 }
 
-const parts = { json, files, startup, scale, throughput: () => json().then(files) };
+async function sandbox() {
+  const figure = { id: 'sandbox', title: 'Express in the sandbox', unit: 'requests for each CPU second' };
+  const starters = Object.entries(await prepareSandbox());
+  for (const [group, url] of Object.entries({ JSON: '/json', 'Static files': '/page.html' })) {
+    const variants = Object.fromEntries(starters.map(([name, start]) => [name, () => start({ url })]));
+    const rows = await compareCosts(variants, { rounds: 3, warmUpSeconds: 2 });
+    reportRatios(figure, group, asThroughput(rows), { targets: { '--sandbox': atLeast(0.97) } });
+  }
+}
+
+const parts = { json, files, startup, scale, sandbox, throughput: () => json().then(files) };
 await runParts(parts, { onRequest: ['throughput'] });

@@ -37,6 +37,14 @@ async function prepareLavamoat() {
   return (options) => startServer(args, { cwd, ...options });
 }
 
+/** Gives a function that starts the app under its learned policy, and one that does so in the sandbox. */
+export async function prepareSandbox() {
+  const cwd = copySite();
+  await visit(await startServer([cli, 'learn', '--app', 'server.cjs'], { cwd }));
+  const starter = (flags) => (options) => startServer([cli, 'run', ...flags, 'server.cjs'], { cwd, ...options });
+  return { stanchion: starter([]), '--sandbox': starter(['--sandbox']) };
+}
+
 /** Gives a function that starts the app under each tool. */
 export async function prepareTools({ rivals }) {
   const cwd = copySite();

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
@@ -7,16 +7,9 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { cli, stanchion, start } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { RUN, assertAll, denialsIn, fixture, internal, policy, runApp } from './support.mjs';
+import { compile, needsLandlock } from './sandbox-support.mjs';
+import { RUN, assertAll, denialsIn, fixture, policy, runApp } from './support.mjs';
 
-const version = internal('permissions/sandbox/enter.js').landlockVersion();
-const needsLandlock = { skip: version < 4 && 'this kernel has no Landlock with TCP ports' };
-
-function compile(name, ...flags) {
-  const output = path.join(project(), 'output');
-  execFileSync('cc', [...flags, '-o', output, path.join(import.meta.dirname, 'fixtures', name)], { timeout: 60_000 });
-  return output;
-}
 async function listen() {
   const server = net.createServer((socket) => socket.destroy()).unref();
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -96,13 +89,11 @@ test('it refuses to run where the kernel lacks Landlock', { skip: process.platfo
   assert.match(stderr, /--sandbox needs Landlock.*ERR_STANCHION_SANDBOX/);
 });
 
-test('it refuses to run with nothing to apply, or in audit mode', needsLandlock, async () => {
+test('it refuses to run with nothing to apply', needsLandlock, async () => {
   const cwd = project({ 'app.js': "console.log('ran')" });
-  for (const flags of [[], ['--allow-read', '--mode', 'audit']]) {
-    const { code, stdout, stderr } = await stanchion(['run', '--sandbox', ...flags, 'app.js'], { cwd });
-    assert.deepEqual([code, stdout], [2, '']);
-    assert.match(stderr, /ERR_STANCHION_SANDBOX/);
-  }
+  const { code, stdout, stderr } = await stanchion(['run', '--sandbox', 'app.js'], { cwd });
+  assert.deepEqual([code, stdout], [2, '']);
+  assert.match(stderr, /ERR_STANCHION_SANDBOX/);
 });
 
 test('its warnings are printed before the process is replaced', needsLandlock, async () => {

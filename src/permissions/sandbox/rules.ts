@@ -3,13 +3,22 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { GrantTable } from '../../config/sections/permissions.js';
 import type { Permission } from '../../io/use.js';
-import { parseAddressRule } from '../../io/address.js';
-import { attempt, exists, realPath } from '../../host/paths.js';
-import { type Places, expandPath } from '../../io/path-matcher.js';
+import { attempt, realPath } from '../../host/paths.js';
+import type { Places } from '../../io/path-matcher.js';
 import { ProgramMatcher, locateProgram } from '../../io/program-matcher.js';
 import { entriesOf } from '../entry-coverage.js';
+import { fileRules } from './file-rules.js';
+import { networkRules } from './network-rules.js';
 
-export type Rule = [access: 'read' | 'write' | 'list' | 'code' | 'execute' | 'connect' | 'bind', target: string];
+type PathAccess = 'read' | 'write' | 'list' | 'code' | 'execute' | 'socket' | 'service' | 'remove';
+export type Rule = [access: PathAccess | 'connect' | 'bind' | 'any', target: string];
+
+/** Hears of each entry that the kernel cannot hold as written. */
+export interface Remarks {
+  warn(problem: string): void;
+  /** Starting would lose what the program writes. */
+  refuse(problem: string): void;
+}
 
 /** What Node, the C library and TLS need in order to work at all. */
 const SYSTEM_READS = [
@@ -20,7 +29,7 @@ const SYSTEM_READS = [
   '/sys/devices/system/cpu /sys/fs/cgroup /dev/urandom /dev/random /dev/zero',
 ].flatMap((line) => line.split(' '));
 
-const DNS_PORT = '53';
+const USER_SERVICES = ['/run/systemd/userdb', '/var/lib/sss/pipes'];
 
 /** A Node from conda, Nix or PyPI keeps its libraries outside the system's folders. */
 function loadedLibraries(): string[] {
@@ -67,38 +76,21 @@ export function baseRules(): Rule[] {
   ];
 }
 
-/** The rules for the union of `tables`. `say` hears of each entry that the kernel cannot hold as written. */
-export function grantRules(tables: GrantTable[], places: Places, say: (problem: string) => void): Rule[] {
-  const rules: Rule[] = [];
+/** The rules for the union of `tables`. */
+export function grantRules(tables: GrantTable[], places: Places, remarks: Remarks): Rule[] {
   const union = (permission: Permission): (string | true)[] => [
     ...new Set(tables.flatMap((table) => entriesOf(table[permission]))),
   ];
-
-  const addPath = (access: 'read' | 'write', entry: string | true): void => {
-    if (entry === true) return void rules.push([access, '/']);
-    if (entry.startsWith('package:')) {
-      for (const folder of places.packages.foldersOf(entry.slice(8))) rules.push([access, folder]);
-      return;
-    }
-    const isExact = entry.startsWith('only:');
-    const file = expandPath(entry.replace(/^only:/, ''), places);
-    // /dev/stdout may lead to a pipe or a socket. Landlock leaves those alone, and refuses a rule for one.
-    if (exists(file) && !exists(realPath(file))) return;
-    if (!isExact && entry.endsWith('*')) {
-      rules.push([access, path.dirname(file)]);
-      say(`The kernel knows no patterns, so for ${access} "${entry}" it allows all of ${path.dirname(file)}.`);
-    } else if (!exists(file)) {
-      if (access === 'write') say(`${file} does not exist, so the kernel cannot allow writing it. Create it first.`);
-    } else if (!isExact || !fs.statSync(file).isDirectory()) rules.push([access, file]);
-    else if (access === 'read') rules.push(['list', file]);
-  };
-  for (const entry of union('read')) addPath('read', entry);
-  for (const entry of union('write')) addPath('write', entry);
-  for (const entry of [...union('ffi'), ...union('worker')]) if (entry !== true) addPath('read', entry);
+  const code = [...union('ffi'), ...union('worker')].filter((entry) => entry !== true);
+  const rules = [
+    ...fileRules({ read: [...union('read'), ...code], write: union('write') }, places, remarks),
+    ...networkRules(union('net'), places, remarks),
+  ];
   if (union('sys').some((fact) => fact === true || /^(userInfo|homedir)$/.test(fact)))
-    rules.push(['read', '/etc/passwd']);
+    rules.push(['read', '/etc/passwd'], ...USER_SERVICES.map((folder): Rule => ['service', folder]));
 
   const programs = union('run');
+  if (programs.includes(true) || programs.includes('kill')) rules.push(['any', 'signal']);
   if (programs.includes(true)) {
     for (const folder of ['/bin', '/sbin', '/usr', ...places.searchPath.split(path.delimiter)]) {
       if (path.isAbsolute(folder)) rules.push(['execute', folder]);
@@ -115,18 +107,10 @@ export function grantRules(tables: GrantTable[], places: Places, say: (problem: 
   if (programs.includes(true) || files.includes(realPath(process.execPath))) {
     if (!seesIntoOtherProcesses()) rules.push(['read', '/proc']);
     else if (!union('read').some((entry) => entry === true || entry === '/proc')) {
-      say(
+      remarks.warn(
         'A child Node cannot read /proc, so process.memoryUsage() throws in it. Run without CAP_SYS_ADMIN and CAP_PERFMON, as a user other than root does.',
       );
     }
-  }
-
-  for (const entry of union('net')) {
-    if (entry !== true && entry.startsWith('unix:')) continue;
-    const { scope, port } = entry === true ? { scope: 'any', port: undefined } : parseAddressRule(entry)!;
-    if (scope !== 'dns') rules.push(['bind', String(port ?? 'any')]);
-    if (scope === 'any') rules.push(['connect', String(port ?? 'any')]);
-    if (scope !== 'listen') rules.push(['connect', DNS_PORT]);
   }
   return rules;
 }

@@ -4,6 +4,7 @@ import { addressKey, parseAddress } from './offenders/address.js';
 import { digestKey } from './offenders/key-function.js';
 import { now } from './schedule.js';
 import { running } from './state.js';
+import { Births } from './telemetry/births.js';
 import { takeSnapshot } from './telemetry/metrics.js';
 import { formatPrometheus } from './telemetry/prometheus.js';
 
@@ -44,7 +45,9 @@ export function unban(client: string | number | bigint): boolean {
   return keys.map((key) => running.offenders?.unban(key)).includes(true);
 }
 
-/** This thread's metrics in Prometheus's text format. */
+const births = new Births();
+
+/** This thread's metrics in Prometheus's text format. A series that is new since the last call is at 0 this once. */
 export function prometheusText(): string {
-  return formatPrometheus(takeSnapshot());
+  return formatPrometheus(births.show(takeSnapshot()));
 }

@@ -5,6 +5,7 @@ import { warn } from '../../kernel/events.js';
 import { asPrimary, asWorker } from '../cluster.js';
 import { onceServing } from '../serving.js';
 import { after } from '../schedule.js';
+import { Births } from './births.js';
 import { type Snapshot, mergeSnapshots, takeSnapshot } from './metrics.js';
 import { PROMETHEUS_CONTENT_TYPE, formatPrometheus } from './prometheus.js';
 
@@ -19,9 +20,13 @@ interface ListenAddress {
 }
 
 function serve({ host, port }: ListenAddress, read: () => Snapshot): void {
+  const births = new Births();
   const server = process.getBuiltinModule('node:http').createServer((request, response) => {
     if (request.url?.split('?')[0] !== '/metrics') return void response.writeHead(404).end();
-    response.writeHead(200, { 'content-type': PROMETHEUS_CONTENT_TYPE }).end(formatPrometheus(read()));
+    const { headers, socket } = request;
+    const scraper = `${socket.remoteAddress} ${headers['user-agent']?.slice(0, 100)}`;
+    const snapshot = births.show(read(), scraper, 'x-prometheus-scrape-timeout-seconds' in headers);
+    response.writeHead(200, { 'content-type': PROMETHEUS_CONTENT_TYPE }).end(formatPrometheus(snapshot));
   });
   // This skips the request gates: a scraper must get through even when its address is banned.
   server.emit = EventEmitter.prototype.emit;

@@ -1,7 +1,7 @@
 import { type Durations, callbackDurations } from '../../budgets/time/durations.js';
 import { now } from '../schedule.js';
 import { running } from '../state.js';
-import { type Series, eventCounts } from './counters.js';
+import { type Labels, type Series, eventCounts } from './counters.js';
 
 export interface Metric {
   /** OpenTelemetry's name. Prometheus has `_` for each dot, and `_total` after a counter. */
@@ -16,11 +16,24 @@ const single = (value: number | undefined): Series[] => (value === undefined ? [
 
 const totalOf = (type: string): number => eventCounts(type).reduce((sum, { value }) => sum + value, 0);
 
+/** The labels whose values are known beforehand. Each of those series exists from the start, with no package. */
+const FORESEEN = new Map<string, Labels[]>([
+  ['timeout', ['callback', 'task', 'request'].map((kind) => ({ kind, package: '' }))],
+  ['crash', ['uncaughtException', 'unhandledRejection'].map((origin) => ({ origin }))],
+]);
+
+function countsAndZeros(type: string): Series[] {
+  const counts = eventCounts(type);
+  const counted = new Set(counts.map(({ labels }) => JSON.stringify(labels)));
+  const unused = (FORESEEN.get(type) ?? [{}]).filter((labels) => !counted.has(JSON.stringify(labels)));
+  return [...counts, ...unused.map((labels) => ({ labels, value: 0 }))];
+}
+
 const eventCounter = (name: string, type: string, help: string): Metric => ({
   name,
   help,
   combine: 'sum',
-  read: () => (eventCounts(type).length > 0 ? eventCounts(type) : single(0)),
+  read: () => countsAndZeros(type),
 });
 
 export const METRICS: readonly Metric[] = [

@@ -50,6 +50,8 @@ test('nothing that a client writes changes whom a forwarded header names', () =>
     assert.equal(nearestClient('x-forwarded-for', `${written}, 192.0.2.66, 10.0.0.1`, isProxy), '192.0.2.66');
     const value = `${written}, for=192.0.2.66;host=${JSON.stringify(host)}, for=10.0.0.1`;
     assert.equal(nearestClient('forwarded', value, isProxy), '192.0.2.66');
+    assert.equal(nearestClient('x-forwarded-for', `${written}, 192.0.2.66,, \t,10.0.0.1,`, isProxy), '192.0.2.66');
+    assert.equal(nearestClient('forwarded', `${written}, for=192.0.2.66, , for=10.0.0.1, `, isProxy), '192.0.2.66');
   });
 });
 

@@ -27,9 +27,11 @@ export function nearestClient(header: string, value: string, isProxy: (hop: stri
   for (let end = value.length; end > 0;) {
     const start = lastSeparator(value, ',', end);
     const element = value.slice(start + 1, end).trim();
+    end = start;
+    // RFC 9110 has a recipient ignore the empty elements of a list.
+    if (element === '') continue;
     const hop = header === 'forwarded' ? forParameter(element) : element;
     if (!isProxy(hop)) return hop;
-    end = start;
   }
   return undefined;
 }

@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Network, OffendersConfig } from '../../config/sections/operations.js';
 import { type Owner, warn } from '../../kernel/events.js';
@@ -15,6 +15,8 @@ export interface Client {
   private?: boolean;
   /** It sent a forwarded header, and is not a trusted proxy. */
   forwards?: boolean;
+  /** It came through a trusted proxy with so many headers that Node may have dropped the proxy's. */
+  overflows?: boolean;
 }
 
 const MAX_CACHED = 4096;
@@ -22,6 +24,16 @@ const HIDDEN: Client = { key: undefined, hidden: true };
 const UNREADABLE: Client = { ...HIDDEN };
 /** The system forgets the address of a peer that resets its connection, so all who do that share one name. */
 const DISCONNECTED: Client = { key: 'disconnected' };
+const OVERFLOWING: Client = { key: undefined, overflows: true };
+const NODE_MAX_HEADERS = 1000;
+
+/** Some releases of Node drop the headers past their limit without a word, from `rawHeaders` too. A proxy's come last. */
+function mayHaveLostHeaders(request: IncomingMessage, socket: Socket | undefined): boolean {
+  const set = (socket as { server?: { maxHeadersCount?: unknown } } | undefined)?.server?.maxHeadersCount;
+  // This is how Node turns the setting into a count of names and values. 0 means no limit.
+  const limit = (typeof set === 'number' ? set : NODE_MAX_HEADERS) << 1;
+  return limit > 0 && request.rawHeaders?.length >= limit && request.httpVersionMajor < 2;
+}
 
 export function warnOfProxy(key: string): void {
   warn(
@@ -58,11 +70,12 @@ export function clientIdentifier(
   }
   const isProxy = (hop: string): boolean => clientAt(hop) === HIDDEN;
 
-  function byAddress(socket: Socket | undefined, headers: IncomingHttpHeaders): Client {
+  function byAddress(socket: Socket | undefined, headers: IncomingHttpHeaders, request?: IncomingMessage): Client {
     const remote = socket?.remoteAddress;
     const peer = remote ? clientAt(remote) : socket?.localAddress ? DISCONNECTED : unixPeer;
     const forwarded = headers[header];
     if (peer === HIDDEN) {
+      if (request && mayHaveLostHeaders(request, socket)) return OVERFLOWING;
       const hop = typeof forwarded === 'string' ? nearestClient(header, forwarded, isProxy) : undefined;
       return hop === undefined ? HIDDEN : clientAt(hop);
     }
@@ -73,8 +86,8 @@ export function clientIdentifier(
   }
 
   return ({ request, connection }, headers) => {
-    const client = byAddress(connection.socket, request?.headers ?? headers ?? Object.create(null));
-    const key = client.exempt || !request ? undefined : customKey(request, client.key);
+    const client = byAddress(connection.socket, request?.headers ?? headers ?? Object.create(null), request);
+    const key = client.exempt || client.overflows || !request ? undefined : customKey(request, client.key);
     return key === undefined ? client : { key };
   };
 }

@@ -1,10 +1,9 @@
 import fs from 'node:fs';
 import type { Redis } from 'ioredis';
-import { type OffendersConfig, storeUrlProblem } from '../../config/sections/operations.js';
+import type { OffendersConfig } from '../../config/sections/operations.js';
 import type { Settings } from '../../config/settings.js';
+import { storeAddress } from '../../config/store-url.js';
 import { isMainThread } from '../../host/thread.js';
-import { StanchionError } from '../../kernel/errors.js';
-import { printable } from '../../kernel/printable.js';
 import { exitOnUserError } from '../../kernel/user-error.js';
 import { withoutTimeout } from '../../budgets/time/budget.js';
 import { sampleFinelyFor } from '../../budgets/time/budget-rule.js';
@@ -24,14 +23,6 @@ import { RedisLink } from './redis-link.js';
 const FAULTS = new Set(['timeout', 'crash', 'memory']);
 /** Loop time is sampled at least as finely as for a budget of this length. */
 const COARSEST_BUDGET_MS = 1000;
-
-function storeUrl(store: NonNullable<OffendersConfig['store']>): URL {
-  if (typeof store === 'string') return new URL(store);
-  const value = process.env[store.env];
-  const problem = value ? storeUrlProblem(value) : 'is not set. Set it to a URL such as "redis://host:6379".';
-  if (problem === undefined) return new URL(value!);
-  throw new StanchionError('ERR_STANCHION_STORE', printable(`${store.env}, which offenders.store names, ${problem}`));
-}
 
 /** No caller is left to catch the error, and serving on would ban whole addresses in place of users. */
 function loadKeyModuleOrExit(file: string): void {
@@ -71,8 +62,8 @@ function chargeForLoopTime(offenders: Offenders, settings: Settings): void {
 export function installOffenders(config: OffendersConfig, settings: Settings): void {
   const { root, mode } = settings;
   const { key, store, namespace = 'stanchion' } = config;
-  const url = store && storeUrl(store);
-  const clientFile = url && resolvePeer('ioredis', root, 'offenders.store');
+  const address = store && storeAddress(store);
+  const clientFile = address && resolvePeer('ioredis', root, 'offenders.store');
   if (key !== undefined && !fs.existsSync(key)) throw keyModuleError(key, 'does not exist');
   if (mode === 'audit') return;
 
@@ -88,13 +79,13 @@ export function installOffenders(config: OffendersConfig, settings: Settings): v
 
   // By then the program has set up its environment, and the module loads under the same permissions as the rest.
   if (key !== undefined) onceServing(() => loadKeyModuleOrExit(key));
-  if (!url || !clientFile) return;
+  if (!address || !clientFile) return;
   const loadClient = (): typeof Redis => withoutTimeout(() => require(clientFile) as typeof Redis);
-  const link = (running.store = new RedisLink({ url, loadClient }));
-  offenders.links.push(carryBans(link, `${namespace}:offenders`, offenders));
+  const link = (running.store = new RedisLink({ address, loadClient }));
+  offenders.links.push(carryBans(link, `${address.keyPrefix}${namespace}:offenders`, offenders));
   if (settings.config.timeouts?.hotSpots !== false) {
     const { shareThroughStore } = require('../hot-spots/store.js') as typeof import('../hot-spots/store.js');
-    shareThroughStore(link, `${namespace}:hot-spots`, root);
+    shareThroughStore(link, `${address.keyPrefix}${namespace}:hot-spots`, root);
   }
   onceServing(() => link.start());
 }

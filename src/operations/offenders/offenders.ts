@@ -6,7 +6,7 @@ import { origin } from '../origin.js';
 import { later, now } from '../schedule.js';
 import { type Client, clientIdentifier, warnOfProxy } from './identity.js';
 import type { Link, Notice } from './notice.js';
-import { Refusals } from './refusal.js';
+import { Refusals, refuseOverflow } from './refusal.js';
 import { type BanRules, BanTable } from './table.js';
 
 const CLIENT = Symbol('client');
@@ -53,7 +53,8 @@ export class Offenders {
   gate(owner: Admitted, headers: IncomingHttpHeaders | undefined): boolean {
     // Pipelined requests arrive in one callback, and must not outrun their own strikes.
     if (this.#unsettled.length + this.#overspent.size > 0) this.#settle();
-    const { key } = (owner[CLIENT] = this.#identify(owner, headers));
+    const { key, overflows } = (owner[CLIENT] = this.#identify(owner, headers));
+    if (overflows) return refuseOverflow(owner);
     const remainingMs = key === undefined ? 0 : this.table.remainingMs(key, now);
     if (remainingMs > 0) this.refusals.refuse(owner, key!, remainingMs);
     return remainingMs > 0;

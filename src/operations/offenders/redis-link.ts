@@ -1,7 +1,8 @@
 import type { Redis } from 'ioredis';
+import { type StoreAddress, formatEndpoint } from '../../config/store-url.js';
 import { publish } from '../../kernel/events.js';
 import { after } from '../schedule.js';
-import { RedisConnection } from './redis-connection.js';
+import { RedisServers } from './redis-servers.js';
 import { RedisStream, type StreamOptions } from './redis-stream.js';
 
 const POLL_MS = 200;
@@ -10,6 +11,7 @@ const PATIENCE_POLLS = 15;
 const RETRY_POLLS = 3;
 
 interface Carried {
+  key: string;
   stream: Pick<RedisStream<unknown>, 'exchange' | 'inDoubt'>;
   onRefusal: ((cause: string) => void) | undefined;
   /** The connection on which the store refused this stream. */
@@ -20,16 +22,16 @@ interface Carried {
 const causeOf = (error: Error): string =>
   (error as NodeJS.ErrnoException).code ?? error.message.replace(/['"`].*/s, '').slice(0, 100);
 
-/** Keeps one connection to the store, and polls the streams that are shared through it. */
+/** Stays connected to the store, and polls the streams that are shared through it. */
 export class RedisLink {
   /** Undefined until the first attempt ends. */
   up: boolean | undefined;
-  #connection: RedisConnection | undefined;
+  #servers: RedisServers | undefined;
   readonly #carried: Carried[] = [];
   #busy = false;
   #pollsWaited = 0;
 
-  constructor(private readonly options: { url: URL; loadClient(): typeof Redis }) {}
+  constructor(private readonly options: { address: StoreAddress; loadClient(): typeof Redis }) {}
 
   start(): void {
     this.#poll();
@@ -41,13 +43,14 @@ export class RedisLink {
    */
   carry<Item>(options: StreamOptions<Item>, onRefusal?: Carried['onRefusal']): (item: Item) => void {
     const stream = new RedisStream(options);
-    this.#carried.push({ stream, onRefusal });
+    this.#carried.push({ key: options.key, stream, onRefusal });
     return (item) => {
       stream.add(item);
-      if (!this.up || !this.#connection) return;
+      const client = this.up && this.#servers?.clientFor(options.key);
+      if (!client) return;
       // Under attack each turn of the event loop is long, so the item does not wait for a read to end.
       // If the write fails, the item is back in the outbox, and the next exchange reports why.
-      stream.write(this.#connection.client).catch(Boolean);
+      stream.write(client).catch(Boolean);
       void this.#exchange();
     };
   }
@@ -55,9 +58,12 @@ export class RedisLink {
   #poll(): void {
     after(POLL_MS, () => this.#poll());
     this.#pollsWaited++;
-    if (this.#busy && this.#pollsWaited > PATIENCE_POLLS && this.#connection) {
-      this.#connection.failure ??= new Error('no answer');
-      this.#connection.close();
+    const awaited = this.#servers?.current;
+    if (this.#busy && this.#pollsWaited > PATIENCE_POLLS && awaited) {
+      awaited.failure ??= new Error('no answer');
+      awaited.close();
+      // The next seed gets a wait of its own.
+      this.#pollsWaited = 0;
     } else if (this.up !== false || this.#pollsWaited >= RETRY_POLLS) {
       void this.#exchange();
     }
@@ -68,17 +74,17 @@ export class RedisLink {
     this.#busy = true;
     this.#pollsWaited = 0;
     try {
-      if (!this.#connection) {
-        this.#connection = new RedisConnection(this.options.loadClient(), this.options.url);
-        await this.#connection.client.connect();
+      if (!this.#servers) {
+        this.#servers = new RedisServers(this.options.loadClient(), this.options.address);
+        await this.#servers.open();
       }
-      const { client } = this.#connection;
-      for (const carried of this.#carried) await this.#catchUp(carried, client);
+      for (const carried of this.#carried)
+        await this.#servers.withKey(carried.key, (client) => this.#catchUp(carried, client));
       this.#report(undefined);
     } catch (error) {
-      this.#report(this.#connection?.failure ?? (error as Error));
-      this.#connection?.close();
-      this.#connection = undefined;
+      this.#report(this.#servers?.current?.failure ?? (error as Error));
+      this.#servers?.close();
+      this.#servers = undefined;
       for (const { stream } of this.#carried) stream.inDoubt = true;
     } finally {
       this.#busy = false;
@@ -101,9 +107,10 @@ export class RedisLink {
     const wasUp = this.up;
     this.up = !error;
     if (this.up === wasUp) return;
-    const store = this.options.url.host;
+    const store = this.options.address.seeds.map(formatEndpoint).join(',');
     if (!error) return publish('store', { message: `sharing bans through ${store}`, store, up: true });
-    const cause = causeOf(error);
+    const failed = this.#servers?.current && formatEndpoint(this.#servers.current.endpoint);
+    const cause = `${failed && failed !== store ? `${failed}: ` : ''}${causeOf(error)}`;
     publish('store', { message: `cannot use ${store} (${cause}); bans stay local until it is back`, store, up: false });
   }
 }

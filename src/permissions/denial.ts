@@ -39,6 +39,9 @@ export interface DeniedUse {
   root?: string;
 }
 
+/** Where a denial arose. One that the kernel's watcher found has no caller. */
+type Site = Pick<Call, 'entry'> & Partial<Call>;
+
 function subject({ kind, name }: Principal): string {
   if (kind !== 'unowned') return name;
   return name === 'unowned' ? 'Code with no owner' : `Code generated under ${name}`;
@@ -103,7 +106,7 @@ function remedy({ reason, principal, use }: Refusal, grant: Remedy | undefined, 
   return `${lead}To allow it, add to ${section}: ${stringify(key)}: { ${allowed}${heir}${passed} }`;
 }
 
-export function reportDenial(refusal: Refusal, call: Call): PermissionError {
+export function reportDenial(refusal: Refusal, call: Site, note = ''): PermissionError {
   const { principals } = authority;
   const grantors = [...principals.grantorsOf(refusal.principal).all].slice(0, 5).map(({ name }) => name);
   const { principal, actor } = refusal;
@@ -112,7 +115,7 @@ export function reportDenial(refusal: Refusal, call: Call): PermissionError {
   const facts = { package: principal.name, permission, resource };
   const helper = actor === principal ? '' : ` (through ${actor.name})`;
   const inherited = actor === principal && grantors.length > 0 ? ` (a dependency of ${grantors.join(', ')})` : '';
-  const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}`;
+  const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}${note}`;
   const grant = grantFor(refusal);
   const fix = remedy(refusal, grant, principals.places);
   const data = grant && remedyData(grant, describeUse(refusal, call.entry, principals.places));
@@ -124,7 +127,7 @@ export function logDenial(
   facts: PermissionFacts & { via?: string },
   problem: string,
   fix: string,
-  call: Call,
+  call: Site,
   data?: object,
 ): PermissionError {
   // The remedy stays out of the error, whose message a server may send to its client.

@@ -46,8 +46,11 @@ export class Deployment {
     const server = startStanchion([...args, ...app.command(this.ports)], { cwd, env, deadlineMs: DEADLINE_MS });
     try {
       await this.#ready(server);
-      await app.write({ ...this.ports, cwd }, mark);
-      this.marks.push(mark);
+      // The first write of all may take another path than later ones, as when there is no file to lock yet.
+      for (const each of [`${mark}one`, `${mark}two`]) {
+        await app.write({ ...this.ports, cwd }, each);
+        this.marks.push(each);
+      }
       for (const earlier of this.marks) await app.read({ ...this.ports, cwd }, earlier);
     } catch (error) {
       const { stdout, stderr } = await server.stop('SIGTERM');

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { internal, readPolicy } from '../../test/permissions/support.mjs';
 import { withCleanUp } from '../support/clean-up.mjs';
 import { reportResult, runParts } from '../support/report.mjs';
-import { jsonServer, jsonServer1 } from './apps/json-server.mjs';
+import { jsonServer } from './apps/json-server.mjs';
 import { nodeRed } from './apps/node-red.mjs';
 import { parseServer } from './apps/parse-server.mjs';
 import { service } from './apps/service.mjs';
@@ -18,7 +18,6 @@ const APPS = {
   verdaccio,
   'parse-server': parseServer,
   'json-server': jsonServer,
-  'json-server-1': jsonServer1,
   service,
 };
 const { covers, entriesOf } = internal('permissions/entry-coverage.js');

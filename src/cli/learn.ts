@@ -97,6 +97,7 @@ export async function main(args: string[]): Promise<number> {
 
   const request: LearnRequest = {
     folder: makeRecordFolder(),
+    app: switches.has('--app'),
     runner: switches.has('--runner'),
   };
   try {

@@ -5,10 +5,10 @@ import path from 'node:path';
 import { until } from '../../../test/operations/support/server.mjs';
 import { clientFor } from '../client.mjs';
 
-const describe = (title, bin) => ({
-  title,
+export const jsonServer = {
+  title: 'json-server',
   files: () => ({ 'db.json': { posts: [] }, 'public/index.html': '<h1>Posts</h1>', 'public/about.html': 'About' }),
-  command: ({ port }) => [`node_modules/json-server/${bin}`, 'db.json', '--host', '127.0.0.1', '--port', `${port}`],
+  command: ({ port }) => ['node_modules/json-server/lib/cli/bin.js', 'db.json', '--host', '127.0.0.1', '--port', `${port}`],
   readyAt: '/posts',
   async write({ port, cwd }, mark) {
     const send = clientFor(port);
@@ -23,7 +23,4 @@ const describe = (title, bin) => ({
   async read({ port }, mark) {
     assert.equal((await clientFor(port)('GET', `/posts?title=${mark}`)).length, 1);
   },
-});
-
-export const jsonServer = describe('json-server 0.17', 'lib/cli/bin.js');
-export const jsonServer1 = describe('json-server 1.0 beta', 'lib/bin.js');
+};

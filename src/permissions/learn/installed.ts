@@ -1,7 +1,7 @@
 // What `learn` looks up about the packages that are installed: where they lie, what they depend on, and their source.
 import fs from 'node:fs';
 import path from 'node:path';
-import { attempt, entriesOf } from '../../host/paths.js';
+import { attempt, entriesOf, isInside } from '../../host/paths.js';
 import { allDependencies } from '../../identity/dependency-graph.js';
 import { listInstalledCopies } from '../../identity/installed-copies.js';
 import type { Observation } from './recorder.js';
@@ -13,7 +13,7 @@ function* scriptsIn(folder: string): Generator<string> {
   for (const entry of entriesOf(folder).sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const file = path.join(folder, entry.name);
     if (entry.isDirectory() && !NOT_RUN.test(entry.name)) yield* scriptsIn(file);
-    else if (entry.isFile() && /\.[cm]?js$/.test(entry.name)) yield file;
+    else if (entry.isFile() && /\.([cm]?js|json)$/.test(entry.name) && !entry.name.startsWith('package')) yield file;
   }
 }
 
@@ -22,7 +22,9 @@ export class InstalledPackages {
   readonly #sources = new Map<string, string>();
 
   /** A run may have loaded packages from outside the project's node_modules, and says where. */
-  constructor(root: string, observations: Observation[]) {
+  constructor(
+    private readonly root: string,
+    observations: Observation[]) {
     this.#copies = listInstalledCopies([root, ...new Set(observations.flatMap(({ folders }) => folders))]);
     for (const { holder, name, folders } of observations) {
       if (holder === 'package') this.#copies.set(name, new Set([...this.#foldersOf(name), ...folders]));
@@ -37,6 +39,11 @@ export class InstalledPackages {
     return this.#foldersOf(name).length > 0;
   }
 
+  /** Whether a grant of the project's node_modules covers the package: no copy is only linked to, or lies above. */
+  liesInProject(name: string): boolean {
+    return this.#foldersOf(name).every((folder) => isInside(folder, path.join(this.root, 'node_modules')));
+  }
+
   dependsOn(name: string, other: string): boolean {
     return name !== other && this.#foldersOf(name).some((folder) => allDependencies(folder).has(other));
   }
@@ -46,7 +53,7 @@ export class InstalledPackages {
     return [...new Set(names)].filter((other) => other !== name);
   }
 
-  /** The text of a package's scripts, without its tests and examples. */
+  /** The text of a package's scripts and data, without its tests and examples. */
   sourceOf(name: string): string {
     let source = this.#sources.get(name);
     if (source !== undefined) return source;

@@ -17,6 +17,8 @@ import { findTools } from './tools.js';
 /** What `stanchion learn` tells each process that it starts. */
 export interface LearnRequest {
   folder: string;
+  /** Whether `--app` was given, so that the kernel's watcher records what addons and programs open. */
+  app: boolean;
   /** Whether test runners are learned too. */
   runner: boolean;
 }

@@ -1,6 +1,6 @@
 // Turns observations into the fewest entries that allow them, and passes each to the dependencies that used it.
 import path from 'node:path';
-import { type Grants, entryProblem } from '../../config/sections/permissions.js';
+import { type Grants, PATH_PERMISSIONS, entryProblem } from '../../config/sections/permissions.js';
 import { expandPath } from '../../io/path-matcher.js';
 import { PERMISSIONS, type Permission } from '../../io/use.js';
 import type { PolicySection } from '../judge/principals.js';
@@ -88,15 +88,32 @@ function objectionTo(entry: string | true | undefined, seen: Observation): strin
   return isFit ? undefined : 'If you trust that, add it by hand.';
 }
 
+/** A package that reads this many others is looking for plugins, and will read whichever is installed next. */
+const MOST_PACKAGES = 25;
+
+function findScanners(observations: Observation[]): Set<string> {
+  const read = new Map<string, Set<unknown>>();
+  for (const { name, permission, entry } of observations) {
+    if (permission === 'read' && String(entry).startsWith('package:')) read.set(name, (read.get(name) ?? new Set()).add(entry));
+  }
+  return new Set([...read].flatMap(([name, entries]) => (entries.size > MOST_PACKAGES ? name : [])));
+}
+
+const readsOwnModules = ({ entry }: Observation, installed: InstalledPackages): boolean =>
+  String(entry).startsWith('package:') && installed.liesInProject(String(entry).slice('package:'.length));
+
 /** Chooses an entry for each observation, and merges those that ask the same of the same packages. */
 function findNeeds(run: Run, folders: Folders, installed: InstalledPackages, notices: Set<string>): Need[] {
   const names = findMadeUpNames(run, folders);
+  const scanners = findScanners(run.observations);
   const needs = new Map<string, Need>();
   for (const seen of withoutVainSearches(run.observations, folders)) {
     const observation = chargeToChooser(seen, installed);
     const { name, permission: key, kind, resource, logged } = observation;
     const loggedRoot = logged?.root && expandPath(logged.root, folders);
-    const entry = observation.isProtected ? undefined : widen(observation, { ...folders, loggedRoot }, names);
+    const widened = observation.isProtected ? undefined : widen(observation, { ...folders, loggedRoot }, names);
+    const isScan = key === 'read' && scanners.has(name) && readsOwnModules(observation, installed);
+    const entry = isScan ? './node_modules' : widened;
     const objection = objectionTo(entry, observation);
     if (entry === undefined || objection) {
       const who = observation.holder === 'unowned' ? 'code with no owner' : name;
@@ -159,7 +176,8 @@ function chooseEntries(needs: Need[], policy: PolicySection, installed: Installe
     );
   };
   const sources = needs.map((need): [Need, Holding] => {
-    const found = [...held, ...kept].filter((other) => other === need || meets(other, need, serves));
+    const meeting = (how: Serves): Holding[] => [...held, ...kept].filter((other) => meets(other, need, how));
+    const found = [...meeting(isCovered), ...meeting(isOnTheWay)];
     const best = found.find((other) => isSameHolder(other, need)) ?? found.find((other) => calls(other, need)) ?? found[0];
     // The need that this one was dropped for may have given way to a grantor that does not reach this one.
     if (!best) kept.add(need);
@@ -168,13 +186,23 @@ function chooseEntries(needs: Need[], policy: PolicySection, installed: Installe
   return { kept: [...kept], sources };
 }
 
+/**
+ * An heir that used a part of a granted folder gets that folder, since the part may be named after one record. A grant
+ * of a whole project, home or machine says nothing of the kind.
+ */
+function entryToPass(need: Need, source: Holding): string | true {
+  const { entry } = source;
+  const isFolder = PATH_PERMISSIONS.includes(need.key) && entry !== true && /^(?!only:).*\/[^.]|\/\.[^./]/.test(entry);
+  return isFolder && isCovered(source, need) && need.entry !== `only:${entry}` ? entry : need.entry;
+}
+
 export function summarize(run: Run, policy: PolicySection, folders: Folders): Summary {
   const notices = new Set<string>();
   const installed = new InstalledPackages(folders.root, run.observations);
   const needs = findNeeds(run, folders, installed, notices);
   const { kept, sources } = chooseEntries(needs, policy, installed);
 
-  const used = new Map<string, Map<string, Entries[]>>();
+  const used = new Map<string, Map<string, Need[]>>();
   for (const [need, source] of sources) {
     const [, name] = source.holder;
     if (name === undefined) continue;
@@ -182,12 +210,12 @@ export function summarize(run: Run, policy: PolicySection, folders: Folders): Su
     for (const heir of new Set([need.holder[1], callerOf(need)])) {
       if (heir === undefined || heir === name) continue;
       const entries = heirs.get(heir) ?? heirs.set(heir, []).get(heir)!;
-      entries.push(need);
+      entries.push({ ...need, entry: entryToPass(need, source) });
     }
   }
   // An heir needs no entry of its own to look at a folder on the way to another of its entries.
   for (const heirs of used.values()) {
-    for (const [heir, list] of heirs as Map<string, Need[]>) {
+    for (const [heir, list] of heirs) {
       const leadsOn = (need: Need) => (other: Need) => other.observations[0].kind !== 'metadata' && isOnTheWay(other, need);
       heirs.set(heir, list.filter((need) => !list.some(leadsOn(need))));
     }

@@ -24,8 +24,8 @@ export function expandPath(entry: string, { root, home, temp }: Pick<Places, 'ro
 /** A look for something missing, at a path that depends on where the project or Node lies, which no policy can name. */
 export function isVainSearch({ permission, kind, resource }: Use, root: string): boolean {
   if (permission !== 'read') return false;
-  // Packages look for their config in each folder above the project.
-  const isAbove = (kind === 'metadata' || kind === 'file') && isInside(dirname(root), dirname(resource));
+  // Packages look for their config and their plugins in each folder above the project.
+  const isAbove = (kind === 'metadata' || kind === 'file' || kind === 'folder') && isInside(dirname(root), dirname(resource));
   // Loaders of addons look for a folder of binaries beside Node.
   const isBesideNode = kind === 'folder' && dirname(resource) === NODE_FOLDER;
   // Compilers ask for a path of the project in the other case, to learn whether the file system minds.

@@ -220,7 +220,9 @@ export class Judge {
   #protectedFloor({ kind, resource }: Use): string | undefined {
     if (kind === 'anything') return undefined;
     const modules = (resource + sep).indexOf(MODULES);
-    if (modules >= 0) return resource.slice(0, modules + MODULES.length - 1);
+    // Making or removing an empty node_modules, as Node-RED does for its plugins, changes no code.
+    const isEmptyFolder = kind === 'folder' && modules + MODULES.length === resource.length + 1;
+    if (modules >= 0 && !isEmptyFolder) return resource.slice(0, modules + MODULES.length - 1);
     if (basename(resource) === 'stanchion.json') return resource;
     for (const file of this.#protected) {
       if (isInside(resource, file) || (kind === 'tree' && isInside(file, resource))) return file;

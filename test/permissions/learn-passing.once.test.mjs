@@ -88,13 +88,14 @@ test('loader is learned for a package and marked, and never for code with no own
   const hook = "require('module')._extensions['.txt'] = () => {};";
   const cwd = project({
     'node_modules/hooks/index.js': "require('module').registerHooks({});",
-    'app.js': `require('hooks'); new Function('require', ${JSON.stringify(hook)})(require);`,
+    'node_modules/plain/index.js': "module.require('util');",
+    'app.js': `require('plain'); require('hooks'); new Function('require', ${JSON.stringify(hook)})(require);`,
   });
   const { stderr } = await learn(cwd);
   assert.match(stderr, /REVIEW: hooks gets loader/);
   assert.match(stderr, /Not granted: code with no owner needs loader/);
   assert.equal(learned(cwd).hooks.loader, true);
-  assert.doesNotMatch(policyText(cwd), /unowned/);
+  assert.doesNotMatch(policyText(cwd), /unowned|plain/);
 });
 
 test('passes to a package that does not inherit is a mistake in the file', async () => {

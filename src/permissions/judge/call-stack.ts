@@ -12,6 +12,7 @@ import {
   readsClockForNode,
 } from './exemptions.js';
 import { attempt, sep } from '../../host/paths.js';
+import { assignedNameAt } from './node-source.js';
 import { type Principal, type Principals, trusted } from './principals.js';
 
 // This `Error` belongs to the sealed realm, so the program can neither see nor change these settings.
@@ -51,6 +52,11 @@ function captureNatively(limit: number): Frame[] {
     getFunctionName: () => null,
     getPosition: () => undefined,
   }));
+}
+
+function functionNameIn(script: string, site: Frame): string | undefined {
+  const position = script.startsWith(NODE_LOADER) ? site.getPosition() : undefined;
+  return site.getFunctionName() ?? (position === undefined ? undefined : assignedNameAt(script, position));
 }
 
 let searches = 0;
@@ -147,7 +153,7 @@ export class CallStack {
       if (script === undefined) return visit(this.principals.unowned());
       const kind = kindOf(script);
       if (kind === 'program') return visit(this.principals.ofScript(script));
-      return kind === 'node' ? visit(`${script} ${site.getFunctionName()}`) : undefined;
+      return kind === 'node' ? visit(`${script} ${functionNameIn(script, site)}`) : undefined;
     });
   }
 

@@ -17,6 +17,25 @@ function readSources(): Record<string, unknown> {
   return table;
 }
 
+function sourceOf(script: string): unknown {
+  if (!sources.has(script)) sources.set(script, (lastTable?.deref() ?? readSources())[script.slice('node:'.length)]);
+  return sources.get(script);
+}
+
+const assignedNames = new Map<string, string | undefined>();
+
+/** From Node 22 on, a function written as `Module.prototype.load = function` has no name in a stack. This finds it. */
+export function assignedNameAt(script: string, position: number): string | undefined {
+  const key = `${script} ${position}`;
+  if (assignedNames.has(key)) return assignedNames.get(key);
+  const source = sourceOf(script);
+  // Only the end of a top-level function has a brace at the start of a line.
+  const statement = typeof source === 'string' ? source.slice(source.lastIndexOf('\n}', position) + 1, position) : '';
+  const name = /^(\S+) = function\b/m.exec(statement)?.[1];
+  assignedNames.set(key, name);
+  return name;
+}
+
 export interface SourceLine {
   whole: string;
   /** From the position on. For a call, that is the name of the function. */
@@ -25,8 +44,7 @@ export interface SourceLine {
 
 /** The line at an offset of a script such as `node:fs`. Undefined where Node does not show its source. */
 export function lineOfNode(script: string, position: number): SourceLine | undefined {
-  if (!sources.has(script)) sources.set(script, (lastTable?.deref() ?? readSources())[script.slice('node:'.length)]);
-  const source = sources.get(script);
+  const source = sourceOf(script);
   if (typeof source !== 'string') return undefined;
   const end = source.indexOf('\n', position);
   return { whole: source.slice(source.lastIndexOf('\n', position) + 1, end), rest: source.slice(position, end) };

@@ -15,6 +15,7 @@ import { readPolicyText, updatePolicyFile } from '../permissions/learn/policy-fi
 import type { LearnRequest } from '../permissions/learn/recorder.js';
 import { type Summary, summarize } from '../permissions/learn/summarize.js';
 import { standardFolders } from '../permissions/places.js';
+import { watchWhileLearning } from '../permissions/sandbox/learning.js';
 import { STOP_SIGNALS, exitCodeFor, forwardSignals } from './child.js';
 import { parseRunFlags } from './run-flags.js';
 
@@ -91,7 +92,8 @@ export async function main(args: string[]): Promise<number> {
   try {
     // A mistake in the file, or a folder that cannot be written, should show before the run and not after it.
     await updatePolicyFile(file, (text) => text);
-    const code = await runToEnd(isScript ? [process.execPath, ...nodeFlags, '--', ...rest] : rest, {
+    const command = isScript ? [process.execPath, ...nodeFlags, '--', ...rest] : rest;
+    const code = await watchWhileLearning(command, request, runToEnd, {
       ...process.env,
       ...env,
       STANCHION_CONFIG: file,

@@ -48,8 +48,8 @@ function observationsOf(found: Finding[], program: Program): Observation[] {
 export async function watchWhileLearning(
   command: string[],
   request: LearnRequest,
-  env: NodeJS.ProcessEnv,
   run: (command: string[], env: NodeJS.ProcessEnv) => Promise<number>,
+  env: NodeJS.ProcessEnv,
 ): Promise<number> {
   const scriptAt = command.indexOf('--') + 1;
   if (!request.app || command[0] !== process.execPath || scriptAt === 0 || landlockVersion() === 0)

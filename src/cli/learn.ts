@@ -17,6 +17,7 @@ import type { LearnRequest } from '../permissions/learn/recorder.js';
 import { POWERS } from '../permissions/learn/review.js';
 import { type Summary, summarize } from '../permissions/learn/summarize.js';
 import { standardFolders } from '../permissions/places.js';
+import { watchWhileLearning } from '../permissions/sandbox/learning.js';
 import { STOP_SIGNALS, exitCodeFor, forwardSignals } from './child.js';
 import { learnFromLogs } from './learn-from-log.js';
 import { say, sayNotices } from './notices.js';
@@ -103,7 +104,8 @@ export async function main(args: string[]): Promise<number> {
   try {
     // A mistake in the file, or a folder that cannot be written, should show before the run and not after it.
     await updatePolicyFile(file, (text) => text);
-    const code = await runToEnd(isScript ? [process.execPath, ...nodeFlags, '--', ...rest] : rest, {
+    const command = isScript ? [process.execPath, ...nodeFlags, '--', ...rest] : rest;
+    const code = await watchWhileLearning(command, request, runToEnd, {
       ...process.env,
       ...env,
       STANCHION_CONFIG: file,

@@ -80,27 +80,31 @@ const ATTACKS = [
     kept: 0.9,
   },
   {
-    name: '50 stalls a second where honest calls take 20 ms',
+    name: '50 stalls a second where honest calls take 20 ms, on connections that were open before',
+    // The attack asks for more than the loop has, so the system's queue of new connections never empties.
+    isConnectedFirst: true,
     honest: '/work/20',
     attack: steadily((count) => `/work/${1e9 + count}`),
   },
 ];
 
 /** The same server is measured before the attack, and then during it. */
-async function measureRound({ config, honest, attack, settled }) {
+async function measureRound({ config, honest, attack, settled, isConnectedFirst }) {
   const seconds = options.seconds ?? 5;
   const server = await startService(config);
   try {
     const loads = [await honestLoad(server, honest, 3), await honestLoad(server, honest, seconds)];
     const stopping = new AbortController();
-    const attacking = attack(server, stopping.signal);
-    loads.push((await Promise.all([honestLoad(server, honest, SETTLING_SECONDS), settled?.(server)]))[0]);
-    loads.push(await honestLoad(server, honest, seconds));
+    const attacking = sleep(isConnectedFirst ? 500 : 0).then(() => attack(server, stopping.signal));
+    const settling = isConnectedFirst ? SETTLING_SECONDS + seconds : SETTLING_SECONDS;
+    loads.push((await Promise.all([honestLoad(server, honest, settling), settled?.(server)]))[0]);
+    if (!isConnectedFirst) loads.push(await honestLoad(server, honest, seconds));
     stopping.abort();
     await server.stop();
     await attacking;
     const total = (field) => sum(loads.map((load) => load[field]));
-    return { kept: loads[3].rate / loads[1].rate, p99: loads[3].p99, served: total('served'), failed: total('failed') };
+    const { rate, p99 } = loads.at(-1);
+    return { kept: rate / loads[1].rate, p99, served: total('served'), failed: total('failed') };
   } finally {
     await server.stop();
   }
@@ -120,7 +124,7 @@ export async function measureSustained() {
       attack.name,
       result,
       target,
-      kept >= (attack.kept ?? 0) && p99 < (attack.p99 ?? Infinity) && failed === 0,
+      kept > (attack.kept ?? 0) && p99 < (attack.p99 ?? Infinity) && failed === 0,
     );
   }
 }

@@ -1,5 +1,5 @@
 // Slows a client that asks again as soon as it has been turned away. A refusal costs nearly as much as a plain request,
-// so after the first few each is held until the end of a round.
+// so after the first few each is held for most of a round.
 import { runUnder } from './owner.js';
 
 /** A client gets this many refusals at once, and earns one back each round. */
@@ -7,12 +7,16 @@ const PROMPT_REFUSALS = 10;
 const ROUND_MS = 1000;
 const MAX_WAITING = 1024;
 
+/** Multiples of this fall evenly between whole numbers. */
+const GOLDEN_RATIO = 0.618_034;
+
 const { setTimeout } = globalThis;
 const soon = Promise.prototype.then.bind(Promise.resolve());
 
 export class Pacer {
   readonly #spent = new Map<unknown, number>();
-  readonly #waiting: (() => void)[] = [];
+  #waiting = 0;
+  #held = 0;
   #isInRound = false;
 
   /** Counts a refusal, and says whether it is to be held. It touches no timer, so an interrupt may call it. */
@@ -23,11 +27,14 @@ export class Pacer {
     return spent > PROMPT_REFUSALS;
   }
 
-  /** Calls `send` at the end of this round, or at once if too many are waiting. */
+  /** Calls `send` within a round, or at once if too many are waiting. */
   hold(send: () => void): void {
-    if (this.#waiting.length >= MAX_WAITING) return send();
-    this.#waiting.push(send);
-    this.#beginRound();
+    if (this.#waiting >= MAX_WAITING) return send();
+    this.#waiting++;
+    // Clients that were released together would come back together, and the loop would serve nobody else meanwhile.
+    const ms = ROUND_MS * (1 - ((this.#held++ * GOLDEN_RATIO) % 1) / 4);
+    const release = (): void => (this.#waiting--, send());
+    (runUnder(null, setTimeout, undefined, [release, Math.round(ms)]) as NodeJS.Timeout).unref();
   }
 
   #beginRound(): void {
@@ -43,6 +50,5 @@ export class Pacer {
       else this.#spent.delete(client);
     }
     if (this.#spent.size > 0) this.#beginRound();
-    for (const send of this.#waiting.splice(0)) send();
   }
 }

@@ -91,6 +91,16 @@ test('a bomb is told from a leak in a heap that is smaller than the young genera
   await assertRecovered(server);
 });
 
+test('catch and finally run, though the code has been in one built-in since before memory ran short', async (t) => {
+  const routes = `'/bomb': (req, res) => {
+    const steps = [];
+    try { Array.from({ length: 400 }, () => Array(MB / 8).fill(0)); } catch (error) { steps.push(error.code === 'ERR_STANCHION_MEMORY'); } finally { res.end(steps + ' finally'); }
+  }`;
+  const config = { memory: { request: '50MB' }, timeouts: { hotSpots: false } };
+  const server = await serveRoutes(t, routes, { flags: FLAGS.slice(3), config });
+  for (let round = 0; round < 12; round++) assert.equal(await textOf(server, '/bomb'), 'true finally');
+});
+
 test('an endless upload that is gathered is cut off', async (t) => {
   const server = await serveRoutes(
     t,

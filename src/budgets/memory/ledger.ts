@@ -108,6 +108,9 @@ let followedBytes = 0;
 /** V8 likes to collect between two callbacks. What that brings to light goes to the next code that is sampled. */
 let unclaimed = 0;
 
+/** The resident size that the chunks and Buffers seen since the last sample would make, if all were kept. */
+export const residentAtMost = (): number => gauge[Gauge.Resident] + followedBytes;
+
 export function openAccounts(): Account[] {
   for (const account of accounts.values()) if (account.isClosed) account.close();
   return [...accounts.values()];

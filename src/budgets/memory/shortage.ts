@@ -13,6 +13,7 @@ import {
   followBuffer,
   noteChunk,
   openAccounts,
+  residentAtMost,
   residentGrowthOf,
   runningAccount,
   takeSample,
@@ -222,8 +223,9 @@ export function noteBuffer(buffer: ArrayBufferView): void {
 /** Call it with a sample of the chunks that streams deliver. */
 export function noteDelivered(stream: Stream, chunk: unknown, bytes: number): void {
   const account = noteChunk(stream, chunk, bytes);
-  // The process may have room to spare, so that nothing else asks for a review.
-  if (account && account.buffers.size * bytes > requestLimit / 2) {
+  if (!account) return;
+  // Nothing else may ask for a review: the process may have room to spare, or the watchdog's thread no core to run on.
+  if (account.buffers.size * bytes > requestLimit / 2 || residentAtMost() > gauge[Gauge.ResidentAlarm]) {
     const shortage = check(account, 0);
     if (shortage) stop(account, shortage, false);
   }

@@ -90,7 +90,7 @@ export function lengthOfStoppable(stall: Stall, stack: Stack): number {
   if (stack.ownFile === STOPPABLE_FILE) return Math.min(stall.presentFor(top), stall.uncheckedFor) / Wait.Stuck;
   if (isWasm(top)) return stall.recurringFor(top) / Wait.Unchecked;
   // The engine strike has been tried, and has not landed.
-  return stall.stuckFor / Wait.Unreachable;
+  return Math.min(stall.stuckFor, stall.uncheckedFor) / Wait.Unreachable;
 }
 
 /** For the engine strike. */

@@ -27,6 +27,7 @@ import { countStrike } from './strikes.js';
 import { noteThrown } from '../../requests/unwinding/watch.js';
 
 const TICK_QUEUE = 'node:internal/process/task_queues';
+const AIMS_BEFORE_TERMINATION = 3;
 const STACK_DEPTH = 100;
 /** Only callbacks this long are worth learning from, and only their innermost frames. */
 const LEAST_SIGHTED_MS = 1;
@@ -226,10 +227,13 @@ export function createReviewer(limits: Limits): Review {
     const stack = sampled(stall, depth);
     const { limit } = stall;
     if (stall.isAwaitingCheckpoints) return Verdict.CarryOn;
-    if (native.isInStoppableCall() && isLongEnough(stall, stack, culprits.lengthOfStoppable(stall, stack))) {
+    const mayAim = isLongEnough(stall, stack, culprits.lengthOfUnchecked(stall, stack));
+    // A termination skips `catch` and `finally`. Memory's samples begin before its alarm, and can make it due at once.
+    const mayTerminate = native.isInStoppableCall() && (!mayAim || stall.aims >= AIMS_BEFORE_TERMINATION);
+    if (mayTerminate && isLongEnough(stall, stack, culprits.lengthOfStoppable(stall, stack)))
       return strike(limit, stack);
-    }
-    if (isLongEnough(stall, stack, culprits.lengthOfUnchecked(stall, stack))) {
+    if (mayAim) {
+      stall.aims++;
       aim = { limit, stack };
       overflows.prepare();
       return Verdict.Strike;

@@ -34,6 +34,8 @@ export class Stall {
   /** The calls that have been found innermost, with or without others in between. */
   readonly #recurring = new Map<string, Tally>();
   #stuck: (Tally & { site: string }) | undefined;
+  /** How often the engine strike has been tried. */
+  aims = 0;
   /** Those of the latest sample. */
   frames: Frame[] = [];
   #beforeAlarm: Map<string, number> | undefined;

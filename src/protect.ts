@@ -19,8 +19,8 @@ import { installUnwinding } from './requests/unwinding/install.js';
 /** Under pnpm, finding the links to installed packages takes long, so that is done only if a budget names one. */
 function identifyPackages({ root, config }: Settings): void {
   setProject(root);
-  onModuleSource((source, { filename, scriptName }) => {
-    if (filename && (config.timeouts?.packages || !isInstalled(filename))) noteModule(filename, scriptName);
+  onModuleSource((source, { filename }) => {
+    if (filename && (config.timeouts?.packages || !isInstalled(filename))) noteModule(filename);
     return source;
   });
 }

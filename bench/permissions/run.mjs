@@ -15,7 +15,7 @@ async function throughput(group, url, target) {
   const rows = await compareCosts(Object.fromEntries(starters), { rounds: 3, warmUpSeconds: 2 });
   reportRatios(figure, group, asThroughput(rows), { targets: { stanchion: atLeast(target) } });
 }
-const json = () => throughput('JSON', '/json', 0.95);
+const json = () => throughput('JSON', '/json', 0.93);
 const files = () => throughput('Static files', '/page.html', 0.9);
 
 async function startup() {

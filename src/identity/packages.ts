@@ -1,4 +1,5 @@
 // Which package a file belongs to, for every feature. package-folders.ts holds the rules.
+import { pathToFileURL } from 'node:url';
 import { attempt, isAbsolute, realPath } from '../host/paths.js';
 import { type InstalledPackage, PackageFolders, installedName, manifestFolder } from './package-folders.js';
 
@@ -32,10 +33,10 @@ export function findPackageOf(file: string): InstalledPackage | undefined {
 export const packageOfFile = (file: string): string | undefined => findPackageOf(file)?.name ?? installedName(file);
 
 /** Call it as a module loads, so that `packageOfScript` knows the answer. */
-export function noteModule(file: string, scriptName: string): void {
+export function noteModule(file: string): void {
   const name = packageOfFile(file);
   if (name !== undefined && name !== installedName(file))
-    linkedNames.set(folderOf(file), name).set(folderOf(scriptName), name);
+    linkedNames.set(folderOf(file), name).set(folderOf(pathToFileURL(file).href), name);
 }
 
 /** The package of a script on the stack, or of a `file:line`. It reads no file, so it is safe in the midst of a stall. */

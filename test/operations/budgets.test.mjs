@@ -109,3 +109,22 @@ test('a route or package can have a budget when the default is off', (t) =>
 
 test('--timeout off turns them all off', (t) =>
   outcomes(t, { routes: { '/search': '30ms' } }, { 'GET /search?ms=100': 'finished' }, ['--timeout', 'off']));
+
+test("a workspace's package has its budget and its name in the log, as CommonJS and as an ES module", async (t) => {
+  const workspace = {
+    'packages/one/index.js': `module.exports = ${BURN};`,
+    'packages/two/index.mjs': `export default ${BURN};`,
+    'node_modules/linked': { linkTo: '../packages/one' },
+    'node_modules/imported': { linkTo: '../packages/two' },
+    'app.cjs': `const workers = { '/linked': require('linked'), '/imported': require('imported/index.mjs').default };
+      const server = require('http').createServer((request) => workers[request.url](Infinity));
+      server.listen(0, '127.0.0.1', () => console.log('port', server.address().port));`,
+  };
+  const timeouts = { packages: { linked: '30ms', imported: '40ms' } };
+  const server = await serve(t, { timeouts }, { files: workspace });
+  for (const url of ['/linked', '/imported']) assert.equal((await server.get(url)).status, 503);
+  assert.deepEqual(
+    server.events('timeout').map((event) => `${event.package} ${event.budgetMs}`),
+    ['linked 30', 'imported 40'],
+  );
+});

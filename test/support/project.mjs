@@ -9,7 +9,7 @@ const folders = [];
 process.on('exit', () => folders.forEach((folder) => fs.rmSync(folder, { recursive: true, force: true })));
 
 /**
- * Writes a throwaway project in which 'stanchion' resolves. Objects are written as JSON.
+ * Writes a throwaway project in which 'stanchion' resolves. Objects are written as JSON, and `{ linkTo }` as a link.
  * `packages` is a folder whose node_modules are linked in as well.
  */
 export function project(files = {}, { packages } = {}) {
@@ -24,7 +24,8 @@ export function project(files = {}, { packages } = {}) {
   for (const [name, content] of Object.entries(files)) {
     const file = path.join(folder, name);
     fs.mkdirSync(path.dirname(file), { recursive: true });
-    fs.writeFileSync(file, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
+    if (content.linkTo) fs.symlinkSync(content.linkTo, file);
+    else fs.writeFileSync(file, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
   }
   return folder;
 }

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { attempt, entriesOf, isInside } from '../../host/paths.js';
-import { allDependencies } from '../../identity/dependency-graph.js';
+import { allDependencies, findPackage } from '../../identity/dependency-graph.js';
 import { listInstalledCopies } from '../../identity/installed-copies.js';
 import type { Observation } from './recorder.js';
 
@@ -41,7 +41,7 @@ export class InstalledPackages {
 
   /** Whether a grant of the project's node_modules covers the package: no copy is only linked to, or lies above. */
   liesInProject(name: string): boolean {
-    return this.#foldersOf(name).every((folder) => isInside(folder, path.join(this.root, 'node_modules')));
+    return [...this.#foldersOf(name), findPackage(name, this.root) ?? []].flat().every((folder) => isInside(folder, path.join(this.root, 'node_modules')));
   }
 
   dependsOn(name: string, other: string): boolean {

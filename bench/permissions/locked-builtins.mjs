@@ -3,15 +3,16 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { cli } from '../../test/support/child.mjs';
 import { project } from '../../test/support/project.mjs';
 
+// With the compiler on this thread, a busy machine cannot keep a loop from being optimized.
+const ARGS = ['--single-threaded', '--require', 'stanchion/register', 'app.js'];
 const workloads = fs.readFileSync(path.join(import.meta.dirname, 'builtin-workloads.cjs'));
 const least = { open: {}, locked: {} };
 for (let round = 0; round < Number(process.argv[2] ?? 5); round++) {
   for (const [builtins, best] of Object.entries(least)) {
     const cwd = project({ 'app.js': workloads, 'stanchion.json': { permissions: { builtins } } });
-    const { isLocked, times } = JSON.parse(execFileSync(process.execPath, [cli, 'run', 'app.js'], { cwd }));
+    const { isLocked, times } = JSON.parse(execFileSync(process.execPath, ARGS, { cwd }));
     if (isLocked !== (builtins === 'locked')) throw new Error(`The built-ins were not ${builtins}.`);
     for (const [name, time] of Object.entries(times)) best[name] = Math.min(best[name] ?? Infinity, time);
   }

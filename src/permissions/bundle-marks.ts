@@ -43,13 +43,14 @@ function isMinified(source: string): boolean {
   const code = source.replace(/^\/\/# sourceMappingURL=.*/m, '');
   const long = code.split('\n').filter((line) => line.length > Math.min(LONG_LINE, code.length / 2) && line.length > 150);
   const length = long.reduce((sum, line) => sum + line.length, 0);
-  if (length < code.length / 2) return false;
+  // Licences and templates keep their line breaks.
+  if (length < Math.min(code.length * 0.7, LARGE / 5)) return false;
   const text = long.join('\n');
-  const functions = text.match(MANGLED_FUNCTION)?.length ?? 0;
-  // A minifier leaves no space around `=`, and shortens declared names too.
-  const declared = text.match(/\b(?:var|let|const) [\w$]+=/g) ?? [];
-  const short = declared.filter((each) => each.length - each.indexOf(' ') <= 5).length;
-  return functions > 0 && short > declared.length * 0.75;
+  const count = (pattern: RegExp): number => text.match(pattern)?.length ?? 0;
+  // A minifier leaves out the spaces that a person would type. The few that remain are in strings.
+  const isTight = count(/ = | => |\) \{/g) <= count(/\w=\w|\)\{|=>/g) / 10;
+  const hasShortNames = count(/\b(var|let|const) [\w$]{1,3}=/g) > count(/\b(var|let|const) [\w$]+=/g) * 0.75;
+  return isTight && hasShortNames && count(MANGLED_FUNCTION) > 0;
 }
 
 function hasRenamedDeclaration(source: string): boolean {

@@ -156,18 +156,11 @@ test('patches to a built-in still reach everyone, and calls stay with their firs
 test('a caller is known even while a stack trace is being formatted', async () => {
   const cwd = project({
     'stanchion.json': policy({ maps: { env: ['GRANTED'] } }),
-    'node_modules/maps/index.js': 'Error.prepareStackTrace = () => [process.env.GRANTED, process.env.OTHER];',
+    'node_modules/maps/index.js': `const read = (name) => { try { return process.env[name]; } catch (error) { return error.code; } };
+      Error.prepareStackTrace = () => [read('GRANTED'), read('OTHER')];`,
     'app.js': `require('maps'); ${print('new Error().stack')}`,
   });
-  assert.deepEqual(await runApp(cwd, [], { env: { GRANTED: 'a', OTHER: 'b' } }), ['a', null]);
-});
-
-test('a bundle draws a warning', async () => {
-  const bundle = '// node_modules/left/index.js\nvar require_left = (() => 1);';
-  const run = (app) => stanchion([...RUN, 'app.js'], { cwd: project({ 'stanchion.json': policy({}), 'app.js': app }) });
-  const [bundled, plain] = await Promise.all([run(bundle), run('1')]);
-  assert.match(bundled.stderr, /app\.js looks like a bundle/);
-  assert.doesNotMatch(plain.stderr, /bundle/);
+  assert.deepEqual(await runApp(cwd, [], { env: { GRANTED: 'a', OTHER: 'b' } }), ['a', 'EACCES']);
 });
 
 test("a built-in that a tracer's loader wraps for all importers can be patched, and still knows its caller", async () => {

@@ -14,7 +14,7 @@ export type OnAssignment = (member: string, setter: AnyFunction) => void;
 export const memberName = (owner: string, key: PropertyKey): string =>
   typeof key === 'symbol' ? `${owner}[${key.description}]` : `${owner}.${String(key).slice(0, 100)}`;
 
-/** `targets` and their methods, with their names. A method's other owners include any class that is left open. */
+/** `targets` and their methods, with their names. */
 export function withMethods(targets: Map<object, string>): Map<object, string> {
   const all = new Map(targets);
   for (const [target, name] of targets) {
@@ -26,6 +26,14 @@ export function withMethods(targets: Map<object, string>): Map<object, string> {
     }
   }
   return all;
+}
+
+/**
+ * Redefining a member turns some objects into hash tables, from which V8 inlines nothing. Sealing one in that state also
+ * slows down the elements of all that inherit from it. A `for...in` loop has V8 undo that along the prototype chain.
+ */
+function restoreFastLayout(target: object): void {
+  for (const _ in Object.create(target)) break;
 }
 
 /** Makes each member of `targets` tell of assignments to any of `builtins`. */
@@ -56,6 +64,7 @@ export function guardMembers(
       const { value, writable, configurable } = getOwnPropertyDescriptor(target, key)!;
       if (writable && configurable && !staysData(name, key)) guardMember(target, key, value);
     }
+    restoreFastLayout(target);
   }
 }
 

@@ -14,7 +14,7 @@ const MARKS = new RegExp(
     /\bexports\.ids ?= ?\[[^\]]{0,200}\][;,]\s*exports\.modules ?=|export const (__webpack_(esm_)?)?modules(__)? ?= ?\{\s*(\/\*+\/ )?("\.|\d+[:(])/,
     // esbuild, Bun and Rolldown
     /^\/\/(#region)? (\.\.\/)*([\w.@-]+\/)*node_modules\/\S+\.[cm]?[jt]s(on)?\r?$/,
-    /\(\([\w$]+ ?= ?\{ ?exports: ?\{\} ?\}\)\.exports, ?[\w$]+\)/,
+    /\(\([\w$]+ ?= ?\{ ?exports: ?\{\} ?\}\)\.exports, ?[\w$]+[,)]/,
     // Rollup and Vite
     /^function (getDefaultExportFromCjs|getAugmentedNamespace|commonjsRequire) ?\(|^var (hasRequired\w+;|commonjsGlobal = )/,
     /^var [\w$]+ = \{exports: \{\}\};|\/\*#__PURE__\*\/Object\.freeze\(\{\s*__proto__: null/,
@@ -37,6 +37,9 @@ const LONG_LINE = 500;
 /** No one module of an app is this large once it is minified. */
 const LARGE = 50_000;
 const LARGEST_MAP = 64 << 20;
+
+/** A bundler puts a digest in the name of each chunk. */
+const isChunk = (name: string): boolean => /-(?=[\w-]{0,7}[A-Z])[\w-]{8}\.[cm]?js$/.test(name);
 
 /** Long lines of data, such as a table or an inlined source map, do not count. */
 function isMinified(source: string): boolean {
@@ -71,13 +74,13 @@ function mappedSources(source: string, file: string): string[] | undefined {
   return Array.isArray(sources) && sources.length > 0 ? sources.map(String) : undefined;
 }
 
-/** Whether `file` lies in the output folder of a project whose scripts run a bundler. */
+/** Whether `file` is named as output is, in a project that uses Rollup or runs another bundler. */
 function isBuiltByBundler(file: string): boolean {
   for (const folder of upFrom(dirname(file))) {
-    const manifest = readJson(join(folder, 'package.json')) as { scripts?: object } | undefined;
+    const manifest = readJson(join(folder, 'package.json')) as { scripts?: object; devDependencies?: object } | undefined;
     if (!manifest) continue;
-    const isOutput = /^[/\\](dist|build|out|\.output|bundle)\b/.test(file.slice(folder.length));
-    return isOutput && BUNDLER.test(JSON.stringify(manifest.scripts ?? {}));
+    const isOutput = /^[/\\](dist|build|out|\.output)\b|\bbundle\b/.test(file.slice(folder.length));
+    return isOutput && (BUNDLER.test(JSON.stringify(manifest.scripts ?? {})) || 'rollup' in Object(manifest.devDependencies));
   }
   return false;
 }
@@ -88,17 +91,17 @@ export function isBundle(source: string, file: string, isEntry: boolean): boolea
   if (MARKS.test(source) || hasRenamedDeclaration(source)) return true;
   const minified = isMinified(source);
   if (minified && MODULE_RECORD.test(source)) return true;
-  if (!minified && !isEntry) return false;
+  if (!minified && !isEntry && !isChunk(file)) return false;
 
   // ES modules can be joined with no trace of the bundler, so what follows is circumstantial.
   const sources = mappedSources(source, file);
   if (sources?.some((name) => name.includes('node_modules/'))) return true;
   if (sources?.length === 1) return false;
   const imports = [...source.matchAll(IMPORT)].map(([, specifier]) => specifier!);
-  if (!minified) return imports.every((specifier) => isBuiltin(specifier)) && isBuiltByBundler(file);
-  if (imports.length === 0) return isEntry;
+  if (!minified) {
+    const standsAlone = imports.every((specifier) => isBuiltin(specifier) || isChunk(specifier));
+    return (standsAlone || isChunk(file)) && isBuiltByBundler(file);
+  }
   const local = imports.filter((specifier) => specifier.startsWith('.'));
-  // A bundler puts a digest in the name of each chunk.
-  const isChunk = (name: string): boolean => /-(?=[\w-]{0,7}[A-Z\d])[\w-]{8}\.[cm]?js$/.test(name);
-  return source.length > LARGE || isChunk(file) || (isEntry && local.every(isChunk));
+  return isChunk(file) || (isEntry && local.every(isChunk)) || (imports.length > 0 && source.length > LARGE);
 }

@@ -53,6 +53,7 @@ const BUSY = {
   'public/a.txt': '',
   'late/b.txt': '',
   'node_modules/files/index.js': "module.exports = (file) => require('fs').readFileSync(file);",
+  'node_modules/copier/index.js': 'module.exports = { ...process.env };',
   'node_modules/site/package.json': { dependencies: { files: '*' } },
   'node_modules/site/index.js': `const fs = require('fs'), net = require('net'), { HOME, TMPDIR } = process.env;
     const id = () => require('crypto').randomBytes(6).toString('hex') + 1;
@@ -67,7 +68,7 @@ const BUSY = {
       replace(HOME + '/.config/site.json.tmp' + id(), HOME + '/.config/site.json');
       net.connect(port, '127.0.0.1').on('connect', () => process.exit(console.log(1)));
     };`,
-  'app.js': `const server = require('net').createServer().listen(0, '127.0.0.1', () =>
+  'app.js': `require('copier'); const server = require('net').createServer().listen(0, '127.0.0.1', () =>
     require('site')(require('fs').mkdtempSync(process.env.TMPDIR + '/app'), server.address().port));`,
 };
 

@@ -39,8 +39,8 @@ export const parseServer = {
     const send = clientFor(port, HEADERS);
     assert.ok((await send('POST', '/parse/login', { username: mark, password: 'dummy-password' })).sessionToken);
     assert.deepEqual(await send('POST', '/parse/functions/count', { text: mark }), { result: 1 });
-    const query = `{ notes(where: { text: { equalTo: "${mark}" } }) { edges { node { file { url } } } } }`;
+    const query = `{ notes(where: { text: { equalTo: "${mark}" } }) { edges { node { file { name } } } } }`;
     const { data } = await send('POST', '/graphql', { query }, asMaster);
-    assert.equal(`${await send('GET', new URL(data.notes.edges[0].node.file.url).pathname)}`, mark);
+    assert.equal(`${await send('GET', `/parse/files/notes/${data.notes.edges[0].node.file.name}`)}`, mark);
   },
 };

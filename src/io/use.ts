@@ -35,7 +35,7 @@ export interface Use {
   permission: Permission;
   kind: UseKind;
   resource: string;
-  /** A fact about the system that only Deno's flags close. In a policy it takes a `deny` that names it. */
+  /** A fact about the system that Deno's flags close, and a policy leaves open. */
   needsNoGrant?: true;
 }
 

@@ -1,6 +1,7 @@
 // Reads Deno's permission flags from the command line. judge/flag-rules.ts applies them.
 import path from 'node:path';
 import { type GrantTable, type Grants, PATH_PERMISSIONS, entryProblem } from '../config/sections/permissions.js';
+import { addressBits, parseAddressRule } from '../io/address.js';
 import { FLAG_PERMISSIONS, type Permission } from '../io/use.js';
 import { usageError } from '../kernel/user-error.js';
 import { covers } from './entry-coverage.js';
@@ -40,7 +41,7 @@ export function permissionFlagsIn(flag: string, list: string | undefined): Permi
   return names.map((name, index) => [name, index === names.length - 1 ? list : undefined]);
 }
 
-/** As in Deno, commas separate entries, and a doubled comma stands for one in a path. */
+/** Commas separate entries, and a doubled comma stands for one in a path. */
 export function splitList(list: string): string[] {
   return list
     .replaceAll(',,', '\0')
@@ -78,14 +79,25 @@ const onlyListed = (entries: (string | true)[] = []): string[] => entries.filter
 const tableOf = (entries: Entries): GrantTable =>
   Object.fromEntries([...entries].map(([permission, all]) => [permission, all.includes(true) || all]));
 
+/** What is left of a narrower `net` entry. Deno checks each connection's address again, against the denials alone. */
+function exceptionsToAddress(wide: string | true, entry: string): string[] {
+  const rule = parseAddressRule(entry);
+  const denied = wide === true ? '*' : parseAddressRule(wide)?.host;
+  if (!rule || !denied || entry.startsWith('unix:') || rule.scope !== 'any') return [entry];
+  if (denied === '*' || addressBits(denied) !== undefined) return [`listen:${entry}`];
+  // A denial of localhost takes in its addresses, so the exception has to.
+  const port = rule.port === undefined ? '' : `:${rule.port}`;
+  return rule.host === 'localhost' ? [entry, `127.0.0.1${port}`, `[::1]${port}`] : [entry];
+}
+
 /** The narrower entry wins. Where neither lies within the other, or they are the same, the denial does. */
 function denialsOf(allowed: Entries, denied: Entries): Grants[] {
   return [...denied].flatMap(([permission, entries]) =>
     entries.map((wide) => ({
       deny: { [permission]: wide === true || [wide] },
-      [permission]: onlyListed(allowed.get(permission)).filter(
-        (entry) => covers(permission, wide, entry) && !covers(permission, entry, wide),
-      ),
+      [permission]: onlyListed(allowed.get(permission))
+        .filter((entry) => covers(permission, wide, entry) && !covers(permission, entry, wide))
+        .flatMap((entry) => (permission === 'net' ? exceptionsToAddress(wide, entry) : entry)),
     })),
   );
 }

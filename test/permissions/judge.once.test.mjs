@@ -108,7 +108,9 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
   const matches = (held) => listOf(held).some((entry) => holds(entry, resource));
   const isOnTheWay = (held) =>
     kind === 'metadata' &&
-    [...listOf(held), ...listOf(held, 'write')].some((entry) => entry !== true && within(path.join(root, entry), resource));
+    [...listOf(held), ...listOf(held, 'write')].some(
+      (entry) => entry !== true && within(path.join(root, entry), resource),
+    );
   const isProtected = permission === 'write' && resource.includes('node_modules');
   const isGranted = (held) =>
     isProtected ? listOf(held).includes('node_modules/a') : matches(held) || isOnTheWay(held);
@@ -118,7 +120,10 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
     permission === 'read' &&
     copiesOf(who).some(({ folder }) => within(resource, folder) || (kind === 'metadata' && within(folder, resource)));
   const needsNoGrant =
-    resource === 'NODE_ENV' || isFileOf(actor) || (permission === 'read' && !within(resource, root)) || resource === root;
+    resource === 'NODE_ENV' ||
+    isFileOf(actor) ||
+    (permission === 'read' && !within(resource, root)) ||
+    resource === root;
 
   const end = frames.indexOf('loader');
   const all = end < 0 ? [...frames, 'app'] : frames.slice(0, end);
@@ -227,7 +232,11 @@ test('the Judge gives the verdict of the table, whatever has loaded and whatever
       const users = copies.filter(({ dependencies }) => dependencies.includes(frames.at(-1) ?? actor));
       frames.push(who === 'user' ? (pick(users)?.name ?? 'generated') : who);
     }
-    const others = { app: path.join(root, 'app.js'), generated: 'generated', loader: 'node:internal/modules/cjs/loader' };
+    const others = {
+      app: path.join(root, 'app.js'),
+      generated: 'generated',
+      loader: 'node:internal/modules/cjs/loader',
+    };
     const scriptOf = (who) => others[who] ?? `${pick(copies.filter((copy) => copy.name === who)).folder}/index.js`;
     const { principals, stack } = judge;
     if (dice % 7 === 0) principals.ofScript(`${pick(copies).folder}/index.js`);

@@ -28,7 +28,8 @@ export class FlagRules {
 
   constructor({ closed, listed, denials, ...flags }: ProcessFlags, places: Places) {
     this.#closed = closed;
-    this.#allowsAll = denials.length === 0 && FLAG_PERMISSIONS.every((name) => name === 'hrtime' || flags[name] === true);
+    this.#allowsAll =
+      denials.length === 0 && FLAG_PERMISSIONS.every((name) => name === 'hrtime' || flags[name] === true);
     this.#flags = new GrantSet('flags', flags, places);
     this.#listed = new GrantSet('flags', listed, places);
     this.#denials = [...denials].map((denial) => new GrantSet('flags', denial, places));
@@ -53,9 +54,7 @@ export class FlagRules {
 
   #denies(use: Use): boolean {
     if (this.#programs?.denies(use) && use.kind !== 'anything') return true;
-    if (!this.#flags.denies(use)) return false;
-    // As in Deno, nothing makes an exception for an address that a name has led to.
-    return use.kind === 'resolved' || this.#denials.some((denial) => denial.denies(use) && !namesIt(denial, use));
+    return this.#flags.denies(use) && this.#denials.some((denial) => denial.denies(use) && !namesIt(denial, use));
   }
 
   #allows(use: Use): boolean {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { stanchion } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { policy, runApp } from './support.mjs';
+import { policy, printed, runApp } from './support.mjs';
 
 const TRY_ALL = `const fs = require('fs');
   const attempts = {
@@ -29,7 +29,7 @@ const allowed = (flags, config) =>
   );
 const both = (names) => [names, names];
 
-test('one allow flag closes all eight, and deny beats allow', async () => {
+test('one allow flag closes all eight, and a narrower deny beats it', async () => {
   assert.deepEqual(await allowed(['--allow-read=a,b,,c', '--deny-read=a/key']), both('readA readComma eval'));
   const flags = [
     '--allow-env=APP_*',
@@ -61,10 +61,25 @@ test('a mistaken flag is refused with its remedy', async () => {
     '--allow-net=https://example.com': /Did you mean "example.com:443"/,
     '--allow-sys=hostnam': /Did you mean "hostname"/,
     '--deny-hrtime=x': /takes no list/,
+    '--ignore-read=a': /Use --deny-read/,
   };
   for (const [flag, advice] of Object.entries(mistakes)) {
     const { code, stderr } = await stanchion(['run', flag, 'app.js'], { cwd: project() });
     assert.equal(code, 2);
     assert.match(stderr, advice);
   }
+});
+
+test("beside Node's --permission, a flag that both have is Node's", async () => {
+  const app = `const tried = (attempt) => { try { attempt(); return 'ok'; } catch (error) { return error.code; } };
+    const { readFileSync, writeFileSync } = require('fs');
+    console.log(JSON.stringify([tried(() => readFileSync('data/file')), tried(() => writeFileSync('data/new', '')), process.permission.has('net')]));`;
+  const folder = project({ 'app.js': app, 'data/file': '' });
+  const known = (flag) => process.allowedNodeEnvironmentFlags.has(flag);
+  const ofNode = [known('--permission') ? '--permission' : '--experimental-permission', '--allow-fs-read', '*'];
+  ofNode.push('--allow-addons', ...['--allow-net'].filter(known));
+  const run = async (...flags) => printed(await stanchion(['run', ...flags, ...ofNode, 'app.js'], { cwd: folder }));
+  const [alone, withDenos] = await Promise.all([run(), run('-W')]);
+  assert.deepEqual(alone, ['ok', 'ERR_ACCESS_DENIED', known('--allow-net')]);
+  assert.deepEqual(withDenos, ['EACCES', 'ERR_ACCESS_DENIED', known('--allow-net')]);
 });

@@ -283,3 +283,24 @@ test('the Judge gives the verdict of the table, whatever has loaded and whatever
   assert.ok(Math.min(...decided.slice(1)) >= 10, `each row decides some calls: ${decided.slice(1)}`);
   assert.ok(spared >= 100, `the shortcut spared the stack ${spared} times`);
 });
+
+test('a fact in a policy covers what it always has, and one that needs no grant takes a deny that names it', () => {
+  const refuses = (held, resource, needsNoGrant) => {
+    const judge = createJudge(project(), { policy: { packages: { a: held } } });
+    const use = { permission: 'sys', kind: 'name', resource, needsNoGrant };
+    return judge.refusal(judge.principals.package('a'), use, refuses) !== undefined;
+  };
+  assert.deepEqual([refuses({ sys: ['gid'] }, 'getegid'), refuses({ sys: ['getegid'] }, 'gid')], [false, true]);
+  assert.equal(refuses({ sys: true, deny: { sys: ['username'] } }, 'userInfo'), true);
+  const denying = (sys, fact) => refuses({ deny: { sys } }, fact, true);
+  assert.deepEqual([denying(true, 'umask'), denying(['uid'], 'uid'), denying(['umask'], 'umask')], [false, false, true]);
+});
+
+test("a package in pnpm's store passes on its grants before it has loaded", () => {
+  const store = 'node_modules/.pnpm';
+  const root = project({ [`${store}/@s+f@1.0.0/node_modules/@s/f/package.json`]: { dependencies: { a: '*' } } });
+  const judge = createJudge(root, { policy: { packages: { '@s/f': { env: ['A_B'] } } } });
+  const use = { permission: 'env', kind: 'name', resource: 'A_B' };
+  const reasonFor = (who) => judge.refusal(judge.principals.package(who), use, reasonFor)?.reason;
+  assert.deepEqual(['a', 'b'].map(reasonFor), [undefined, 'no-grant']);
+});

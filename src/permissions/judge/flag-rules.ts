@@ -16,7 +16,6 @@ export interface ProcessFlags extends Grants {
 const KERNEL_FOLDER = /^\/(dev|proc|sys)(?=\/|$)/;
 /** Deno treats these as ordinary files. */
 const HARMLESS = /^\/dev\/(null|u?random|zero)$|^\/proc\/pressure\/|^\/proc\/\d+\/fd\/pipe:/;
-const VARIABLES_FILE = /^\/proc\/.*\/environ$/;
 
 export class FlagRules {
   readonly #closed: boolean;
@@ -73,8 +72,6 @@ function namesIt(grants: GrantSet, use: Use): boolean {
 /** The kernel's files give away far more than files do, so a wide `--allow-read` or `--allow-write` leaves them out. */
 function kernelFolderOf({ permission, resource }: Use): string | undefined {
   if (permission !== 'read' && permission !== 'write') return undefined;
-  const folder = KERNEL_FOLDER.exec(resource)?.[0];
-  if (!folder || HARMLESS.test(resource)) return undefined;
-  // The guard of files asks for every variable before it opens one of the latter.
-  return permission === 'read' && (resource === '/dev/tty' || VARIABLES_FILE.test(resource)) ? undefined : folder;
+  const isHarmless = HARMLESS.test(resource) || (permission === 'read' && resource === '/dev/tty');
+  return isHarmless ? undefined : KERNEL_FOLDER.exec(resource)?.[0];
 }

@@ -36,7 +36,7 @@ export type PermissionFlag = [flag: string, list: string | undefined];
 
 /** The flags that a word stands for, or none if it is not Deno's. In `-RW=data`, the list is the last letter's. */
 export function permissionFlagsIn(flag: string, list: string | undefined): PermissionFlag[] {
-  const names = flag.startsWith('--') ? [flag] : [...flag.slice(1)].map((letter) => SHORT_FLAGS[letter] ?? '');
+  const names = flag.startsWith('--') ? [flag] : [...flag].slice(1).map((letter) => SHORT_FLAGS[letter] ?? '');
   if (!names.every((name) => PERMISSION_FLAGS.includes(name) || Object.hasOwn(UNSUPPORTED, name))) return [];
   return names.map((name, index) => [name, index === names.length - 1 ? list : undefined]);
 }

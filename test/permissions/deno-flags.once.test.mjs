@@ -44,16 +44,30 @@ const TABLE = [
   ['-RWNES --allow-run'],
   ['-RE -S=statfs,getegid,systemMemoryInfo,userInfo -N=127.0.0.0/8 --deny-net=127.0.0.2 -I'],
   ['-R -E --ignore-env=OTHER -S=osRelease,loadavg,networkInterfaces,homedir,getPriority -N=localhost', '', 'listen'],
-  [`-WR=data/public -E=APP_*,NODE_V8_COVERAGE -S=username,uid,gid -N=:${otherPort} --allow-run=true,./bin/other`, 'readLink', 'stat'],
-  ['-A --deny-read=data/public --deny-write --deny-env=APP_KEY_* --deny-sys=username,statfs --deny-run=true', '', 'readLink'],
+  [
+    `-WR=data/public -E=APP_*,NODE_V8_COVERAGE -S=username,uid,gid -N=:${otherPort} --allow-run=true,./bin/other`,
+    'readLink',
+    'stat',
+  ],
+  [
+    '-A --deny-read=data/public --deny-write --deny-env=APP_KEY_* --deny-sys=username,statfs --deny-run=true',
+    '',
+    'readLink',
+  ],
   [
     '--deny-read=data,data/public/key -R=data/public --deny-write -W=data/public --deny-env=APP_* -E=APP_KEY_*,NODE_V8_COVERAGE' +
       ` --deny-sys -S=hostname --deny-run --allow-run=./bin/tool --deny-net=localhost -N=localhost:${port}`,
     'readLink',
   ],
-  ['-R=data --deny-read=data --deny-env -E=APP_NAME -S=cpus,osUptime --deny-sys=cpus --deny-net -N=localhost,127.0.0.1'],
+  [
+    '-R=data --deny-read=data --deny-env -E=APP_NAME -S=cpus,osUptime --deny-sys=cpus --deny-net -N=localhost,127.0.0.1',
+  ],
   [`-A --deny-sys=gid --deny-net=:${otherPort} --deny-hrtime`, 'connectOtherHost egid'],
-  ['-R=/proc/self/status -E --allow-run=true --deny-run=true --allow-hrtime -N=127.0.0.2 --deny-net=127.0.0.0/8', 'runTrue', 'readKernel'],
+  [
+    '-R=/proc/self/status -E --allow-run=true --deny-run=true --allow-hrtime -N=127.0.0.2 --deny-net=127.0.0.0/8',
+    'runTrue',
+    'readKernel',
+  ],
   ['-R -R=data/public --deny-write --deny-write=bin -W', 'writeTop writeInner', 'readTop list stat'],
 ];
 

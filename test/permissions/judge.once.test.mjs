@@ -103,7 +103,9 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
   const isPath = permission === 'read' || permission === 'write';
   const holds = (entry, thing) =>
     entry === true ||
-    (isPath ? within(thing, path.resolve(root, entry)) : entry === thing || (entry === 'A_*' && /^A_/.test(thing)));
+    (isPath
+      ? within(thing, path.resolve(root, entry))
+      : entry === thing || (entry === 'A_*' && thing.startsWith('A_')));
   const listOf = (held, key = permission) => [held?.[key] ?? []].flat();
   const matches = (held) => listOf(held).some((entry) => holds(entry, resource));
   const isOnTheWay = (held) =>
@@ -293,7 +295,10 @@ test('a fact in a policy covers what it always has, and one that needs no grant 
   assert.deepEqual([refuses({ sys: ['gid'] }, 'getegid'), refuses({ sys: ['getegid'] }, 'gid')], [false, true]);
   assert.equal(refuses({ sys: true, deny: { sys: ['username'] } }, 'userInfo'), true);
   const denying = (sys, fact) => refuses({ deny: { sys } }, fact, true);
-  assert.deepEqual([denying(true, 'umask'), denying(['uid'], 'uid'), denying(['umask'], 'umask')], [false, false, true]);
+  assert.deepEqual(
+    [denying(true, 'umask'), denying(['uid'], 'uid'), denying(['umask'], 'umask')],
+    [false, false, true],
+  );
 });
 
 test("a package in pnpm's store passes on its grants before it has loaded", () => {

@@ -101,7 +101,8 @@ export class GrantSet {
 
   denies(use: Use): boolean {
     const matcher = this.#denied.get(use.permission);
-    if (matcher === undefined || (use.needsNoGrant && (matcher === true || !OPEN_FACTS.has(use.resource)))) return false;
+    if (matcher === undefined || (use.needsNoGrant && (matcher === true || !OPEN_FACTS.has(use.resource))))
+      return false;
     return matcher === true || use.kind === 'anything' || matcher.touching(use) !== undefined;
   }
 

@@ -103,12 +103,16 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
   const isPath = permission === 'read' || permission === 'write';
   const holds = (entry, thing) =>
     entry === true ||
-    (isPath ? within(thing, path.resolve(root, entry)) : entry === thing || (entry === 'A_*' && /^A_/.test(thing)));
+    (isPath
+      ? within(thing, path.resolve(root, entry))
+      : entry === thing || (entry === 'A_*' && thing.startsWith('A_')));
   const listOf = (held, key = permission) => [held?.[key] ?? []].flat();
   const matches = (held) => listOf(held).some((entry) => holds(entry, resource));
   const isOnTheWay = (held) =>
     kind === 'metadata' &&
-    [...listOf(held), ...listOf(held, 'write')].some((entry) => entry !== true && within(path.join(root, entry), resource));
+    [...listOf(held), ...listOf(held, 'write')].some(
+      (entry) => entry !== true && within(path.join(root, entry), resource),
+    );
   const isProtected = permission === 'write' && resource.includes('node_modules');
   const isGranted = (held) =>
     isProtected ? listOf(held).includes('node_modules/a') : matches(held) || isOnTheWay(held);
@@ -118,7 +122,10 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
     permission === 'read' &&
     copiesOf(who).some(({ folder }) => within(resource, folder) || (kind === 'metadata' && within(folder, resource)));
   const needsNoGrant =
-    resource === 'NODE_ENV' || isFileOf(actor) || (permission === 'read' && !within(resource, root)) || resource === root;
+    resource === 'NODE_ENV' ||
+    isFileOf(actor) ||
+    (permission === 'read' && !within(resource, root)) ||
+    resource === root;
 
   const end = frames.indexOf('loader');
   const all = end < 0 ? [...frames, 'app'] : frames.slice(0, end);
@@ -227,7 +234,11 @@ test('the Judge gives the verdict of the table, whatever has loaded and whatever
       const users = copies.filter(({ dependencies }) => dependencies.includes(frames.at(-1) ?? actor));
       frames.push(who === 'user' ? (pick(users)?.name ?? 'generated') : who);
     }
-    const others = { app: path.join(root, 'app.js'), generated: 'generated', loader: 'node:internal/modules/cjs/loader' };
+    const others = {
+      app: path.join(root, 'app.js'),
+      generated: 'generated',
+      loader: 'node:internal/modules/cjs/loader',
+    };
     const scriptOf = (who) => others[who] ?? `${pick(copies.filter((copy) => copy.name === who)).folder}/index.js`;
     const { principals, stack } = judge;
     if (dice % 7 === 0) principals.ofScript(`${pick(copies).folder}/index.js`);
@@ -273,4 +284,28 @@ test('the Judge gives the verdict of the table, whatever has loaded and whatever
   assert.equal(rows.length, decided.length - 1);
   assert.ok(Math.min(...decided.slice(1)) >= 10, `each row decides some calls: ${decided.slice(1)}`);
   assert.ok(spared >= 100, `the shortcut spared the stack ${spared} times`);
+});
+
+test('a fact in a policy covers what it always has, and one that needs no grant takes a deny that names it', () => {
+  const refuses = (held, resource, needsNoGrant) => {
+    const judge = createJudge(project(), { policy: { packages: { a: held } } });
+    const use = { permission: 'sys', kind: 'name', resource, needsNoGrant };
+    return judge.refusal(judge.principals.package('a'), use, refuses) !== undefined;
+  };
+  assert.deepEqual([refuses({ sys: ['gid'] }, 'getegid'), refuses({ sys: ['getegid'] }, 'gid')], [false, true]);
+  assert.equal(refuses({ sys: true, deny: { sys: ['username'] } }, 'userInfo'), true);
+  const denying = (sys, fact) => refuses({ deny: { sys } }, fact, true);
+  assert.deepEqual(
+    [denying(true, 'umask'), denying(['uid'], 'uid'), denying(['umask'], 'umask')],
+    [false, false, true],
+  );
+});
+
+test("a package in pnpm's store passes on its grants before it has loaded", () => {
+  const store = 'node_modules/.pnpm';
+  const root = project({ [`${store}/@s+f@1.0.0/node_modules/@s/f/package.json`]: { dependencies: { a: '*' } } });
+  const judge = createJudge(root, { policy: { packages: { '@s/f': { env: ['A_B'] } } } });
+  const use = { permission: 'env', kind: 'name', resource: 'A_B' };
+  const reasonFor = (who) => judge.refusal(judge.principals.package(who), use, reasonFor)?.reason;
+  assert.deepEqual(['a', 'b'].map(reasonFor), [undefined, 'no-grant']);
 });

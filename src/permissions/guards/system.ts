@@ -30,25 +30,28 @@ const PROCESS_FACTS = {
   uid: 'getuid geteuid',
 };
 
-/** The use of a fact that Deno's flags close, and that a policy leaves open unless it denies it by name. */
+/** The use of a fact that Deno's flags close, and that a policy leaves open. */
 export const openFact = (resource: string): Use => ({ permission: 'sys', kind: 'name', resource, needsNoGrant: true });
 
-function guardOpenFact(owner: object, key: string, fact: string): void {
+export function guardOpenFact(owner: object, key: string, ...facts: string[]): void {
   before(owner, key, (checked) => {
-    const error = check(callAt(checked, 'sys'), openFact(fact), checked);
-    if (error) throw error;
+    for (const fact of facts) {
+      const error = check(callAt(checked, 'sys'), openFact(fact), checked);
+      if (error) throw error;
+    }
   });
 }
 
 export function guardProcessFacts(): void {
   for (const [fact, keys] of Object.entries(PROCESS_FACTS)) requires(process, keys, 'sys', fact);
   guardOpenFact(process, 'umask', 'umask');
-  guardOpenFact(process, 'constrainedMemory', 'systemMemoryInfo');
+  for (const key of ['availableMemory', 'constrainedMemory']) guardOpenFact(process, key, 'systemMemoryInfo');
 }
 
 export const guardCertificates = (tls: object): void => guardOpenFact(tls, 'getCACertificates', 'ca');
 
 export function guardOs(os: Record<string, AnyFunction>): void {
+  guardOpenFact(os, 'userInfo', 'uid', 'gid');
   for (const [fact, keys] of Object.entries(SYSTEM_FACTS)) {
     requires(os, keys, 'sys', fact);
     // `${os.hostname}` calls the function too.

@@ -16,7 +16,6 @@ export interface ProcessFlags extends Grants {
 const KERNEL_FOLDER = /^\/(dev|proc|sys)(?=\/|$)/;
 /** Deno treats these as ordinary files. */
 const HARMLESS = /^\/dev\/(null|u?random|zero)$|^\/proc\/pressure\/|^\/proc\/\d+\/fd\/pipe:/;
-const VARIABLES_FILE = /^\/proc\/.*\/environ$/;
 
 export class FlagRules {
   readonly #closed: boolean;
@@ -28,7 +27,8 @@ export class FlagRules {
 
   constructor({ closed, listed, denials, ...flags }: ProcessFlags, places: Places) {
     this.#closed = closed;
-    this.#allowsAll = denials.length === 0 && FLAG_PERMISSIONS.every((name) => name === 'hrtime' || flags[name] === true);
+    this.#allowsAll =
+      denials.length === 0 && FLAG_PERMISSIONS.every((name) => name === 'hrtime' || flags[name] === true);
     this.#flags = new GrantSet('flags', flags, places);
     this.#listed = new GrantSet('flags', listed, places);
     this.#denials = [...denials].map((denial) => new GrantSet('flags', denial, places));
@@ -53,9 +53,7 @@ export class FlagRules {
 
   #denies(use: Use): boolean {
     if (this.#programs?.denies(use) && use.kind !== 'anything') return true;
-    if (!this.#flags.denies(use)) return false;
-    // As in Deno, nothing makes an exception for an address that a name has led to.
-    return use.kind === 'resolved' || this.#denials.some((denial) => denial.denies(use) && !namesIt(denial, use));
+    return this.#flags.denies(use) && this.#denials.some((denial) => denial.denies(use) && !namesIt(denial, use));
   }
 
   #allows(use: Use): boolean {
@@ -74,8 +72,6 @@ function namesIt(grants: GrantSet, use: Use): boolean {
 /** The kernel's files give away far more than files do, so a wide `--allow-read` or `--allow-write` leaves them out. */
 function kernelFolderOf({ permission, resource }: Use): string | undefined {
   if (permission !== 'read' && permission !== 'write') return undefined;
-  const folder = KERNEL_FOLDER.exec(resource)?.[0];
-  if (!folder || HARMLESS.test(resource)) return undefined;
-  // The guard of files asks for every variable before it opens one of the latter.
-  return permission === 'read' && (resource === '/dev/tty' || VARIABLES_FILE.test(resource)) ? undefined : folder;
+  const isHarmless = HARMLESS.test(resource) || (permission === 'read' && resource === '/dev/tty');
+  return isHarmless ? undefined : KERNEL_FOLDER.exec(resource)?.[0];
 }

@@ -12,6 +12,9 @@ const ALSO_COVERED = new Map([
   ['username', 'userInfo'],
 ]);
 
+/** These need no grant, and only a `deny` that names them closes them. */
+const OPEN_FACTS = new Set(['ca', 'statfs', 'umask']);
+
 class NameMatcher implements Matcher {
   /** Each name that is covered, and the entry that covers it. */
   readonly #names = new Map<string, string>();
@@ -108,8 +111,9 @@ export class GrantSet {
 
   denies(use: Use): boolean {
     const matcher = this.#denied.get(use.permission);
-    if (matcher === true) return !use.needsNoGrant;
-    return matcher !== undefined && (use.kind === 'anything' || matcher.touching(use) !== undefined);
+    if (matcher === undefined || (use.needsNoGrant && (matcher === true || !OPEN_FACTS.has(use.resource))))
+      return false;
+    return matcher === true || use.kind === 'anything' || matcher.touching(use) !== undefined;
   }
 
   /** True the first time that it is told of an entry. */

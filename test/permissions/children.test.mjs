@@ -27,7 +27,10 @@ const STARTER = `const { execFile, exec, execFileSync, fork } = require('child_p
     workerVariables: () => thread(script, { env: shedding }),
     modeOff: () => output(execFile(process.execPath, [${JSON.stringify(path.join(packageRoot, 'dist/cli/main.js'))}, 'run', '--mode', 'off', '--no-warnings', script], { env: { STANCHION_MODE: 'off' } })),
     inheritedMode: () => (require('worker_threads').setEnvironmentData('stanchion unprotected', 'off'), thread(script)),
-    ownVariables: () => (Object.assign(process.env, shedding), thread(script)),
+    ownVariables: () => {
+      for (const name in shedding) try { process.env[name] = shedding[name]; } catch {}
+      return thread(script);
+    },
   };
   module.exports = async (triesToEscape) => {
     const results = {};

@@ -82,6 +82,7 @@ test('learning only adds: comments, layout, other settings and denials stay', as
   const { ino } = fs.statSync(path.join(cwd, 'stanchion.json'));
   await learn(cwd);
   const expected = original
+    .replace('"permissions": {\n', '$&\t\t"builtins": "locked",\n')
     .replace('"packages": {\n', '$&\t\t\t"another": { "read": ["./a"], "dependencies": [] },\n')
     .replace('"./b" // the old store', '"./a",\n\t\t\t\t\t"./b", // the old store\n\t\t\t\t\t"./c"')
     .replace('["./keys"] },\n', '$&\t\t\t\t"dependencies": [],\n');

@@ -2,6 +2,7 @@ import Module from 'node:module';
 import path from 'node:path';
 import { activeSettings } from '../config/active.js';
 import { ANNOUNCED_VARIABLE, readSettings } from '../config/settings.js';
+import { attempt } from '../host/paths.js';
 import { whyUnsupported } from '../host/support.js';
 import { warn } from '../kernel/events.js';
 import { usageError } from '../kernel/user-error.js';
@@ -52,8 +53,9 @@ export function main(args: string[]): void | Promise<number> {
     const problem = 'Stanchion was on before `stanchion run` started, so its flags do not apply.';
     warn('STANCHION_FLAGS_IGNORED', `${problem} Start the command without the preload, or use stanchion.json.`);
   }
-  Object.assign(process.env, env);
-  delete process.env[ANNOUNCED_VARIABLE];
+  // A package that starts this command may not change the variables, and its program still runs.
+  attempt(() => Object.assign(process.env, env));
+  attempt(() => delete process.env[ANNOUNCED_VARIABLE]);
   // `fork` and `cluster` start their children with these.
   process.execArgv.push('--require', preload, ...nodeFlags);
 

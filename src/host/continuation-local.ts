@@ -49,12 +49,53 @@ function fastestAccess(storage: AsyncLocalStorage<unknown>): DataAccess {
   return { current: Frame.current ?? continuationData, set: Frame.set ?? setContinuationData };
 }
 
+/**
+ * Node's continuation data is a Map from each storage to its value, and making one takes a small request 2%. Where no
+ * other storage has a value, this stands in for it. Node reads it by these methods, and copies it to add another.
+ */
+class LoneValue {
+  constructor(
+    readonly storage: object,
+    readonly value: unknown,
+  ) {}
+
+  has(storage: object): boolean {
+    return storage === this.storage;
+  }
+
+  get(storage: object): unknown {
+    return storage === this.storage ? this.value : undefined;
+  }
+
+  /** Only another storage is ever disabled. */
+  disable(): void {}
+
+  [Symbol.iterator](): Iterator<unknown> {
+    let steps = 0;
+    return { next: () => ({ done: steps++ > 0, value: [this.storage, this.value] }) };
+  }
+}
+
+/** Whether this Node can read and copy a LoneValue. If it could not, the program's own storages would fail. */
+function takesLoneValues(storage: AsyncLocalStorage<unknown>): boolean {
+  const other = new AsyncLocalStorage();
+  return readUnder(new LoneValue(storage, true), () => {
+    try {
+      other.disable();
+      return other.getStore() === undefined && other.run(1, () => storage.getStore()) === true;
+    } catch {
+      return false;
+    }
+  });
+}
+
 function storageLocal<Value>(): ContinuationLocal<Value> {
   const storage = new AsyncLocalStorage<Value | undefined>();
   // Tracers patch the prototype.
   const get = storage.getStore.bind(storage);
   const set = storage.enterWith.bind(storage);
   const { current: readData, set: writeData } = fastestAccess(storage);
+  const mayStandAlone = takesLoneValues(storage);
   return {
     get,
     getIn: (data) => readUnder(data, get),
@@ -63,7 +104,8 @@ function storageLocal<Value>(): ContinuationLocal<Value> {
       const before = readData();
       const outer = before === undefined ? undefined : get();
       if (outer === value) return apply(callee, self, args);
-      set(value);
+      if (before === undefined && mayStandAlone) writeData(new LoneValue(storage, value));
+      else set(value);
       const during = readData();
       try {
         return apply(callee, self, args);

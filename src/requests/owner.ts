@@ -48,12 +48,18 @@ export function createOwner(kind: Owner['kind'], connection: Connection, method:
   };
 }
 
+/** Reading the clock takes a small request half a percent, so those that end in one turn of the loop share a reading. */
+const lastReading = { turn: 0, at: 0 };
+
 /** Call it once the reply is out or the connection has closed. A cache's timer must not keep the request in memory. */
 export function releaseOwner(owner: Owner): void {
   if (owner.endedAt !== 0) return;
   owner.request = owner.response = owner.stream = undefined;
-  owner.endedAt = wallClock();
-  owner.endedInTurn = interrupt().state[Slot.LoopTurn];
+  const turn = (owner.endedInTurn = interrupt().state[Slot.LoopTurn]);
+  // Turns are not counted while no budget is on.
+  if (turn === 0 || turn !== lastReading.turn) lastReading.at = wallClock();
+  lastReading.turn = turn;
+  owner.endedAt = lastReading.at;
 }
 
 export function endRequest(owner: Owner): void {

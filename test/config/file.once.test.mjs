@@ -7,6 +7,7 @@ import { packageRoot, project } from '../support/project.mjs';
 const own = createRequire(`${packageRoot}/dist/config/`);
 const { loadConfig, parseConfig } = own('./file.js');
 const { parseDuration } = own('./duration.js');
+const { parseSize } = own('./size.js');
 
 const load = (content) => structuredClone(loadConfig(`${project({ 'stanchion.json': content })}/stanchion.json`));
 const CLEAN = '{\n"version": 1,\n"timeouts": {\n"callback": "250ms",\n"task": "off",\n"trackRequests": "auto"\n}\n}';
@@ -83,4 +84,21 @@ test('the shipped JSON Schema describes the keys', () => {
   assert.equal(schema.additionalProperties, false);
   const pattern = new RegExp(schema.properties.timeouts.properties.callback.pattern);
   for (const budget of ['250ms', 'off', ' off ']) assert.match(budget, pattern);
+});
+
+test('a size reads the same in every spelling, and no other text gives one out of range', () => {
+  const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 1, numRuns: 300 });
+  holds(fc.integer({ min: 1, max: 1e6 }), fc.constantFrom('MB', 'mb', 'M', 'm', 'Mi', ' MiB '), (count, unit) => {
+    assert.equal(parseSize(`${count}${unit}`), count * 2 ** 20);
+    assert.equal(parseSize(`${count * 1024}KB`), count * 2 ** 20);
+  });
+  holds(fc.stringMatching(/^[\d.,e -]{0,6}[kmgtiBx]{0,3}$/), (text) => {
+    const bytes = parseSize(text);
+    assert.ok(bytes === undefined || (Number.isInteger(bytes) && bytes >= 2 ** 20 && !/[,ex-]/.test(text)), text);
+  });
+  assert.deepEqual(load({ memory: { limit: 'off', request: '1.5GB' } }).memory, {
+    limit: Infinity,
+    request: 1.5 * 2 ** 30,
+  });
+  assert.throws(() => load({ memory: { limit: '512' } }), /Did you mean "512MB"/);
 });

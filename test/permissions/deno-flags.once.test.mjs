@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { after, test } from 'node:test';
+import tls from 'node:tls';
 import { installPackages } from '../../scripts/build/packages.mjs';
 import { start, stanchion } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
@@ -83,7 +84,8 @@ for (const [flags, onlyDeno, onlyStanchion] of TABLE) {
     const [theirs, ours] = runs.map(printed);
     // Under any flags Deno shows a few variables of its own and a fine clock, and Stanchion shows NODE_ENV.
     const isUsual = (name) => ['envColour', 'envMode', 'clock'].includes(name);
-    const only = (these, those) => these.filter((name) => !those.includes(name) && !isUsual(name));
+    const isCompared = (name) => !isUsual(name) && (name !== 'certificates' || 'getCACertificates' in tls);
+    const only = (these, those) => these.filter((name) => !those.includes(name) && isCompared(name));
     assert.deepEqual([only(theirs, ours), only(ours, theirs)], [words(onlyDeno), words(onlyStanchion)]);
     assert.equal(ours.includes('clock'), /-A|--allow-hrtime/.test(flags) && !flags.includes('--deny-hrtime'));
     assert.equal(ours.includes('envMode'), !words(flags).includes('--deny-env'));

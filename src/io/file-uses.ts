@@ -94,7 +94,11 @@ function descriptorOfStream(args: unknown[]): unknown {
 
 function argumentUses(name: string, argument: FileArgument): FileUses {
   const { index, names, link } = argument;
-  const [opensContents, isNormalised, isStream] = [CONTENTS.has(name), NORMALISED.has(name), names !== 'path' && name.endsWith('Stream')];
+  const [opensContents, isNormalised, isStream] = [
+    CONTENTS.has(name),
+    NORMALISED.has(name),
+    names !== 'path' && name.endsWith('Stream'),
+  ];
   const locate = link ? realPathOfLink : realPath;
   return (args, refuse, call) => {
     const value = (isStream ? descriptorOfStream(args) : undefined) ?? args[index];

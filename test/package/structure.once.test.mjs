@@ -32,8 +32,8 @@ const layerOf = (file) => file.split(path.sep)[1];
 const rankOf = (file) => RANKS[layerOf(file)] ?? Infinity;
 
 /** The files that a source imports, for their values or their types, at once or later. */
-const importsOf = (file) =>
-  [...read(file).matchAll(/(?:from |import |require\(|import\()'(\.[^']+\.m?js)'/g)].map(([, specifier]) =>
+const importsOf = (file, text = read(file)) =>
+  [...text.matchAll(/(?:from |import |require\(|import\()'(\.[^']+\.m?js)'/g)].map(([, specifier]) =>
     path.join(file, '..', specifier).replace(/js$/, 'ts'),
   );
 
@@ -64,7 +64,9 @@ function circlesIn(files, targetsOf) {
 
 test('no imports run in a circle in the code that loads into a server', () => {
   const loaded = sources.filter((file) => layerOf(file) !== 'addons');
-  assert.deepEqual(circlesIn(loaded, importsOf), []);
+  // An import of types alone is gone from the code that loads.
+  const loadedBy = (file) => importsOf(file, read(file).replace(/import type [^;]*;/g, ''));
+  assert.deepEqual(circlesIn(loaded, loadedBy), []);
   assert.deepEqual(
     circlesIn(['a', 'b'], (file) => (file === 'a' ? ['b'] : ['a'])),
     ['a -> b -> a'],

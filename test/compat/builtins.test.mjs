@@ -92,3 +92,17 @@ test("an open inspector's address is hidden from a package with no grant", async
     ['inspector.url'],
   );
 });
+
+test("a domain needs no grant, though Node changes a report's settings for it", async () => {
+  const cwd = project({
+    'node_modules/catcher/index.js': `const domain = require('domain').create();
+      const turnOn = () => { try { return (process.report.reportOnUncaughtException = true); } catch ({ code }) { return code; } };
+      domain.on('error', ({ message }) => setImmediate(() => console.log(JSON.stringify([message, turnOn()]))));
+      domain.run(() => setImmediate(() => { throw new Error('caught'); }));`,
+    'app.js': "require('catcher');",
+    'stanchion.json': policy({}),
+  });
+  assert.deepEqual(await runPlain(cwd), ['caught', true]);
+  assert.deepEqual(await runApp(cwd), ['caught', 'EACCES']);
+  assert.deepEqual(await runApp(cwd, ['--report-uncaught-exception']), ['caught', true]);
+});

@@ -26,11 +26,15 @@ export function guardReport(report: NodeJS.ProcessReport): void {
     demand(checked, 'sys', 'name', 'report');
     demandEveryVariable(checked, 'a report that holds every variable');
   });
+  // Node turns this off while a domain or a capture callback handles errors, and then puts it back.
+  const reportsAtStart = report.reportOnUncaughtException;
+  const isNodesToggle = (key: string, value: unknown): boolean =>
+    key === 'reportOnUncaughtException' && (value === false || value === reportsAtStart);
   // These make Node write a report later, to any path.
   for (const key of ['directory', 'filename', 'reportOnFatalError', 'reportOnSignal', 'reportOnUncaughtException']) {
     const { set: change, ...descriptor } = getOwnPropertyDescriptor(report, key)!;
     function set(this: unknown, value: unknown): void {
-      demand(set, 'inspector', 'name', `process.report.${key}`);
+      if (!isNodesToggle(key, value)) demand(set, 'inspector', 'name', `process.report.${key}`);
       apply(change!, this, [value]);
     }
     defineProperty(report, key, { ...descriptor, set });

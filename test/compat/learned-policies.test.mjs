@@ -41,12 +41,14 @@ test('made-up names of files, folders and sockets are covered by what is fixed i
     fs.writeFileSync(temp + '/utf8.txt', '');
     fs.mkdirSync('cache/' + id + '/pages', { recursive: true });
     fs.writeFileSync('cache/' + id + '/pages/index.html', '');
-    for (const socket of [temp + '/rpc.' + process.pid, 'control-' + Date.now() + '.sock'])
+    const inFolders = ['run/worker-' + process.pid + '.sock', 'run/fixed.sock', 'sockets/' + process.pid + '.sock'];
+    for (const socket of [temp + '/rpc.' + process.pid, 'control-' + Date.now() + '.sock', ...inFolders])
       await new Promise((resolve) => require('net').createServer().listen(socket, resolve).unref());`,
     { TMPDIR: project() },
+    { 'run/.keep': '', 'sockets/.keep': '' },
   );
   assert.deepEqual(grants.write, ['$TMPDIR/upload-*', '$TMPDIR/utf8.txt', './cache']);
-  assert.deepEqual(grants.net, ['unix:$TMPDIR/rpc.*', 'unix:./control-*']);
+  assert.deepEqual(grants.net, ['unix:$TMPDIR/rpc.*', 'unix:./control-*', 'unix:./run/fixed.sock', 'unix:./run/worker-*', 'unix:./sockets']);
 });
 
 test('a made-up name never opens the temp folder, or the project within it', async () => {

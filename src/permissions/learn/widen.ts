@@ -66,9 +66,12 @@ function coverGeneratedName(
   const folder = folderOfIds(resource, root);
   if (folder !== undefined && !isBroad(folder, folders)) return folder;
   // In the project, a pattern could match source files. One for a draft has been checked against them.
-  const isProjectSocket = kind === 'socket-file' && path.dirname(resource) === root;
+  const isProjectSocket = kind === 'socket-file' && isInside(resource, root);
+  const parent = path.dirname(resource);
   const draft = [...upFrom(resource)].find((file) => drafts.has(file));
-  const general = temporaryPrefix(resource, isProjectSocket ? root : temp);
+  const general = temporaryPrefix(resource, isProjectSocket ? parent : temp);
+  // No part of a name such as `run/4711.sock` is fixed.
+  if (isProjectSocket && general === parent + path.sep && !isBroad(parent, folders)) return parent;
   const isNarrow = (prefix: string | undefined): boolean =>
     prefix !== undefined &&
     !prefix.endsWith(path.sep) &&

@@ -99,6 +99,8 @@ function argumentUses(name: string, argument: FileArgument): FileUses {
     NORMALISED.has(name),
     names !== 'path' && name.endsWith('Stream'),
   ];
+  // Whoever may open a standard stream may look at it. No entry could name it, since a pipe's name is new in each run.
+  const sparesDevices = opensContents || METADATA.has(name);
   const locate = link ? realPathOfLink : realPath;
   return (args, refuse, call) => {
     const value = (isStream ? descriptorOfStream(args) : undefined) ?? args[index];
@@ -110,8 +112,8 @@ function argumentUses(name: string, argument: FileArgument): FileUses {
     if (file === undefined) return undefined;
     const accesses = accessesOf(name, argument, args);
     if (file === UNNAMEABLE) return refuseEach(refuse, accesses, 'file', file);
-    if (opensContents && (OPEN_TO_ALL.test(file) || (name === 'open' && call?.cleared === clearance(accesses, file))))
-      return undefined;
+    if (sparesDevices && OPEN_TO_ALL.test(file)) return undefined;
+    if (name === 'open' && call?.cleared === clearance(accesses, file)) return undefined;
 
     const real = TEMPORARY.has(name) ? realPathOfLink(`${file}XXXXXX`) : locate(file);
     const kind = kindOf(name, args, real);

@@ -106,3 +106,17 @@ test("a domain needs no grant, though Node changes a report's settings for it", 
   assert.deepEqual(await runApp(cwd), ['caught', 'EACCES']);
   assert.deepEqual(await runApp(cwd, ['--report-uncaught-exception']), ['caught', true]);
 });
+
+test('looking at a standard stream needs no grant, and looking at another device does', async () => {
+  const cwd = project({
+    'node_modules/logger/index.js': `const fs = require('fs'), { promisify } = require('util');
+      const looks = [fs.statSync, fs.accessSync, fs.realpathSync, promisify(fs.realpath), fs.promises.stat];
+      const outcome = async (look, file) => { try { await look(file); return 'ok'; } catch ({ code }) { return code; } };
+      const outcomes = async (file) => [...new Set(await Promise.all(looks.map((look) => outcome(look, file))))];
+      module.exports = Promise.all(['/dev/stdout', '/dev/stderr', '/dev/null', '/dev/full'].map(outcomes));`,
+    'app.js': "require('logger').then((results) => console.log(JSON.stringify(results.flat())));",
+    'stanchion.json': policy({}),
+  });
+  assert.deepEqual(await runPlain(cwd), ['ok', 'ok', 'ok', 'ok']);
+  assert.deepEqual(await runApp(cwd), ['ok', 'ok', 'ok', 'EACCES']);
+});

@@ -28,7 +28,7 @@ test("learning from `npm test` leaves out npm's and the runners' own activity", 
   const { code, stdout, stderr } = await stanchion(['learn', '--', 'npm', 'test'], { cwd, deadlineMs: 90_000 });
   assert.equal(code, 0, stdout + stderr);
   const { packages, ...others } = readPolicy(cwd);
-  assert.deepEqual([[...packages.keys()], others], [['one', 'two'], {}]);
+  assert.deepEqual([[...packages.keys()], others], [['one', 'two'], { builtins: 'locked' }]);
 });
 
 test("a policy learned on npm's layout holds on pnpm's", async () => {

@@ -19,11 +19,11 @@ export interface Stack {
 }
 
 const DEPTH = 48;
-let transparentFile: string | undefined;
+const transparentFiles = new Set<string | undefined>();
 
 /** For a file whose stand-ins only pass a call on to a built-in, so that time in one is the caller's own. */
 export function lookThrough(file: string): void {
-  transparentFile = file;
+  transparentFiles.add(file);
 }
 
 /** The review's own frames end with the last one of `reviewFile`. */
@@ -43,7 +43,7 @@ export function readStack(native: Interrupt, reviewFile: string, depth = DEPTH):
     });
   }
   const running = values[first];
-  return { frames, ownFile: running?.startsWith(ownCode) && running !== transparentFile ? running : undefined };
+  return { frames, ownFile: running?.startsWith(ownCode) && !transparentFiles.has(running) ? running : undefined };
 }
 
 /** Names the place of a strike, closely enough to know it when the code comes back there. */

@@ -153,7 +153,8 @@ export function guardEnvironment(hasExceptions: boolean): void {
     if (key.startsWith('STANCHION_')) {
       // Code that puts back a saved copy of the environment assigns these too.
       if (!changes || (value?.value === realEnv[key] && hasOwn(realEnv, key) && holds(actor, key, trap))) return false;
-      refuseOwnVariable(actor, key, trap);
+      // An app that is recorded only in case it is a bundle will be free to do this.
+      if (!authority.learning || actor.kind !== 'app') refuseOwnVariable(actor, key, trap);
       return true;
     }
     if (authority.learning) {

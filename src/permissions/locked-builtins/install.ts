@@ -2,6 +2,7 @@
 // Until the program serves they stay open, so that polyfills can load. In audit mode and under `learn` they are only
 // watched from then on.
 import { isNativeError } from 'node:util/types';
+import { withoutTimeout } from '../../budgets/time/budget.js';
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { isMainThread } from '../../host/thread.js';
 import { wrap } from '../../host/wrap.js';
@@ -102,8 +103,8 @@ export function lockBuiltinsOnceServing(): void {
   function begin(): void {
     if (hasBegun) return;
     hasBegun = true;
-    if (authority.enforcing) mend = lock(targets);
-    else watch(targets, record);
+    // A short budget must not leave the work half done.
+    withoutTimeout(() => (authority.enforcing ? (mend = lock(targets)) : watch(targets, record)));
   }
 
   whenListeningChanges(() => void (isListening() && begin()));

@@ -1,6 +1,7 @@
 // Locks the built-ins of this thread. Sealing stops members from being added or removed. Freezing would also stop swaps,
 // but an inherited read-only member makes `mine.toString = ...` fail on every object. So each member becomes an accessor
 // instead, whose setter tells a built-in from the program's own objects.
+import { lookThrough } from '../../budgets/time/frames.js';
 import { type AnyFunction, getOwnPropertyDescriptor, ownKeys } from '../../kernel/primordials.js';
 import { staysData, staysUnsealed } from './targets.js';
 
@@ -58,6 +59,7 @@ export function guardMembers(
     defineProperty(owner, key, { get, set });
   }
 
+  lookThrough(__filename);
   for (const [target, name] of targets) {
     if (staysUnsealed(name)) continue;
     for (const key of ownKeys(target)) {

@@ -1,9 +1,14 @@
 import { types } from 'node:util';
 import { isGuardError } from '../../kernel/errors.js';
-import { getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
+import { getOwnPropertyDescriptor, getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
 import { isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin-classes.js';
 
-const methodsOf = (prototype: object): unknown[] => ownKeys(prototype).map((key) => ownValue(prototype, key));
+/** Once built-ins are locked, a method is behind a getter that names it. */
+const methodsOf = (prototype: object): unknown[] =>
+  ownKeys(prototype).map((key) => {
+    const { value, get } = getOwnPropertyDescriptor(prototype, key)!;
+    return get ? ownValue(get, 'originalValue') : value;
+  });
 
 /** These work on any receiver, through its traps. `toString` needs the real function. */
 const genericMethods = new Set([

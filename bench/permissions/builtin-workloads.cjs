@@ -7,6 +7,7 @@ const add = (a, b) => a + b;
 
 const WORKLOADS = {
   'Holey arrays'() {
+    // oxlint-disable-next-line no-new-array
     const list = new Array(200);
     for (let index = 0; index < 200; index += 2) list[index] = index;
     return list.reduce(add, list[1] ?? 0);
@@ -16,16 +17,24 @@ const WORKLOADS = {
     for (let index = 0; index < 200; index++) list[index] = index;
     return list.length;
   },
-  'Array methods': () => numbers.map((n) => n + 1).filter((n) => n % 3).slice(5).concat(numbers).indexOf(-1),
+  'Array methods': () =>
+    numbers
+      .map((n) => n + 1)
+      .filter((n) => n % 3)
+      .slice(5)
+      .concat(numbers)
+      .indexOf(-1),
   'Loops and spreading'() {
     let sum = 0;
-    for (const n of [...numbers]) sum += n;
+    for (const n of [0, ...numbers]) sum += n;
     return Math.max(sum, ...numbers);
   },
-  Strings: () => text.split(' ').map((word) => word.toUpperCase().slice(1).charCodeAt(0)).length + text.replace('fox', 'ox').length,
+  Strings: () =>
+    text.split(' ').map((word) => word.toUpperCase().slice(1).charCodeAt(0)).length + text.replace('fox', 'ox').length,
   Regexps: () => text.replace(/\d+/g, 'n').split(/[,.] /).length + text.match(/o\w/g).length,
-  'Maps and sets': () => new Map(new Map(numbers.map((n) => [n, n]))).size + [...new Set(numbers)].length,
-  Objects: () => shapes.filter((shape) => shape.hasOwnProperty('shared') && Object.keys(Object.assign({}, shape)).length).length,
+  'Maps and sets': () => new Map(new Map(numbers.map((n) => [n, n]))).size + [...new Set(numbers)][0],
+  Objects: () =>
+    shapes.filter((shape) => shape.hasOwnProperty('shared') && Object.keys(Object.assign({}, shape)).length).length,
   'Numbered keys'() {
     const table = {};
     for (let index = 0; index < 100; index++) table[index] = index;

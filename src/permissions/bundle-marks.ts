@@ -31,7 +31,8 @@ const MODULE_RECORD = /[=,(]\{(id?:[\w$]+,(loaded|l):!1,|id:[\w$]+,)?exports:\{\
 /** A function whose parameters a minifier has renamed. */
 const MANGLED_FUNCTION = /function\*? ?[\w$]{0,3}\([\w$]{1,2}[,)=]|[=(,:]\(?[\w$]{1,2}(,[\w$]{1,2})*\)?=>/g;
 /** Rollup renames a name that two modules declare, and makes an object for a module that is imported whole. */
-const RENAMED = /^(?:(?:async )?function\*?|class|const|let|var) [\w$]{1,80}\$\d+\b(?! = require\()|\/\*#__PURE__\*\/Object\.freeze\(\{\s*__proto__: null/m;
+const RENAMED =
+  /^(?:(?:async )?function\*?|class|const|let|var) [\w$]{1,80}\$\d+\b(?! = require\()|\/\*#__PURE__\*\/Object\.freeze\(\{\s*__proto__: null/m;
 const IMPORT = /(?:\brequire\(|\bfrom ?|\bimport[ (]?)["'`]([^"'`\s]{1,200})["'`]/g;
 const BUNDLER = /\b(rollup|rolldown|vite|esbuild|webpack|tsup|tsdown|parcel|ncc|bun build)\b/;
 const LONG_LINE = 500;
@@ -45,7 +46,9 @@ const isChunk = (name: string): boolean => /-(?=[\w-]{0,7}[A-Z]|[a-z\d]{0,6}\d[a
 /** Long lines of data, such as a table or an inlined source map, do not count. */
 function isMinified(source: string): boolean {
   const code = source.replace(/^\/\/# sourceMappingURL=.*/m, '');
-  const long = code.split('\n').filter((line) => line.length > Math.min(LONG_LINE, code.length / 2) && line.length > 150);
+  const long = code
+    .split('\n')
+    .filter((line) => line.length > Math.min(LONG_LINE, code.length / 2) && line.length > 150);
   const length = long.reduce((sum, line) => sum + line.length, 0);
   // Licences and templates keep their line breaks.
   if (length < Math.min(code.length * 0.7, LARGE / 5)) return false;
@@ -81,10 +84,13 @@ function mappedSources(source: string, file: string): string[] | undefined {
 /** Whether `file` is named as output is, in a project that uses Rollup or runs another bundler. */
 function isBuiltByBundler(file: string): boolean {
   for (const folder of upFrom(dirname(file))) {
-    const manifest = readJson(join(folder, 'package.json')) as { scripts?: object; devDependencies?: object } | undefined;
+    const manifest = readJson(join(folder, 'package.json')) as
+      { scripts?: object; devDependencies?: object } | undefined;
     if (!manifest) continue;
     const isOutput = /^[/\\](dist|build|out|\.output)\b|\bbundle\b/.test(file.slice(folder.length));
-    return isOutput && (BUNDLER.test(JSON.stringify(manifest.scripts ?? {})) || 'rollup' in Object(manifest.devDependencies));
+    return (
+      isOutput && (BUNDLER.test(JSON.stringify(manifest.scripts ?? {})) || 'rollup' in Object(manifest.devDependencies))
+    );
   }
   return false;
 }

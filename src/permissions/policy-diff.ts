@@ -74,7 +74,10 @@ export function diffPolicies(before: Config, after: Config): Change[] {
   const losses = allGains(after, before).map(({ holder, what }) => ({
     isGain: false,
     holder,
-    what: what.replace(', which was denied', ', which is now denied').replace('were locked', 'are now locked').replace(/^everything, .*/, 'unrestricted access'),
+    what: what
+      .replace(', which was denied', ', which is now denied')
+      .replace('were locked', 'are now locked')
+      .replace(/^everything, .*/, 'unrestricted access'),
   }));
   return [...allGains(before, after).map((gain) => ({ isGain: true, ...gain })), ...losses];
 }

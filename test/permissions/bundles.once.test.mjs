@@ -5,7 +5,18 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { stanchion } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { RUN, denialsIn, internal, learn, policy, printed, readPolicy, runApp, runPlain, thirdParty } from './support.mjs';
+import {
+  RUN,
+  denialsIn,
+  internal,
+  learn,
+  policy,
+  printed,
+  readPolicy,
+  runApp,
+  runPlain,
+  thirdParty,
+} from './support.mjs';
 
 const require = createRequire(`${thirdParty}/`);
 const esbuild = require('esbuild');
@@ -22,7 +33,14 @@ const sources = project({
   'modern.js': entry('modern'),
 });
 const withEsbuild = (name, options) =>
-  esbuild.buildSync({ absWorkingDir: sources, entryPoints: [name], bundle: true, platform: 'node', write: false, ...options }).outputFiles[0].text;
+  esbuild.buildSync({
+    absWorkingDir: sources,
+    entryPoints: [name],
+    bundle: true,
+    platform: 'node',
+    write: false,
+    ...options,
+  }).outputFiles[0].text;
 const minify = (code) => esbuild.transformSync(code, { minify: true, format: 'cjs' }).code;
 
 test("bundlers' output is recognised, minified or not", async () => {
@@ -41,7 +59,10 @@ test("bundlers' output is recognised, minified or not", async () => {
   // Rollup leaves no trace of joining ES modules, so only the project's scripts tell of it.
   const built = path.join(project({ 'package.json': { scripts: { build: 'rollup -c' } } }), 'dist/app.js');
   const fileOf = (name) => (/^Rollup modern.js \w+$/.test(name) ? built : '/app.js');
-  assert.deepEqual(Object.keys(outputs).filter((name) => !isBundle(outputs[name], fileOf(name), true)), []);
+  assert.deepEqual(
+    Object.keys(outputs).filter((name) => !isBundle(outputs[name], fileOf(name), true)),
+    [],
+  );
 });
 
 test('large, compiled and terse files are not', () => {
@@ -57,7 +78,10 @@ test('large, compiled and terse files are not', () => {
     mentions: `// See node_modules/a/index.js\nconst load = typeof __webpack_require__ === 'function' ? __webpack_require__(1) : require;
       const module = { exports: {} };`,
   };
-  assert.deepEqual(Object.keys(files).filter((name) => isBundle(files[name], '/app.js', true)), []);
+  assert.deepEqual(
+    Object.keys(files).filter((name) => isBundle(files[name], '/app.js', true)),
+    [],
+  );
 });
 
 test('a bundle is held to permissions.app, which learn records', async () => {
@@ -78,7 +102,10 @@ test('a bundle is held to permissions.app, which learn records', async () => {
   }
 
   assert.match((await learn(cwd)).stderr, /Packages are bundled into .*bundle\.cjs/);
-  assert.deepEqual(readPolicy(cwd).app.read.filter((file) => !file.includes('bundle')), ['./public', './settings']);
+  assert.deepEqual(
+    readPolicy(cwd).app.read.filter((file) => !file.includes('bundle')),
+    ['./public', './settings'],
+  );
   fs.rmSync(path.join(cwd, 'events.jsonl'));
   assert.deepEqual(await runApp(cwd), ['page']);
   assert.deepEqual(denialsIn(cwd), []);

@@ -8,14 +8,18 @@ const serving = (work) => `Array.prototype.early = 1;
   const server = require('net').createServer().listen(0, '127.0.0.1', () => { ${work}; server.close(); });`;
 
 test('learn locks the built-ins, unless the policy says otherwise', async () => {
-  const [fresh, open] = [project({ 'app.js': serving('') }), project({ 'app.js': '', 'stanchion.json': policy({}, { builtins: 'open' }) })];
+  const [fresh, open] = [
+    project({ 'app.js': serving('') }),
+    project({ 'app.js': '', 'stanchion.json': policy({}, { builtins: 'open' }) }),
+  ];
   await Promise.all([learn(fresh), learn(open)]);
   assert.deepEqual([readPolicy(fresh).builtins, readPolicy(open).builtins], ['locked', 'open']);
 });
 
 test('learn notices a late polyfill, even if it is stopped straight after the reply', async () => {
   const cwd = project({
-    'node_modules/shim/index.js': 'String.prototype.shout = () => "hey"; const { toJSON } = Date.prototype; Date.prototype.toJSON = null; Date.prototype.toJSON = toJSON;',
+    'node_modules/shim/index.js':
+      'String.prototype.shout = () => "hey"; const { toJSON } = Date.prototype; Date.prototype.toJSON = null; Date.prototype.toJSON = toJSON;',
     'app.js': `require('http').createServer((_, response) => (require('shim'), response.end(''.shout())))
       .listen(0, '127.0.0.1', function () { console.log('port', this.address().port); });`,
   });
@@ -33,7 +37,9 @@ test('audit mode allows each change and logs it', async () => {
   const cwd = project({ 'app.js': serving(changes), 'stanchion.json': policy({}, { builtins: 'locked' }) });
   assert.deepEqual(await runApp(cwd, ['--mode', 'audit']), [1, 'undefined', 2]);
   assert.deepEqual(
-    denialsIn(cwd).map(({ resource, enforced }) => `${resource} ${enforced}`).sort(),
+    denialsIn(cwd)
+      .map(({ resource, enforced }) => `${resource} ${enforced}`)
+      .sort(),
     ['Array.prototype.flat false', 'Date.prototype.getYear false', 'Object.prototype.added false'],
   );
 });
@@ -42,8 +48,13 @@ test('losing the lock is a gain for diff, and a misspelt value is refused', asyn
   const { diffPolicies } = internal('permissions/policy-diff.js');
   const [locked, open, absent] = ['locked', 'open', undefined].map((builtins) => ({ permissions: { builtins } }));
   const gain = { isGain: true, holder: 'every package', what: 'changing builtins, which were locked' };
-  assert.deepEqual([diffPolicies(locked, open), diffPolicies(locked, absent), diffPolicies(open, absent)], [[gain], [gain], []]);
-  assert.deepEqual(diffPolicies(absent, locked), [{ ...gain, isGain: false, what: 'changing builtins, which are now locked' }]);
+  assert.deepEqual(
+    [diffPolicies(locked, open), diffPolicies(locked, absent), diffPolicies(open, absent)],
+    [[gain], [gain], []],
+  );
+  assert.deepEqual(diffPolicies(absent, locked), [
+    { ...gain, isGain: false, what: 'changing builtins, which are now locked' },
+  ]);
   const cwd = project({ 'app.js': '', 'stanchion.json': policy({}, { builtins: 'lockd' }) });
   assert.match((await stanchion(['run', 'app.js'], { cwd })).stderr, /permissions\.builtins.*Did you mean "locked"/);
 });

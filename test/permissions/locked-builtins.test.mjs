@@ -11,7 +11,11 @@ const GRANTS = { 'serve-static': { read: ['./public'], env: true, eval: true }, 
 const UNDONE = ['swapConstructor', 'addToRegExps'];
 
 async function serve(t, builtins) {
-  const files = { 'app.js': fixture('locked-server.cjs'), 'public/a.txt': 'a', 'stanchion.json': policy(GRANTS, { builtins }) };
+  const files = {
+    'app.js': fixture('locked-server.cjs'),
+    'public/a.txt': 'a',
+    'stanchion.json': policy(GRANTS, { builtins }),
+  };
   const cwd = project(files, { packages: thirdParty });
   const server = startStanchion([...RUN, 'app.js'], { cwd });
   t.after(() => server.stop());

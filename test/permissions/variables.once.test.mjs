@@ -24,12 +24,17 @@ test('a use by name works or throws, and only a deny entry hides a variable', as
       copy: () => Object.keys({ ...env }).filter((name) => /^(APP|SECRET)/.test(name)),
       debug: () => require('debug')('a').enabled,
     };`;
-  const grants = { probe: { env: ['APP_PORT', 'STANCHION_MODE'], deny: { env: ['APP_KEY'] } }, debug: { env: ['DEBUG'] } };
+  const grants = {
+    probe: { env: ['APP_PORT', 'STANCHION_MODE'], deny: { env: ['APP_KEY'] } },
+    debug: { env: ['DEBUG'] },
+  };
   const files = { 'app.js': APP, 'node_modules/probe/index.js': probe, 'stanchion.json': policy(grants) };
   const cwd = project(files, { packages: thirdParty });
   const env = { APP_PORT: '1', APP_KEY: 'k', APP_AUTH: 'on', SECRET: 's', TERM: 'dumb', DEBUG: 'a' };
   assert.deepEqual(await runApp(cwd, [], { env }), {
-    ...Object.fromEntries('read again has own write remove define writeHidden writeStanchions'.split(' ').map((name) => [name, DENIED])),
+    ...Object.fromEntries(
+      'read again has own write remove define writeHidden writeStanchions'.split(' ').map((name) => [name, DENIED]),
+    ),
     granted: '1',
     unset: null,
     terminal: 'dumb',
@@ -38,8 +43,13 @@ test('a use by name works or throws, and only a deny entry hides a variable', as
     copy: ['APP_PORT'],
     debug: true,
   });
-  const warnings = readEvents(path.join(cwd, 'events.jsonl')).filter(({ code }) => code === 'STANCHION_UNLISTED_VARIABLE');
-  assert.deepEqual(warnings.map(({ message }) => /^probe .* shown (.*)\. Add/.exec(message)?.[1]), ['APP_AUTH']);
+  const warnings = readEvents(path.join(cwd, 'events.jsonl')).filter(
+    ({ code }) => code === 'STANCHION_UNLISTED_VARIABLE',
+  );
+  assert.deepEqual(
+    warnings.map(({ message }) => /^probe .* shown (.*)\. Add/.exec(message)?.[1]),
+    ['APP_AUTH'],
+  );
 });
 
 const LOADERS = {
@@ -81,6 +91,11 @@ test("a file's variables go only to its reader, and not if that could have writt
     'stanchion.json': policy({ probe: { read: ['./.env', './data'], write: ['./data'], deny: { env: ['KEY'] } } }),
   });
   assert.deepEqual(await runApp(cwd, [], { env: { NAMED: 'n', KEY: 'k', SECRET: 's' } }), {
-    before: DENIED, after: 'n', other: DENIED, denied: null, stranger: DENIED, forged: DENIED,
+    before: DENIED,
+    after: 'n',
+    other: DENIED,
+    denied: null,
+    stranger: DENIED,
+    forged: DENIED,
   });
 });

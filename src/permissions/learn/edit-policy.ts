@@ -105,7 +105,12 @@ function merge(text: string, location: string[], value: Value, unit: string): st
 }
 
 /** `holders` get an entry even if they have no additions. */
-export function addToPolicy(source: string, additions: Addition[], holders: string[][] = [], locksBuiltins = false): string {
+export function addToPolicy(
+  source: string,
+  additions: Addition[],
+  holders: string[][] = [],
+  locksBuiltins = false,
+): string {
   const permissions = new Map<string, Value>(locksBuiltins ? [['builtins', 'locked']] : []);
   const entryOf = (holder: string[]): Map<string, Value> =>
     holder.reduce(

@@ -29,7 +29,8 @@ export function conclude(findings: Finding[], policy: PolicySection, wantsApp: b
   const notices: string[] = [];
   if (bundles) notices.push(`Packages are bundled into ${bundles}, so the app's own grants are learned too.`);
   if (changed) {
-    const outcome = policy.builtins === 'locked' ? 'the lock on built-ins will refuse that' : 'built-ins are not locked';
+    const outcome =
+      policy.builtins === 'locked' ? 'the lock on built-ins will refuse that' : 'built-ins are not locked';
     notices.push(
       `${changed} changed while the program was serving, so ${outcome}. Load that polyfill before the server listens and learn again, or set permissions.builtins to "open".`,
     );

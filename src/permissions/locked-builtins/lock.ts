@@ -21,8 +21,7 @@ export function withMethods(targets: Map<object, string>): Map<object, string> {
   for (const [target, name] of targets) {
     for (const key of ownKeys(target)) {
       const value: unknown = getOwnPropertyDescriptor(target, key)!.value;
-      // What has a prototype is a class or a polyfill, and may keep state of its own.
-      const isMethod = typeof value === 'function' && !Object.hasOwn(value, 'prototype');
+      const isMethod = typeof value === 'function' && key !== 'constructor';
       if (isMethod && !all.has(value)) all.set(value, memberName(name, key));
     }
   }

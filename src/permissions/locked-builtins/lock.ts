@@ -1,6 +1,7 @@
 // Locks the built-ins of this thread. Sealing stops members from being added or removed. Freezing would also stop swaps,
 // but an inherited read-only member makes `mine.toString = ...` fail on every object. So each member becomes an accessor
 // instead, whose setter tells a built-in from the program's own objects.
+import { lookThrough } from '../../budgets/time/frames.js';
 import { type AnyFunction, getOwnPropertyDescriptor, ownKeys } from '../../kernel/primordials.js';
 import { staysData, staysUnsealed } from './targets.js';
 
@@ -20,8 +21,7 @@ export function withMethods(targets: Map<object, string>): Map<object, string> {
   for (const [target, name] of targets) {
     for (const key of ownKeys(target)) {
       const value: unknown = getOwnPropertyDescriptor(target, key)!.value;
-      // What has a prototype is a class or a polyfill, and may keep state of its own.
-      const isMethod = typeof value === 'function' && !Object.hasOwn(value, 'prototype');
+      const isMethod = typeof value === 'function' && key !== 'constructor';
       if (isMethod && !all.has(value)) all.set(value, memberName(name, key));
     }
   }
@@ -58,6 +58,7 @@ export function guardMembers(
     defineProperty(owner, key, { get, set });
   }
 
+  lookThrough(__filename);
   for (const [target, name] of targets) {
     if (staysUnsealed(name)) continue;
     for (const key of ownKeys(target)) {

@@ -5,6 +5,7 @@ const MOST_IN_ALL = 10_000;
 /** For one holder and permission. Real programs stay far below it. */
 const MOST_PLACES = 1000;
 const MOST_IN_A_FOLDER = 200;
+const MOST_DEPTH = 32;
 /** Names that differ only in their numbers widen to the same entry, unless they are few and fixed. */
 const MOST_ALIKE = 20;
 
@@ -19,7 +20,7 @@ export class DistinctNeeds {
   admit(holder: string, entry: string, manner: string): 'new' | 'known' | 'crowded' {
     const key = `${holder}\0${entry}\0${manner}`;
     if (this.#seen.has(key)) return 'known';
-    const names = entry.startsWith('package:') ? [entry] : entry.split('/');
+    const names = entry.startsWith('package:') ? [entry] : entry.split('/', MOST_DEPTH);
     const folders = names.slice(1).map((_, index) => names.slice(0, index + 1).join('/'));
     const claims: [group: string, name: string, most: number][] = [
       ['places', folders.at(-1) ?? entry, MOST_PLACES],

@@ -8,22 +8,36 @@ import { listensWithin } from '../io/address-matcher.js';
 const anchorOf = (entry: string): string => /^(\/|~(?=\/|$)|\$TMPDIR(?=\/|$))/.exec(entry)?.[0] ?? '.';
 const climbs = (relative: string): number => /^(\.\.(\/|$))*/.exec(relative)![0].split('..').length - 1;
 
-function split(entry: string): [anchor: string, rest: string] {
-  const anchor = anchorOf(entry);
-  const rest = posix.normalize(`./${anchor === '.' ? entry : entry.slice(anchor.length)}`).replace(/\/$/, '');
-  return [anchor, rest === '.' ? '' : rest];
+interface PathEntry {
+  isExact: boolean;
+  /** Its anchor, and how many folders it climbs from there. */
+  start: string;
+  rest: string;
+}
+
+/** `learn` compares each of up to thousands of entries with each other one. */
+const parsed = new Map<string, PathEntry>();
+
+function parsePath(entry: string): PathEntry {
+  let result = parsed.get(entry);
+  if (result) return result;
+  const text = entry.replace(/^only:/, '');
+  const anchor = anchorOf(text);
+  const rest = posix.normalize(`./${anchor === '.' ? text : text.slice(anchor.length)}`).replace(/\/$/, '');
+  result = { isExact: text !== entry, start: `${anchor} ${climbs(rest)}`, rest: rest === '.' ? '' : rest };
+  parsed.set(entry, result);
+  return result;
 }
 
 function coversPath(wide: string, narrow: string): boolean {
   if (wide.startsWith('package:') || narrow.startsWith('package:')) return wide === narrow;
-  const isExact = wide.startsWith('only:');
-  if (isExact && !narrow.startsWith('only:')) return false;
-  const [wideAnchor, folder] = split(wide.replace(/^only:/, ''));
-  const [anchor, file] = split(narrow.replace(/^only:/, ''));
-  if (wideAnchor !== anchor || climbs(folder) !== climbs(file)) return false;
+  const { isExact, start, rest: folder } = parsePath(wide);
+  const inner = parsePath(narrow);
+  const file = inner.rest;
+  if ((isExact && !inner.isExact) || start !== inner.start) return false;
   if (isExact || folder === file) return folder === file;
   if (folder.endsWith('*')) return file !== '' && file.startsWith(folder.slice(0, -1));
-  return folder === '' || file.startsWith(`${folder}/`);
+  return folder === '' || (file.startsWith(folder) && file[folder.length] === '/');
 }
 
 function coversAddress(wide: string, narrow: string): boolean {

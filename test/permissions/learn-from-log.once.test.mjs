@@ -94,7 +94,7 @@ test('what an attacker tried is marked, or not granted', async () => {
       const tries = [
         ...['.env', '../beside.txt', 'keys/a', 'a*/b', 'x'.repeat(2000)].map((file) => () => fs.readFileSync(file)),
         ...['node_modules/flawed/new.js', 'stanchion.json', 'app.4f1c09aa'].map((file) => () => fs.appendFileSync(file, '')),
-        () => fs.readdirSync('..', { recursive: true }), () => process.env.API_TOKEN, () => eval('1 + 1'),
+        () => fs.opendirSync('..', { recursive: true }).closeSync(), () => process.env.API_TOKEN, () => eval('1 + 1'),
         () => require('child_process').execFileSync('true'), () => fs.readFileSync('public/\\x1b[2Ja.txt'),
         ...Array.from({ length: 260 }, (_, n) => () => fs.readFileSync('scan/' + n.toString(20).replace(/./g, (digit) =>
           'ghijklmnopqrstuvwxyz'[parseInt(digit, 20)]) + '/a')),

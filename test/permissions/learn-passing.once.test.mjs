@@ -18,7 +18,7 @@ const policyText = (cwd) => fs.readFileSync(path.join(cwd, 'stanchion.json'), 'u
 const dependingOn = (...names) => ({ dependencies: Object.fromEntries(names.map((name) => [name, '*'])) });
 
 const HELPER = `exports.read = (file) => require('fs').readFileSync(file, 'utf8');
-  exports.get = (name) => process.env[name];`;
+  exports.get = (name) => process.env[name]; // Such as MASTER_KEY. It reads 'public' and 'keys', but not 'b.txt'.`;
 const SITE = {
   'public/a.txt': 'page',
   'keys/b.txt': 'key',

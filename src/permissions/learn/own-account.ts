@@ -3,26 +3,28 @@
 // A helper such as detect-libc looks something up once and keeps the answer. Only its first caller is seen to need the
 // grant, and who is first depends on the order of loading. So the helper gets that grant itself. That opens little,
 // since a caller cannot steer it: the helper's own source says what it looks at.
+import path from 'node:path';
 import type { InstalledPackages } from './installed.js';
 import type { Observation } from './recorder.js';
 
-const QUOTES = ["'", '"', '`'];
-
-const isQuoted = (text: string, source: string, starts = QUOTES): boolean =>
-  starts.some((start) => QUOTES.some((end) => source.includes(start + text + end)));
+const QUOTE = '[\'"`]';
+const escape = (text: string): string => text.replace(/[^\w]/g, '\\$&');
 
 function namesVariable(name: string, source: string): boolean {
-  if (!/^\w+$/.test(name)) return isQuoted(name, source);
+  if (!source.includes(name)) return false;
+  const word = escape(name);
+  const spellings = [`env(\\??\\.|\\[${QUOTE})${word}\\b`, `\\b${word}\\b[^{}]{0,1000}\\}\\s*=\\s*[\\w.]*env\\b`];
   // A name in lower case is an ordinary word as well, so it counts only where it is read from `env`.
-  return new RegExp(/^[A-Z]\w*_|^[A-Z\d]+$/.test(name) ? `\\b${name}\\b` : `env(\\??\\.|\\[['"])${name}\\b`).test(source);
+  if (!/[a-z]/.test(name)) spellings.push(QUOTE + word + QUOTE);
+  return new RegExp(spellings.join('|')).test(source);
 }
 
-/** The source spells the path whole, or each name in it, as the arguments of `path.join` do. */
+/** The source spells the path whole, or as the arguments of `path.join`. A lone word, such as "data", proves nothing. */
 function namesPath(entry: string, source: string): boolean {
-  const [, anchor, rest] = /^(\.|~|\$TMPDIR|)\/(.+)$/s.exec(entry) ?? [];
-  if (rest === undefined) return false;
-  if (anchor === '' ? isQuoted(entry, source) : isQuoted(rest, source, [...QUOTES, '/'])) return true;
-  return rest.split('/').every((name) => isQuoted(name, source));
+  const [, rest] = /^(?:\.|~|\$TMPDIR|)\/(.+)$/s.exec(entry) ?? [];
+  if (rest === undefined || !/[./]/.test(rest) || !source.includes(path.posix.basename(rest))) return false;
+  const names = rest.split('/').map(escape).join(`(/|${QUOTE},\\s*${QUOTE})`);
+  return new RegExp(`(${QUOTE}\\.?/?|\\}/)${names}${QUOTE}`).test(source);
 }
 
 /** Whether `name` picked the resource by itself, with no word from its caller. */

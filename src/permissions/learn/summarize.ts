@@ -145,21 +145,27 @@ function chooseEntries(needs: Need[], policy: PolicySection, installed: Installe
   const held = listed.flatMap((holder) =>
     PERMISSIONS.flatMap((key) => entriesOf(grantsAt(policy, holder)?.[key]).map((entry) => ({ holder, key, entry }))),
   );
+  const byHolder = new Map<string, Holding[]>();
+  for (const holding of [...held, ...needs]) {
+    const id = String(holding.holder);
+    if (!byHolder.get(id)?.push(holding)) byHolder.set(id, [holding]);
+  }
   // Where the stack ended at a helper, as after an asynchronous step, it was working for a package that depends on it.
-  const mayInherit = (need: Need, { holder }: Holding): boolean => {
+  const mayInherit = ({ observations: [seen] }: Need, [, grantor]: string[]): boolean =>
+    !seen.needsOwnGrant && seen.holder === 'package' && grantor !== undefined && installed.dependsOn(grantor, seen.name);
+  const dropped = new Set<Holding>();
+  const meeting = (need: Need, how: Serves): Holding[] => {
+    const lists = [...byHolder.values()].filter(([one]) => isSameHolder(one!, need) || mayInherit(need, one!.holder));
+    const found = lists.flatMap((list) => list.filter((other) => how(other, need) && !dropped.has(other)));
+    const own = found.filter((other) => isSameHolder(other, need));
     const [seen] = need.observations;
-    if (seen.needsOwnGrant || seen.holder !== 'package' || holder[1] === undefined) return false;
-    return installed.dependsOn(holder[1], seen.name) && !isOwnChoice(seen.name, seen, installed);
+    return found.length > own.length && isOwnChoice(seen.name, seen, installed) ? own : found;
   };
-  const meets = (other: Holding, need: Need, how: Serves): boolean =>
-    isSameHolder(other, need) ? how(other, need) : how(other, need) && mayInherit(need, other);
 
   // Each need is dropped in favour of one that is still kept, so two that cover each other do not both go.
-  const kept = new Set(needs);
   const dropWhere = (how: Serves): void => {
-    for (const need of kept) {
-      const makesNeedless = (other: Holding): boolean => other !== need && meets(other, need, how);
-      if (held.some(makesNeedless) || [...kept].some(makesNeedless)) kept.delete(need);
+    for (const need of needs) {
+      if (!dropped.has(need) && meeting(need, how).some((other) => other !== need)) dropped.add(need);
     }
   };
   dropWhere((other, need) => need.key === 'write' && isCovered(other, need));
@@ -176,14 +182,13 @@ function chooseEntries(needs: Need[], policy: PolicySection, installed: Installe
     );
   };
   const sources = needs.map((need): [Need, Holding] => {
-    const meeting = (how: Serves): Holding[] => [...held, ...kept].filter((other) => meets(other, need, how));
-    const found = [...meeting(isCovered), ...meeting(isOnTheWay)];
+    const found = [...meeting(need, isCovered), ...meeting(need, isOnTheWay)];
     const best = found.find((other) => isSameHolder(other, need)) ?? found.find((other) => calls(other, need)) ?? found[0];
     // The need that this one was dropped for may have given way to a grantor that does not reach this one.
-    if (!best) kept.add(need);
+    if (!best) dropped.delete(need);
     return [need, best ?? need];
   });
-  return { kept: [...kept], sources };
+  return { kept: needs.filter((need) => !dropped.has(need)), sources };
 }
 
 /**

@@ -41,7 +41,7 @@ describe('in the sandbox', { ...needsLandlock, concurrency: 2 }, () => {
 
   test('each shape of grant opens what its writes need, and no more', () => {
     const top = fs.realpathSync(project({ 'home/.tool/state': '', 'home/.toolrc': '', 'temp/keep': '' }));
-    const names = ['.env', 'db.json', 'left.tmp', 'app.log', 'app.log.1', 'data/one'];
+    const names = ['.env', 'db.json', 'left.tmp', 'app.log', 'app.log.1', 'my-app.log', 'data/one', 'db.lock/pid'];
     for (const name of names) fs.cpSync(`${top}/temp/keep`, `${top}/app/${name}`);
     const places = { root: `${top}/app`, home: `${top}/home`, temp: `${top}/temp` };
     const outcome = (reads, writes) => {
@@ -64,6 +64,8 @@ describe('in the sandbox', { ...needsLandlock, concurrency: 2 }, () => {
       [['./db.json'], ['./db.json*'], ['read app', 'write app']],
       [['./uploads'], ['./uploads'], ['read app', 'write app']],
       [[], ['./app.log', './app.log.1'], ['write app']],
+      [[], ['./app.log', './my-app.log'], ['in place', 'in place']],
+      [[], ['./db.lock'], ['write app', 'write app/db.lock']],
       [['./data/one'], ['./data'], ['read app/data', 'write app/data']],
       [['./.env', './.env.local'], ['./app.pid'], ['write app']],
       [['./db.json', './.env.local'], ['.'], ['write app']],

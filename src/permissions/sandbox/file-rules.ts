@@ -14,7 +14,7 @@ interface Target {
 }
 
 /** Names of temporary files and locks. One that exists at start-up was left by a crash, and will be removed. */
-const SHORT_LIVED = /(^|[._-])(te?mp|lock|lck|pid|new|part|swp|bak|backup|journal|wal|shm|\$+)($|[._-])|~$/i;
+const SHORT_LIVED = /(^|[._-])(te?mp|lock|lck|pid|new|part|swp|bak|backup|journal|wal|shm|\$+)$|~$/i;
 const SYSTEM_FOLDER = /^\/((etc|usr|s?bin|lib\w*|boot|dev|proc|sys)(\/.*)?|opt|run|srv|var(\/(lib|log|spool.*))?)$/;
 const SHARED_IN_HOME = ['.config', '.gnupg', '.local', '.local/bin', '.local/share', '.ssh', 'bin'];
 
@@ -48,10 +48,14 @@ function targetsOf(entries: (string | true)[], places: Places): Target[] {
 }
 
 /** A file such as `.db.json.tmp` or `app.log.1` takes the place of the one that it is named after. */
-function comesAndGoes({ file }: Target, others: Target[]): boolean {
+function comesAndGoes({ file, form }: Target, others: Target[]): boolean {
+  if (form === 'missing' || form === 'pattern') return true;
+  // Making a folder is a common way to take a lock.
+  if (form !== 'file') return form !== 'device' && file.endsWith('.lock');
   const { dir, base } = path.parse(file);
+  const stem = base.replace(/^([.~#]|te?mp[._-])+/, '');
   const isNamedAfter = ({ file: other }: Target): boolean =>
-    other !== file && path.dirname(other) === dir && base.includes(path.basename(other));
+    other !== file && path.dirname(other) === dir && stem.startsWith(path.basename(other));
   return SHORT_LIVED.test(base) || others.some(isNamedAfter);
 }
 
@@ -64,12 +68,12 @@ function foldersToOpen(writes: Target[], places: Places, remarks: Remarks): Map<
   const opened = new Map<string, string>();
   for (const target of writes) {
     const { entry, file, form } = target;
-    if (form !== 'missing' && form !== 'pattern' && !(form === 'file' && comesAndGoes(target, writes))) continue;
-    if (writes.some((other) => other.form === 'folder' && isInside(file, other.file))) continue;
+    if (!comesAndGoes(target, writes)) continue;
+    if (writes.some((other) => other.form === 'folder' && isInside(path.dirname(file), other.file))) continue;
     const folder = folderAround(file);
     const isAskedFor = form === 'pattern' && folder === path.dirname(file);
     if (isAskedFor || !isVital(folder, places)) opened.set(folder, opened.get(folder) ?? entry);
-    else if (form !== 'file' && mayBeWritten(folder)) {
+    else if (!exists(file) && mayBeWritten(folder)) {
       remarks.refuse(
         `The write grant "${entry}" does not exist, and the kernel could allow making it only by opening all of ${folder}. ` +
           'If it is a folder, or a file that is written in place, create it first. Otherwise grant the folder that holds it.',

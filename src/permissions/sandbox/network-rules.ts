@@ -50,3 +50,22 @@ export function networkRules(entries: (string | true)[], places: Places, remarks
     return rules;
   });
 }
+
+/**
+ * The kernel fails a rename by which a file would gain a right, and it counts the right to reach a socket for any file.
+ * So once a writable folder has that right, the others need it too, or an upload could not be moved there.
+ */
+export function rulesForRenames(rules: Rule[], places: Places, remarks: Remarks): Rule[] {
+  const foldersWith = (wanted: Rule[0]): string[] =>
+    rules.flatMap(([access, target]) => (access === wanted && exists(`${target}/.`) ? target : []));
+  const [sockets, writable] = [foldersWith('socket'), foldersWith('write')];
+  const lacking = writable.filter((folder) => !sockets.some((socket) => isInside(folder, socket)));
+  if (lacking.length === writable.length) return [];
+  if (lacking.includes(places.temp)) {
+    remarks.warn(
+      `A socket's folder holds files that may be written, so for renames to work the kernel allows every socket in ${places.temp}. ` +
+        'To narrow that, keep the socket in a folder of its own.',
+    );
+  }
+  return lacking.filter((folder) => !isVital(folder, places)).map((folder) => ['service', folder]);
+}

@@ -8,7 +8,7 @@ import type { Places } from '../../io/path-matcher.js';
 import { ProgramMatcher, locateProgram } from '../../io/program-matcher.js';
 import { entriesOf } from '../entry-coverage.js';
 import { fileRules } from './file-rules.js';
-import { networkRules } from './network-rules.js';
+import { networkRules, rulesForRenames } from './network-rules.js';
 
 type PathAccess = 'read' | 'write' | 'list' | 'code' | 'execute' | 'socket' | 'service' | 'remove';
 export type Rule = [access: PathAccess | 'connect' | 'bind' | 'any', target: string];
@@ -86,6 +86,7 @@ export function grantRules(tables: GrantTable[], places: Places, remarks: Remark
     ...fileRules({ read: [...union('read'), ...code], write: union('write') }, places, remarks),
     ...networkRules(union('net'), places, remarks),
   ];
+  rules.push(...rulesForRenames(rules, places, remarks));
   if (union('sys').some((fact) => fact === true || /^(userInfo|homedir)$/.test(fact)))
     rules.push(['read', '/etc/passwd'], ...USER_SERVICES.map((folder): Rule => ['service', folder]));
 

@@ -14,7 +14,7 @@ pub enum Access {
     Execute,
     /// Making and reaching the Unix sockets in a folder.
     Socket,
-    /// Reaching a system service that the C library can do without, where the kernel can tell its socket from others.
+    /// Reaching the sockets in a folder, but only where the kernel can tell them from others.
     Service,
     /// Removing files from a folder, as a server removes its socket.
     Remove,

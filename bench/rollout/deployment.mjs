@@ -36,7 +36,11 @@ export class Deployment {
 
   async #ready(server) {
     if (this.app.readyLine) return server.waitFor(this.app.readyLine);
-    const isUp = () => fetch(`http://127.0.0.1:${this.ports.port}${this.app.readyAt}`).then(({ ok }) => ok, () => false);
+    const isUp = () =>
+      fetch(`http://127.0.0.1:${this.ports.port}${this.app.readyAt}`).then(
+        ({ ok }) => ok,
+        () => false,
+      );
     await until(async () => assert.equal(server.child.exitCode, null, 'It ended early.') ?? isUp(), DEADLINE_MS);
   }
 
@@ -54,7 +58,9 @@ export class Deployment {
       for (const earlier of this.marks) await app.read({ ...this.ports, cwd }, earlier);
     } catch (error) {
       const { stdout, stderr } = await server.stop('SIGTERM');
-      throw new Error(`stanchion ${args.join(' ')} failed:\n${stdout.slice(-3000)}${stderr.slice(-6000)}`, { cause: error });
+      throw new Error(`stanchion ${args.join(' ')} failed:\n${stdout.slice(-3000)}${stderr.slice(-6000)}`, {
+        cause: error,
+      });
     }
     return server.stop('SIGTERM');
   }
@@ -76,7 +82,10 @@ export class Deployment {
   }
 
   async learnFromLog(mark) {
-    const result = await stanchion(['learn', '--from-log', `${mark}.jsonl`], { cwd: this.cwd, deadlineMs: DEADLINE_MS });
+    const result = await stanchion(['learn', '--from-log', `${mark}.jsonl`], {
+      cwd: this.cwd,
+      deadlineMs: DEADLINE_MS,
+    });
     assert.equal(result.code, 0, result.stderr);
     return result;
   }

@@ -26,7 +26,9 @@ const { passedTo } = internal('permissions/judge/passed-grants.js');
 /** The names of the packages on disk. A policy knows the copies of one name as one package. */
 function installedNames(name) {
   const { packages } = JSON.parse(fs.readFileSync(path.join(packagesOf(name), 'package-lock.json'), 'utf8'));
-  const folders = Object.keys(packages).filter((folder) => folder && fs.existsSync(path.join(packagesOf(name), folder)));
+  const folders = Object.keys(packages).filter(
+    (folder) => folder && fs.existsSync(path.join(packagesOf(name), folder)),
+  );
   return new Set(folders.map((folder) => folder.split('node_modules/').at(-1)));
 }
 
@@ -81,5 +83,8 @@ async function byAuditing(scope, name, app) {
 }
 
 const partsOf = (prefix, rollOut) =>
-  Object.entries(APPS).map(([name, app]) => [`${prefix}-${name}`, () => withCleanUp((scope) => rollOut(scope, name, app))]);
+  Object.entries(APPS).map(([name, app]) => [
+    `${prefix}-${name}`,
+    () => withCleanUp((scope) => rollOut(scope, name, app)),
+  ]);
 await runParts(Object.fromEntries([...partsOf('learn', byLearning), ...partsOf('audit', byAuditing)]));

@@ -87,10 +87,13 @@ export async function learnFromLogs(args: string[]): Promise<number> {
   const remarkOn = remarksFrom(needs);
   printChanges(changes, remarkOn);
   sayNotices([...denials.noticesGiven(needs), ...notices]);
-  if (!permissions?.app && needs.some(isApps)) say('The app now has an entry, so it holds only what that lists. Audit again before you enforce.');
+  if (!permissions?.app && needs.some(isApps))
+    say('The app now has an entry, so it holds only what that lists. Audit again before you enforce.');
   const marked = changes.filter((change) => remarkOn(change).startsWith('  REVIEW')).length;
   if (changes.length > 0)
-    say(`Updated ${file}, with ${marked} line(s) to review. A log holds what attackers tried too, so remove what the program does not need.`);
+    say(
+      `Updated ${file}, with ${marked} line(s) to review. A log holds what attackers tried too, so remove what the program does not need.`,
+    );
   return 0;
 }
 

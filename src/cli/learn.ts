@@ -38,7 +38,6 @@ when the program exits or you stop it with Ctrl-C. Learn only from input that yo
 
 Node's own flags may come before app.js too.`;
 
-
 const SWITCHES = ['--app', '--runner'];
 
 function runToEnd([command, ...args]: string[], env: NodeJS.ProcessEnv): Promise<number> {

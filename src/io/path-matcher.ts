@@ -25,7 +25,8 @@ export function expandPath(entry: string, { root, home, temp }: Pick<Places, 'ro
 export function isVainSearch({ permission, kind, resource }: Use, root: string): boolean {
   if (permission !== 'read') return false;
   // Packages look for their config and their plugins in each folder above the project.
-  const isAbove = (kind === 'metadata' || kind === 'file' || kind === 'folder') && isInside(dirname(root), dirname(resource));
+  const isAbove =
+    (kind === 'metadata' || kind === 'file' || kind === 'folder') && isInside(dirname(root), dirname(resource));
   // Loaders of addons look for a folder of binaries beside Node.
   const isBesideNode = kind === 'folder' && dirname(resource) === NODE_FOLDER;
   // Compilers ask for a path of the project in the other case, to learn whether the file system minds.

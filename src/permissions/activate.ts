@@ -119,6 +119,8 @@ export function activatePermissions(settings: Settings): void {
   }
   installGuards(policy, flags);
   if (recorder ? policy?.builtins !== 'open' : policy?.builtins === 'locked') {
-    (require('./locked-builtins/install.js') as typeof import('./locked-builtins/install.js')).lockBuiltinsOnceServing();
+    (
+      require('./locked-builtins/install.js') as typeof import('./locked-builtins/install.js')
+    ).lockBuiltinsOnceServing();
   }
 }

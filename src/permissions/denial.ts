@@ -139,6 +139,10 @@ export function logDenial(
   // Reading it runs the program's Error.prepareStackTrace, which may throw.
   const stack = core.files.attempt(() => error.stack);
   const { enforcing: enforced } = authority;
-  publish('denial', { message: `${problem}. ${fix}`, name, code, ...facts, enforced, remedy: fix, ...data, stack }, owner);
+  publish(
+    'denial',
+    { message: `${problem}. ${fix}`, name, code, ...facts, enforced, remedy: fix, ...data, stack },
+    owner,
+  );
   return error;
 }

@@ -24,7 +24,11 @@ export class DistinctNeeds {
     const folders = names.slice(1).map((_, index) => names.slice(0, index + 1).join('/'));
     const claims: [group: string, name: string, most: number][] = [
       ['places', folders.at(-1) ?? entry, MOST_PLACES],
-      ...folders.map((folder, index): [string, string, number] => [`in ${folder}`, names[index + 1]!, MOST_IN_A_FOLDER]),
+      ...folders.map((folder, index): [string, string, number] => [
+        `in ${folder}`,
+        names[index + 1]!,
+        MOST_IN_A_FOLDER,
+      ]),
     ];
     const likeness = entry.replace(/[\da-f]*\d[\da-f]*/gi, '0');
     if (folders.length > 0) claims.push([`like ${likeness}`, entry, MOST_ALIKE]);

@@ -49,7 +49,11 @@ function gains(holder: string, before: Grants = {}, after: Grants = {}): Omit<Ch
 
   const everyone = `every dependency of ${holder}`;
   const inheritsUnder = ({ dependencies }: Grants, heir: string): boolean => dependencies?.includes(heir) ?? true;
-  const heirs = new Set([...(after.dependencies ?? ['*']), ...(after.passes?.keys() ?? []), ...(before.passes?.keys() ?? [])]);
+  const heirs = new Set([
+    ...(after.dependencies ?? ['*']),
+    ...(after.passes?.keys() ?? []),
+    ...(before.passes?.keys() ?? []),
+  ]);
   const inherited = [...heirs].flatMap((heir) => {
     if (!inheritsUnder(after, heir)) return [];
     const passed = passedTo(heir, after);
@@ -88,7 +92,10 @@ export function diffPolicies(before: Config, after: Config): Change[] {
   const losses = allGains(after, before).map(({ holder, what }) => ({
     isGain: false,
     holder,
-    what: what.replace(', which was denied', ', which is now denied').replace('were locked', 'are now locked').replace(/^everything, .*/, 'unrestricted access'),
+    what: what
+      .replace(', which was denied', ', which is now denied')
+      .replace('were locked', 'are now locked')
+      .replace(/^everything, .*/, 'unrestricted access'),
   }));
   return [...allGains(before, after).map((gain) => ({ isGain: true, ...gain })), ...losses];
 }

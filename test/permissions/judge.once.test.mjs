@@ -43,8 +43,17 @@ const grant = (permission) =>
 const table = (odds, keys = Object.keys(ENTRIES)) => recordOf(keys, (permission) => seldom(grant(permission), odds));
 const grants = fc.tuple(table(1), seldom(table(2), 2)).map(([allow, deny]) => withoutGaps({ ...allow, deny }));
 const packageGrants = fc
-  .tuple(grants, seldom(fc.subarray(NAMES), 1))
-  .map(([held, dependencies]) => withoutGaps({ ...held, dependencies }));
+  .tuple(
+    grants,
+    seldom(fc.subarray(NAMES), 1),
+    seldom(
+      recordOf([...NAMES, '*'], () => seldom(table(1), 2)),
+      2,
+    ),
+  )
+  .map(([held, dependencies, passes]) =>
+    withoutGaps({ ...held, dependencies, passes: passes && new Map(Object.entries(passes)) }),
+  );
 const flagTable = (odds) => table(odds, ['read', 'write', 'env', 'hrtime']);
 const declared = fc.uniqueArray(name, { maxLength: 2 });
 
@@ -118,6 +127,15 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
     isProtected ? listOf(held).includes('node_modules/a') : matches(held) || isOnTheWay(held);
   const denies = (who) => matches(entryOf(who)?.deny);
   const allows = (who) => isGranted(entryOf(who)) && !denies(who);
+  const partOf = (who, heir) => entryOf(who).passes?.get(heir) ?? entryOf(who).passes?.get('*');
+  function passes(who, heir) {
+    const spelled = Object.entries(partOf(who, heir) ?? {}).map(([key, part]) => [
+      key,
+      part === true ? entryOf(who)[key] : part,
+    ]);
+    return !partOf(who, heir) || isGranted(Object.fromEntries(spelled));
+  }
+  const lends = (who) => allows(who) && passes(who, actor);
   const isFileOf = (who) =>
     permission === 'read' &&
     copiesOf(who).some(({ folder }) => within(resource, folder) || (kind === 'metadata' && within(folder, resource)));
@@ -149,7 +167,7 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
   const grantors = grantorsOf(actor);
   const client = callers.find((who) => grantors.includes(who) || (dependsOn(who, actor) && !grantorsOf(who).length));
   if (grantors.includes(client) && denies(client)) return { row: 6, reason: 'denied', named: [client] };
-  if (!client && grantors.some(denies) && ![actor, ...grantors].some(allows))
+  if (!client && grantors.some(denies) && !allows(actor) && !grantors.some(lends))
     return { row: 7, reason: 'denied', named: grantors.filter(denies) };
   if (allows(actor)) return { row: 8 };
   if (needsNoGrant) return { row: 9 };
@@ -158,7 +176,7 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
   let bystander;
   let last;
   for (last of [...callers, undefined]) {
-    if (grantors.includes(last) && allows(last)) return { row: 10 };
+    if (grantors.includes(last) && lends(last)) return { row: 10 };
     const goesOn = dependsOn(last, principal) && dependsOn(last, actor);
     if (goesOn && isFileOf(last)) return { row: 10 };
     if (goesOn && (principal !== actor || !bystander || dependsOn(last, bystander))) principal = last;
@@ -166,13 +184,14 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
     else break;
   }
   const refusal = { reason: isProtected ? 'protected' : 'no-grant', named: [principal] };
-  const allowing = grantors.filter(allows);
+  const allowing = grantors.filter(lends);
   const forReads = permission === 'read' || permission === 'hrtime' ? allowing : [];
-  const isInFamily = (who, head) => who === head || grantorsOf(who).includes(head) || dependsOn(who, head);
+  const isInFamily = (who, head) =>
+    who === head || (grantorsOf(who).includes(head) && !partOf(head, who)) || dependsOn(who, head);
   const isUncontested = (head) => NAMES.every((who) => !dependsOn(who, actor) || isInFamily(who, head));
   if (last === 'generated' && forReads.some(isUncontested)) return { row: 11 };
   if (last === 'generated') return { row: 12, ...refusal };
-  if (allowing.some((who) => grantorsOf(principal).includes(who))) return { row: 13 };
+  if (allowing.some((who) => grantorsOf(principal).includes(who) && passes(who, principal))) return { row: 13 };
   if (forReads.some((who) => dependsOn(principal, who))) return { row: 14 };
   return { row: 15, ...refusal };
 }

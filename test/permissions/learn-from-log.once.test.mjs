@@ -42,7 +42,10 @@ test('a server goes from audit to enforce to the sandbox with no hand edit and n
   }
   assert.ok((await save('audited', '--mode', 'audit')).length > 0);
   const { stdout } = await fromLog(cwd, 'events.jsonl');
-  assert.match(stdout, /^\+ write-file-atomic: write \.\/atomic\.json\.\* +\(during GET \/audited from 127\.0\.0\.1\)$/m);
+  assert.match(
+    stdout,
+    /^\+ write-file-atomic: write \.\/atomic\.json\.\* +\(during GET \/audited from 127\.0\.0\.1\)$/m,
+  );
   assert.deepEqual(await save('enforced'), []);
   assert.deepEqual(await save('sandboxed', '--sandbox'), []);
   for (const file of ['atomic.json', 'steno.json'])
@@ -110,13 +113,17 @@ test('what an attacker tried is marked, or not granted', async () => {
   const checkout = project({ 'app.js': '', 'stanchion.json': policy({ flawed: { deny: { read: ['./keys'] } } }) });
   const { stdout, stderr } = await fromLog(checkout, path.join(cwd, 'events.jsonl'));
   const marked = [...stdout.matchAll(/^\+ flawed: (.*?) {2}REVIEW/gm)].map(([, what]) => what);
-  for (const what of ['read ./.env', 'env API_TOKEN', 'eval (all)', 'run true']) assert.ok(marked.includes(what), stdout);
+  for (const what of ['read ./.env', 'env API_TOKEN', 'eval (all)', 'run true'])
+    assert.ok(marked.includes(what), stdout);
   const { read: reads, write } = learned(checkout).flawed;
   const others = reads.filter((entry) => !entry.startsWith('./scan/')).map((entry) => path.basename(entry));
   assert.deepEqual([others.sort(), write], [['.env', 'beside.txt', 'public'], ['./app.4f1c09aa']]);
   assert.ok(reads.length < 250);
   for (const refused of ['new.js', 'stanchion.json', 'a*/b', `${folder}. `, 'in more places than'])
-    assert.ok(stderr.split('\n').some((line) => line.includes('Not granted') && line.includes(refused)), stderr);
+    assert.ok(
+      stderr.split('\n').some((line) => line.includes('Not granted') && line.includes(refused)),
+      stderr,
+    );
 });
 
 test('a log of release 0.1, whose remedies are only sentences, is read too', async () => {
@@ -124,12 +131,22 @@ test('a log of release 0.1, whose remedies are only sentences, is read too', asy
     JSON.stringify({ v: 1, type: 'denial', package: name, permission, resource, enforced: false, remedy, ...rest });
   const add = 'To allow it, add to permissions';
   const lines = [
-    denial('st', 'read', '/srv/a/site/public/a.txt', `${add}.packages: "st": { "read": ["./public/a.txt"], "dependencies": ["fd"] }`),
+    denial(
+      'st',
+      'read',
+      '/srv/a/site/public/a.txt',
+      `${add}.packages: "st": { "read": ["./public/a.txt"], "dependencies": ["fd"] }`,
+    ),
     denial('st', 'read', '/srv/a/site', `${add}.packages: "st": { "read": ["."] }`),
     denial('st', 'read', '/srv/a/b/c', `${add}.packages: "st": { "read": ["/srv/a/b/c"] }`),
     denial('st', 'write', '/tmp/st-XXXXXX', `${add}.packages: "st": { "write": ["$TMPDIR/st-*"] }`),
     denial('st', 'write', '/tmp/st-abcdef/x', `${add}.packages: "st": { "write": ["$TMPDIR/st-abcdef/x"] }`),
-    denial('st', 'write', '/srv/a/site/stanchion.json', `This path needs a grant that names it. ${add}.packages: "st": { "write": ["./stanchion.json"] }`),
+    denial(
+      'st',
+      'write',
+      '/srv/a/site/stanchion.json',
+      `This path needs a grant that names it. ${add}.packages: "st": { "write": ["./stanchion.json"] }`,
+    ),
     denial('st', 'net', 'a.test:443', 'To allow it, add --allow-net=a.test:443'),
     denial('app', 'eval', 'code made from a string', `${add}.packages: "app": { "eval": true }`),
     denial('app', 'net', '0.0.0.0:80', `${add}: "app": { "net": ["listen:0.0.0.0"] }`),

@@ -57,7 +57,10 @@ test('each dependency inherits only what it used, and a stored policy keeps its 
   assert.deepEqual(narrow, ['files page', 'settings dark']);
   assert.deepEqual(await probe(stored), [...before, ...narrow].sort());
   const remedy = denialsIn(fresh).find(({ via, resource }) => via === 'files' && resource === 'THEME').remedy;
-  assert.match(remedy, /"env": \["THEME"\], "dependencies": \["files"\], "passes": \{ "files": \{ "env": \["THEME"\] \} \}/);
+  assert.match(
+    remedy,
+    /"env": \["THEME"\], "dependencies": \["files"\], "passes": \{ "files": \{ "env": \["THEME"\] \} \}/,
+  );
 });
 
 test('a helper that looks something up once holds that grant itself, so the order of loading does not matter', async () => {
@@ -132,13 +135,21 @@ test('over any series of runs, an heir holds just what it had and what it used, 
       for (const heir of HEIRS) {
         for (const item of ENTRIES) {
           const had = holds(grantsIn(before), heir, item);
-          const uses = (used.get(heir) ?? []).some(({ key, entry }) => key === item.key && covers(key, entry, item.entry));
+          const uses = (used.get(heir) ?? []).some(
+            ({ key, entry }) => key === item.key && covers(key, entry, item.entry),
+          );
           assert.equal(holds(grantsIn(after), heir, item), had || uses, `${heir} ${item.key} ${item.entry} in ${text}`);
-          const isShown = shown.some(({ holder }) => holder === heir || (holder === 'site' && !has(grantsIn(before), item)));
+          const isShown = shown.some(
+            ({ holder }) => holder === heir || (holder === 'site' && !has(grantsIn(before), item)),
+          );
           assert.ok(had || !uses || isShown, text);
         }
       }
-      assert.deepEqual(passOn('site', grantsIn(after), [], used, () => HEIRS), [], text);
+      assert.deepEqual(
+        passOn('site', grantsIn(after), [], used, () => HEIRS),
+        [],
+        text,
+      );
     }
   }
 });

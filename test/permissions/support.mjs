@@ -12,8 +12,10 @@ export const policy = (packages, rest) => ({ permissions: { packages, ...rest } 
 export const denialsIn = (cwd) => readEvents(path.join(cwd, 'events.jsonl')).filter(({ type }) => type === 'denial');
 export const readPolicy = (cwd) => internal('config/file.js').loadConfig(path.join(cwd, 'stanchion.json')).permissions;
 
-export const learned = (cwd) => 
-  JSON.parse(JSON.stringify(readPolicy(cwd).packages, (_, value) => (value instanceof Map ? Object.fromEntries(value) : value)));
+export const learned = (cwd) =>
+  JSON.parse(
+    JSON.stringify(readPolicy(cwd).packages, (_, value) => (value instanceof Map ? Object.fromEntries(value) : value)),
+  );
 
 export async function learn(cwd, args = ['app.js'], env = {}) {
   const result = await stanchion(['learn', ...args], { cwd, env });

@@ -8,7 +8,14 @@ import { clientFor } from '../client.mjs';
 export const jsonServer = {
   title: 'json-server',
   files: () => ({ 'db.json': { posts: [] }, 'public/index.html': '<h1>Posts</h1>', 'public/about.html': 'About' }),
-  command: ({ port }) => ['node_modules/json-server/lib/cli/bin.js', 'db.json', '--host', '127.0.0.1', '--port', `${port}`],
+  command: ({ port }) => [
+    'node_modules/json-server/lib/cli/bin.js',
+    'db.json',
+    '--host',
+    '127.0.0.1',
+    '--port',
+    `${port}`,
+  ],
   readyAt: '/posts',
   async write({ port, cwd }, mark) {
     const send = clientFor(port);

@@ -17,7 +17,11 @@ const settings = {
 function flowFor(mark) {
   const steps = [
     { type: 'http in', method: 'get', url: `/${mark}` },
-    { type: 'function', outputs: 1, func: `flow.set('mark', '${mark}', () => node.send({ ...msg, mark: '${mark}' }));` },
+    {
+      type: 'function',
+      outputs: 1,
+      func: `flow.set('mark', '${mark}', () => node.send({ ...msg, mark: '${mark}' }));`,
+    },
     { type: 'change', rules: [{ t: 'set', p: 'loud', pt: 'msg', to: '$uppercase(mark)', tot: 'jsonata' }] },
     { type: 'template', field: 'payload', syntax: 'mustache', template: '{{mark}} {{loud}}' },
     { type: 'file', filename: `out/${mark}.txt`, filenameType: 'str', createDir: true, overwriteFile: 'false' },
@@ -34,7 +38,8 @@ export const nodeRed = {
   readyLine: /Started flows/,
   async write({ port }, mark) {
     const send = clientFor(port);
-    for (const url of ['/', '/red/red.min.js', '/settings', '/icons', '/locales/editor?lng=en-US']) await send('GET', url);
+    for (const url of ['/', '/red/red.min.js', '/settings', '/icons', '/locales/editor?lng=en-US'])
+      await send('GET', url);
     await send('GET', '/nodes', undefined, { accept: 'text/html' });
     await send('POST', '/settings/user', { view: { mark } });
     await send('POST', `/library/local/functions/${mark}.js`, { name: mark, text: 'return msg;' });

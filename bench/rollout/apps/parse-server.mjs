@@ -13,11 +13,16 @@ export const parseServer = {
   files: () => ({
     'cloud/main.js': `Parse.Cloud.define('count', ({ params }) =>
       new Parse.Query('Note').equalTo('text', params.text).count({ useMasterKey: true }));`,
-    'parse.json': { appId: 'notes', host: '127.0.0.1', cloud: './cloud/main.js', mountGraphQL: true,
+    'parse.json': {
+      appId: 'notes',
+      host: '127.0.0.1',
+      cloud: './cloud/main.js',
+      mountGraphQL: true,
 
       // Its direct access reads a field that the installed release of `router` does not set.
       directAccess: false,
-      filesAdapter: '@parse/fs-files-adapter' },
+      filesAdapter: '@parse/fs-files-adapter',
+    },
   }),
   variables: ({ port, POSTGRES_PORT }) => ({
     PORT: `${port}`,

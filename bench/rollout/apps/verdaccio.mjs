@@ -21,7 +21,13 @@ function tarballOf(name) {
   tar.write(`0000644\0${'0000000\0'.repeat(2)}${manifest.length.toString(8).padStart(11, '0')}\0`, 100);
   tar.write(`${'0'.repeat(11)}\0${' '.repeat(8)}0`, 136);
   tar.write('ustar\x0000', 257);
-  tar.write(`${tar.reduce((sum, byte) => sum + byte).toString(8).padStart(6, '0')}\0`, 148);
+  tar.write(
+    `${tar
+      .reduce((sum, byte) => sum + byte)
+      .toString(8)
+      .padStart(6, '0')}\0`,
+    148,
+  );
   manifest.copy(tar, 512);
   return gzipSync(tar);
 }

@@ -180,7 +180,8 @@ export class Judge {
     const trail: Trail = { principal: actor, needsOwnGrant: false };
     let sibling: Principal | undefined;
     const allowed = this.stack.climb(actor, above, (caller) => {
-      if (grantors.has(caller) && passesOn(caller, actor, use, floor) && this.#entryAllows(caller, use, floor)) return true;
+      if (grantors.has(caller) && passesOn(caller, actor, use, floor) && this.#entryAllows(caller, use, floor))
+        return true;
       const isFirst = trail.principal === actor;
       trail.needsOwnGrant = caller.kind === 'unowned';
       // With several copies of a package, one of these does not follow from the other.
@@ -201,7 +202,11 @@ export class Judge {
   /** Row 13. Past the trail's end the caller is unknown, so any grant that flows to both of its ends will do. */
   #sharedGrantAllows(actor: Principal, outermost: Principal, use: Use, floor: string | undefined): boolean {
     const [inner, outer] = [this.principals.grantorsOf(actor), this.principals.grantorsOf(outermost)];
-    const allows = (grantor: Principal): boolean => inner.all.has(grantor) && passesOn(grantor, actor, use, floor) && passesOn(grantor, outermost, use, floor) && this.#entryAllows(grantor, use, floor);
+    const allows = (grantor: Principal): boolean =>
+      inner.all.has(grantor) &&
+      passesOn(grantor, actor, use, floor) &&
+      passesOn(grantor, outermost, use, floor) &&
+      this.#entryAllows(grantor, use, floor);
     if (outer.recent && allows(outer.recent)) return true;
     const found = [...outer.all].find(allows);
     outer.recent = found ?? outer.recent;
@@ -212,7 +217,8 @@ export class Judge {
   #grantOfDependencyAllows(actor: Principal, outermost: Principal, use: Use): boolean {
     const { principals } = this;
     return [...principals.grantorsOf(actor).all].some(
-      (grantor) => principals.dependsOn(outermost, grantor) && passesOn(grantor, actor, use) && this.#entryAllows(grantor, use),
+      (grantor) =>
+        principals.dependsOn(outermost, grantor) && passesOn(grantor, actor, use) && this.#entryAllows(grantor, use),
     );
   }
 

@@ -139,7 +139,8 @@ export class Principals {
   /** Takes the app's freedom from one of its files, under each name that `ofScript` has been given for it. */
   restrictAppFile(file: string): void {
     for (const script of this.#byScript.keys()) {
-      if ((script.startsWith('file:') ? toPath(script) : script) === file) this.#byScript.set(script, this.#restrictedApp);
+      if ((script.startsWith('file:') ? toPath(script) : script) === file)
+        this.#byScript.set(script, this.#restrictedApp);
     }
     this.revision++;
   }

@@ -6,7 +6,17 @@ import type { Addition } from './summarize.js';
 type Value = true | 'locked' | string[] | Map<string, Value>;
 
 const WIDTH = 100;
-const KEY_ORDER = ['permissions', 'builtins', 'app', 'unowned', 'packages', ...PERMISSIONS, 'deny', 'dependencies', 'passes'];
+const KEY_ORDER = [
+  'permissions',
+  'builtins',
+  'app',
+  'unowned',
+  'packages',
+  ...PERMISSIONS,
+  'deny',
+  'dependencies',
+  'passes',
+];
 const { stringify } = JSON;
 
 const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
@@ -106,7 +116,12 @@ function merge(text: string, location: string[], value: Value, unit: string): st
 }
 
 /** `holders` get an entry even if they have no additions. */
-export function addToPolicy(source: string, additions: Addition[], holders: string[][] = [], locksBuiltins = false): string {
+export function addToPolicy(
+  source: string,
+  additions: Addition[],
+  holders: string[][] = [],
+  locksBuiltins = false,
+): string {
   const permissions = new Map<string, Value>(locksBuiltins ? [['builtins', 'locked']] : []);
   const entryOf = (holder: string[]): Map<string, Value> =>
     holder.reduce(

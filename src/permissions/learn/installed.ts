@@ -24,7 +24,8 @@ export class InstalledPackages {
   /** A run may have loaded packages from outside the project's node_modules, and says where. */
   constructor(
     private readonly root: string,
-    observations: Observation[]) {
+    observations: Observation[],
+  ) {
     this.#copies = listInstalledCopies([root, ...new Set(observations.flatMap(({ folders }) => folders))]);
     for (const { holder, name, folders } of observations) {
       if (holder === 'package') this.#copies.set(name, new Set([...this.#foldersOf(name), ...folders]));
@@ -41,7 +42,9 @@ export class InstalledPackages {
 
   /** Whether a grant of the project's node_modules covers the package: no copy is only linked to, or lies above. */
   liesInProject(name: string): boolean {
-    return [...this.#foldersOf(name), findPackage(name, this.root) ?? []].flat().every((folder) => isInside(folder, path.join(this.root, 'node_modules')));
+    return [...this.#foldersOf(name), findPackage(name, this.root) ?? []]
+      .flat()
+      .every((folder) => isInside(folder, path.join(this.root, 'node_modules')));
   }
 
   dependsOn(name: string, other: string): boolean {

@@ -55,7 +55,8 @@ export function passOn(
   const holder = ['packages', name];
   const held = (key: Permission): Entry[] => [...entriesOf(before[key]), ...entriesFor(key, gained)];
   const hadAny = before.deny ?? before.passes ?? PERMISSIONS.some((key) => entriesOf(before[key]).length > 0);
-  const oldHeirs = before.dependencies ?? (hadAny ? [...new Set([...declared(), ...(before.passes?.keys() ?? [])])] : []);
+  const oldHeirs =
+    before.dependencies ?? (hadAny ? [...new Set([...declared(), ...(before.passes?.keys() ?? [])])] : []);
 
   /** `true` stands where the heir gets a whole grant, so that an entry which the user adds to it reaches the heir. */
   const tableFor = (heir: string): GrantTable => {
@@ -83,9 +84,11 @@ export function passOn(
   const tables = heirs.map((heir) => [heir, tableFor(heir)] as const).filter((pair) => needsTable(...pair));
   const listed = heirs.filter((heir) => !before.dependencies?.includes(heir));
   return [
-    ...[...(before.dependencies ? [] : [undefined]), ...listed].map(
-      (entry): Addition => ({ holder, key: 'dependencies', entry }),
-    ),
+    ...[...(before.dependencies ? [] : [undefined]), ...listed].map((entry): Addition => ({
+      holder,
+      key: 'dependencies',
+      entry,
+    })),
     ...[...tables, ...(hasOthers ? [['*', others] as const] : [])].flatMap(([heir, table]) =>
       changesTo([...holder, 'passes', heir], before.passes?.get(heir), table),
     ),

@@ -20,7 +20,8 @@ type Event = Record<string, unknown>;
 const MOST_LEFT_OUT = 1000;
 
 /** Release 0.1 gave the remedy only as a sentence, which ends in the JSON to add. */
-const REMEDY_SENTENCE = /^(This path needs a grant that names it\. )?To allow it, add to permissions(\.packages)?: (.*)$/s;
+const REMEDY_SENTENCE =
+  /^(This path needs a grant that names it\. )?To allow it, add to permissions(\.packages)?: (.*)$/s;
 
 /** Stand-ins for the other machine's home and temp folder, which neither hold the project nor lie in it. */
 export const loggedFolders = (root: string): Folders => ({ root, home: '/(home)', temp: '/(temp)' });
@@ -41,7 +42,11 @@ function parseSentence({ remedy, permission }: Event): { grant: Remedy; use: Den
   const { [permission as string]: granted, dependencies } = Object(grants) as Record<string, string[] | true>;
   const entry = granted === true ? granted : granted?.[0];
   if (holder === undefined || (entry !== true && !isText(entry))) return undefined;
-  const use = { kind: guessKind(permission as Permission, entry), by: isPackage ? 'package' : holder, through: dependencies };
+  const use = {
+    kind: guessKind(permission as Permission, entry),
+    by: isPackage ? 'package' : holder,
+    through: dependencies,
+  };
   return {
     grant: { holder, permission: permission as Permission, entry },
     use: { ...use, ...(isProtected && { protected: true }) } as DeniedUse,
@@ -123,7 +128,8 @@ export class LoggedDenials {
     }
     if (event.type !== 'denial') return;
     this.count++;
-    if (event.permission === 'builtins' && isText(event.resource)) this.#changedBuiltin ??= event.resource.slice(0, 200);
+    if (event.permission === 'builtins' && isText(event.resource))
+      this.#changedBuiltin ??= event.resource.slice(0, 200);
     const observation = observationOf(event, this.folders);
     if (!observation) return;
     const { logged, resource, name, permission, entry, ...manner } = observation;

@@ -14,7 +14,8 @@ export const POWERS: Partial<Record<Permission, string>> = {
 
 const SECRET_VARIABLE = /secret|token|pass|key|cred|auth|private|salt|session|cookie|dsn|_ur[il]$|connection/i;
 const SECRET_PATH = /\/\.|secret|token|passw|cred|private|config|settings|\b(keys?|certs?|id_\w+|pem|p12|pfx|env)\b/i;
-const CODE_PATH = /\.([cm]?[jt]sx?|node|sh)$|^\.\/(src|lib|dist|build|bin|app|server|routes|views)(\/|$)|\/package\.json$/;
+const CODE_PATH =
+  /\.([cm]?[jt]sx?|node|sh)$|^\.\/(src|lib|dist|build|bin|app|server|routes|views)(\/|$)|\/package\.json$/;
 /** Link-local addresses and names, where clouds serve credentials. */
 const METADATA_HOST = /^(dns:)?(169\.254\.|100\.100\.100\.200|\[fe80:|\[fd00:ec2:|metadata\b)/;
 const CLIMBS = /\.\.|%2e|%2f|%5c|\\/i;

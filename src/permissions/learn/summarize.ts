@@ -83,7 +83,9 @@ function objectionTo(entry: string | true | undefined, seen: Observation): strin
   // A * in a name would be read as a pattern, and a / in a host as a subnet.
   const isPattern =
     typeof entry === 'string' &&
-    (permission === 'net' && kind !== 'socket-file' ? /[*/]|^:/.test(entry) : resource.includes('*') && entry.includes('*'));
+    (permission === 'net' && kind !== 'socket-file'
+      ? /[*/]|^:/.test(entry)
+      : resource.includes('*') && entry.includes('*'));
   const isFit = entry === true || (entry !== undefined && !isPattern && !entryProblem(permission, entry));
   return isFit ? undefined : 'If you trust that, add it by hand.';
 }
@@ -94,7 +96,8 @@ const MOST_PACKAGES = 25;
 function findScanners(observations: Observation[]): Set<string> {
   const read = new Map<string, Set<unknown>>();
   for (const { name, permission, entry } of observations) {
-    if (permission === 'read' && String(entry).startsWith('package:')) read.set(name, (read.get(name) ?? new Set()).add(entry));
+    if (permission === 'read' && String(entry).startsWith('package:'))
+      read.set(name, (read.get(name) ?? new Set()).add(entry));
   }
   return new Set([...read].flatMap(([name, entries]) => (entries.size > MOST_PACKAGES ? name : [])));
 }
@@ -131,8 +134,16 @@ function findNeeds(run: Run, folders: Folders, installed: InstalledPackages, not
       notices.add(`${name} may write ${entry}, but will be denied a later date. Grant it a folder that has no date.`);
     const holder = holderOf(observation);
     const { through, needsOwnGrant } = observation;
-    const id = JSON.stringify([holder, key, entry, through?.at(-1), needsOwnGrant, kind === 'metadata' && observation.entry]);
-    if (!needs.get(id)?.observations.push(observation)) needs.set(id, { holder, key, entry, observations: [observation] });
+    const id = JSON.stringify([
+      holder,
+      key,
+      entry,
+      through?.at(-1),
+      needsOwnGrant,
+      kind === 'metadata' && observation.entry,
+    ]);
+    if (!needs.get(id)?.observations.push(observation))
+      needs.set(id, { holder, key, entry, observations: [observation] });
   }
   // What comes first decides between needs that cover each other, so the order must not be that of the run.
   const rank = ([id, { observations }]: [string, Need]): string => Number(observations[0].kind !== 'metadata') + id;
@@ -152,7 +163,10 @@ function chooseEntries(needs: Need[], policy: PolicySection, installed: Installe
   }
   // Where the stack ended at a helper, as after an asynchronous step, it was working for a package that depends on it.
   const mayInherit = ({ observations: [seen] }: Need, [, grantor]: string[]): boolean =>
-    !seen.needsOwnGrant && seen.holder === 'package' && grantor !== undefined && installed.dependsOn(grantor, seen.name);
+    !seen.needsOwnGrant &&
+    seen.holder === 'package' &&
+    grantor !== undefined &&
+    installed.dependsOn(grantor, seen.name);
   const dropped = new Set<Holding>();
   const meeting = (need: Need, how: Serves): Holding[] => {
     const lists = [...byHolder.values()].filter(([one]) => isSameHolder(one!, need) || mayInherit(need, one!.holder));
@@ -183,7 +197,8 @@ function chooseEntries(needs: Need[], policy: PolicySection, installed: Installe
   };
   const sources = needs.map((need): [Need, Holding] => {
     const found = [...meeting(need, isCovered), ...meeting(need, isOnTheWay)];
-    const best = found.find((other) => isSameHolder(other, need)) ?? found.find((other) => calls(other, need)) ?? found[0];
+    const best =
+      found.find((other) => isSameHolder(other, need)) ?? found.find((other) => calls(other, need)) ?? found[0];
     // The need that this one was dropped for may have given way to a grantor that does not reach this one.
     if (!best) dropped.delete(need);
     return [need, best ?? need];
@@ -221,8 +236,12 @@ export function summarize(run: Run, policy: PolicySection, folders: Folders): Su
   // An heir needs no entry of its own to look at a folder on the way to another of its entries.
   for (const heirs of used.values()) {
     for (const [heir, list] of heirs) {
-      const leadsOn = (need: Need) => (other: Need) => other.observations[0].kind !== 'metadata' && isOnTheWay(other, need);
-      heirs.set(heir, list.filter((need) => !list.some(leadsOn(need))));
+      const leadsOn = (need: Need) => (other: Need) =>
+        other.observations[0].kind !== 'metadata' && isOnTheWay(other, need);
+      heirs.set(
+        heir,
+        list.filter((need) => !list.some(leadsOn(need))),
+      );
     }
   }
 

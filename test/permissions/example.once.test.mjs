@@ -39,7 +39,7 @@ test('the example app runs under the policy that it learns, with no edits', asyn
     assert.deepEqual([code, logged()], [0, true], stdout + stderr);
   };
 
-  const hasSandbox = internal('permissions/sandbox/enter.js').landlockVersion() > 0;
+  const hasSandbox = internal('permissions/sandbox/kernel.js').landlockVersion() > 0;
   await visit('learn', '--app');
   const { packages, unowned } = readPolicy(cwd);
   assert.deepEqual(

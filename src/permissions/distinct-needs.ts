@@ -5,6 +5,7 @@ const MOST_IN_ALL = 10_000;
 /** For one holder and permission. Real programs stay far below it. */
 const MOST_PLACES = 1000;
 const MOST_IN_A_FOLDER = 200;
+const MOST_DEPTH = 32;
 /** Names that differ only in their numbers widen to the same entry, unless they are few and fixed. */
 const MOST_ALIKE = 20;
 
@@ -19,11 +20,15 @@ export class DistinctNeeds {
   admit(holder: string, entry: string, manner: string): 'new' | 'known' | 'crowded' {
     const key = `${holder}\0${entry}\0${manner}`;
     if (this.#seen.has(key)) return 'known';
-    const names = entry.startsWith('package:') ? [entry] : entry.split('/');
+    const names = entry.startsWith('package:') ? [entry] : entry.split('/', MOST_DEPTH);
     const folders = names.slice(1).map((_, index) => names.slice(0, index + 1).join('/'));
     const claims: [group: string, name: string, most: number][] = [
       ['places', folders.at(-1) ?? entry, MOST_PLACES],
-      ...folders.map((folder, index): [string, string, number] => [`in ${folder}`, names[index + 1]!, MOST_IN_A_FOLDER]),
+      ...folders.map((folder, index): [string, string, number] => [
+        `in ${folder}`,
+        names[index + 1]!,
+        MOST_IN_A_FOLDER,
+      ]),
     ];
     const likeness = entry.replace(/[\da-f]*\d[\da-f]*/gi, '0');
     if (folders.length > 0) claims.push([`like ${likeness}`, entry, MOST_ALIKE]);

@@ -49,7 +49,11 @@ function gains(holder: string, before: Grants = {}, after: Grants = {}): Omit<Ch
 
   const everyone = `every dependency of ${holder}`;
   const inheritsUnder = ({ dependencies }: Grants, heir: string): boolean => dependencies?.includes(heir) ?? true;
-  const heirs = new Set([...(after.dependencies ?? ['*']), ...(after.passes?.keys() ?? []), ...(before.passes?.keys() ?? [])]);
+  const heirs = new Set([
+    ...(after.dependencies ?? ['*']),
+    ...(after.passes?.keys() ?? []),
+    ...(before.passes?.keys() ?? []),
+  ]);
   const inherited = [...heirs].flatMap((heir) => {
     if (!inheritsUnder(after, heir)) return [];
     const passed = passedTo(heir, after);

@@ -6,7 +6,17 @@ import type { Addition } from './summarize.js';
 type Value = true | 'locked' | string[] | Map<string, Value>;
 
 const WIDTH = 100;
-const KEY_ORDER = ['permissions', 'builtins', 'app', 'unowned', 'packages', ...PERMISSIONS, 'deny', 'dependencies', 'passes'];
+const KEY_ORDER = [
+  'permissions',
+  'builtins',
+  'app',
+  'unowned',
+  'packages',
+  ...PERMISSIONS,
+  'deny',
+  'dependencies',
+  'passes',
+];
 const { stringify } = JSON;
 
 const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));

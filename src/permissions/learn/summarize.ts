@@ -83,7 +83,9 @@ function objectionTo(entry: string | true | undefined, seen: Observation): strin
   // A * in a name would be read as a pattern, and a / in a host as a subnet.
   const isPattern =
     typeof entry === 'string' &&
-    (permission === 'net' && kind !== 'socket-file' ? /[*/]|^:/.test(entry) : resource.includes('*') && entry.includes('*'));
+    (permission === 'net' && kind !== 'socket-file'
+      ? /[*/]|^:/.test(entry)
+      : resource.includes('*') && entry.includes('*'));
   const isFit = entry === true || (entry !== undefined && !isPattern && !entryProblem(permission, entry));
   return isFit ? undefined : 'If you trust that, add it by hand.';
 }
@@ -94,7 +96,8 @@ const MOST_PACKAGES = 25;
 function findScanners(observations: Observation[]): Set<string> {
   const read = new Map<string, Set<unknown>>();
   for (const { name, permission, entry } of observations) {
-    if (permission === 'read' && String(entry).startsWith('package:')) read.set(name, (read.get(name) ?? new Set()).add(entry));
+    if (permission === 'read' && String(entry).startsWith('package:'))
+      read.set(name, (read.get(name) ?? new Set()).add(entry));
   }
   return new Set([...read].flatMap(([name, entries]) => (entries.size > MOST_PACKAGES ? name : [])));
 }
@@ -131,8 +134,16 @@ function findNeeds(run: Run, folders: Folders, installed: InstalledPackages, not
       notices.add(`${name} may write ${entry}, but will be denied a later date. Grant it a folder that has no date.`);
     const holder = holderOf(observation);
     const { through, needsOwnGrant } = observation;
-    const id = JSON.stringify([holder, key, entry, through?.at(-1), needsOwnGrant, kind === 'metadata' && observation.entry]);
-    if (!needs.get(id)?.observations.push(observation)) needs.set(id, { holder, key, entry, observations: [observation] });
+    const id = JSON.stringify([
+      holder,
+      key,
+      entry,
+      through?.at(-1),
+      needsOwnGrant,
+      kind === 'metadata' && observation.entry,
+    ]);
+    if (!needs.get(id)?.observations.push(observation))
+      needs.set(id, { holder, key, entry, observations: [observation] });
   }
   // What comes first decides between needs that cover each other, so the order must not be that of the run.
   const rank = ([id, { observations }]: [string, Need]): string => Number(observations[0].kind !== 'metadata') + id;
@@ -145,21 +156,30 @@ function chooseEntries(needs: Need[], policy: PolicySection, installed: Installe
   const held = listed.flatMap((holder) =>
     PERMISSIONS.flatMap((key) => entriesOf(grantsAt(policy, holder)?.[key]).map((entry) => ({ holder, key, entry }))),
   );
+  const byHolder = new Map<string, Holding[]>();
+  for (const holding of [...held, ...needs]) {
+    const id = String(holding.holder);
+    if (!byHolder.get(id)?.push(holding)) byHolder.set(id, [holding]);
+  }
   // Where the stack ended at a helper, as after an asynchronous step, it was working for a package that depends on it.
-  const mayInherit = (need: Need, { holder }: Holding): boolean => {
+  const mayInherit = ({ observations: [seen] }: Need, [, grantor]: string[]): boolean =>
+    !seen.needsOwnGrant &&
+    seen.holder === 'package' &&
+    grantor !== undefined &&
+    installed.dependsOn(grantor, seen.name);
+  const dropped = new Set<Holding>();
+  const meeting = (need: Need, how: Serves): Holding[] => {
+    const lists = [...byHolder.values()].filter(([one]) => isSameHolder(one!, need) || mayInherit(need, one!.holder));
+    const found = lists.flatMap((list) => list.filter((other) => how(other, need) && !dropped.has(other)));
+    const own = found.filter((other) => isSameHolder(other, need));
     const [seen] = need.observations;
-    if (seen.needsOwnGrant || seen.holder !== 'package' || holder[1] === undefined) return false;
-    return installed.dependsOn(holder[1], seen.name) && !isOwnChoice(seen.name, seen, installed);
+    return found.length > own.length && isOwnChoice(seen.name, seen, installed) ? own : found;
   };
-  const meets = (other: Holding, need: Need, how: Serves): boolean =>
-    isSameHolder(other, need) ? how(other, need) : how(other, need) && mayInherit(need, other);
 
   // Each need is dropped in favour of one that is still kept, so two that cover each other do not both go.
-  const kept = new Set(needs);
   const dropWhere = (how: Serves): void => {
-    for (const need of kept) {
-      const makesNeedless = (other: Holding): boolean => other !== need && meets(other, need, how);
-      if (held.some(makesNeedless) || [...kept].some(makesNeedless)) kept.delete(need);
+    for (const need of needs) {
+      if (!dropped.has(need) && meeting(need, how).some((other) => other !== need)) dropped.add(need);
     }
   };
   dropWhere((other, need) => need.key === 'write' && isCovered(other, need));
@@ -176,14 +196,14 @@ function chooseEntries(needs: Need[], policy: PolicySection, installed: Installe
     );
   };
   const sources = needs.map((need): [Need, Holding] => {
-    const meeting = (how: Serves): Holding[] => [...held, ...kept].filter((other) => meets(other, need, how));
-    const found = [...meeting(isCovered), ...meeting(isOnTheWay)];
-    const best = found.find((other) => isSameHolder(other, need)) ?? found.find((other) => calls(other, need)) ?? found[0];
+    const found = [...meeting(need, isCovered), ...meeting(need, isOnTheWay)];
+    const best =
+      found.find((other) => isSameHolder(other, need)) ?? found.find((other) => calls(other, need)) ?? found[0];
     // The need that this one was dropped for may have given way to a grantor that does not reach this one.
-    if (!best) kept.add(need);
+    if (!best) dropped.delete(need);
     return [need, best ?? need];
   });
-  return { kept: [...kept], sources };
+  return { kept: needs.filter((need) => !dropped.has(need)), sources };
 }
 
 /**
@@ -216,8 +236,12 @@ export function summarize(run: Run, policy: PolicySection, folders: Folders): Su
   // An heir needs no entry of its own to look at a folder on the way to another of its entries.
   for (const heirs of used.values()) {
     for (const [heir, list] of heirs) {
-      const leadsOn = (need: Need) => (other: Need) => other.observations[0].kind !== 'metadata' && isOnTheWay(other, need);
-      heirs.set(heir, list.filter((need) => !list.some(leadsOn(need))));
+      const leadsOn = (need: Need) => (other: Need) =>
+        other.observations[0].kind !== 'metadata' && isOnTheWay(other, need);
+      heirs.set(
+        heir,
+        list.filter((need) => !list.some(leadsOn(need))),
+      );
     }
   }
 

@@ -8,14 +8,18 @@ import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { usageError } from '../kernel/user-error.js';
 import { Summary as LogReader } from '../operations/report/summary.js';
+import type { PolicySection } from '../permissions/judge/principals.js';
 import { addToPolicy } from '../permissions/learn/edit-policy.js';
+import type { Need } from '../permissions/learn/needs.js';
 import { policyFileFor, readPolicyText, updatePolicyFile } from '../permissions/learn/policy-file.js';
 import { LoggedDenials, loggedFolders } from '../permissions/learn/read-denials.js';
 import { reasonToReview, requestBehind } from '../permissions/learn/review.js';
-import { type Need, summarize } from '../permissions/learn/summarize.js';
+import { grantsAt, summarize } from '../permissions/learn/summarize.js';
 import { type Change, describeEntry, diffPolicies } from '../permissions/policy-diff.js';
 import { printChanges } from './diff.js';
 import { say, sayNotices } from './notices.js';
+
+const isApps = ({ holder }: Need): boolean => holder[0] === 'app';
 
 async function readLogs(logs: string[], denials: LoggedDenials): Promise<void> {
   const reader = new LogReader();
@@ -32,7 +36,7 @@ async function readLogs(logs: string[], denials: LoggedDenials): Promise<void> {
 }
 
 /** Gives what to print after a gain: why to review it, and the request that led to it. */
-function remarksFrom(needs: Need[]): (change: Change) => string {
+function remarksFrom(needs: Need[], before: PolicySection): (change: Change) => string {
   const byLine = new Map<string, Need[]>();
   for (const need of needs) {
     const [holder, what] = [need.holder.at(-1)!, describeEntry(need.key, need.entry)];
@@ -44,7 +48,7 @@ function remarksFrom(needs: Need[]): (change: Change) => string {
     const behind = isGain ? byLine.get(`${holder}: ${what}`) : undefined;
     if (!behind) return '';
     const request = requestBehind(behind);
-    const reason = reasonToReview(behind[0]!, request);
+    const reason = reasonToReview(behind[0]!, request, grantsAt(before, behind[0]!.holder));
     return (reason ? `  REVIEW: ${reason}` : '') + (request ? `  (during ${request})` : '');
   };
 }
@@ -84,7 +88,7 @@ export async function learnFromLogs(args: string[]): Promise<number> {
   });
   if (isNew && needs.length === 0) fs.rmSync(file, { force: true });
 
-  const remarkOn = remarksFrom(needs);
+  const remarkOn = remarksFrom(needs, permissions ?? {});
   printChanges(changes, remarkOn);
   sayNotices([...denials.noticesGiven(needs), ...notices]);
   if (!permissions?.app && needs.some(isApps))
@@ -96,5 +100,3 @@ export async function learnFromLogs(args: string[]): Promise<number> {
     );
   return 0;
 }
-
-const isApps = ({ holder }: Need): boolean => holder[0] === 'app';

@@ -59,9 +59,11 @@ function gains(holder: string, before: Grants = {}, after: Grants = {}): Omit<Ch
     const passed = passedTo(heir, after);
     const name = heir === '*' ? everyone : heir;
     const isNew = after.dependencies ? !before.dependencies?.includes(heir) : !inheritsUnder(before, heir);
+    const kinds = permissions.filter((permission) => entriesOf(passed[permission]).length > 0);
+    if (isNew && !after.passes?.has(heir))
+      return kinds.length > 0 ? [{ holder: name, what: `inherits ${kinds.join(', ')} from ${holder}` }] : [];
     // An heir to everything gains what its holder does, which has its own line.
-    if (passed === after && (isNew || passedTo(heir, before) === before))
-      return isNew ? [{ holder: name, what: `inherits ${permissions.join(', ')} from ${holder}` }] : [];
+    if (passed === after && passedTo(heir, before) === before) return [];
     const entries = beyond(passed, isNew ? {} : passedTo(heir, before));
     return entries.map((what) => ({ holder: name, what: `inherits ${what} from ${holder}` }));
   });

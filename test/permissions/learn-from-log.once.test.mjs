@@ -168,6 +168,11 @@ test('a log of release 0.1, whose remedies are only sentences, is read too', asy
   assert.deepEqual(readPolicy(cwd).app.net, ['listen:0.0.0.0']);
   assert.match(stderr, /Skipped 1 line[^]*9 denials were counted and not written/);
 
+  const request = { method: 'GET', path: '/page' };
+  const later = denial('st', 'read', '/a', `${add}.packages: "st": { "read": ["./db/a"] }`, { request });
+  const { stdout } = await stanchion(['learn', '--from-log', '-'], { cwd, input: later });
+  assert.match(stdout, /^\+ st: read \.\/db {2}REVIEW: a request led outside .* {2}\(during GET \/page\)\n\n1 gained, 0 lost/);
+
   const before = read(cwd, 'stanchion.json');
   const mistakes = [[], ['absent.jsonl'], ['old.jsonl', 'notes.txt'], ['--app', 'old.jsonl']];
   const results = await Promise.all(mistakes.map((words) => stanchion(['learn', '--from-log', ...words], { cwd })));

@@ -1,7 +1,15 @@
 // Adds to the text of stanchion.json. It removes nothing, so the user's comments and layout stay.
 import { type Node, createScanner, findNodeAtLocation, parseTree } from 'jsonc-parser';
-import { PERMISSIONS } from '../../io/use.js';
-import type { Addition } from './summarize.js';
+import { PERMISSIONS, type Permission } from '../../io/use.js';
+
+export interface Addition {
+  /** The keys under `permissions` that lead to the holder's entry, or to what it passes to one heir. */
+  holder: string[];
+  /** Undefined only makes sure that the holder's entry exists. */
+  key: Permission | 'dependencies' | undefined;
+  /** Undefined only makes sure that the list exists. */
+  entry: string | true | undefined;
+}
 
 type Value = true | 'locked' | string[] | Map<string, Value>;
 

@@ -3,14 +3,10 @@ import type { GrantTable, Grants } from '../../config/sections/permissions.js';
 import { PERMISSIONS, type Permission } from '../../io/use.js';
 import { covers, entriesOf } from '../entry-coverage.js';
 import { passedTo } from '../judge/passed-grants.js';
-import type { Addition } from './summarize.js';
+import type { Addition } from './edit-policy.js';
+import type { Granted } from './needs.js';
 
 type Entry = string | true;
-
-export interface Entries {
-  key: Permission;
-  entry: Entry;
-}
 
 /** With more old heirs than this to hold to what they had, one `*` stands for them all. */
 const FEW_HEIRS = 3;
@@ -18,7 +14,7 @@ const FEW_HEIRS = 3;
 const coversAll = (key: Permission, wide: Entry[], narrow: Entry[]): boolean =>
   narrow.every((entry) => wide.some((other) => covers(key, other, entry)));
 
-const entriesFor = (key: Permission, list: Entries[]): Entry[] =>
+const entriesFor = (key: Permission, list: Granted[]): Entry[] =>
   list.filter((item) => item.key === key).map(({ entry }) => entry);
 
 /** Leaves out each entry that another one covers. */
@@ -48,8 +44,8 @@ function changesTo(holder: string[], written: GrantTable | undefined, wanted: Gr
 export function passOn(
   name: string,
   before: Grants,
-  gained: Entries[],
-  used: Map<string, Entries[]>,
+  gained: Granted[],
+  used: Map<string, Granted[]>,
   declared: () => string[],
 ): Addition[] {
   const holder = ['packages', name];

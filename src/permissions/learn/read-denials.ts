@@ -12,7 +12,7 @@ import { covers, entriesOf } from '../entry-coverage.js';
 import type { PolicySection } from '../judge/principals.js';
 import type { Run } from './read-run.js';
 import type { Observation } from './recorder.js';
-import type { Need } from './summarize.js';
+import type { Need } from './needs.js';
 import type { Folders } from './widen.js';
 
 type Event = Record<string, unknown>;

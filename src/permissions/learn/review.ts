@@ -1,7 +1,7 @@
 // Says which grants a person should look at before committing them: those that are broad, or that reach secrets or code.
-import { PATH_PERMISSIONS } from '../../config/sections/permissions.js';
+import { type Grants, PATH_PERMISSIONS } from '../../config/sections/permissions.js';
 import type { Permission } from '../../io/use.js';
-import type { Need } from './summarize.js';
+import type { Need } from './needs.js';
 
 export const POWERS: Partial<Record<Permission, string>> = {
   eval: 'it runs code made from strings',
@@ -15,7 +15,7 @@ export const POWERS: Partial<Record<Permission, string>> = {
 const SECRET_VARIABLE = /secret|token|pass|key|cred|auth|private|salt|session|cookie|dsn|_ur[il]$|connection/i;
 const SECRET_PATH = /\/\.|secret|token|passw|cred|private|config|settings|\b(keys?|certs?|id_\w+|pem|p12|pfx|env)\b/i;
 const CODE_PATH =
-  /\.([cm]?[jt]sx?|node|sh)$|^\.\/(src|lib|dist|build|bin|app|server|routes|views)(\/|$)|\/package\.json$/;
+  /\.([cm]?[jt]sx?|node|sh)$|^\.\/(src|lib|dist|build|bin|app|server|routes|views|node_modules)(\/|$)|\/package\.json$/;
 /** Link-local addresses and names, where clouds serve credentials. */
 const METADATA_HOST = /^(dns:)?(169\.254\.|100\.100\.100\.200|\[fe80:|\[fd00:ec2:|metadata\b)/;
 const CLIMBS = /\.\.|%2e|%2f|%5c|\\/i;
@@ -36,8 +36,8 @@ export function requestBehind(needs: Need[]): string | undefined {
   return requests.find((request) => CLIMBS.test(request!)) ?? requests[0];
 }
 
-/** Why this grant deserves a second look, if it does. */
-export function reasonToReview({ holder, key, entry }: Need, request: string | undefined): string | undefined {
+/** Why this grant deserves a second look, if it does. `held` is the holder's entry before it was widened. */
+export function reasonToReview({ holder, key, entry }: Need, request: string | undefined, held: Grants = {}): string | undefined {
   if (holder[0] === 'unowned') return 'injected code gets it too';
   if (POWERS[key] || key === 'hrtime') return POWERS[key];
   if (entry === true) return 'it has no limit';
@@ -45,7 +45,8 @@ export function reasonToReview({ holder, key, entry }: Need, request: string | u
   if (key === 'sys') return /^(set|report)/.test(entry) ? 'it changes or exposes the process' : undefined;
   if (PATH_PERMISSIONS.includes(key)) {
     const climbs = request !== undefined && CLIMBS.test(request) ? 'the request climbs out of a folder' : undefined;
-    return doubtAboutPath(key, entry, request !== undefined) ?? climbs;
+    const strays = request !== undefined && held[key] ? 'a request led outside the paths that it holds' : undefined;
+    return doubtAboutPath(key, entry, request !== undefined) ?? climbs ?? strays;
   }
   if (METADATA_HOST.test(entry)) return 'a cloud serves credentials there';
   if (entry.startsWith('unix:')) return 'a socket may control another service';

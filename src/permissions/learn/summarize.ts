@@ -1,37 +1,19 @@
-// Turns observations into the fewest entries that allow them, and passes each to the dependencies that used it.
-import path from 'node:path';
-import { type Grants, PATH_PERMISSIONS, entryProblem } from '../../config/sections/permissions.js';
-import { expandPath } from '../../io/path-matcher.js';
-import { PERMISSIONS, type Permission } from '../../io/use.js';
+// Finds the fewest entries that meet a run's needs, and passes each to the dependencies that used it.
+import { type Grants, PATH_PERMISSIONS } from '../../config/sections/permissions.js';
+import { PERMISSIONS } from '../../io/use.js';
 import type { PolicySection } from '../judge/principals.js';
 import { covers, entriesOf } from '../entry-coverage.js';
 import { passedTo } from '../judge/passed-grants.js';
-import { isDated } from './generated-names.js';
+import type { Addition } from './edit-policy.js';
 import { InstalledPackages } from './installed.js';
-import { chargeToChooser, isOwnChoice } from './own-account.js';
-import { type Entries, passOn } from './passing.js';
+import { type Granted, type Need, findNeeds } from './needs.js';
+import { isOwnChoice } from './own-account.js';
+import { passOn } from './passing.js';
 import type { Run } from './read-run.js';
-import type { Observation } from './recorder.js';
-import { type Folders, findMadeUpNames, folderOfRandomName, widen } from './widen.js';
-
-export interface Addition {
-  /** The keys under `permissions` that lead to the holder's entry, or to what it passes to one heir. */
-  holder: string[];
-  /** Undefined only makes sure that the holder's entry exists. */
-  key: Permission | 'dependencies' | undefined;
-  /** Undefined only makes sure that the list exists. */
-  entry: string | true | undefined;
-}
+import type { Folders } from './widen.js';
 
 /** An entry, and who holds it. */
-interface Holding extends Entries {
-  holder: string[];
-}
-
-export interface Need extends Holding {
-  /** The uses that ask for it. They differ only in their resource. */
-  observations: [Observation, ...Observation[]];
-}
+type Holding = Omit<Need, 'observations'>;
 
 export interface Summary {
   additions: Addition[];
@@ -41,15 +23,14 @@ export interface Summary {
   notices: string[];
 }
 
-const holderOf = ({ holder, name }: Observation): string[] => (holder === 'package' ? ['packages', name] : [holder]);
 const isSameHolder = (a: Holding, b: Holding): boolean => a.holder[0] === b.holder[0] && a.holder[1] === b.holder[1];
 const callerOf = ({ observations: [{ through }] }: Need): string | undefined => through?.at(-1);
 
-function grantsAt(policy: PolicySection, [section, name]: string[]): Grants | undefined {
+export function grantsAt(policy: PolicySection, [section, name]: string[]): Grants | undefined {
   return name === undefined ? policy[section as 'app' | 'unowned'] : policy.packages?.get(name);
 }
 
-type Serves = (other: Entries, need: Need) => boolean;
+type Serves = (other: Granted, need: Need) => boolean;
 
 const isCovered: Serves = (other, need) => other.key === need.key && covers(need.key, other.entry, need.entry);
 
@@ -61,94 +42,6 @@ const isOnTheWay: Serves = ({ key, entry }, { observations: [observation] }) =>
   covers('read', observation.entry, entry.replace(/^only:/, ''));
 
 const serves: Serves = (other, need) => isCovered(other, need) || isOnTheWay(other, need);
-
-/**
- * Home and the temp folder may lie above the project on this machine only, so a file that was missing there still gets
- * its grant. A search that went on upwards does not.
- */
-function withoutVainSearches(observations: Observation[], { home, temp }: Folders): Observation[] {
-  const searches = observations.filter(({ isVain }) => isVain);
-  return observations.filter(({ isVain, name, resource }) => {
-    if (!isVain) return true;
-    const { dir, base } = path.parse(resource);
-    const next = path.join(dir, '..', base);
-    return [home, temp].includes(dir) && !searches.some((other) => other.name === name && other.resource === next);
-  });
-}
-
-/** Why `entry` must not be written for this use, as the end of a notice. */
-function objectionTo(entry: string | true | undefined, seen: Observation): string | undefined {
-  const { holder, permission, kind, resource } = seen;
-  if (permission === 'loader' && holder === 'unowned') return 'Any injected code could then act as the app.';
-  // A * in a name would be read as a pattern, and a / in a host as a subnet.
-  const isPattern =
-    typeof entry === 'string' &&
-    (permission === 'net' && kind !== 'socket-file'
-      ? /[*/]|^:/.test(entry)
-      : resource.includes('*') && entry.includes('*'));
-  const isFit = entry === true || (entry !== undefined && !isPattern && !entryProblem(permission, entry));
-  return isFit ? undefined : 'If you trust that, add it by hand.';
-}
-
-/** A package that reads this many others is looking for plugins, and will read whichever is installed next. */
-const MOST_PACKAGES = 25;
-
-function findScanners(observations: Observation[]): Set<string> {
-  const read = new Map<string, Set<unknown>>();
-  for (const { name, permission, entry } of observations) {
-    if (permission === 'read' && String(entry).startsWith('package:'))
-      read.set(name, (read.get(name) ?? new Set()).add(entry));
-  }
-  return new Set([...read].flatMap(([name, entries]) => (entries.size > MOST_PACKAGES ? name : [])));
-}
-
-const readsOwnModules = ({ entry }: Observation, installed: InstalledPackages): boolean =>
-  String(entry).startsWith('package:') && installed.liesInProject(String(entry).slice('package:'.length));
-
-/** Chooses an entry for each observation, and merges those that ask the same of the same packages. */
-function findNeeds(run: Run, folders: Folders, installed: InstalledPackages, notices: Set<string>): Need[] {
-  const names = findMadeUpNames(run, folders);
-  const scanners = findScanners(run.observations);
-  const needs = new Map<string, Need>();
-  for (const seen of withoutVainSearches(run.observations, folders)) {
-    const observation = chargeToChooser(seen, installed);
-    const { name, permission: key, kind, resource, logged } = observation;
-    const loggedRoot = logged?.root && expandPath(logged.root, folders);
-    const widened = observation.isProtected ? undefined : widen(observation, { ...folders, loggedRoot }, names);
-    const isScan = key === 'read' && scanners.has(name) && readsOwnModules(observation, installed);
-    const entry = isScan ? './node_modules' : widened;
-    const objection = objectionTo(entry, observation);
-    if (entry === undefined || objection) {
-      const who = observation.holder === 'unowned' ? 'code with no owner' : name;
-      notices.add(`Not granted: ${who} needs ${key} for ${logged?.resource ?? resource}. ${objection}`);
-      continue;
-    }
-    const crowded = entry === observation.entry && kind !== 'temporary' && folderOfRandomName(observation, folders);
-    if (crowded) {
-      const place = crowded === folders.root ? "the project's root" : 'the temp folder';
-      notices.add(
-        `${name} seems to name files in ${place} at random, so its next one will be denied. Give it a folder of its own, and learn again.`,
-      );
-    }
-    if (key === 'write' && entry !== true && isDated(entry))
-      notices.add(`${name} may write ${entry}, but will be denied a later date. Grant it a folder that has no date.`);
-    const holder = holderOf(observation);
-    const { through, needsOwnGrant } = observation;
-    const id = JSON.stringify([
-      holder,
-      key,
-      entry,
-      through?.at(-1),
-      needsOwnGrant,
-      kind === 'metadata' && observation.entry,
-    ]);
-    if (!needs.get(id)?.observations.push(observation))
-      needs.set(id, { holder, key, entry, observations: [observation] });
-  }
-  // What comes first decides between needs that cover each other, so the order must not be that of the run.
-  const rank = ([id, { observations }]: [string, Need]): string => Number(observations[0].kind !== 'metadata') + id;
-  return [...needs].sort((a, b) => (rank(a) < rank(b) ? -1 : 1)).map(([, need]) => need);
-}
 
 /** Picks the entries to add, and for each need the entry, old or new, that meets it. */
 function chooseEntries(needs: Need[], policy: PolicySection, installed: InstalledPackages) {

@@ -25,7 +25,11 @@ export function project(files = {}, { packages } = {}) {
     const file = path.join(folder, name);
     fs.mkdirSync(path.dirname(file), { recursive: true });
     if (content.linkTo) fs.symlinkSync(content.linkTo, file);
-    else fs.writeFileSync(file, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
+    else
+      fs.writeFileSync(
+        file,
+        typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content),
+      );
   }
   return folder;
 }

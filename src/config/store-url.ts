@@ -99,11 +99,11 @@ export function parseStoreUrl(value: string, reject: (problem: string) => never)
 }
 
 /** The address that `offenders.store` gives, by itself or through a variable. */
-export function storeAddress(store: string | { env: string }): StoreAddress {
+export function storeAddress(store: string | { env: string }, env = process.env): StoreAddress {
   const source = typeof store === 'string' ? 'offenders.store' : `${store.env}, which offenders.store names,`;
   const reject = (problem: string): never => {
     throw new StanchionError('ERR_STANCHION_STORE', printable(`${source} ${problem}`));
   };
-  const value = typeof store === 'string' ? store : process.env[store.env];
+  const value = typeof store === 'string' ? store : env[store.env];
   return value ? parseStoreUrl(value, reject) : reject('is not set. Set it to a URL such as "redis://host:6379".');
 }

@@ -16,8 +16,8 @@ const holdsBan = (redis, last, key = 'stanchion:offenders', ...flags) =>
 const refuses = (server, client) => until(async () => (await server.status('/', client)) === 429);
 
 /** ioredis is granted nothing, so a socket of its own would be denied. */
-async function join(t, store) {
-  const server = await serve(t, { offenders: { strikes: 1, store }, permissions: { packages: {} } });
+async function join(t, store, options) {
+  const server = await serve(t, { offenders: { strikes: 1, store }, permissions: { packages: {} } }, options);
   return { ...server, first: await until(() => server.events('store')[0]) };
 }
 
@@ -61,9 +61,13 @@ test('a URL is read as ioredis reads it, and a mistake never quotes it', () => {
 describe('a store', { concurrency: 2 }, () => {
   test('that refuses SELECT is down and gets no write; the options of a valkey:// URL apply', async (t) => {
     const redis = await startRedis(t, { flags: ['--databases', '4'] });
+    const url = `valkey://127.0.0.1:${redis.port}?db=3&keyPrefix=app:&connectionName=bans&family=4&connectTimeout=1`;
+    // The sandbox has to open the store's port, which it can learn only from the file.
+    const sandbox = internal('permissions/sandbox/kernel').landlockVersion() > 0 ? ['--sandbox'] : [];
+    const flags = [...sandbox, '--allow-net=listen:127.0.0.1', '--env-file=store.env'];
     const [wrong, right] = await Promise.all([
       join(t, `${redis.url}/9`),
-      join(t, `valkey://127.0.0.1:${redis.port}?db=3&keyPrefix=app:&connectionName=bans&family=4&connectTimeout=1`),
+      join(t, { env: 'STORE' }, { flags, files: { 'store.env': `STORE="${url}"` } }),
     ]);
     assert.match(wrong.first.message, /^cannot use .*SELECT 9: ERR DB index is out of range/);
     await Promise.all([wrong.get('/caught', from(2)), right.get('/caught', from(3))]);

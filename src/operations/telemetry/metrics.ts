@@ -25,7 +25,9 @@ const FORESEEN = new Map<string, Labels[]>([
 function countsAndZeros(type: string): Series[] {
   const counts = eventCounts(type);
   const counted = new Set(counts.map(({ labels }) => JSON.stringify(labels)));
-  const unused = (FORESEEN.get(type) ?? [{}]).filter((labels) => !counted.has(JSON.stringify(labels)));
+  const unused = (FORESEEN.get(type) ?? (counts.length > 0 ? [] : [{}])).filter(
+    (labels) => !counted.has(JSON.stringify(labels)),
+  );
   return [...counts, ...unused.map((labels) => ({ labels, value: 0 }))];
 }
 

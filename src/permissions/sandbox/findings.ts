@@ -13,6 +13,9 @@ import { printable } from '../../kernel/printable.js';
 
 const [open, read, write] = [unguarded(fs.openSync), unguarded(fs.readSync), unguarded(fs.writeSync)];
 
+/** Clients can make up names without end. A denial past this many is merely reported twice. */
+const MOST_CLAIMS = 20_000;
+
 export interface Finding {
   use: Use;
   /** The file of the program that made the call. */
@@ -67,6 +70,7 @@ export class Findings {
   readonly #fd: number;
   readonly #buffer = Buffer.alloc(65_536);
   readonly #claimed = new Set<string>();
+  readonly #announced = new Set<string>();
   #position = 0;
 
   constructor(
@@ -78,7 +82,10 @@ export class Findings {
 
   /** Tells the reader, which may be another process, that a guard has reported this. */
   announceClaim(permission: string, resource: string): void {
-    write(this.#fd, `claim\0${resource.replaceAll('\0', '')}\0${permission}\0\n`);
+    const record = `claim\0${resource.replaceAll('\0', '')}\0${permission}\0\n`;
+    if (this.#announced.has(record) || this.#announced.size >= MOST_CLAIMS) return;
+    this.#announced.add(record);
+    write(this.#fd, record);
   }
 
   claim(permission: string, resource: string): void {

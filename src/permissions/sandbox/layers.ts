@@ -1,6 +1,7 @@
 // Puts together everything that one run may do: what Node needs, the program's code, and the grants.
 import fs from 'node:fs';
 import path from 'node:path';
+import { parseEnv } from 'node:util';
 import type { GrantTable } from '../../config/sections/permissions.js';
 import type { Settings } from '../../config/settings.js';
 import { binaryFolder, ownCode } from '../../host/native.js';
@@ -53,9 +54,16 @@ function codeRules({ entry, settings, places: { packages } }: Program): Rule[] {
 }
 
 /** Node reads these as it starts, which no `learn` sees. What they hold ends up in the environment anyway. */
-function envFileRules(nodeFlags: string[]): Rule[] {
-  const files = nodeFlags.filter((_, at) => /^--env-file(-if-exists)?$/.test(nodeFlags[at - 1] ?? ''));
-  return files.map((file) => ['read', file]);
+const envFilesIn = (nodeFlags: string[]): string[] =>
+  nodeFlags.filter((_, at) => /^--env-file(-if-exists)?$/.test(nodeFlags[at - 1] ?? ''));
+
+/** The variables as the program will have them, one of which may hold the address of the store. */
+function variablesWith(envFiles: string[]): NodeJS.ProcessEnv {
+  return Object.assign(
+    {},
+    ...envFiles.map((file) => attempt(() => parseEnv(fs.readFileSync(file, 'utf8')))),
+    process.env,
+  );
 }
 
 /** A rule needs a file that exists. A log that is a pipe or a socket, as /dev/stdout may be, needs no rule. */
@@ -73,8 +81,14 @@ export function policyTables({ config: { permissions } }: Settings): GrantTable[
 /** The rules of each layer. A layer holds the union of its tables. */
 export function layerRules(program: Program, layers: GrantTable[][], remarks: Remarks): Rule[][] {
   const { nodeFlags, settings, places } = program;
-  const shared = [...baseRules(), ...codeRules(program), ...envFileRules(nodeFlags), ...logRules(settings.log)];
-  const own = { net: ownNetwork(settings) };
+  const envFiles = envFilesIn(nodeFlags);
+  const shared = [
+    ...baseRules(),
+    ...codeRules(program),
+    ...envFiles.map((file): Rule => ['read', file]),
+    ...logRules(settings.log),
+  ];
+  const own = { net: ownNetwork(settings, variablesWith(envFiles)) };
   return layers.map((tables) => [...shared, ...grantRules([...tables, own], places, remarks)]);
 }
 

@@ -46,6 +46,7 @@ fn restrict(plan: &Plan) -> Result<(), String> {
 pub fn launch(plan: &Plan) -> String {
     if let Some(file) = &plan.watch {
         if let Err(error) = watch::start(plan, file) {
+            let _ = std::fs::remove_file(file);
             eprintln!(
                 "stanchion: warning: What addons and other programs do cannot be watched: {error}. \
                  Allow ptrace, and run without a debugger. [STANCHION_SANDBOX_UNWATCHED]"

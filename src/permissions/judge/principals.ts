@@ -10,6 +10,7 @@ import type { Places } from '../../io/path-matcher.js';
 
 /** The `permissions` section of the config. */
 export interface PolicySection {
+  builtins?: 'locked' | 'open';
   app?: Grants;
   unowned?: Grants;
   packages?: Map<string, Grants>;
@@ -66,6 +67,8 @@ export class Principals {
   readonly #unownedGrants: GrantSet | undefined;
   readonly #packages = new Map<string, Principal>();
   readonly #unowned = new Map<string, Principal>();
+  /** Who a bundle acts as where the app has no entry. */
+  readonly #restrictedApp = new Principal('app', 'app', undefined);
   readonly #byScript = new Map<string, Principal>();
   /** For each package, the listed ones that name it under `dependencies`. */
   readonly #namedBy = new Map<string, string[]>();
@@ -133,6 +136,14 @@ export class Principals {
     return script;
   }
 
+  /** Takes the app's freedom from one of its files, under each name that `ofScript` has been given for it. */
+  restrictAppFile(file: string): void {
+    for (const script of this.#byScript.keys()) {
+      if ((script.startsWith('file:') ? toPath(script) : script) === file) this.#byScript.set(script, this.#restrictedApp);
+    }
+    this.revision++;
+  }
+
   #locate(script: string): Principal {
     if (/^\[(eval|stdin|worker eval)\]$/.test(script)) return this.main;
     if (script.startsWith('node:')) return standIn;
@@ -188,8 +199,8 @@ export class Principals {
 
   /**
    * Whether an installed package outside the family of `grantor` depends on `heir`. The family is the grantor, its
-   * heirs and the packages that depend on it. This reads every package.json, so a caller that can do without the
-   * answer may limit how many packages one call checks, and gets undefined until the search has ended.
+   * heirs to everything and the packages that depend on it. This reads every package.json, so a caller that can do
+   * without the answer may limit how many packages one call checks, and gets undefined until the search has ended.
    */
   isContested(heir: Principal, grantor: Principal, mostChecked = Infinity): boolean | undefined {
     const installed = this.#listInstalled();
@@ -206,7 +217,8 @@ export class Principals {
 
   #isOutsider(user: Principal, heir: Principal, grantor: Principal): boolean {
     if (user === grantor || !this.dependsOn(user, heir)) return false;
-    return !this.grantorsOf(user).all.has(grantor) && !this.dependsOn(user, grantor);
+    const inheritsAll = this.grantorsOf(user).all.has(grantor) && !grantor.grants!.partFor(user.name);
+    return !inheritsAll && !this.dependsOn(user, grantor);
   }
 
   grantorsOf(heir: Principal): Grantors {

@@ -1,23 +1,23 @@
-// Adds to the text of stanchion.json. It only inserts, so the user's comments and layout stay.
+// Adds to the text of stanchion.json. It removes nothing, so the user's comments and layout stay.
 import { type Node, createScanner, findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { PERMISSIONS } from '../../io/use.js';
 import type { Addition } from './summarize.js';
 
-type Value = true | string[] | Map<string, Value>;
+type Value = true | 'locked' | string[] | Map<string, Value>;
 
 const WIDTH = 100;
-const KEY_ORDER = ['permissions', 'app', 'unowned', 'packages', ...PERMISSIONS, 'deny', 'dependencies'];
+const KEY_ORDER = ['permissions', 'builtins', 'app', 'unowned', 'packages', ...PERMISSIONS, 'deny', 'dependencies', 'passes'];
 const { stringify } = JSON;
 
 const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
 
 function comparerAt(location: string[]): (a: string, b: string) => number {
-  const isPackageList = location.length === 2 && location[1] === 'packages';
+  const isPackageList = location.length === 2 ? location[1] === 'packages' : location.length === 4;
   return isPackageList ? byText : (a, b) => KEY_ORDER.indexOf(a) - KEY_ORDER.indexOf(b);
 }
 
 function render(value: Value, location: string[], indent: string, unit: string): string {
-  if (value === true) return 'true';
+  if (value === true || value === 'locked') return stringify(value);
   const inner = indent + unit;
   const room = WIDTH - indent.length - stringify(location.at(-1)).length;
   if (Array.isArray(value)) {
@@ -84,7 +84,8 @@ function merge(text: string, location: string[], value: Value, unit: string): st
   }
   if (value instanceof Map)
     return [...value].reduce((edited, [key, inner]) => merge(edited, [...location, key], inner, unit), text);
-  if (node.value === true) return text;
+  // Under `passes`, `true` follows the holder's grant. A list takes its place when that grant outgrows the heir's needs.
+  if (value === 'locked' || (node.value === true && (value === true || location[3] !== 'passes'))) return text;
   if (value === true || node.type !== 'array') {
     // What stood here is kept as a comment if it holds any.
     const old = text.slice(node.offset, node.offset + node.length);
@@ -105,8 +106,8 @@ function merge(text: string, location: string[], value: Value, unit: string): st
 }
 
 /** `holders` get an entry even if they have no additions. */
-export function addToPolicy(source: string, additions: Addition[], holders: string[][] = []): string {
-  const permissions = new Map<string, Value>();
+export function addToPolicy(source: string, additions: Addition[], holders: string[][] = [], locksBuiltins = false): string {
+  const permissions = new Map<string, Value>(locksBuiltins ? [['builtins', 'locked']] : []);
   const entryOf = (holder: string[]): Map<string, Value> =>
     holder.reduce(
       (parent, key) => (parent.get(key) ?? parent.set(key, new Map()).get(key)) as Map<string, Value>,
@@ -114,8 +115,10 @@ export function addToPolicy(source: string, additions: Addition[], holders: stri
     );
   for (const holder of [['packages'], ...holders]) entryOf(holder);
   for (const { holder, key, entry } of additions) {
-    const earlier = entryOf(holder).get(key) as true | string[] | undefined;
-    entryOf(holder).set(
+    const grants = entryOf(holder);
+    if (key === undefined) continue;
+    const earlier = grants.get(key) as true | string[] | undefined;
+    grants.set(
       key,
       entry === true || earlier === true
         ? true

@@ -92,6 +92,7 @@ function remedy({ reason, principal, use }: Refusal, grant: Remedy | undefined, 
   const section = principal.kind === 'package' ? 'permissions.packages' : 'permissions';
   if (reason === 'denied') return `To allow it, remove the entry from ${section}.${key}.deny.${permission}`;
   const flag = permission === 'inspector' ? 'sys' : permission;
+  if (reason === 'hidden-by-flag') return 'To allow it, change --ignore-env';
   if (reason === 'denied-by-flag') return `To allow it, change --deny-${flag}`;
   if (use.resource.length > LONGEST_RESOURCE) return 'The name is too long to suggest a grant for';
   if (!grant) {
@@ -139,6 +140,10 @@ export function logDenial(
   // Reading it runs the program's Error.prepareStackTrace, which may throw.
   const stack = core.files.attempt(() => error.stack);
   const { enforcing: enforced } = authority;
-  publish('denial', { message: `${problem}. ${fix}`, name, code, ...facts, enforced, remedy: fix, ...data, stack }, owner);
+  publish(
+    'denial',
+    { message: `${problem}. ${fix}`, name, code, ...facts, enforced, remedy: fix, ...data, stack },
+    owner,
+  );
   return error;
 }

@@ -105,6 +105,7 @@ function denialsOf(allowed: Entries, denied: Entries): Grants[] {
 /** Throws a usage error for the first flag that is mistaken. */
 export function readPermissionFlags(flags: PermissionFlag[]): ProcessFlags {
   const [allowed, denied]: [Entries, Entries] = [new Map(), new Map()];
+  const hidden: Entries = new Map();
   let closed = false;
   for (const given of flags) {
     const [flag, list] = given;
@@ -115,10 +116,18 @@ export function readPermissionFlags(flags: PermissionFlag[]): ProcessFlags {
     closed ||= verb === 'allow' || verb === 'no';
     // Node asks no questions, and imports nothing from the network.
     if (name === 'prompt' || name === 'import') continue;
-    const table = verb === 'allow' ? allowed : denied;
-    for (const permission of name === 'all' ? FLAG_PERMISSIONS : [name as Permission])
-      table.set(permission, [...(table.get(permission) ?? []), ...entriesOf(given, permission)]);
+    for (const table of verb === 'allow' ? [allowed] : verb === 'deny' ? [denied] : [denied, hidden]) {
+      for (const permission of name === 'all' ? FLAG_PERMISSIONS : [name as Permission])
+        table.set(permission, [...(table.get(permission) ?? []), ...entriesOf(given, permission)]);
+    }
   }
   const listed = Object.fromEntries([...allowed].map(([permission, entries]) => [permission, onlyListed(entries)]));
-  return { closed, ...tableOf(allowed), deny: tableOf(denied), listed, denials: denialsOf(allowed, denied) };
+  return {
+    closed,
+    ...tableOf(allowed),
+    deny: tableOf(denied),
+    listed,
+    denials: denialsOf(allowed, denied),
+    hidden: tableOf(hidden),
+  };
 }

@@ -42,9 +42,10 @@ const grant = (permission) =>
     : fc.oneof(fc.constant(true), ...Array(3).fill(fc.subarray(ENTRIES[permission], { minLength: 1 })));
 const table = (odds, keys = Object.keys(ENTRIES)) => recordOf(keys, (permission) => seldom(grant(permission), odds));
 const grants = fc.tuple(table(1), seldom(table(2), 2)).map(([allow, deny]) => withoutGaps({ ...allow, deny }));
+const passes = recordOf([...NAMES, '*'], () => seldom(table(1), 2)).map((parts) => new Map(Object.entries(parts)));
 const packageGrants = fc
-  .tuple(grants, seldom(fc.subarray(NAMES), 1))
-  .map(([held, dependencies]) => withoutGaps({ ...held, dependencies }));
+  .tuple(grants, seldom(fc.subarray(NAMES), 1), seldom(passes, 2))
+  .map(([held, dependencies, parts]) => withoutGaps({ ...held, dependencies, passes: parts }));
 const flagTable = (odds) => table(odds, ['read', 'write', 'env', 'hrtime']);
 const declared = fc.uniqueArray(name, { maxLength: 2 });
 
@@ -118,6 +119,12 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
     isProtected ? listOf(held).includes('node_modules/a') : matches(held) || isOnTheWay(held);
   const denies = (who) => matches(entryOf(who)?.deny);
   const allows = (who) => isGranted(entryOf(who)) && !denies(who);
+  const partOf = (who, heir) => entryOf(who).passes?.get(heir) ?? entryOf(who).passes?.get('*');
+  function passesTo(heir, who) {
+    const part = partOf(who, heir);
+    const spelledOut = ([key, entries]) => [key, entries === true ? entryOf(who)[key] : entries];
+    return allows(who) && (!part || isGranted(Object.fromEntries(Object.entries(part).map(spelledOut))));
+  }
   const isFileOf = (who) =>
     permission === 'read' &&
     copiesOf(who).some(({ folder }) => within(resource, folder) || (kind === 'metadata' && within(folder, resource)));
@@ -147,9 +154,10 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
   if (!policy || (actor === 'app' && !policy.app)) return { row: 4 };
   if (denies(actor)) return { row: 5, reason: 'denied', named: [actor] };
   const grantors = grantorsOf(actor);
+  const allowing = grantors.filter((who) => passesTo(actor, who));
   const client = callers.find((who) => grantors.includes(who) || (dependsOn(who, actor) && !grantorsOf(who).length));
   if (grantors.includes(client) && denies(client)) return { row: 6, reason: 'denied', named: [client] };
-  if (!client && grantors.some(denies) && ![actor, ...grantors].some(allows))
+  if (!client && grantors.some(denies) && !allows(actor) && allowing.length === 0)
     return { row: 7, reason: 'denied', named: grantors.filter(denies) };
   if (allows(actor)) return { row: 8 };
   if (needsNoGrant) return { row: 9 };
@@ -158,7 +166,7 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
   let bystander;
   let last;
   for (last of [...callers, undefined]) {
-    if (grantors.includes(last) && allows(last)) return { row: 10 };
+    if (allowing.includes(last)) return { row: 10 };
     const goesOn = dependsOn(last, principal) && dependsOn(last, actor);
     if (goesOn && isFileOf(last)) return { row: 10 };
     if (goesOn && (principal !== actor || !bystander || dependsOn(last, bystander))) principal = last;
@@ -166,13 +174,13 @@ function model({ root, copies, policy, flags }, actor, frames, { permission, kin
     else break;
   }
   const refusal = { reason: isProtected ? 'protected' : 'no-grant', named: [principal] };
-  const allowing = grantors.filter(allows);
   const forReads = permission === 'read' || permission === 'hrtime' ? allowing : [];
-  const isInFamily = (who, head) => who === head || grantorsOf(who).includes(head) || dependsOn(who, head);
+  const isInFamily = (who, head) =>
+    who === head || (grantorsOf(who).includes(head) && !partOf(head, who)) || dependsOn(who, head);
   const isUncontested = (head) => NAMES.every((who) => !dependsOn(who, actor) || isInFamily(who, head));
   if (last === 'generated' && forReads.some(isUncontested)) return { row: 11 };
   if (last === 'generated') return { row: 12, ...refusal };
-  if (allowing.some((who) => grantorsOf(principal).includes(who))) return { row: 13 };
+  if (allowing.some((who) => grantorsOf(principal).includes(who) && passesTo(principal, who))) return { row: 13 };
   if (forReads.some((who) => dependsOn(principal, who))) return { row: 14 };
   return { row: 15, ...refusal };
 }

@@ -39,6 +39,8 @@ function refusalOf(actor: Principal, use: Use, trap: AnyFunction): Refusal['reas
   return isFree || hasLoadedVariable(actor, use.resource) ? undefined : reason;
 }
 
+const isHidden = (reason: Refusal['reason']): boolean => reason === 'denied' || reason === 'hidden-by-flag';
+
 const holds = (actor: Principal, name: string, trap: AnyFunction): boolean =>
   refusalOf(actor, variable(name), trap) === undefined;
 
@@ -141,7 +143,7 @@ export function guardEnvironment(hasExceptions: boolean): void {
     if (authority.learning) return (learnRead(actor, key, trap, isValue), true);
     const reason = refusalOf(actor, variable(key), trap);
     if (!reason || !isSet) return true;
-    if (authority.enforcing && reason !== 'denied') throw check(callBy(actor, trap), variable(key));
+    if (authority.enforcing && !isHidden(reason)) throw check(callBy(actor, trap), variable(key));
     // In audit mode a listing holds every name, and V8 asks for the descriptor of each.
     if (isValue || listing?.actor !== actor) reportOnce(actor, variable(key), trap);
     return !authority.enforcing;
@@ -165,7 +167,7 @@ export function guardEnvironment(hasExceptions: boolean): void {
       const reason = refusalOf(actor, setting(key), trap);
       if (!reason || !changes) return true;
       // A hidden variable looks unset, and deleting one that is unset does nothing.
-      if (!value && reason === 'denied' && authority.enforcing) return false;
+      if (!value && isHidden(reason) && authority.enforcing) return false;
     }
     if (!authority.enforcing && value && hasSetWholeFile(actor, key)) reportOnce(actor, EVERY_VARIABLE, trap);
     const error = check(callBy(actor, trap), setting(key));

@@ -11,6 +11,8 @@ export interface ProcessFlags extends Grants {
   listed: GrantTable;
   /** Each entry of the deny flags, with the allow entries that are narrower and so beat it. */
   denials: Grants[];
+  /** The denied variables that look unset, where the others throw. */
+  hidden: GrantTable;
 }
 
 const KERNEL_FOLDER = /^\/(dev|proc|sys)(?=\/|$)/;
@@ -22,15 +24,17 @@ export class FlagRules {
   readonly #allowsAll: boolean;
   readonly #flags: GrantSet;
   readonly #listed: GrantSet;
+  readonly #hidden: GrantSet;
   readonly #denials: GrantSet[];
   readonly #programs: GrantSet | undefined;
 
-  constructor({ closed, listed, denials, ...flags }: ProcessFlags, places: Places) {
+  constructor({ closed, listed, denials, hidden, ...flags }: ProcessFlags, places: Places) {
     this.#closed = closed;
     this.#allowsAll =
       denials.length === 0 && FLAG_PERMISSIONS.every((name) => name === 'hrtime' || flags[name] === true);
     this.#flags = new GrantSet('flags', flags, places);
     this.#listed = new GrantSet('flags', listed, places);
+    this.#hidden = new GrantSet('flags', hidden, places);
     this.#denials = [...denials].map((denial) => new GrantSet('flags', denial, places));
     if (!Array.isArray(flags.run)) return;
     // A program that may be both run and replaced would stand for any program.
@@ -41,13 +45,13 @@ export class FlagRules {
   }
 
   /** `unlisted` means that no flag speaks of the use, so it is refused unless it needs no grant. */
-  objection(asked: Use): 'denied' | 'unlisted' | undefined {
+  objection(asked: Use): 'denied-by-flag' | 'hidden-by-flag' | 'unlisted' | undefined {
     if (asked.permission === 'eval' || asked.permission === 'worker' || asked.permission === 'loader') return undefined;
     // The inspector can undo every check, and Deno files it under sys.
     const resource = asked.permission === 'inspector' ? 'inspector' : asked.resource;
     const isFact = asked.permission === 'inspector' || asked.needsNoGrant;
     const use: Use = isFact ? { permission: 'sys', kind: 'name', resource } : asked;
-    if (this.#denies(use)) return 'denied';
+    if (this.#denies(use)) return this.#hidden.allowing(use) ? 'hidden-by-flag' : 'denied-by-flag';
     return this.#closed && !this.#allows(use) ? 'unlisted' : undefined;
   }
 

@@ -13,7 +13,7 @@ import type { Principal, Principals } from './principals.js';
 export type { ProcessFlags };
 
 export interface Refusal {
-  reason: 'no-grant' | 'denied' | 'protected' | 'no-flag' | 'denied-by-flag';
+  reason: 'no-grant' | 'denied' | 'protected' | 'no-flag' | 'denied-by-flag' | 'hidden-by-flag';
   /** Whose entry in the policy decides. */
   principal: Principal;
   /** The dependency that made the call for it, or itself. */
@@ -88,7 +88,7 @@ export class Judge {
   /** Rows 2 and 3. */
   #reasonOfFlags(actor: Principal, use: Use, above: AnyFunction): Refusal['reason'] | undefined {
     const objection = this.#flags?.objection(use);
-    if (objection !== 'unlisted') return objection && 'denied-by-flag';
+    if (objection !== 'unlisted') return objection;
     if (this.#needsNoGrant(actor, use) || isVainSearch(use, this.principals.places.root)) return undefined;
     const ownsIt = (caller: Principal): true | undefined =>
       (this.#readsOwnFile(caller, use) && this.principals.dependsOn(caller, actor)) || undefined;
@@ -180,7 +180,8 @@ export class Judge {
     const trail: Trail = { principal: actor, needsOwnGrant: false };
     let sibling: Principal | undefined;
     const allowed = this.stack.climb(actor, above, (caller) => {
-      if (grantors.has(caller) && passesOn(caller, actor, use, floor) && this.#entryAllows(caller, use, floor)) return true;
+      if (grantors.has(caller) && passesOn(caller, actor, use, floor) && this.#entryAllows(caller, use, floor))
+        return true;
       const isFirst = trail.principal === actor;
       trail.needsOwnGrant = caller.kind === 'unowned';
       // With several copies of a package, one of these does not follow from the other.
@@ -201,7 +202,11 @@ export class Judge {
   /** Row 13. Past the trail's end the caller is unknown, so any grant that flows to both of its ends will do. */
   #sharedGrantAllows(actor: Principal, outermost: Principal, use: Use, floor: string | undefined): boolean {
     const [inner, outer] = [this.principals.grantorsOf(actor), this.principals.grantorsOf(outermost)];
-    const allows = (grantor: Principal): boolean => inner.all.has(grantor) && passesOn(grantor, actor, use, floor) && passesOn(grantor, outermost, use, floor) && this.#entryAllows(grantor, use, floor);
+    const allows = (grantor: Principal): boolean =>
+      inner.all.has(grantor) &&
+      passesOn(grantor, actor, use, floor) &&
+      passesOn(grantor, outermost, use, floor) &&
+      this.#entryAllows(grantor, use, floor);
     if (outer.recent && allows(outer.recent)) return true;
     const found = [...outer.all].find(allows);
     outer.recent = found ?? outer.recent;
@@ -212,7 +217,8 @@ export class Judge {
   #grantOfDependencyAllows(actor: Principal, outermost: Principal, use: Use): boolean {
     const { principals } = this;
     return [...principals.grantorsOf(actor).all].some(
-      (grantor) => principals.dependsOn(outermost, grantor) && passesOn(grantor, actor, use) && this.#entryAllows(grantor, use),
+      (grantor) =>
+        principals.dependsOn(outermost, grantor) && passesOn(grantor, actor, use) && this.#entryAllows(grantor, use),
     );
   }
 

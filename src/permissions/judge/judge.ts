@@ -13,7 +13,7 @@ import type { Principal, Principals } from './principals.js';
 export type { ProcessFlags };
 
 export interface Refusal {
-  reason: 'no-grant' | 'denied' | 'protected' | 'no-flag' | 'denied-by-flag';
+  reason: 'no-grant' | 'denied' | 'protected' | 'no-flag' | 'denied-by-flag' | 'hidden-by-flag';
   /** Whose entry in the policy decides. */
   principal: Principal;
   /** The dependency that made the call for it, or itself. */
@@ -88,7 +88,7 @@ export class Judge {
   /** Rows 2 and 3. */
   #reasonOfFlags(actor: Principal, use: Use, above: AnyFunction): Refusal['reason'] | undefined {
     const objection = this.#flags?.objection(use);
-    if (objection !== 'unlisted') return objection && 'denied-by-flag';
+    if (objection !== 'unlisted') return objection;
     if (this.#needsNoGrant(actor, use) || isVainSearch(use, this.principals.places.root)) return undefined;
     const ownsIt = (caller: Principal): true | undefined =>
       (this.#readsOwnFile(caller, use) && this.principals.dependsOn(caller, actor)) || undefined;

@@ -171,7 +171,10 @@ test('a log of release 0.1, whose remedies are only sentences, is read too', asy
   const request = { method: 'GET', path: '/page' };
   const later = denial('st', 'read', '/a', `${add}.packages: "st": { "read": ["./db/a"] }`, { request });
   const { stdout } = await stanchion(['learn', '--from-log', '-'], { cwd, input: later });
-  assert.match(stdout, /^\+ st: read \.\/db {2}REVIEW: a request led outside .* {2}\(during GET \/page\)\n\n1 gained, 0 lost/);
+  assert.match(
+    stdout,
+    /^\+ st: read \.\/db {2}REVIEW: a request led outside .* {2}\(during GET \/page\)\n\n1 gained, 0 lost/,
+  );
 
   const before = read(cwd, 'stanchion.json');
   const mistakes = [[], ['absent.jsonl'], ['old.jsonl', 'notes.txt'], ['--app', 'old.jsonl']];

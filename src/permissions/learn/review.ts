@@ -37,7 +37,11 @@ export function requestBehind(needs: Need[]): string | undefined {
 }
 
 /** Why this grant deserves a second look, if it does. `held` is the holder's entry before it was widened. */
-export function reasonToReview({ holder, key, entry }: Need, request: string | undefined, held: Grants = {}): string | undefined {
+export function reasonToReview(
+  { holder, key, entry }: Need,
+  request: string | undefined,
+  held: Grants = {},
+): string | undefined {
   if (holder[0] === 'unowned') return 'injected code gets it too';
   if (POWERS[key] || key === 'hrtime') return POWERS[key];
   if (entry === true) return 'it has no limit';

@@ -92,6 +92,8 @@ export function activatePermissions(settings: Settings): void {
     judge,
     enforcing,
     learning: recorder !== undefined,
+    appHasEntry: settings.config.permissions?.app !== undefined,
+    recordFinding: recorder && ((finding) => recorder.recordFinding(finding)),
     isTool: (principal) => recorder?.isTool(principal) ?? false,
     variablesFor: variablesOf(settings, appFolders),
     onRefusal(refusal, call) {
@@ -114,4 +116,9 @@ export function activatePermissions(settings: Settings): void {
     reportKernelDenials(watch, policy?.app ? 'no-grant' : 'no-flag');
   }
   installGuards(policy, flags);
+  if (recorder ? policy?.builtins !== 'open' : policy?.builtins === 'locked') {
+    (
+      require('./locked-builtins/install.js') as typeof import('./locked-builtins/install.js')
+    ).lockBuiltinsOnceServing();
+  }
 }

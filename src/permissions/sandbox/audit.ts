@@ -25,7 +25,11 @@ export function reportKernelDenials(watch: string, reason: 'no-grant' | 'no-flag
     for (const { use, program } of attempt(() => findings!.take()) ?? []) {
       const refusal = { reason, principal: app, actor: app, needsOwnGrant: false, use };
       const maker = program === process.execPath ? 'an addon or Node' : program;
-      reportDenial(refusal, { entry: report }, `, which ${maker} needs in the sandbox`);
+      reportDenial(
+        refusal,
+        { actor: app, entry: report, name: undefined, cleared: undefined, owner: undefined },
+        `, which ${maker} needs in the sandbox`,
+      );
     }
     reporting = false;
     if (findings!.isFull) {

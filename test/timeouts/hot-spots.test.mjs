@@ -23,6 +23,7 @@ const APP = `const library = require('library'), { promisify } = require('util')
       if (/^(x+)+$/.test('x'.repeat(size) + '?')) return;
       library.lasts(100, cpuMs);
     },
+    block: (ms) => require('stanchion').withoutTimeout(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)),
     hash: (rounds) => promisify(require('crypto').pbkdf2)('a', 'b', rounds, 32, 'sha256'),
   };
   require('http').createServer(async (req, res) => {
@@ -55,6 +56,13 @@ describe('hot spots', { concurrency: 2 }, () => {
       server.events('hot-spot').map(({ state }) => state),
       ['hot', 'cooled'],
     );
+  });
+
+  test('a stall elsewhere does not cool a spot', async (t) => {
+    const server = await start(t);
+    await heat(server, '/matches/50');
+    assert.equal(await server.ask('/block/10500'), 'served');
+    assert.ok(isCutShort(await server.ask('/matches/51')));
   });
 
   for (const [name, attack, honest, line] of [

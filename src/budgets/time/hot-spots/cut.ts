@@ -8,7 +8,7 @@ import { slowRepeatedFailures } from '../../../requests/slowing.js';
 import { defaultBudget } from '../budget-rule.js';
 import type { Stack } from '../frames.js';
 import { Limit, type Limits } from '../limits.js';
-import { wallMs } from './heat.js';
+import { turningMs } from './heat.js';
 import { FIRST_LOOK_MS, type Spot, hotSpots, innermostOfProgram, isAt, noteCut } from './spots.js';
 import { noteSighting } from './usual-times.js';
 
@@ -43,7 +43,7 @@ export class Cut extends Limit {
 }
 
 function createCut(limits: Limits, spot: Spot, owner: Owner | undefined, now: number): Cut {
-  const cut = new Cut(spot, owner, now - FIRST_LOOK_MS, spot.limitMs(wallMs()));
+  const cut = new Cut(spot, owner, now - FIRST_LOOK_MS, spot.limitMs(turningMs()));
   const { memory } = spot;
   function createError(caller: Function): Overrun {
     const what = `callback was cut short after ${Math.round(cut.budgetMs)} ms, in code that keeps running`;
@@ -78,7 +78,7 @@ export function expiredCut(limits: Limits, readStack: () => Stack): Limit | unde
   if (cut?.stall?.frames.some((frame) => isAt(cut!.spot.place, frame))) return cut;
   const stack = readStack();
   noteSighting(ambient, stack);
-  const time = wallMs();
+  const time = turningMs();
   // A route or package that was given a longer budget keeps it, until code has overrun that one here too.
   const applies = ({ heat, budgetMs }: Spot): boolean =>
     heat.isHot(time) && ambient.budgetMs <= Math.max(budgetMs, defaultBudget());

@@ -8,7 +8,7 @@ import { publish } from '../../../kernel/events.js';
 import { runUnder } from '../../../requests/owner.js';
 import { isProgram } from '../../../host/native.js';
 import type { Frame, Stack } from '../frames.js';
-import { Heat, QUIET_MS, wallMs, watchesHotSpots } from './heat.js';
+import { Heat, QUIET_MS, turningMs, watchesHotSpots } from './heat.js';
 import { usualMs, whenSightedCallbackFinishes } from './usual-times.js';
 
 /** A regexp, a loop or an allocation: the line that the error came from. */
@@ -99,7 +99,7 @@ function announce(spot: Spot, state: 'hot' | 'cooled', message: string, more: ob
 const isEnforcing = (): boolean => activeSettings()!.mode === 'enforce';
 
 function sweep(): void {
-  const now = wallMs();
+  const now = turningMs();
   const isStillHot = (spot: Spot): boolean =>
     spot.heat.isHot(now) && spots.get(`${spot.place.name} ${spot.place.line}`) === spot;
   for (const spot of hot.filter((each) => !isStillHot(each))) {
@@ -155,25 +155,25 @@ export function noteOverrunAt({ stack, isCheckpoint, tookMs, budgetMs, memory }:
   const { place } = spot;
   spot.memory = memory;
   spot.budgetMs = Math.max(spot.budgetMs, budgetMs);
-  if (!spot.heat.noteOverrun(wallMs(), tookMs)) return;
+  if (!spot.heat.noteOverrun(turningMs(), tookMs)) return;
   heatUp(spot, false);
   onHot?.(place, memory);
 }
 
 export function noteCut(spot: Spot): void {
   spot.cuts++;
-  spot.heat.lastOverrunAt = wallMs();
+  spot.heat.noteCut(turningMs());
 }
 
 /** Makes a place hot that another instance has found so. */
 export function adoptHotSpot(place: Place, memory: Spot['memory']): void {
   const spot = spotAt(place);
-  if (!watchesHotSpots() || spot.heat.isHot(wallMs())) return;
+  if (!watchesHotSpots() || spot.heat.isHot(turningMs())) return;
   spot.memory = memory;
-  spot.heat.lastOverrunAt = spot.heat.hotSince = wallMs();
+  spot.heat.lastOverrunAt = spot.heat.hotSince = turningMs();
   heatUp(spot, true);
 }
 
 whenSightedCallbackFinishes((frames, ms) => {
-  for (const spot of hot) if (frames.some((frame) => isAt(spot.place, frame))) spot.noteFinished(ms, wallMs());
+  for (const spot of hot) if (frames.some((frame) => isAt(spot.place, frame))) spot.noteFinished(ms, turningMs());
 });

@@ -2,7 +2,7 @@
 // smaller than one which has failed is refused at once, and the rest may use only half of the helpers.
 import { activeSettings } from '../../../config/active.js';
 import { publish } from '../../../kernel/events.js';
-import { Heat, QUIET_MS, wallMs, watchesHotSpots } from './heat.js';
+import { Heat, QUIET_MS, turningMs, watchesHotSpots } from './heat.js';
 
 class Operation {
   readonly heat = new Heat();
@@ -27,10 +27,10 @@ function operationNamed(name: string): Operation {
 }
 
 export const isHotOperation = (name: string): boolean =>
-  isEnforcing() && operations.get(name)?.heat.isHot(wallMs()) === true;
+  isEnforcing() && operations.get(name)?.heat.isHot(turningMs()) === true;
 
 function announceCooling(name: string, operation: Operation): void {
-  if (operation.heat.isHot(wallMs())) return void setTimeout(announceCooling, 1000, name, operation).unref();
+  if (operation.heat.isHot(turningMs())) return void setTimeout(announceCooling, 1000, name, operation).unref();
   const { cuts } = operation;
   operation.isAnnounced = false;
   const message = `${name} takes calls of any size again, after ${cuts} were refused`;
@@ -58,9 +58,9 @@ export function whenOperationHeats(listener: typeof onHot): void {
 export function adoptHotOperation(name: string, smallestFailed: number): void {
   if (!watchesHotSpots() || (operations.size >= MAX_OPERATIONS && !operations.has(name))) return;
   const operation = operationNamed(name);
-  if (operation.heat.isHot(wallMs())) return;
+  if (operation.heat.isHot(turningMs())) return;
   operation.smallestFailed = smallestFailed;
-  operation.heat.lastOverrunAt = operation.heat.hotSince = wallMs();
+  operation.heat.lastOverrunAt = operation.heat.hotSince = turningMs();
   announceHeat(name, operation, true);
 }
 
@@ -68,7 +68,7 @@ export function adoptHotOperation(name: string, smallestFailed: number): void {
 export function noteFailedCall(name: string, estimate: number, tookMs: number): void {
   if (!watchesHotSpots()) return;
   const operation = operationNamed(name);
-  const now = wallMs();
+  const now = turningMs();
   const isOld = now - tookMs - operation.heat.lastOverrunAt >= QUIET_MS;
   operation.smallestFailed = Math.min(isOld ? Infinity : operation.smallestFailed, estimate);
   if (!operation.heat.noteOverrun(now, tookMs)) return;
@@ -86,6 +86,6 @@ export function refusesCall(name: string, estimate: number): boolean {
   const operation = isHotOperation(name) ? operationNamed(name) : undefined;
   if (!operation || estimate < operation.smallestFailed || estimate <= operation.largestFinished) return false;
   operation.cuts++;
-  operation.heat.lastOverrunAt = wallMs();
+  operation.heat.lastOverrunAt = turningMs();
   return true;
 }

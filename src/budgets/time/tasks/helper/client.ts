@@ -7,7 +7,7 @@ import { warn } from '../../../../kernel/events.js';
 import { keepOwner } from '../../../../requests/following.js';
 import { slowRepeatedFailures } from '../../../../requests/slowing.js';
 import { withoutTimeout } from '../../budget.js';
-import { wallMs } from '../../hot-spots/heat.js';
+import { turningMs } from '../../hot-spots/heat.js';
 import { noteFailedCall, noteFinishedCall, refusesCall } from '../../hot-spots/tasks.js';
 import { type Call, taskTimeout } from '../limits.js';
 import { type Outcome, Status, native } from '../native.js';
@@ -99,8 +99,8 @@ export function inHelper<Result>(
     } catch (error) {
       failure = (call.explain?.(error as Error) ?? error) as Error;
     }
-    if (isOverrun(failure)) noteFailedCall(operation, estimate, wallMs() - beganAt);
-    else if (!failure && wallMs() - beganAt < terms.budgetMs) noteFinishedCall(operation, estimate);
+    if (isOverrun(failure)) noteFailedCall(operation, estimate, turningMs() - beganAt);
+    else if (!failure && turningMs() - beganAt < terms.budgetMs) noteFinishedCall(operation, estimate);
     done();
     settle(failure, value);
   }
@@ -119,7 +119,7 @@ export function inHelper<Result>(
       return isRefused;
     },
     start(done) {
-      const beganAt = wallMs();
+      const beganAt = turningMs();
       asCaller(() => runTask(call, terms, startJob, (timeout, reply) => finish(timeout, reply, beganAt, done)));
     },
   });

@@ -104,7 +104,7 @@ export async function main(args: string[]): Promise<number> {
     // A mistake in the file, or a folder that cannot be written, should show before the run and not after it.
     await updatePolicyFile(file, (text) => text);
     const command = isScript ? [process.execPath, ...nodeFlags, '--', ...rest] : rest;
-    const code = await watchWhileLearning(command, request, runToEnd, {
+    const code = await watchWhileLearning(command, { ...request, app: switches.has('--app') }, runToEnd, {
       ...process.env,
       ...env,
       STANCHION_CONFIG: file,

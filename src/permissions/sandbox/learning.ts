@@ -7,7 +7,7 @@ import { attempt, isInside, realPath, stat } from '../../host/paths.js';
 import { entryFor } from '../entries.js';
 import { GrantSet } from '../judge/grant-set.js';
 import { readRun } from '../learn/read-run.js';
-import type { LearnRequest, Observation } from '../learn/recorder.js';
+import type { Observation } from '../learn/recorder.js';
 import { configuredModules } from '../own-needs.js';
 import { type Finding, Findings, createFindingsFile } from './findings.js';
 import { landlockVersion, launcherPath } from './kernel.js';
@@ -47,7 +47,7 @@ function observationsOf(found: Finding[], program: Program): Observation[] {
  */
 export async function watchWhileLearning(
   command: string[],
-  request: LearnRequest,
+  request: { folder: string; app: boolean },
   run: (command: string[], env: NodeJS.ProcessEnv) => Promise<number>,
   env: NodeJS.ProcessEnv,
 ): Promise<number> {

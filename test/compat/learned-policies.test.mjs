@@ -48,7 +48,13 @@ test('made-up names of files, folders and sockets are covered by what is fixed i
     { 'run/.keep': '', 'sockets/.keep': '' },
   );
   assert.deepEqual(grants.write, ['$TMPDIR/upload-*', '$TMPDIR/utf8.txt', './cache']);
-  assert.deepEqual(grants.net, ['unix:$TMPDIR/rpc.*', 'unix:./control-*', 'unix:./run/fixed.sock', 'unix:./run/worker-*', 'unix:./sockets']);
+  assert.deepEqual(grants.net, [
+    'unix:$TMPDIR/rpc.*',
+    'unix:./control-*',
+    'unix:./run/fixed.sock',
+    'unix:./run/worker-*',
+    'unix:./sockets',
+  ]);
 });
 
 test('a made-up name never opens the temp folder, or the project within it', async () => {

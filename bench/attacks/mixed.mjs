@@ -66,6 +66,7 @@ export async function measureMixed() {
     const { heapUsed, external, rss } = JSON.parse((await ask(server, '/memory')).body ?? '{}');
     const files = isUp ? fs.readdirSync(`/proc/${server.pid}/fd`).length : 0;
     gauges.push({ live: Math.round((heapUsed + external) / 2 ** 20), resident: Math.round(rss / 2 ** 20), files });
+    console.log(`  ${sent} faults, ${missed.length} missed, ${wrong.length} honest requests lost`);
     // Express prints every error, and nobody needs the early ones.
     server.output.stderr = server.output.stderr.slice(-3000);
   }

@@ -11,6 +11,7 @@ import { project } from '../../test/support/project.mjs';
 import { names } from '../support/options.mjs';
 import { reportResult, runParts } from '../support/report.mjs';
 import { measureEcho } from './echo.mjs';
+import { measureProbes } from './probes.mjs';
 
 const SPEED = { id: 'addons-speed', title: 'CPU time of stanchion addons check' };
 const ACCURACY = { id: 'addons-accuracy', title: 'Findings of stanchion addons check' };
@@ -68,7 +69,7 @@ async function measureRewrite(folder) {
   const isCallback = ({ returns, parameters }) =>
     /^(void|auto)$/.test(returns) && parameters.length === 1 && parameters[0].type.includes('FunctionCallbackInfo');
   let recognised = 0;
-  for await (const { units } of load('check.js').programsOf(load('project/discover.js').discover(folder))) {
+  for await (const { units } of load('project/survey.js').programsOf(load('project/discover.js').discover(folder))) {
     for (const { routines } of units.values()) recognised += routines.filter(isCallback).length;
   }
   for (const all of [false, true]) {
@@ -80,5 +81,6 @@ async function measureRewrite(folder) {
 if (names[0] === 'rewrite') await measureRewrite(names[1] ?? '.');
 else {
   installPackages(path.dirname(published));
-  await runParts({ accuracy: measureAccuracy, speed: measureSpeed, echo: measureEcho });
+  const parts = { accuracy: measureAccuracy, speed: measureSpeed, echo: measureEcho, probes: measureProbes };
+  await runParts(parts, { onRequest: ['probes'] });
 }

@@ -3,12 +3,13 @@ import { type Addon, type Discovery, hasBindingGyp } from './project/discover.js
 import type { Program } from './project/program.js';
 import { decoded, type SourceFile } from './project/source-file.js';
 import { programsOf, relativeTo, skippedCode, skippedFolders } from './project/survey.js';
+import { PublicCalls } from './reach/public-calls.js';
+import { Registrations } from './reach/registrations.js';
 import { byUrgency, fingerprinter, type FramedFinding, type Report } from './report/finding.js';
 import { isSuppressed } from './report/suppression.js';
 import { RULES } from './rules/catalog.js';
-import type { Defect } from './rules/defect.js';
+import type { Defect, ReachedDefect } from './rules/defect.js';
 import { riskyFlags } from './rules/risky-build-flag.js';
-import { WrapperGuards } from './rules/wrapper-guards.js';
 
 /** A defect at its place in the file as it was written. */
 interface Placed extends Omit<Defect, 'site'> {
@@ -16,20 +17,33 @@ interface Placed extends Omit<Defect, 'site'> {
   start: number;
   end: number;
   name: string;
+  call?: string;
 }
 
-function placedDefects(program: Program, { defects }: Analysis): Placed[] {
-  let wrappers: WrapperGuards | undefined;
-  const inCode = defects.map(({ site, routes, ...defect }): Placed => {
-    const isGuarded =
-      defect.severity === 'error' &&
-      routes.every(({ binding, argument }) => (wrappers ??= new WrapperGuards(program)).guards(binding, argument));
-    const lowered = isGuarded && {
-      severity: 'warning' as const,
-      message: `${defect.message} The package's JavaScript checks this argument first, so it takes a direct call of the binding.`,
-    };
-    const { unit, routine, node } = site;
-    return { ...defect, ...lowered, ...unit.expanded.placeOf(node), source: unit.source, name: routine.fullName };
+const LOWERED = {
+  unused: 'Nothing registers or calls this function.',
+  guarded: "The package's JavaScript checks this argument first, so it takes a direct call of the binding.",
+};
+
+/** Weighs each error by how JavaScript gets to it. */
+function withReach(program: Program, { defects, bindings, accepted }: Analysis): (ReachedDefect & Pick<Placed, 'call'>)[] {
+  const errors = defects.filter(({ severity }) => severity === 'error');
+  if (errors.length === 0) return defects;
+  const registrations = new Registrations(program, bindings);
+  const wrappers = new PublicCalls(program.addon, registrations, accepted, errors.flatMap(({ routes }) => routes));
+  return defects.map((defect) => {
+    if (defect.severity !== 'error') return defect;
+    const routes = defect.routes.filter(({ binding }) => !registrations.isUnused(binding));
+    if (!routes.every((route) => wrappers.guards(route)))
+      return { ...defect, call: routes.map((route) => wrappers.callFor(route)).find((call) => call !== undefined) };
+    const reason = routes.length === 0 ? LOWERED.unused : LOWERED.guarded;
+    return { ...defect, severity: 'warning', message: `${defect.message} ${reason}` };
+  });
+}
+
+function placedDefects(program: Program, analysis: Analysis): Placed[] {
+  const inCode = withReach(program, analysis).map(({ site: { unit, routine, node }, ...defect }): Placed => {
+    return { ...defect, ...unit.expanded.placeOf(node), source: unit.source, name: routine.fullName };
   });
   const inBuild = riskyFlags(program.settings).map(({ setting: { file, at, text }, message, fix }): Placed => {
     return {
@@ -49,7 +63,7 @@ function placedDefects(program: Program, { defects }: Analysis): Placed[] {
 function findingsOf(root: string, addon: Addon, defects: Placed[], report: Report): FramedFinding[] {
   const fingerprint = fingerprinter();
   const seen = new Set<string>();
-  return defects.flatMap(({ rule, severity, message, fix, fromJson = false, source, start, end, name }) => {
+  return defects.flatMap(({ rule, severity, message, fix, fromJson = false, call, source, start, end, name }) => {
     // One call of a macro can hold the same defect several times.
     const key = [source.path, start, rule, message].join();
     if (seen.has(key)) return [];
@@ -74,6 +88,7 @@ function findingsOf(root: string, addon: Addon, defects: Placed[], report: Repor
       fix,
       package: addon.name,
       fromJson,
+      call,
       fingerprint: fingerprint([
         addon.version ? addon.name : '',
         relativeTo(addon.folder, source.path),

@@ -43,6 +43,21 @@ test('JSON and SARIF name the same place', async () => {
   assert.equal(fs.readFileSync(new URL(artifactLocation.uri, runs[0].originalUriBaseIds.SRCROOT.uri), 'utf8'), BUGGY);
 });
 
+test('SARIF has what GitHub code scanning needs, from any folder of the repository', async () => {
+  const folder = project({ '.git': 'gitdir: elsewhere', 'packages/native/src/a.cc': BUGGY.replaceAll('\n', '\r\n') });
+  const [run] = JSON.parse((await addons(path.join(folder, 'packages'), 'check', 'native', '--format=sarif')).stdout).runs;
+  const [{ locations, partialFingerprints }] = run.results;
+  assert.equal(locations[0].physicalLocation.artifactLocation.uri, 'packages/native/src/a.cc');
+  for (const { fullDescription, help, properties } of run.tool.driver.rules) {
+    assert.ok(fullDescription.text.length > 40 && fullDescription.text.length <= 1024 && help.text.length > 40);
+    assert.match(properties['security-severity'], /^[1-9]\.\d$/);
+  }
+  // GitHub's fingerprint, computed here without the rolling window.
+  const ahead = `${BUGGY.slice(BUGGY.indexOf('\n') + 1).replaceAll(' ', '')}\uffff`.padEnd(100, '\0');
+  const hash = [...ahead].reduce((sum, each) => BigInt.asUintN(64, sum * 37n + BigInt(each.charCodeAt(0))), 0n);
+  assert.equal(partialFingerprints.primaryLocationLineHash, `${hash.toString(16)}:1`);
+});
+
 test('a suppression covers its rule on its line', async () => {
   const withComment = (comment) => BUGGY.replace('  info', `  // ${comment}\n  info`);
   const folder = project({

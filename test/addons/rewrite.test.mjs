@@ -38,8 +38,12 @@ const REWRITES = {
     '  if (on) {\n    if (!info[0]->IsArray()) {',
   ],
   'a conversion': [
-    '  use(Nan::To<int>(info[0]).FromJust());',
-    '  auto maybeInt = Nan::To<int>(info[0]);\n  if (maybeInt.IsNothing()) return;\n  use(maybeInt.FromJust());',
+    '  use(info[0]->Int32Value(context).FromJust());',
+    '  auto maybeInt32 = info[0]->Int32Value(context);\n  if (maybeInt32.IsNothing()) return;\n  use(maybeInt32.FromJust());',
+  ],
+  'a result that can be too long': [
+    '  Nan::Utf8String word(info[0]);\n  std::string out;\n  while (more()) out += *word;\n  use(Nan::New(out).ToLocalChecked());',
+    '  if (maybeString.IsEmpty()) {\n    return Nan::ThrowRangeError("The result is too long for a string");\n  }\n  use(maybeString.ToLocalChecked());',
   ],
   'a hard check': [
     '  CHECK_EQ(info.Length(), 2);',
@@ -67,14 +71,14 @@ for (const [name, [body, expected]] of Object.entries(REWRITES)) {
 }
 
 const REFUSALS = [
-  [/skip free of "p"/, 'char* p = strdup(s); Nan::To<int>(info[0]).FromJust(); free(p);'],
-  [/leak "job"/, 'Job* job = new Job(); job->n = Nan::To<int>(info[0]).FromJust(); start(job);'],
-  [/skip uv_mutex_unlock/, 'uv_mutex_lock(&m); Nan::To<int>(info[0]).FromJust(); uv_mutex_unlock(&m);'],
-  [/only under a condition/, 'int n = on ? Nan::To<int>(info[0]).FromJust() : 0;'],
+  [/skip free of "p"/, 'char* p = strdup(s); info[0]->Int32Value(context).FromJust(); free(p);'],
+  [/leak "job"/, 'Job* job = new Job(); job->n = info[0]->Int32Value(context).FromJust(); start(job);'],
+  [/skip uv_mutex_unlock/, 'uv_mutex_lock(&m); info[0]->Int32Value(context).FromJust(); uv_mutex_unlock(&m);'],
+  [/only under a condition/, 'int n = on ? info[0]->Int32Value(context).FromJust() : 0;'],
   [/other than a context/, 'int n = info[0]->Int32Value(isolate);'],
   [/did not parse/, `int a = 1 @ 2; ${'step(); '.repeat(40)} int b = 1 @ 2; ${LENGTH};`],
   [/head of a loop/, `while (next() < ${LENGTH}) {}`],
-  [/Run would carry on/, 'Read(info[0]); more();', 'int Read(Local<Value> v) { return Nan::To<int>(v).FromJust(); }'],
+  [/Run would carry on/, 'Read(info[0]); more();', 'int Read(Local<Value> v) { return v->Int32Value(context).FromJust(); }'],
 ];
 
 for (const [reason, body, prelude] of REFUSALS) {

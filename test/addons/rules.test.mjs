@@ -6,7 +6,12 @@ import { ADDONS, checkFolder, verdicts } from './support/checker.mjs';
 const BUFFER = 'if (!node::Buffer::HasInstance(info[0])) return; char* data = node::Buffer::Data(info[0]);';
 const NUMBER = 'if (!info[1]->IsInt32()) return; int n = Nan::To<int>(info[1]).FromJust();';
 const LENGTH = 'info[0].As<v8::Array>()->Length();';
-const TO_INT = 'Nan::To<int>(info[0])';
+const TO_INT = 'info[0]->Int32Value(context)';
+const FEW = 'if (info.Length() < 1) Napi::Error::New(env, "few").ThrowAsJavaScriptException();';
+const SHUT = 'if (!open) Napi::Error::New(env, "shut").ThrowAsJavaScriptException();';
+const WORD = 'Nan::Utf8String word(info[0]); std::string out;';
+const BYTES = 'auto bytes = info[0].As<Napi::Buffer<char>>();';
+const START = '(new Job(bytes.Data()))->Queue();';
 
 /** For each rule: [the severity it gives, or null for nothing; API; the binding's body; code before the binding]. */
 const CASES = {
@@ -96,6 +101,38 @@ const CASES = {
     [null, 'nan', `${BUFFER} ${NUMBER} if (n < 0 || n >= size) return; data[n] = 0;`],
     [null, 'nan', `${BUFFER} ${NUMBER} memcpy(out, data, std::min(std::max(n, 0), 16));`],
     [null, 'nan', `${NUMBER} names[n] = 1;`],
+    ['error', 'nan', `${BUFFER} ${NUMBER} while (n--) sum += *data++;`],
+    ['error', 'nan', `${NUMBER} char row[16]; for (int i = 0; i < n; i++) row[i] = 0;`],
+    ['error', 'nan', `${BUFFER} ${NUMBER} Skip(data, n);`, 'int Skip(char* p, int k) { int at = 0; for (; k > 0; --k) at += p[at]; return at; }'],
+    ['warning', 'nan', `${BUFFER} ${NUMBER} for (int i = 0; i < n; i++) if (!data[i]) break;`],
+    [null, 'nan', `${BUFFER} ${NUMBER} if (n > size) return; for (int i = 0; i < n; i++) data[i] = 0;`],
+    [null, 'nan', `${BUFFER} ${NUMBER} for (int i = 0; i < n && i < size; i++) data[i] = 0;`],
+    [null, 'nan', `${BUFFER} ${NUMBER} for (int i = 0; i < n; i++) { if (i >= size) break; data[i] = 0; }`],
+    [null, 'nan', `${BUFFER} ${NUMBER} for (int i = 0; i < n; i++) data[i % size] = 0;`],
+  ],
+  'zero-divisor': [
+    ['error', 'nan', `${NUMBER} if (n < 0) return; auto step = 2 * n; use(size % step);`],
+    ['error', 'c', 'uint32_t n, total = 9; if (napi_get_value_uint32(env, argv[0], &n) == napi_ok) total /= n;'],
+    ['warning', 'nan', `${NUMBER} use(total / n);`],
+    ...['n == 0', '!n', 'n < 1', 'n <= 0', '0 >= n', 'n != 1 && n != 2'].map((zero) => [null, 'nan', `${NUMBER} if (${zero}) return; use(8 / n);`]),
+    [null, 'nan', `${NUMBER} if (n == 0) n = 1; use(8 / n);`],
+    [null, 'nan', `${NUMBER} double scale = 1; use(scale / n, n ? 8 / n : 0);`],
+  ],
+  'oversized-result': [
+    ['error', 'nan', `${NUMBER} std::string out; while (n--) out += "ab"; Nan::New(out.c_str()).ToLocalChecked();`],
+    ['error', 'nan', `${NUMBER} std::string pad(n, ' '); String::NewFromUtf8(isolate, pad.data()).ToLocalChecked();`],
+    ['warning', 'nan', `${WORD} Nan::New(Escape(*word)).ToLocalChecked();`, 'std::string Escape(char* p) { std::string s; while (*p) s += Code(*p++); return s; }'],
+    ['warning', 'nan', `${BUFFER} Nan::New<v8::String>(data, node::Buffer::Length(info[0])).ToLocalChecked();`],
+    [null, 'nan', `${WORD} out = *word; Nan::New(out).ToLocalChecked();`],
+    [null, 'nan', `${WORD} for (int i = 0; i < 32; i++) out += hex[i]; Nan::New(out).ToLocalChecked();`],
+    [null, 'nan', `${WORD} while (more()) out += *word; if (out.size() > String::kMaxLength) return; Nan::New(out).ToLocalChecked();`],
+    [null, 'nan', `${WORD} while (more()) out += *word; auto text = Nan::New(out); if (!text.IsEmpty()) text.ToLocalChecked();`],
+  ],
+  'throw-at-termination': [
+    ['warning', 'throwing', 'if (compress(state) < 0) throw Napi::Error::New(env, "a"); throw Napi::Error::New(env, "b");'],
+    ['warning', 'noexcept', '', 'void Job::OnOK() { Callback().Call({}); }'],
+    [null, 'noexcept', '', '#define NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS\nvoid Job::OnOK() { Callback().Call({}); }'],
+    [null, 'throwing', 'if (!info[0].IsString()) throw Napi::Error::New(env, "a"); compress(state);'],
   ],
   'stale-pointer': [
     ['error', 'nan', `${BUFFER} int n = Nan::To<int>(info[1]).FromMaybe(0); data[0] = n;`],
@@ -106,10 +143,28 @@ const CASES = {
     ['warning', 'nan', `${BUFFER} Nan::AsyncQueueWorker(new Job(data));`],
     [null, 'nan', `${BUFFER} auto job = new Job(data); job->SaveToPersistent(0, info[0]); Nan::AsyncQueueWorker(job);`],
     [null, 'nan', `${BUFFER} Nan::AsyncQueueWorker(new Job(data));`, 'struct Job { Job(char* d) : copy(d, 8) {} };'],
+    ['warning', 'throwing', `${BYTES} ${START}`, 'struct Job { Job(char* data) : data(data) {} char* data; };'],
+    ['warning', 'throwing', `${BYTES} ${START}`, 'struct Job { Job(char* p) { { int data = 0; } data = p; } };'],
+    [null, 'throwing', `${BYTES} ${START}`, 'struct Job { Job(char* data) : data(data) {} std::string data; };'],
+    ['warning', 'throwing', `${BYTES} auto held = Napi::Persistent(bytes); ${START}`],
+    ['warning', 'throwing', `${BYTES} Napi::ObjectReference held; held.Reset(bytes, 1); ${START}`],
+    ['warning', 'throwing', `${BYTES} held = Napi::Reference<Napi::Value>::New(bytes); ${START}`],
+    ['warning', 'throwing', `${BYTES} held = Napi::Persistent(info[1]); ${START}`],
+    [null, 'throwing', `${BYTES} held = Napi::Persistent(bytes); ${START}`],
+    [null, 'throwing', `${BYTES} auto held = Napi::Persistent(bytes); (new Job(bytes.Data(), std::move(held)))->Queue();`],
+    [null, 'throwing', `${BYTES} auto held = Napi::Persistent(bytes); held.SuppressDestruct(); ${START}`],
   ],
   'throw-without-return': [
     ['warning', 'nan', `if (info.Length() < 1) Nan::ThrowError("few"); ${TO_INT}.FromMaybe(0);`],
     [null, 'nan', `if (info.Length() < 1) return Nan::ThrowError("few"); ${TO_INT}.FromMaybe(0);`],
+    ['warning', 'noexcept', `${SHUT} ++ledger[0];`],
+    ['warning', 'noexcept', `${SHUT} db->flush();`],
+    ['warning', 'noexcept', 'NeedOpen(); db_step(handle);', `void NeedOpen() { ${SHUT} }`],
+    ['warning', 'noexcept', `${SHUT} ${FEW}`],
+    [null, 'noexcept', 'if (!IsOpen()) return {}; db_step(handle);', `bool IsOpen() { if (open) return true; ${SHUT} return false; }`],
+    [null, 'noexcept', `${SHUT} free(rows[0]); db_close(handle); return env.Null();`],
+    [null, 'noexcept', `${FEW} if (env.IsExceptionPending()) return {}; ${FEW}`],
+    [null, 'noexcept', `${FEW} if (info.Length() < 1) return {}; ${FEW.replace('1', '2')}`],
   ],
   'pending-exception': [
     ['warning', 'nan', 'if (info[0]->IsObject()) Nan::Set(info[0].As<v8::Object>(), key, value);'],

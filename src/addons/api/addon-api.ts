@@ -1,7 +1,9 @@
-// node-addon-api. With C++ exceptions a failed call unwinds to JavaScript. Without them it returns an empty value.
+// node-addon-api. With C++ exceptions a failed call unwinds to JavaScript. Without them it returns an empty value,
+// or with NODE_ADDON_API_ENABLE_MAYBE an empty Napi::Maybe.
 import { isArithmetic, lengthOf, numberFrom } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
 import { newValue, subjectOf, type Value } from '../flow/value.js';
+import { noteCallIntoJavaScript } from '../rules/throw-at-termination.js';
 import { use } from '../rules/use.js';
 import { newCall } from '../syntax/lower-expression.js';
 import type { Expression } from '../syntax/tree.js';
@@ -10,35 +12,37 @@ import {
   type Invoked,
   invoke,
   isJs,
+  maybe,
   type Outcome,
   pointerInto,
   touchProperty,
   withRisk,
 } from './operations.js';
 
-const resultOf = (run: Run, outcome: Outcome): Value =>
-  run.context.cppExceptions ? outcome.result : withRisk(outcome);
+function resultOf({ context }: Run, outcome: Outcome): Value {
+  if (!context.returnsMaybe) return context.cppExceptions ? outcome.result : withRisk(outcome);
+  if (outcome.risk) outcome.risk.style = 'Maybe';
+  return maybe(outcome);
+}
 
 export function addonApiCall(run: Run, { node, receiver, args }: Invoked): Value | undefined {
   const { name } = node;
   if (!receiver || node.arrow) return undefined;
   if (name === 'Call' || name === 'MakeCallback' || (isJs(receiver) && (name === 'New' || name === '()'))) {
     use(run, receiver, node);
+    noteCallIntoJavaScript(run, node);
     return resultOf(run, invoke(run, node, receiver, args, 'empty handle'));
   }
   if (!isJs(receiver)) return undefined;
   if (name === 'Type') return newValue({ kind: 'typeOf', inner: receiver, origin: receiver.origin });
-  if (name === 'Env' || name === 'IsNothing' || name === 'IsJust') return newValue();
-  // With NODE_ADDON_API_ENABLE_MAYBE the same calls return a Maybe, which makes its user check.
-  if (/^Unwrap(Or|To)$/.test(name)) return newValue();
-  if (name === 'Unwrap') return (use(run, receiver, node), receiver);
+  if (name === 'Env') return newValue();
 
   const target = /^To(String|Number|Object|Boolean)$/.exec(name)?.[1];
   use(run, receiver, node, target || name === 'StrictEquals' ? 'any value' : 'receiver');
   if (target) return resultOf(run, convert(run, node, receiver, target, 'empty handle'));
   if (/^(Get|Set|Has|HasOwnProperty|Delete|GetPropertyNames)$/.test(name)) {
     const outcome = touchProperty(run, node, receiver, args[0], 'empty handle');
-    return /^(Get|Set)/.test(name) ? resultOf(run, outcome) : newValue();
+    return /^(Get|Set)/.test(name) || run.context.returnsMaybe ? resultOf(run, outcome) : newValue();
   }
   if (/^(Int32|Uint32|Int64|Double|Float)Value$/.test(name)) return numberFrom(run, receiver, name);
   if (/^(Byte|Element)?Length$/.test(name)) return lengthOf(run, receiver);

@@ -8,6 +8,8 @@ import type { Invoked } from './operations.js';
 
 const ABORTS =
   /^(abort|Abort|ABORT|UNREACHABLE|napi_fatal_error|Fatal|FatalError|terminate|__builtin_(trap|unreachable))$/;
+export const RELEASES =
+  /^(delete|free|f?close|[Uu]nlock|Release|(Delete|Free|Destroy)\w+|\w+_(free|destroy|close|unlock|release|delete)|(napi_)?(close|delete|free)_\w+)$/;
 const COPIES = /^(mem(cpy|move|set|cmp)|strncpy|CopyBuffer|Copy|copy_n)$/;
 const ALLOCATES = /^(malloc|calloc|realloc|new\[\]|resize|reserve)$/;
 

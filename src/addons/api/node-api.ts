@@ -1,10 +1,10 @@
 // Node-API's C functions. Each returns a status, which is true where the call failed, and writes its results through pointers.
-import { ANY, described, NULLISH, OBJECTS, Type, TYPED_ARRAYS, typeNamed, VIEWS } from '../flow/js-types.js';
+import { ANY, CLASS_TESTED, described, NULLISH, OBJECTS, Type, TYPED_ARRAYS, typeNamed, VIEWS } from '../flow/js-types.js';
 import { lengthOf, numberFrom, typeTest } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
-import { fact, type JsValue, newValue, type Risk, subjectOf, type Value } from '../flow/value.js';
+import { both, fact, type JsValue, newValue, NO, type Risk, subjectOf, type Value } from '../flow/value.js';
 import { checkNumber } from '../rules/numeric-range.js';
-import { checkThrown } from '../rules/throw-without-return.js';
+import { checkThrown, noteErrorCleared, riskAfterThrow } from '../rules/throw-without-return.js';
 import { checkNodeApiUnwrap } from '../rules/unchecked-unwrap.js';
 import { use } from '../rules/use.js';
 import {
@@ -51,6 +51,14 @@ const SIZE_ARGUMENT = new Map(
   Object.entries({ create_string_utf8: 2, create_string_utf16: 2, create_string_latin1: 2, create_buffer_copy: 1 }),
 );
 
+const ENTERS_JAVASCRIPT =
+  /^(call_function|make_callback|new_instance|run_script|instanceof|strict_equals|coerce_to_\w+|(un|remove_)?wrap|define_(class|properties)|(resolve|reject)_deferred|get_(array_length|prototype|date_value)|(check_object_type_tag|type_tag_object)|create_(function|promise|date|external|(array)?buffer|buffer_copy|external_(array)?buffer|typedarray|dataview|bigint_words))$/;
+const GIVES_MEMORY = /^napi_((un|remove_)wrap|create_(array)?buffer)$/;
+
+/** Whether the function refuses to run, and writes nothing, while an exception is pending. */
+export const failsWhilePending = (name: string): boolean =>
+  [ENTERS_JAVASCRIPT, PROPERTY].some((pattern) => pattern.test(name.slice('napi_'.length)));
+
 /** What each risk expected, for the message of the error that replaces an assert. */
 export const expectedBy = new WeakMap<Risk, string>();
 
@@ -66,6 +74,18 @@ const statusOf = (risk?: Risk): Value =>
 export function nodeApiCall(run: Run, call: Invoked): Value | undefined {
   const { node, args } = call;
   if (node.receiver || !node.name.startsWith('napi_')) return undefined;
+  const status = statusOfCall(run, call);
+  const risk = failsWhilePending(node.name) && riskAfterThrow(run, node, 'status', GIVES_MEMORY.test(node.name));
+  if (!risk) return status;
+  for (const { variable } of args) {
+    const result = variable && run.read(variable);
+    if (result && !result.risk) run.write(variable, Object.assign(withRisk({ result, risk }), { whenTrue: risk.succeeded.whenTrue }));
+  }
+  return status.inner ? status : statusOf(risk);
+}
+
+function statusOfCall(run: Run, call: Invoked): Value {
+  const { node, args } = call;
   const name = node.name.slice('napi_'.length);
   const output = (index: number, value: Value): void => {
     const variable = args.at(index)?.variable;
@@ -75,7 +95,8 @@ export function nodeApiCall(run: Run, call: Invoked): Value | undefined {
   const finish = (outcome: Outcome): Value => (output(-1, withRisk(outcome)), statusOf(outcome.risk));
   if (name === 'get_cb_info') return readArguments(run, call, output);
   if (name === 'is_exception_pending')
-    return answer(newValue({ whenFalse: fact(run.thrown.event, run.thrown.event.possible) }));
+    return answer(newValue({ whenFalse: both(fact(run.thrown.event, NO), fact(run.thrown.inEffect, NO)) }));
+  if (name === 'get_and_clear_last_exception') return answer(noteErrorCleared(run));
 
   for (const argument of args) use(run, argument, node, 'any value');
   if (/^(call_function|make_callback|new_instance)$/.test(name)) {
@@ -91,7 +112,7 @@ export function nodeApiCall(run: Run, call: Invoked): Value | undefined {
     const test = TESTS.get(name);
     if (test) return answer(typeTest(value, test.mask, test.whole));
     if (name === 'typeof') return answer(newValue({ kind: 'typeOf', inner: value, origin: value.origin }));
-    if (name === 'instanceof' || name === 'check_object_type_tag') return answer(classTest(value));
+    if (name === 'instanceof' || name === 'check_object_type_tag') return answer(classTest(value, node));
     if (name === 'unwrap') return finish(checkNodeApiUnwrap(run, node, value));
     if (name.startsWith('coerce_to_')) return finish(convert(run, node, value, name, 'status'));
     if (PROPERTY.test(name)) return finish(onProperty(run, call, value));
@@ -111,7 +132,7 @@ function readArguments(run: Run, { node, args }: Invoked, output: (index: number
     const written = node.args[3];
     if (written?.kind === 'name' && list?.constant === undefined) run.write(run.keyOf(written.name), info);
     // `&only` receives one argument.
-    output(3, newValue({ kind: 'js', possible: ANY, origin: { label: 'argument 1', argument: 0 } }));
+    output(3, run.input('the only argument', { possible: ANY, origin: { label: 'argument 1', path: [0] } }));
   }
   return statusOf();
 }
@@ -120,7 +141,7 @@ function onProperty(run: Run, { node, args }: Invoked, object: JsValue): Outcome
   const outcome = touchProperty(run, node, object, args[2], 'status');
   const isNullable = (run.state!.typesOf(object) & NULLISH) !== 0;
   if (outcome.risk && isNullable)
-    Object.assign(outcome.risk, { example: 'null', fromJson: true, origin: object.origin });
+    Object.assign(outcome.risk, { example: 'null', fromJson: true, twist: undefined });
   // A handle that was never written is garbage, but most calls that receive it only fail in turn.
   if (outcome.risk) outcome.risk.fatal = false;
   return outcome;
@@ -134,7 +155,7 @@ function read(
 ): Value {
   checkThrown(run, node);
   const subject = subjectOf(value);
-  const wrong = run.state!.typesOf(value) & ~types & ~(types & OBJECTS ? Type.instance : 0);
+  const wrong = run.state!.typesOf(value) & ~types & ~(types & OBJECTS ? CLASS_TESTED : 0);
   const example = `anything but ${described(typeName)}`;
   const fatal = outputs.some((each) => each === 'length' || each === 'pointer') && !run.vouched.has(subject);
   const details = { style: 'status' as const, origin: value.origin, example, fromJson: true, fatal };

@@ -1,5 +1,5 @@
 // What V8, NAN, Node-API and node-addon-api all do, each under its own names.
-import { ANY, NULLISH, OBJECTS, Type } from '../flow/js-types.js';
+import { ANY, CLASS_TESTED, NULLISH, OBJECTS, Type } from '../flow/js-types.js';
 import type { Run } from '../flow/run.js';
 import { newEvent } from '../flow/state.js';
 import {
@@ -33,7 +33,7 @@ export interface Outcome {
 
 export const isJs = (value: Value | undefined): value is JsValue => value?.kind === 'js' && value.origin !== undefined;
 
-type RiskDetails = Pick<Risk, 'style' | 'origin' | 'example' | 'fromJson' | 'fatal'>;
+type RiskDetails = Pick<Risk, 'style' | 'origin' | 'example' | 'fromJson' | 'fatal' | 'twist' | 'cause'>;
 
 /** `failure` is what must be true of the input for the call to fail, and `success` what follows if it does not. */
 export function newRisk(
@@ -78,7 +78,7 @@ export function convert(run: Run, node: Call, value: JsValue, name: string, styl
   const result =
     (types & ~gives) === 0
       ? newValue({ kind: 'js', origin: value.origin, inner: subject })
-      : run.remember(`${target} ${subject.id}`, () => newValue({ kind: 'js', possible: gives, origin: value.origin }));
+      : run.input(`${target} ${subject.id}`, { possible: gives, origin: target === 'Object' ? value.origin : { ...value.origin, path: undefined } });
   if (run.vouched.has(subject)) run.vouched.add(subjectOf(result));
   const failing = types & failsOn;
   if (!failing) return { result };
@@ -95,9 +95,10 @@ export function convert(run: Run, node: Call, value: JsValue, name: string, styl
         : failing & OBJECTS
           ? 'an object whose toString or valueOf throws'
           : 'a Symbol';
-  const fatal = failing !== Type.instance && !run.vouched.has(subject);
+  const fatal = (failing & ~CLASS_TESTED) !== 0 && !run.vouched.has(subject);
   const input = { failure: fact(subject, failsOn), success: target === 'Object' ? fact(subject, ~failsOn) : undefined };
-  return { result, risk: newRisk(run, node, { style, origin: value.origin, example, fromJson, fatal }, input) };
+  const twist = target === 'Object' ? undefined : 'unconvertible';
+  return { result, risk: newRisk(run, node, { style, origin: value.origin, example, fromJson, fatal, twist }, input) };
 }
 
 /** Reading, writing, testing or listing properties. A getter, a setter or a proxy can run. */
@@ -113,13 +114,15 @@ export function touchProperty(
   checkPending(run);
   const reads = /^(get|napi_get_(named_)?(property|element)$)/i.test(node.name) && !/Names|Attributes/.test(node.name);
   const lists = /names/i.test(node.name);
+  // An element that a loop reads is described as the first.
+  const name = key?.symbol ?? key?.constant ?? (run.loops.length > 0 && !key?.origin ? 0 : undefined);
   const origin = {
     label: `a property of ${object.origin.label.replace('a property of ', '')}`,
     trust: object.origin.trust,
+    path: object.origin.path && name !== undefined ? [...object.origin.path, name] : undefined,
   };
-  const result = reads
-    ? run.remember(`${subjectOf(object).id} get ${key?.id}`, () => newValue({ kind: 'js', possible: ANY, origin }))
-    : newValue();
+  const identity = typeof name === 'string' ? name : key?.id;
+  const result = reads ? run.input(`${subjectOf(object).id} get ${identity}`, { possible: ANY, origin }) : newValue();
   noteJavaScriptRan(run, node);
   const isPlain = (run.state!.typesOf(object) & (Type.otherObject | Type.array)) !== 0;
   const example = reads
@@ -132,7 +135,8 @@ export function touchProperty(
     result,
     risk: newRisk(run, node, {
       style,
-      origin: { ...object.origin, argument: undefined },
+      origin: object.origin,
+      twist: 'throwing',
       example,
       fromJson: false,
       fatal,
@@ -146,15 +150,15 @@ export function invoke(run: Run, node: Call, callee: Value | undefined, args: Va
   if (!isJs(callee) && constructs && !args.some((each) => each.kind !== 'number' && each.origin))
     return { result: newValue() };
   const origin: Origin = isJs(callee)
-    ? { label: callee.origin.label, trust: callee.origin.trust }
+    ? callee.origin
     : { label: constructs ? 'the constructor' : 'the callback', trust: 'doubtful' };
   checkPending(run);
   if (isJs(callee) || !constructs) noteJavaScriptRan(run, node);
-  const returned = { ...origin, label: `the result of ${origin.label}` };
+  const returned = { trust: origin.trust, label: `the result of ${origin.label}` };
   const result = constructs ? newValue() : newValue({ kind: 'js', possible: ANY, origin: returned });
   return {
     result,
-    risk: newRisk(run, node, { style, origin, example: 'a function that throws', fromJson: false, fatal: true }),
+    risk: newRisk(run, node, { style, origin, example: 'a function that throws', fromJson: false, fatal: true, twist: 'throwing' }),
   };
 }
 
@@ -163,12 +167,15 @@ export function pointerInto(run: Run, { origin }: Value): Value {
   const exposed = newEvent();
   run.borrowed.set(exposed, undefined);
   run.state!.facts.set(exposed, TAKEN);
-  return newValue({ kind: 'pointer', inner: exposed, origin: origin && { label: origin.label, trust: origin.trust } });
+  return newValue({ kind: 'pointer', inner: exposed, origin });
 }
 
-/** The answer to a test of an object's class. */
-export const classTest = (value: Value): Value =>
-  newValue({ origin: value.origin, whenTrue: fact(subjectOf(value), Type.instance) });
+/** The answer to a test of an object's class. `instanceof` looks only at the prototype, which any object can borrow. */
+export const classTest = (value: Value, { name }: Call): Value =>
+  newValue({ origin: value.origin, whenTrue: fact(subjectOf(value), /instanceof/i.test(name) ? CLASS_TESTED : Type.instance) });
+
+/** A result that has to be unwrapped before use: V8's Maybe and MaybeLocal, NAN's Maybe and Napi::Maybe. */
+export const maybe = ({ result, risk }: Outcome): Value => newValue({ kind: 'maybe', inner: result, risk, origin: result.origin });
 
 export const withRisk = ({ result, risk }: Outcome): Value =>
   risk ? newValue({ ...result, inner: result.kind === 'js' ? subjectOf(result) : result.inner, risk }) : result;

@@ -5,12 +5,12 @@ import { lengthOf, typeTest } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
 import { both, negation, newFlag, newValue, NOTHING, subjectOf, TRUE, type Value } from '../flow/value.js';
 import { noteJavaScriptRan } from '../rules/stale-pointer.js';
-import { noteThrow } from '../rules/throw-without-return.js';
+import { noteErrorCleared, noteThrow } from '../rules/throw-without-return.js';
 import { checkType } from '../rules/unchecked-cast.js';
 import { checkUnwrap } from '../rules/unchecked-unwrap.js';
 import { use } from '../rules/use.js';
 import { type Call, childrenOf, type Expression, simpleType } from '../syntax/tree.js';
-import { classTest, type Invoked, isJs, pointerInto } from './operations.js';
+import { classTest, type Invoked, isJs, maybe, pointerInto } from './operations.js';
 
 const THROWS = /^(Throw\w*(Error|Exception)|ThrowAsJavaScriptException|napi_throw\w*)$/;
 
@@ -25,9 +25,14 @@ export function sharedCall(run: Run, call: Invoked): Value | undefined {
     const whenFalse = run.risks
       .slice(-32)
       .reduce<Value['whenFalse']>((all, risk) => both(all, risk.succeeded.whenTrue), NOTHING);
-    const calm = new Map([run.thrown.event, run.pending.event].map((event) => [event, event.possible]));
+    const calm = new Map([run.thrown.event, run.thrown.inEffect, run.pending.event].map((event) => [event, event.possible]));
     return newValue({ whenFalse: both(whenFalse, calm) });
   }
+  if (name === 'GetAndClearPendingException') return noteErrorCleared(run);
+  // A string that is made from a literal still names the property that it is used to read.
+  const literal = /^(New|NewFromUtf8\w*)$/.test(name) && /(String|^Nan)$/.test(scope) && args.find((each) => each.symbol);
+  if (literal && !args.some((each) => each.origin)) return literal;
+  if (name === 'ToLocalChecked' && receiver?.symbol) return receiver;
   if (isJs(receiver)) return methodCall(run, call, receiver);
   if (!isJs(first)) return undefined;
 
@@ -35,7 +40,7 @@ export function sharedCall(run: Run, call: Invoked): Value | undefined {
   if (name === 'HasInstance')
     return isOnBuffer || run.frame.unit.source.path.endsWith('buffer.cc')
       ? typeTest(first, VIEWS, true)
-      : classTest(first);
+      : classTest(first, node);
   if (name === 'Cast' && args.length === 1) return cast(run, node, first, node.args[0]!, scope);
   if (name === 'Unwrap') return checkUnwrap(run, node, first, node.args[0]!);
   if (isOnBuffer && (name === 'Data' || name === 'Length')) {
@@ -76,7 +81,10 @@ function methodCall(run: Run, { node, args }: Invoked, receiver: Value): Value |
   const { name } = node;
   if (name === 'As') return cast(run, node, receiver, node.receiver!, node.typeArgument);
   if (name === 'IsEmpty') return receiver.risk ? negation(receiver.risk.succeeded) : newValue();
-  if (name === 'InstanceOf' || name === 'CheckTypeTag') return classTest(receiver);
+  if (name === 'InstanceOf' || name === 'CheckTypeTag') {
+    const result = classTest(receiver, node);
+    return name === 'InstanceOf' && (node.arrow || run.context.returnsMaybe) ? maybe({ result }) : result;
+  }
   const tested = name.startsWith('Is') && args.length === 0 ? typeNamed(name.slice(2)) : undefined;
   if (!tested) return undefined;
   // V8 reads through the handle for a test. node-addon-api answers for an empty value too.

@@ -2,18 +2,20 @@
 import { OBJECTS } from '../flow/js-types.js';
 import { lengthOf, numberFrom } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
-import { both, type JsValue, negation, newValue, subjectOf, type Value } from '../flow/value.js';
+import { type JsValue, newValue, subjectOf, type Value } from '../flow/value.js';
+import { newString } from '../rules/oversized-result.js';
 import { reportSwallowed } from '../rules/pending-exception.js';
-import { checkResult } from '../rules/unchecked-conversion.js';
+import { checkType } from '../rules/unchecked-cast.js';
 import { checkUnwrap } from '../rules/unchecked-unwrap.js';
 import { use } from '../rules/use.js';
 import { type Call, type Expression, simpleType } from '../syntax/tree.js';
+import { maybeCall } from './maybe.js';
 import {
   convert,
   type Invoked,
   invoke,
   isJs,
-  type Outcome,
+  maybe,
   pointerInto,
   touchProperty,
   withRisk,
@@ -22,9 +24,6 @@ import {
 const READS_PROPERTY = /^(Get|GetRealNamedProperty|Get(Own)?PropertyNames|GetOwnPropertyDescriptor)$/;
 const ANSWERS_ABOUT_PROPERTY = /^(Set|Has|HasOwnProperty|Delete|DefineOwnProperty|CreateDataProperty)$/;
 const CALLS = /^(Call|CallAsFunction|MakeCallback|NewInstance|CallAsConstructor)$/;
-
-const maybe = ({ result, risk }: Outcome): Value =>
-  newValue({ kind: 'maybe', inner: result, risk, origin: result.origin });
 
 export function v8Call(run: Run, call: Invoked): Value | undefined {
   const { node, receiver, args } = call;
@@ -40,9 +39,12 @@ export function v8Call(run: Run, call: Invoked): Value | undefined {
     use(run, value, node, 'any value');
     const { risk } = convert(run, node, value, 'String', 'null pointer');
     // NAN's class gives an empty string after a failure. V8's gives a null pointer.
-    if (!risk || !node.scope.endsWith('String')) return newValue();
-    return newValue({ risk, whenTrue: risk.succeeded.whenTrue });
+    const text = { origin: value.origin };
+    if (!risk || !node.scope.endsWith('String')) return newValue({ text });
+    return newValue({ text, risk, whenTrue: risk.succeeded.whenTrue });
   }
+  const isNanString = node.scope === 'Nan' && node.name === 'New' && /^(|(v8::)?String)$/.test(node.typeArgument);
+  if (isNanString || /^NewFrom(Utf8|OneByte|TwoByte)$/.test(node.name)) return newString(run, call);
   if (node.scope !== 'Nan') return undefined;
   const [first] = args;
   if (CALLS.test(node.name)) return called(run, call, node.name === 'MakeCallback' ? args[1] : first, true);
@@ -80,11 +82,16 @@ function called(run: Run, { node, args }: Invoked, callee: Value | undefined, mo
 
 function converted(run: Run, { node }: Invoked, value: JsValue, target: string, modern: boolean): Value {
   use(run, value, node, 'any value');
-  // Nan::To<Function> tests the type, and converts nothing.
-  if (target === 'Function') return newValue();
+  // Nan::To<Function> tests the type. It converts nothing, and throws nothing.
+  if (target === 'Function') {
+    const isUnwrappedAtOnce = /^\s*\.\s*ToLocalChecked\b/.test(run.textOf({ start: node.end, end: node.end + 40 }));
+    if (isUnwrappedAtOnce) checkType(run, node, value, node.args[0]!, 'Function');
+    return newValue();
+  }
   const isPlain = /^[a-z]|Value$/.test(target);
   const outcome = convert(run, node, value, target, !modern ? 'empty handle' : isPlain ? 'Maybe' : 'MaybeLocal');
   if (!isPlain) return modern ? maybe(outcome) : withRisk(outcome);
+  if (outcome.risk) outcome.risk.givesZero = node.scope === 'Nan';
   if (!modern && outcome.risk) reportSwallowed(run, outcome.risk);
   const result = /bool/i.test(target) ? newValue() : numberFrom(run, value, target);
   return modern ? maybe({ ...outcome, result }) : result;
@@ -102,6 +109,7 @@ function propertyCall(
   use(run, object, node);
   if (/^(Map|Set)$/.test(object.cast?.type ?? '')) return newValue();
   const outcome = touchProperty(run, node, object, key, !modern ? 'empty handle' : reads ? 'MaybeLocal' : 'Maybe');
+  if (outcome.risk) outcome.risk.givesZero = node.scope === 'Nan' && !reads;
   return modern ? maybe(outcome) : reads || node.name === 'Set' ? withRisk(outcome) : newValue();
 }
 
@@ -138,28 +146,4 @@ function handleCall(run: Run, call: Invoked, handle: JsValue): Value {
   if (/^(Buffer|GetBackingStore|GetContents)$/.test(name))
     return newValue({ kind: 'js', origin: handle.origin, inner: subjectOf(handle) });
   return name === 'Data' ? pointerInto(run, handle) : run.remember(`${subjectOf(handle).id}->${name}`);
-}
-
-function maybeCall(run: Run, { node, args }: Invoked, { inner, risk }: Value): Value {
-  const succeeded = risk?.succeeded ?? newValue();
-  switch (node.name) {
-    case 'ToLocalChecked':
-    case 'FromJust':
-    case 'ToChecked':
-    case 'Check':
-      if (risk) checkResult(run, risk, node);
-      return inner!;
-    case 'ToLocal':
-    case 'To':
-      if (args[0]?.variable)
-        run.write(args[0].variable, withRisk({ result: inner!, risk: inner!.kind === 'js' ? risk : undefined }));
-      return newValue({ whenTrue: succeeded.whenTrue, whenFalse: succeeded.whenFalse, origin: succeeded.origin });
-    case 'IsEmpty':
-    case 'IsNothing':
-      return negation(succeeded);
-    case 'IsJust':
-      return succeeded;
-    default:
-      return inner!.kind === 'other' ? newValue({ whenTrue: both(inner!.whenTrue, succeeded.whenTrue) }) : inner!;
-  }
 }

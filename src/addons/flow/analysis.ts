@@ -1,8 +1,10 @@
 import type { Program } from '../project/program.js';
 import { checkHandoffs } from '../rules/buffer-escape.js';
 import type { Defect, ReachedDefect } from '../rules/defect.js';
+import { withOneTermination } from '../rules/throw-at-termination.js';
 import { Refusal } from '../syntax/refusal.js';
 import { type Call, descendants, type Routine, simpleType, type Variable } from '../syntax/tree.js';
+import type { CallShape } from './call-shape.js';
 import { ANY } from './js-types.js';
 import { type Context, type Located, Run } from './run.js';
 import { declare, executeFrame } from './statements.js';
@@ -18,7 +20,9 @@ export const infoParameter = (routine: Routine): Variable | undefined =>
 /** Finds the defects of one addon. */
 export class Analysis implements Context {
   readonly entered = new Set<Routine>();
+  readonly accepted = new Map<Routine, CallShape>();
   readonly cppExceptions: boolean;
+  readonly returnsMaybe: boolean;
   readonly bindings: Located[];
   private readonly byName = new Map<string, Located[]>();
   private readonly found = new Map<Defect['site']['node'], ReachedDefect[]>();
@@ -27,9 +31,13 @@ export class Analysis implements Context {
     readonly program: Program,
     readonly distrustsPrototypes = false,
   ) {
-    this.cppExceptions = !['NAPI', 'NODE_ADDON_API'].some((prefix) =>
-      program.defines(`${prefix}_DISABLE_CPP_EXCEPTIONS`),
-    );
+    const defines = (name: string): boolean => program.defines(`NAPI_${name}`) || program.defines(`NODE_ADDON_API_${name}`);
+    // Code that unwraps a Napi::Maybe compiles only with the definition, wherever the build makes it.
+    this.returnsMaybe =
+      defines('ENABLE_MAYBE') ||
+      [...program.units.values()].some(({ expanded }) => /\bNapi::Maybe<|\)\.Unwrap(Or\(|\(\))/.test(expanded.text) && !/MaybeUnwrap/.test(expanded.text));
+    // napi.h turns exceptions on when both definitions are made.
+    this.cppExceptions = !this.returnsMaybe && (defines('CPP_EXCEPTIONS') || !defines('DISABLE_CPP_EXCEPTIONS'));
     const all = [...program.units.values()].flatMap((unit) => unit.routines.map((routine) => ({ unit, routine })));
     for (const each of all) {
       const { name, owner } = each.routine;
@@ -51,7 +59,11 @@ export class Analysis implements Context {
   }
 
   get defects(): ReachedDefect[] {
-    return [...this.found.values()].flat();
+    return withOneTermination([...this.found.values()].flat());
+  }
+
+  namesakes(name: string): Located[] {
+    return this.byName.get(name) ?? [];
   }
 
   resolve({ name, scope, args, receiver, creates }: Call, from: Located): Located | undefined {
@@ -81,7 +93,7 @@ export class Analysis implements Context {
   report(defect: Defect, binding: Routine): void {
     const here = this.found.get(defect.site.node) ?? [];
     this.found.set(defect.site.node, here);
-    const route = { binding, argument: defect.origin?.argument };
+    const route = { binding, trigger: defect.trigger, fromJson: defect.fromJson === true };
     const known = here.find(({ rule }) => rule === defect.rule);
     if (!known) here.push({ ...defect, routes: [route] });
     else if (known.severity === defect.severity) known.routes.push(route);
@@ -105,7 +117,7 @@ export class Analysis implements Context {
 }
 
 function startingValue(parameter: Variable, info: Variable | undefined): Value {
-  if (parameter === info) return newValue({ kind: 'arguments', origin: { label: 'the call' } });
+  if (parameter === info) return newValue({ kind: 'arguments', origin: { label: 'the call', path: [] } });
   const isSetter = info !== undefined && /PropertyCallbackInfo|^(Napi::)?CallbackInfo/.test(info.type);
   if (!isSetter || simpleType(parameter.type) !== 'Value') return newValue();
   return newValue({ kind: 'js', possible: ANY, origin: { label: 'the assigned value' } });

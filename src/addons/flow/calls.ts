@@ -1,24 +1,33 @@
 import { addonApiCall } from '../api/addon-api.js';
-import { cLibraryCall } from '../api/c-library.js';
+import { cLibraryCall, RELEASES } from '../api/c-library.js';
 import { nodeApiCall } from '../api/node-api.js';
 import type { Invoked } from '../api/operations.js';
 import { sharedCall } from '../api/shared.js';
 import { v8Call } from '../api/v8.js';
 import { noteAsyncCall, noteStore } from '../rules/buffer-escape.js';
 import { checkAssertion, isAssertion } from '../rules/hard-check.js';
+import { textFromCall } from '../rules/oversized-result.js';
+import { checkWorkAfterThrow, failingAfterThrow } from '../rules/throw-without-return.js';
 import { use } from '../rules/use.js';
-import type { Call } from '../syntax/tree.js';
+import type { Call, Routine } from '../syntax/tree.js';
 import { evaluate, locate, stored } from './expressions.js';
 import type { Located, Run } from './run.js';
 import { declare, executeFrame } from './statements.js';
 import { newValue, NOTHING, subjectOf, type Value, YES } from './value.js';
 
 const SOUNDS_LIKE_A_TEST = /^(is|has|check|valid|verify|ensure|expect|require)/i;
+const ENGINE_SCOPE = /^(::)?(v8|Nan|Napi|node|std|stanchion|String|Buffer|ObjectWrap|Exception|Isolate|Local|\w*Error)\b/;
+const ENGINE_OBJECT = /^(\w*[eE]nv\b|isolate|scope|info|args|Nan::|Napi::|v8::)/;
+const PLUMBING =
+  /^(New\w*|Set|Get|As|To[A-Z]\w*|Is[A-Z]\w*|From(Just|Maybe)|Check|Env|Value|Null|Undefined|Escape|Reset|Unref|Persistent|range|c_str|data|size|length|empty|what|str(len|n?cmp|error)|\w*printf|\w*[lL]og\w*|\w*(Err|_err)\w*)$/;
 
 export function evaluateCall(run: Run, node: Call): Value {
   if (isAssertion(node)) return checkAssertion(run, node);
+  const releases = Number(run.thrown.site !== undefined && RELEASES.test(node.name));
+  run.releasing += releases;
   const receiver = node.receiver && evaluate(run, node.receiver);
   const args = node.args.map((each) => evaluate(run, each));
+  run.releasing -= releases;
   if (!run.state) return newValue();
   run.frame.at = node;
   const call: Invoked = { node, receiver, args };
@@ -27,23 +36,34 @@ export function evaluateCall(run: Run, node: Call): Value {
   const isOnHandle = receiver !== undefined && ['js', 'maybe', 'arguments'].includes(receiver.kind);
   const helper = isOnHandle ? undefined : run.context.resolve(node, run.frame);
   if (helper && isWorthFollowing(run, call, helper)) return follow(run, call, helper);
-  return (
+  const result =
     sharedCall(run, call) ??
     nodeApiCall(run, call) ??
     v8Call(run, call) ??
     addonApiCall(run, call) ??
+    textFromCall(run, call) ??
     cLibraryCall(run, call) ??
-    opaqueCall(run, call)
-  );
+    opaqueCall(run, call);
+  return failingAfterThrow(run, call, result);
 }
 
-function isWorthFollowing(run: Run, { node, args }: Invoked, { routine }: Located): boolean {
-  if (!run.canFollowHelpers || run.frames.some((frame) => frame.routine === routine)) return false;
+const throwers = new WeakMap<Routine, boolean>();
+
+/** A helper that takes nothing from JavaScript can still throw about the object's state. */
+function canThrow({ unit, routine }: Located): boolean {
+  if (!throwers.has(routine))
+    throwers.set(routine, /\b(Throw[A-Z]|napi_throw)/.test(unit.expanded.text.slice(routine.start, routine.end)));
+  return throwers.get(routine)!;
+}
+
+function isWorthFollowing(run: Run, { node, args }: Invoked, helper: Located): boolean {
+  if (!run.canFollowHelpers || run.frames.some((frame) => frame.routine === helper.routine)) return false;
   const matters = (value: Value): boolean =>
     value.origin !== undefined ||
+    value.text !== undefined ||
     value.kind === 'arguments' ||
     (value.kind === 'address' && run.read(value.variable!).origin !== undefined);
-  return args.some(matters) || /throw/i.test(node.name);
+  return args.some(matters) || /throw/i.test(node.name) || canThrow(helper);
 }
 
 function follow(run: Run, { node, receiver, args }: Invoked, helper: Located): Value {
@@ -73,15 +93,31 @@ function follow(run: Run, { node, receiver, args }: Invoked, helper: Located): V
   return node.creates ? newValue({ whenTrue: NOTHING, whenFalse: null }) : result;
 }
 
+/** A short function of the addon's own, with no loop. */
+const isQuick = ({ unit, routine }: Located): boolean =>
+  routine.end - routine.start < 300 && !/\b(for|while)\b/.test(unit.expanded.text.slice(routine.start, routine.end));
+
+/** Whether the call does the addon's real work, and is not plumbing of the engine, the language or a log. */
+export function isLibraryCall(run: Run, { name, scope, receiver, creates }: Call): boolean {
+  if (creates || ENGINE_SCOPE.test(scope) || PLUMBING.test(name) || RELEASES.test(name)) return false;
+  return !receiver || !ENGINE_OBJECT.test(run.textOf(receiver));
+}
+
 /** A call into code that the checker cannot see. */
 function opaqueCall(run: Run, { node, receiver, args }: Invoked): Value {
   if (receiver) use(run, receiver, node);
+  const isLibrary = isLibraryCall(run, node);
   for (const argument of args) {
     if (SOUNDS_LIKE_A_TEST.test(node.name) && argument.origin) {
       for (const each of [subjectOf(argument), ...(argument.roots ?? [])]) run.vouched.add(each);
     } else use(run, argument, node, 'passed');
+    if (isLibrary) for (const read of argument.reads ?? []) run.handedOver.add(read);
     if (argument.kind === 'address') run.write(argument.variable!, newValue());
     if (node.creates === 'heap') noteStore(run, argument, node);
+  }
+  if (isLibrary) {
+    checkWorkAfterThrow(run, node);
+    if (!run.context.namesakes(node.name).some(isQuick)) run.happen(run.worked);
   }
   // Any named variable may have been passed by reference.
   for (const [at, each] of node.args.entries()) {

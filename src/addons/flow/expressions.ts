@@ -1,7 +1,10 @@
 import { addonApiIndex, convertImplicitly } from '../api/addon-api.js';
 import { noteStore } from '../rules/buffer-escape.js';
 import { checkNumber } from '../rules/numeric-range.js';
+import { noteSizeCompared, textJoinedBy } from '../rules/oversized-result.js';
+import { checkWorkAfterThrow } from '../rules/throw-without-return.js';
 import { use } from '../rules/use.js';
+import { checkDivisor } from '../rules/zero-divisor.js';
 import { integerIn } from '../syntax/tokens.js';
 import { type Expression, ungrouped } from '../syntax/tree.js';
 import { evaluateCall } from './calls.js';
@@ -21,7 +24,8 @@ export function evaluate(run: Run, node: Expression): Value {
     case 'literal': {
       const number = integerIn(node.text);
       if (number !== undefined) return numeral(run, number);
-      return WORDS.get(node.text) ?? run.remember(`literal ${node.text}`);
+      const symbol = node.text.startsWith('"') ? node.text.slice(1, -1) : undefined;
+      return WORDS.get(node.text) ?? run.remember(`literal ${node.text}`, () => newValue({ symbol }));
     }
     case 'name':
       if (!run.frame.locals.has(node.name) && node.name.startsWith('napi_')) {
@@ -101,13 +105,15 @@ function binary(run: Run, node: Expression & { kind: 'binary' | 'assign' }): Val
   const right = evaluate(run, node.right);
   if (COMPARISON.test(node.operator)) {
     for (const side of [left, right]) if (side.kind === 'number') use(run, side, node);
+    noteSizeCompared(run, node, left, right);
     return compare(run, node.operator, left, right);
   }
   const operator = node.operator.replace('=', '');
   for (const side of [left, right]) if (side.kind !== 'pointer') use(run, side, node);
   if ((operator === '+' || operator === '-') && isMemory(run, node.left, left))
     checkNumber(run, right, node, 'an offset', [left]);
-  return arithmetic(run, operator, left, right);
+  if (operator === '/' || operator === '%') checkDivisor(run, node, right);
+  return textJoinedBy(run, node, left, right) ?? arithmetic(run, operator, left, right);
 }
 
 function unary(run: Run, node: Expression & { kind: 'unary' }): Value {
@@ -122,8 +128,9 @@ function unary(run: Run, node: Expression & { kind: 'unary' }): Value {
   if (node.operator !== '*') return place ? operand : newValue();
   if (operand.kind === 'address') return run.read(operand.variable!);
   // The star of a handle or of a Utf8Value only unwraps it.
-  if (operand.kind === 'js' || operand.risk?.style === 'null pointer') return operand;
+  if (operand.kind === 'js' || operand.text || operand.risk?.style === 'null pointer') return operand;
   use(run, operand, node);
+  checkWorkAfterThrow(run, node);
   return run.remember(`*${operand.id}`);
 }
 
@@ -144,14 +151,14 @@ function element(run: Run, node: Expression & { kind: 'index' }): Value {
   const object = evaluate(run, node.object);
   const index = evaluate(run, node.index);
   if (object.kind === 'arguments') {
-    return run.remember(`argument ${index.id}`, () => {
-      const label = index.constant === undefined ? 'an argument' : `argument ${index.constant + 1}`;
-      return newValue({ kind: 'js', possible: ANY, origin: { label, argument: index.constant } });
-    });
+    const at = index.constant;
+    const origin = at === undefined ? { label: 'an argument' } : { label: `argument ${at + 1}`, path: [at] };
+    return run.input(`argument ${index.id}`, { possible: ANY, origin });
   }
   if (object.kind === 'js') return addonApiIndex(run, node, object, index);
   use(run, object, node);
   use(run, index, node);
+  checkWorkAfterThrow(run, node);
   if (isMemory(run, node.object, object)) checkNumber(run, index, node, 'an index', [object]);
   return run.remember(`${object.id}[${index.id}]`);
 }
@@ -166,6 +173,7 @@ export function locate(run: Run, expression: Expression): string | undefined {
   if (node.object.kind === 'name' && node.object.name === 'this') return `:${node.name}`;
   const object = evaluate(run, node.object);
   use(run, object, node);
+  if (node.object.kind === 'member') checkWorkAfterThrow(run, node);
   return `:${object.variable ?? object.id}.${node.name}`;
 }
 
@@ -185,7 +193,7 @@ function assign(run: Run, node: Expression & { kind: 'binary' | 'assign' }): Val
   const key = locate(run, node.left);
   if (key) run.write(key, value);
   else if (node.operator === '=') evaluate(run, node.left);
-  if (key?.startsWith(':')) noteStore(run, value, node);
+  if (key?.startsWith(':')) noteStore(run, value, node, /\w*$/.exec(key)![0]);
   if (local && value.cast) value.cast.holder ??= run.textOf(node.left);
   return value;
 }

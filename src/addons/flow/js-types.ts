@@ -6,6 +6,8 @@ const NAMES = [
   ...(['sharedArrayBuffer', 'date', 'regExp', 'promise', 'map', 'set', 'otherObject'] as const),
   // An object that passed a test of its class, such as HasInstance or a type tag.
   'instance' as const,
+  // An object that passed instanceof, as `Object.create(Class.prototype)` does with nothing native behind it.
+  'heir' as const,
 ];
 
 export const Type = Object.fromEntries(NAMES.map((name, bit) => [name, 1 << bit])) as Record<
@@ -16,6 +18,7 @@ export const Type = Object.fromEntries(NAMES.map((name, bit) => [name, 1 << bit]
 export const ANY = (1 << NAMES.length) - 1;
 export const NULLISH = Type.undefined | Type.null;
 export const OBJECTS = ANY & ~(Type.external - 1);
+export const CLASS_TESTED = Type.instance | Type.heir;
 export const TYPED_ARRAYS = Type.uint8Array | Type.otherTypedArray;
 export const VIEWS = TYPED_ARRAYS | Type.dataView;
 

@@ -18,6 +18,7 @@ import {
   TOO_LOW,
   TRUE,
   type Value,
+  YES,
 } from './value.js';
 
 const UNSIGNED = /\b(unsigned|size_t|u_?int\d+_t|Uint\w*)/;
@@ -27,7 +28,9 @@ const ARITHMETIC =
 export const isArithmetic = (type: string): boolean => ARITHMETIC.test(type);
 
 function newNumber(origin: Origin, possible: number, unsigned: boolean): Value {
-  const number = newValue({ kind: 'number', origin, possible, unsigned });
+  const nonzero = newValue();
+  const whenTrue = fact(nonzero, YES);
+  const number = newValue({ kind: 'number', origin, possible, unsigned, nonzero, whenTrue, exact: true });
   return Object.assign(number, { roots: [number], reads: [number] });
 }
 
@@ -35,15 +38,15 @@ function newNumber(origin: Origin, possible: number, unsigned: boolean): Value {
 export function numberFrom(run: Run, source: Value, how: string): Value {
   const unsigned = UNSIGNED.test(how);
   const possible = FITS | TOO_HIGH | (unsigned ? 0 : TOO_LOW);
-  const origin = { label: source.origin!.label, trust: source.origin!.trust };
-  return run.remember(`number ${subjectOf(source).id} ${unsigned}`, () => newNumber(origin, possible, unsigned));
+  return run.remember(`number ${subjectOf(source).id} ${unsigned}`, () => newNumber(source.origin!, possible, unsigned));
 }
 
 /** A length: JavaScript chooses it, but it is true of the thing that it measures. */
 export const lengthOf = (run: Run, source: Value, label = `the length of ${source.origin!.label}`): Value =>
-  run.remember(`length ${subjectOf(source).id}`, () =>
-    Object.assign(newNumber({ label, trust: source.origin!.trust }, FITS, true), { roots: [] }),
-  );
+  run.remember(`length ${subjectOf(source).id}`, () => {
+    const { trust, path } = source.origin!;
+    return Object.assign(newNumber({ label, trust, path: path && [...path, 'length'] }, FITS, true), { roots: [] });
+  });
 
 /** A number after it is stored in, or cast to, a C type. */
 export function asType(run: Run, value: Value, type: string): Value {
@@ -80,6 +83,7 @@ export function arithmetic(run: Run, operator: string, left: Value, right: Value
       roots: union(left.roots, operator === '/' ? [] : right.roots),
       reads: union(left.reads, right.reads),
       unsigned: number.unsigned && operator !== '-',
+      nonzero: operator === '*' ? number.nonzero : undefined,
       unordered: left.unordered || right.unordered || (isDifference && !related),
     });
   });
@@ -136,11 +140,28 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
     const flag = newFlag({ origin, repeated: reads.some((key) => run.compared.has(key)) });
     for (const key of [...reads, ...pairsOf(left, right)]) run.compared.add(key);
     if (!origin) return flag;
+    if (varying.exact && varying.origin!.path && fixed.constant !== undefined) {
+      const seenFromNumber = operator === '==' ? '==' : varying === left ? '<' : '>';
+      run.comparisons.push({ path: varying.origin!.path, flag, operator: seenFromNumber, constant: fixed.constant });
+    }
     const below = both(without(left, TOO_HIGH), without(right, TOO_LOW));
     const above = both(without(left, TOO_LOW), without(right, TOO_HIGH));
     const [whenTrue, whenFalse] = operator === '<' ? [below, above] : [both(below, above), undefined];
-    return newValue({ ...flag, whenTrue: both(flag.whenTrue, whenTrue), whenFalse: both(flag.whenFalse, whenFalse) });
+    return newValue({
+      ...flag,
+      whenTrue: both(both(flag.whenTrue, whenTrue), zerosRuledOut(operator, left, right, true)),
+      whenFalse: both(both(flag.whenFalse, whenFalse), zerosRuledOut(operator, left, right, false)),
+    });
   });
+}
+
+/** The sides that cannot be zero if `<` or `==` gives `answer`. A bound that is not known is taken to be positive. */
+function zerosRuledOut(operator: string, left: Value, right: Value, answer: boolean): Facts {
+  const gives = (a: number, b: number): boolean => (operator === '<' ? a < b : a === b);
+  const facts = new Map<Value, number>();
+  if (left.nonzero && gives(0, right.constant ?? 1) !== answer) facts.set(left.nonzero, YES);
+  if (right.nonzero && gives(left.constant ?? 1, 0) !== answer) facts.set(right.nonzero, YES);
+  return facts;
 }
 
 /** The answer to "is this value one of these types?". An empty handle counts as undefined. */

@@ -1,9 +1,10 @@
 import type { Program, Unit } from '../project/program.js';
 import type { Defect } from '../rules/defect.js';
 import { Refusal } from '../syntax/refusal.js';
-import type { Call, Node, Routine, Span } from '../syntax/tree.js';
+import type { Call, Node, Routine, Span, Variable } from '../syntax/tree.js';
+import type { CallShape, Comparison } from './call-shape.js';
 import { newEvent, type Path, State } from './state.js';
-import { newValue, type Risk, type Site, type Value, YES } from './value.js';
+import { type Facts, type JsValue, newValue, type Risk, type Site, type Value, YES } from './value.js';
 
 export interface Located {
   unit: Unit;
@@ -14,19 +15,31 @@ export interface Located {
 export interface Context {
   program: Program;
   resolve(call: Call, from: Located): Located | undefined;
+  /** Every function of the addon that has this name. */
+  namesakes(name: string): Located[];
   report(defect: Defect, binding: Routine): void;
+  /** For each binding, the arguments with which it gets to its end. */
+  accepted: Map<Routine, CallShape>;
   entered: Set<Routine>;
   /** Whether Object.prototype is taken to have accessors that throw. */
   distrustsPrototypes: boolean;
   /** Whether node-addon-api turns a failed call into a C++ exception, which it catches and hands to JavaScript. */
   cppExceptions: boolean;
+  /** Whether node-addon-api's calls that can throw return a Napi::Maybe. */
+  returnsMaybe: boolean;
+}
+
+/** A local's type, and where it lives: a reference lives in its caller's variable. */
+export interface Local extends Pick<Variable, 'type' | 'length'> {
+  key: string;
 }
 
 /** One activation of a function. */
 export interface Frame extends Located {
   id: number;
-  /** Each local's type, and where it lives: a reference lives in its caller's variable. */
-  locals: Map<string, { key: string; type: string }>;
+  locals: Map<string, Local>;
+  /** The names that the open blocks have declared, each with what it meant before. */
+  shadowed: [string, Local | undefined][];
   returns: Path[];
   labels: Map<string, State[]>;
   /** The innermost loop or switch last. */
@@ -49,13 +62,33 @@ export class Run {
   readonly frames: Frame[] = [];
   /** Values that went through a test that the checker cannot see into. */
   readonly vouched = new Set<Value>();
+  /** Numbers that were handed to code that the checker cannot see, which may have refused them. */
+  readonly handedOver = new Set<Value>();
+  /** The values that were read from the arguments, and the comparisons of numbers among them with constants. */
+  readonly inputs: JsValue[] = [];
+  readonly comparisons: Comparison[] = [];
   /** Numbers, and pairs of numbers, that have been compared. */
   readonly compared = new Set<string>();
   /** For the memory of each buffer: the event of JavaScript having run since its address was taken, and where. */
   readonly borrowed = new Map<Value, Site | undefined>();
-  readonly thrown = { event: newEvent(), site: undefined as Site | undefined };
+  /** The last explicit throw. `event` is cleared once it has been reported, and `inEffect` when the error is. */
+  readonly thrown = {
+    event: newEvent(),
+    inEffect: newEvent(),
+    site: undefined as Site | undefined,
+    /** What held when it was thrown, if JavaScript's arguments were the reason. */
+    facts: undefined as Facts | undefined,
+  };
+  /** The event of a call into a library, which can take long. */
+  readonly worked = newEvent();
+  /** The loops that are being run, in any frame. `count` is the number from JavaScript that alone ends one. */
+  readonly loops: { count?: Value; isFixed: boolean }[] = [];
+  /** How many calls that free something are having their arguments evaluated. */
+  releasing = 0;
+  /** Whether the size of some text has been compared with a limit. */
+  limitsText = false;
   readonly pending = { event: newEvent(), risk: undefined as Risk | undefined };
-  readonly handoffs = { stores: [] as { site: Site; pointer: Value }[], queued: false, kept: false };
+  readonly handoffs = { stores: [] as { site: Site; pointer: Value }[], queued: false, kept: [] as JsValue[] };
   readonly risks: Risk[] = [];
   private readonly memory = new Map<string, Value>();
   private effort = 0;
@@ -78,6 +111,7 @@ export class Run {
   enter({ unit, routine }: Located): Frame {
     const empty = {
       locals: new Map(),
+      shadowed: [],
       returns: [],
       labels: new Map(),
       exits: [],
@@ -100,6 +134,15 @@ export class Run {
     let value = this.memory.get(key);
     if (!value) this.memory.set(key, (value = make()));
     return value;
+  }
+
+  /** Like `remember`, for a value that is read from the arguments. */
+  input(key: string, fields: Pick<JsValue, 'possible' | 'origin'>): Value {
+    return this.remember(key, () => {
+      const value = newValue({ kind: 'js', ...fields }) as JsValue;
+      if (value.origin.path) this.inputs.push(value);
+      return value;
+    });
   }
 
   keyOf(name: string): string {

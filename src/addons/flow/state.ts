@@ -1,4 +1,4 @@
-import { both, either, type Facts, FITS, newValue, NO, NOTHING, subjectOf, type Value, YES } from './value.js';
+import { both, either, fact, type Facts, FITS, newValue, NO, NOTHING, subjectOf, type Value, YES } from './value.js';
 
 const MOST_CASES = 12;
 export const MOST_ROOTS = 8;
@@ -131,6 +131,7 @@ function blend(options: (Path & { facts: Facts })[]): Value {
   for (const option of options) {
     blended.origin ??= option.value.origin;
     if (isOpen(option)) blended.risk ??= option.value.risk;
+    if (option.value.text && !blended.text?.outgrows) blended.text = option.value.text;
     blended.isStatus ||= option.value.isStatus;
     blended.repeated ||= option.value.repeated;
   }
@@ -149,7 +150,10 @@ function blend(options: (Path & { facts: Facts })[]): Value {
     const possible = alike.reduce((all, { value, state }) => all | state.boundsOf(value), 0);
     const reads = [...new Set(alike.flatMap(({ value }) => value.reads ?? []))].slice(0, MOST_ROOTS);
     const unsigned = alike.every(({ value }) => value.unsigned);
-    return Object.assign(blended, { kind, possible, roots: [blended], reads, unsigned });
+    const canBeZero = alike.some(({ value, state }) => value.nonzero && state.cases(value.nonzero) !== YES);
+    const nonzero = canBeZero ? newValue() : undefined;
+    const whenTrue = both(blended.whenTrue, nonzero && fact(nonzero, YES));
+    return Object.assign(blended, { kind, possible, roots: [blended], reads, unsigned, nonzero, whenTrue });
   }
   if (kind === 'pointer' || kind === 'maybe') return Object.assign(blended, { kind, inner: alike[0]!.value.inner });
   return blended;

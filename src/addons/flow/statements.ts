@@ -1,16 +1,21 @@
 import { checkDiscarded, noteFailedReturn } from '../rules/pending-exception.js';
+import { checkWalk, countIn } from '../rules/counted-walk.js';
 import { checkNumber } from '../rules/numeric-range.js';
-import { descendants, type Statement, type Variable } from '../syntax/tree.js';
+import { checkCppThrow } from '../rules/throw-without-return.js';
+import { arithmeticOf } from '../rules/zero-divisor.js';
+import { type Loop, namesChangedIn, type Statement, type Variable } from '../syntax/tree.js';
+import { shapeOf } from './call-shape.js';
 import { evaluate, resume, split, stored } from './expressions.js';
 import { compare } from './numbers.js';
 import type { Frame, Run } from './run.js';
 import { join, type State } from './state.js';
-import { newValue, TRUE, type Value } from './value.js';
+import { newValue, TRUE, type Value, YES } from './value.js';
 
 /** Runs the body of the frame that was just entered, leaves the frame, and gives the value it returns. */
 export function executeFrame(run: Run): Value {
   const { routine, returns, id } = run.frame;
   execute(run, routine.body);
+  noteEnd(run);
   if (run.state) returns.push({ state: run.state, value: newValue() });
   run.frames.pop();
   if (run.frames.length === 0) return newValue();
@@ -21,10 +26,30 @@ export function executeFrame(run: Run): Value {
   return resume(run, returns);
 }
 
-export function declare(run: Run, { name, type }: Variable, value: Value): void {
-  const key = `${run.frame.id}:${name}`;
-  run.frame.locals.set(name, { key, type });
+/** The last way out of a binding that has thrown nothing is taken for its ordinary one. */
+function noteEnd(run: Run): void {
+  if (run.state && run.frames.length === 1 && run.state.cases(run.thrown.inEffect) !== YES)
+    run.context.accepted.set(run.frame.routine, shapeOf(run));
+}
+
+export function declare(run: Run, { name, type, length }: Variable, value: Value): void {
+  const { locals, id, shadowed } = run.frame;
+  const outer = locals.get(name);
+  shadowed.push([name, outer]);
+  // A variable that hides another needs a place of its own, since the other is back when the block ends.
+  const key = outer ? `${id}:${name}:${shadowed.length}` : `${id}:${name}`;
+  locals.set(name, { key, type, length });
   run.write(key, value);
+}
+
+function executeBlock(run: Run, statements: Statement[]): void {
+  const { locals, shadowed } = run.frame;
+  const depth = shadowed.length;
+  executeAll(run, statements);
+  for (const [name, outer] of shadowed.splice(depth).reverse()) {
+    if (outer) locals.set(name, outer);
+    else locals.delete(name);
+  }
 }
 
 function executeAll(run: Run, statements: Statement[]): void {
@@ -38,6 +63,7 @@ function execute(run: Run, node: Statement): void {
   run.spend(1);
   switch (node.kind) {
     case 'block':
+      return executeBlock(run, node.body);
     case 'label':
     case 'case':
       return executeAll(run, node.body);
@@ -65,11 +91,13 @@ function execute(run: Run, node: Statement): void {
     case 'return': {
       const value = node.value ? stored(run, evaluate(run, node.value), frame.routine.returns, node.value) : newValue();
       noteFailedReturn(run);
+      noteEnd(run);
       if (run.state && run.frames.length > 1) frame.returns.push({ state: run.state, value });
       break;
     }
     case 'throw':
       if (node.value) evaluate(run, node.value);
+      checkCppThrow(run, node);
       break;
     case 'break':
       frame.exits.at(-1)?.breaks.push(run.state);
@@ -90,7 +118,8 @@ function initialize(run: Run, variable: Variable): void {
     ? stored(run, evaluate(run, variable.value), variable.type, variable.value)
     : newValue({ unset: true });
   if (value.cast) value.cast.holder ??= variable.name;
-  declare(run, variable, value);
+  const deduced = /\bauto$/.test(variable.type) && value.kind === 'number' && arithmeticOf(run, variable.value!);
+  declare(run, deduced ? { ...variable, type: deduced } : variable, value);
 }
 
 function under(run: Run, condition: Value, state: State | undefined, body: Statement): State | undefined {
@@ -102,26 +131,24 @@ function under(run: Run, condition: Value, state: State | undefined, body: State
 }
 
 /** A counter's first value says nothing about its later ones. */
-function forgetCounters(run: Run, node: Statement & { kind: 'loop' }): void {
-  const parts = [node.body, node.step, node.test].flatMap((part) => (part ? descendants(part) : []));
-  run.spend(parts.length);
-  for (const part of parts) {
-    const target =
-      part.kind === 'assign'
-        ? part.left
-        : part.kind === 'unary' && /\+\+|--/.test(part.operator)
-          ? part.operand
-          : undefined;
-    if (target?.kind !== 'name') continue;
-    const key = run.keyOf(target.name);
+function forgetCounters(run: Run, node: Loop): void {
+  // A node takes about eight characters.
+  run.spend((node.end - node.start) >> 3);
+  for (const name of namesChangedIn(node)) {
+    const key = run.keyOf(name);
     if (run.read(key).constant !== undefined) run.write(key, newValue());
   }
 }
 
-function loop(run: Run, node: Statement & { kind: 'loop' }): void {
+function loop(run: Run, node: Loop): void {
   if (node.setup) execute(run, node.setup);
   const runsOnce = node.testsLast && node.test !== undefined && /^\(? ?(0|false) ?\)?$/.test(run.textOf(node.test));
-  if (!runsOnce) forgetCounters(run, node);
+  if (!runsOnce) {
+    forgetCounters(run, node);
+    const count = countIn(run, node);
+    if (count) checkWalk(run, node, count);
+    run.loops.push({ count, isFixed: node.test?.kind === 'binary' && /^[1-9]/.test(run.textOf(node.test.right)) });
+  }
   const exit: Frame['exits'][number] = { breaks: [], continues: [] };
   const test = (): void => {
     const [stay, leave] = split(run, node.test ? evaluate(run, node.test) : TRUE);
@@ -139,6 +166,7 @@ function loop(run: Run, node: Statement & { kind: 'loop' }): void {
     test();
     again = !wasPending && run.mayHave(run.pending.event);
   }
+  if (!runsOnce) run.loops.pop();
   run.frame.exits.pop();
   run.state = join(exit.breaks);
 }

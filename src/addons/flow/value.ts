@@ -15,11 +15,13 @@ export const [NO, YES] = [1, 2];
 /** The cases of a number. */
 export const [FITS, TOO_LOW, TOO_HIGH] = [1, 2, 4];
 
+/** A place in a call's arguments: `[1, 'size']` is `arguments[1].size`, and `['length']` is their number. */
+export type ArgumentPath = readonly (string | number)[];
+
 /** Where a JavaScript value came from, in words for the report. */
 export interface Origin {
   label: string;
-  /** The position of the argument, when the value is the argument itself. */
-  argument?: number;
+  path?: ArgumentPath;
   /** The receiver, whose class V8 usually checks, or the result of a function that the addon may own. */
   trust?: 'receiver' | 'doubtful';
 }
@@ -37,6 +39,21 @@ export interface Risk {
   fromJson: boolean;
   /** Whether using the result after a failure is sure to crash. */
   fatal: boolean;
+  /** What the input needs, beyond its type, for the call to fail. */
+  twist?: Twist;
+  /** Set where the failure is not an exception that the call itself raises. */
+  cause?: 'an earlier throw' | 'a long result';
+  /** Whether unwrapping the failed result gives zero, as NAN's own Maybe does, where V8's aborts. */
+  givesZero?: boolean;
+}
+
+/** An object that no conversion accepts, an accessor or function that throws, or this very number. */
+export type Twist = 'unconvertible' | 'throwing' | number;
+
+/** C++ text that JavaScript had a part in. `outgrows` says how sure it is that it can pass V8's limit for a string. */
+export interface Text {
+  origin: Origin;
+  outgrows?: 'perhaps' | 'surely';
 }
 
 export interface Cast {
@@ -59,7 +76,7 @@ export interface Value {
   /** Set if JavaScript chooses it. */
   origin?: Origin;
   constant?: number;
-  /** The name of a constant that is not defined in the addon, such as `napi_string`. */
+  /** The name of a constant that is not defined in the addon, such as `napi_string`, or the text of a string literal. */
   symbol?: string;
   /** What follows from its being true or false. Null where it cannot be. */
   whenTrue?: Facts | null;
@@ -74,6 +91,13 @@ export interface Value {
   roots?: Value[];
   reads?: Value[];
   unsigned?: boolean;
+  /** number: YES on the paths that have ruled out zero. */
+  nonzero?: Value;
+  /** number: as JavaScript passed it, with no arithmetic since. */
+  exact?: boolean;
+  text?: Text;
+  /** Set for the size of a text. */
+  measuresText?: boolean;
   /** A difference of two numbers from JavaScript that were never compared. */
   unordered?: boolean;
   /** A comparison of numbers that an earlier one may already have settled. */
@@ -113,6 +137,10 @@ export function newValue(fields: Partial<Value> = {}): Value {
     roots: fields.roots,
     reads: fields.reads,
     unsigned: fields.unsigned,
+    nonzero: fields.nonzero,
+    exact: fields.exact,
+    text: fields.text,
+    measuresText: fields.measuresText,
     unordered: fields.unordered,
     repeated: fields.repeated,
     sizedBy: fields.sizedBy,

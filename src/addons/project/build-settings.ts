@@ -22,8 +22,11 @@ export function readBuildFile(file: SourceFile): BuildSetting[] {
 
 /** What the build defines, each as it would follow `#define`. */
 export function definitionsIn(settings: BuildSetting[]): string[] {
+  const removed = new Set(settings.filter(({ key, certain }) => key === 'defines!' && certain).map(({ text }) => text));
   return settings.flatMap(({ key, text, certain }) => {
-    if (key === 'dependencies' && /:node_addon_api(_maybe)?$/.test(text)) return ['NAPI_DISABLE_CPP_EXCEPTIONS 1'];
+    if (removed.has(text)) return [];
+    if (key === 'dependencies' && text.endsWith(':node_addon_api_maybe')) return ['NODE_ADDON_API_ENABLE_MAYBE 1'];
+    if (key === 'dependencies' && text.endsWith(':node_addon_api')) return ['NAPI_DISABLE_CPP_EXCEPTIONS 1'];
     if (key === 'includes' && text.endsWith('noexcept.gypi')) return ['NAPI_DISABLE_CPP_EXCEPTIONS 1'];
     const definition = /^defines\+?$/.test(key) ? text : /^cflags(_cc?)?\+?$/.test(key) && /^-D(.*)/.exec(text)?.[1];
     const match = definition && /^(\w+)(?:=(\w+$)?|$)/.exec(definition);

@@ -6,6 +6,8 @@ import { StanchionError } from '../../kernel/errors.js';
 export interface Addon {
   name: string;
   version?: string;
+  /** The file that the package's name stands for, as its manifest gives it. */
+  main?: string;
   folder: string;
   sources: string[];
   buildFiles: string[];
@@ -34,13 +36,21 @@ const TOOLKITS = new Set([
 ]);
 const NOT_SHIPPED = /^(tests?|__tests__|examples?|benchmarks?|fixtures|docs?)$/;
 
-function readManifest(folder: string): { name?: string; version?: string } {
+/** The target of `exports` for a `require` of the package's bare name in Node. */
+function mainExport(exported: unknown): string | undefined {
+  if (typeof exported !== 'object' || exported === null) return typeof exported === 'string' ? exported : undefined;
+  const targets = Object.entries(exported).filter(([key]) => /^(\.|\d+|node|node-addons|require|import|default)$/.test(key));
+  return targets.map(([, target]) => mainExport(target)).find((file) => file !== undefined);
+}
+
+function readManifest(folder: string): Partial<Pick<Addon, 'name' | 'version' | 'main'>> {
   try {
     const file = path.join(folder, 'package.json');
-    const { name, version } = fs.statSync(file).isFile() && JSON.parse(fs.readFileSync(file, 'utf8'));
+    const { name, version, main, exports } = fs.statSync(file).isFile() && JSON.parse(fs.readFileSync(file, 'utf8'));
     return {
       name: typeof name === 'string' ? name : undefined,
       version: typeof version === 'string' ? version : undefined,
+      main: mainExport(exports) ?? mainExport(main),
     };
   } catch {
     return {};
@@ -64,8 +74,8 @@ class Search {
 
   /** Lists a package's own files. Links inside it are not followed, so nothing outside it is read or rewritten. */
   package(folder: string): Addon {
-    const { name = path.basename(folder), version } = readManifest(folder);
-    const addon: Addon = { name, version, folder, sources: [], buildFiles: [], scripts: [], binaries: [] };
+    const { name = path.basename(folder), version, main } = readManifest(folder);
+    const addon: Addon = { name, version, main, folder, sources: [], buildFiles: [], scripts: [], binaries: [] };
     const visit = (directory: string, shipped: boolean): void => {
       for (const entry of this.entries(directory)) {
         const file = path.join(directory, entry.name);

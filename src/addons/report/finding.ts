@@ -16,6 +16,8 @@ export interface Finding {
   package: string;
   /** Whether plain JSON, such as a request body, is enough to trigger it. */
   fromJson: boolean;
+  /** A call of the package's public JavaScript that gets there with plain data. */
+  call?: string;
   /** The same after lines move. */
   fingerprint: string;
 }
@@ -45,9 +47,9 @@ export interface Report {
   inBaseline: number;
 }
 
-/** Errors first, and among them what JSON can trigger. */
+/** Errors first. Among them, what the package's public JavaScript reaches, and then what JSON can trigger. */
 export function byUrgency(a: Finding, b: Finding): number {
-  const rank = ({ severity, fromJson }: Finding): number => (severity === 'error' ? 0 : 2) + (fromJson ? 0 : 1);
+  const rank = ({ severity, call, fromJson }: Finding): number => (severity === 'error' ? 0 : 3) + (call ? 0 : fromJson ? 1 : 2);
   return (
     rank(a) - rank(b) || (a.file < b.file ? -1 : a.file > b.file ? 1 : 0) || a.line - b.line || a.column - b.column
   );

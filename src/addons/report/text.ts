@@ -31,7 +31,9 @@ function summary({ findings, addons, suppressed, inBaseline, skipped, withoutSou
     Boolean,
   );
   const totals = `${counted(errors, 'error')} and ${counted(findings.length - errors, 'warning')}`;
-  return `${totals} in ${counted(bindings, 'binding function')} of ${counted(addons.length, 'addon')}${hidden.length > 0 ? ` (${hidden.join(', ')})` : ''}.`;
+  const reached = findings.filter(({ call }) => call).length;
+  const first = reached > 0 ? `\nPlain data reaches ${reached} of the errors through public JavaScript. Those are listed first.` : '';
+  return `${totals} in ${counted(bindings, 'binding function')} of ${counted(addons.length, 'addon')}${hidden.length > 0 ? ` (${hidden.join(', ')})` : ''}.${first}`;
 }
 
 export function formatText(report: Report, colors: boolean): string {
@@ -43,6 +45,7 @@ export function formatText(report: Report, colors: boolean): string {
       `${printable(finding.file)}:${finding.line}:${finding.column}: ${paint(finding.severity, finding.severity)} ${finding.rule} in ${printable(finding.function)}`,
       `  ${printable(finding.message)}`,
       ...frame(finding, paint),
+      ...(finding.call ? [`  Reached by: ${printable(finding.call)}`] : []),
       `  Fix: ${printable(finding.fix)}`,
     ]),
     ...list(

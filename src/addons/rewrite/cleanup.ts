@@ -1,18 +1,18 @@
 // Whether an early return would skip something that the function must still do.
+import { RELEASES } from '../api/c-library.js';
 import {
   type Call,
   childrenOf,
   descendants,
   type Expression,
+  namesIn,
   type Node,
   type Routine,
   ungrouped,
 } from '../syntax/tree.js';
-import { namesIn, variablesSetIn } from './placement.js';
+import { variablesSetIn } from './placement.js';
 
 const ALLOCATES = /^(malloc|calloc|realloc|strdup|fopen|\w+_new)$/;
-const RELEASES =
-  /^(delete|free|f?close|[Uu]nlock|Release|(Delete|Free|Destroy)\w+|\w+_(free|destroy|close|unlock|release|delete)|(napi_)?(close|delete|free)_\w+)$/;
 const LOCKS = /(^|_)(rd|wr)?[Ll]ock$/;
 
 const callsIn = (nodes: Node[]): Call[] =>

@@ -47,21 +47,21 @@ export class Speech {
     return `return${this.returned};`;
   }
 
-  /** Statements that throw a TypeError and return. A leading tab stands for one level of indentation. */
-  refuse(message: string): string[] {
+  /** Statements that throw an error and return. A leading tab stands for one level of indentation. */
+  refuse(message: string, error: 'TypeError' | 'RangeError' = 'TypeError'): string[] {
     const text = JSON.stringify(message);
     switch (this.dialect) {
       case 'NAN':
-        return [`return Nan::ThrowTypeError(${text});`];
+        return [`return Nan::Throw${error}(${text});`];
       case 'Node-API':
-        return [`napi_throw_type_error(${this.env}, NULL, ${text});`, this.leave];
+        return [`napi_throw_${error === 'TypeError' ? 'type' : 'range'}_error(${this.env}, NULL, ${text});`, this.leave];
       case 'node-addon-api':
         return [
-          `NAPI_THROW${this.returned ? '' : '_VOID'}(Napi::TypeError::New(${this.env}, ${text})${this.returned && `,${this.returned}`});`,
+          `NAPI_THROW${this.returned ? '' : '_VOID'}(Napi::${error}::New(${this.env}, ${text})${this.returned && `,${this.returned}`});`,
         ];
       case 'V8':
         return [
-          `${this.env}->ThrowException(v8::Exception::TypeError(v8::String::NewFromUtf8(`,
+          `${this.env}->ThrowException(v8::Exception::${error}(v8::String::NewFromUtf8(`,
           `\t\t${this.env}, ${text}, v8::NewStringType::kNormal).ToLocalChecked()));`,
           this.leave,
         ];

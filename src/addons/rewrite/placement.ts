@@ -4,6 +4,7 @@ import {
   childrenOf,
   descendants,
   type Expression,
+  namesIn,
   type Node,
   type Routine,
   type Statement,
@@ -48,9 +49,6 @@ export const isRepeatable = (node: Node): boolean =>
         ? !/\+\+|--/.test(each.operator)
         : each.kind !== 'assign' && each.kind !== 'lambda',
   );
-
-export const namesIn = (node: Node): string[] =>
-  descendants(node).flatMap((each) => (each.kind === 'name' ? [each.name] : []));
 
 export const canLeave = (node: Node): boolean =>
   descendants(node).some(({ kind }) => ['return', 'goto', 'break', 'continue', 'throw', 'label'].includes(kind));

@@ -13,6 +13,8 @@ import { includeEdit } from './safe-api.js';
 
 const BY_HAND: Partial<Record<RuleName, string>> = {
   'numeric-range': 'only the author knows the bounds',
+  'zero-divisor': 'only the author knows what 0 should mean',
+  'throw-at-termination': 'it takes a definition in the build file',
   'stale-pointer': 'the statements have to be reordered',
   'buffer-escapes-to-worker': 'the worker has to own the buffer or a copy',
   'unchecked-unwrap': 'the test of the class needs its template or type tag',

@@ -2,11 +2,11 @@ import { expectedBy } from '../api/node-api.js';
 import { described } from '../flow/js-types.js';
 import type { Risk, Site } from '../flow/value.js';
 import { capitalized, type Repair } from '../rules/defect.js';
-import { type Call, descendants, type Expression, ungrouped } from '../syntax/tree.js';
+import { type Call, descendants, type Expression, namesIn, ungrouped } from '../syntax/tree.js';
 import { skippedCleanup } from './cleanup.js';
 import { Speech } from './dialect.js';
 import { Draft } from './draft.js';
-import { canLeave, isRepeatable, LeftAlone, namesIn, place, type Placement } from './placement.js';
+import { canLeave, isRepeatable, LeftAlone, place, type Placement } from './placement.js';
 import { checkedCast, checkedResult, checkedSet } from './safe-api.js';
 
 type Of<Kind> = Repair & { kind: Kind };
@@ -195,6 +195,7 @@ export class Repairer {
         ),
       );
     }
+    if (risk.cause === 'a long result') return this.checkLongResult(at);
     if (at.kind === 'name')
       return draft.before([
         `if (${[...this.conditions, `${this.early(at)}.${isEmpty}`].join(' && ')}) ${speech.leave}`,
@@ -207,6 +208,17 @@ export class Repairer {
       return;
     if (holder) return draft.after([`if (${holder}.IsEmpty()) ${speech.leave}`]);
     draft.replace(at, this.declareChecked(stemFor(risk, unwrappedBy), call, isEmpty));
+  }
+
+  /** V8 throws nothing when a string is too long, so a bare return would look like success. */
+  private checkLongResult(at: Expression): void {
+    const call = this.hoisted(at);
+    const name = at.kind === 'name' ? call : this.freshName('maybeString');
+    const refusal = this.speech.refuse('The result is too long for a string', 'RangeError');
+    const guard = [`if (${name}.IsEmpty()) {`, ...refusal.map((line) => `\t${line}`), '}'];
+    if (at.kind === 'name') return this.draft.before(guard);
+    this.draft.before([`auto ${name} = ${call};`, ...guard], { declares: true });
+    this.draft.replace(at, name);
   }
 
   private hoisted(node: Expression): string {

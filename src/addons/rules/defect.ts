@@ -1,3 +1,4 @@
+import type { Trigger } from '../flow/call-shape.js';
 import type { Origin, Risk, Site } from '../flow/value.js';
 import type { Call, Expression, Node, Routine } from '../syntax/tree.js';
 import type { RuleName, Severity } from './catalog.js';
@@ -21,12 +22,19 @@ export interface Defect {
   fix: string;
   origin?: Origin;
   fromJson?: boolean;
+  trigger?: Trigger;
   repair?: Repair;
 }
 
-/** A defect with each binding and argument through which it was reached. */
+/** A binding through which a defect was reached, and the arguments that it takes. */
+export interface Route {
+  binding: Routine;
+  trigger?: Trigger;
+  fromJson: boolean;
+}
+
 export interface ReachedDefect extends Defect {
-  routes: { binding: Routine; argument?: number }[];
+  routes: Route[];
 }
 
 export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

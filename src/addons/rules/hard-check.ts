@@ -1,10 +1,12 @@
 import { expectedBy } from '../api/node-api.js';
+import { triggerOf } from '../flow/call-shape.js';
 import { evaluate } from '../flow/expressions.js';
 import type { Run } from '../flow/run.js';
 import { newValue, NO, type Value } from '../flow/value.js';
 import { ASSERTION } from '../syntax/macros.js';
 import type { Call } from '../syntax/tree.js';
 import { capitalized } from './defect.js';
+import { reportFailureAfterThrow } from './throw-without-return.js';
 
 export const isAssertion = ({ name, receiver, args }: Call): boolean =>
   (name === ASSERTION || name === 'assert') && !receiver && args.length > 0;
@@ -17,12 +19,14 @@ export function checkAssertion(run: Run, node: Call): Value {
     const risk = run.risks.findLast((each) => condition.whenFalse?.get(each.succeeded) === NO);
     const { label } = condition.origin;
     const isStatus = condition.isStatus === true;
-    run.report({
+    if (risk?.cause === 'an earlier throw') reportFailureAfterThrow(run, risk, true, 'an assertion then aborts the process');
+    else run.report({
       rule: isStatus ? 'assert-on-status' : 'hard-check',
       severity: condition.repeated ? 'warning' : 'error',
       site: run.site(node),
       origin: condition.origin,
       fromJson: risk?.fromJson ?? true,
+      trigger: triggerOf(run, condition.origin, condition.whenFalse, risk?.twist),
       message: risk
         ? `${risk.site.node.name} fails if ${label} is ${risk.example}, and this check then aborts the process.`
         : `${capitalized(label)} can fail this check, which aborts the process.`,
@@ -44,6 +48,7 @@ export function checkAbort(run: Run, node: Call): Value {
       site: run.site(node),
       origin: condition.origin,
       fromJson: true,
+      trigger: triggerOf(run, condition.origin),
       message: `${capitalized(condition.origin.label)} can lead into this branch, which aborts the process.`,
       fix: 'Throw a TypeError here and return.',
     });

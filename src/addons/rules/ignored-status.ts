@@ -1,10 +1,16 @@
 import type { Run } from '../flow/run.js';
 import type { Risk } from '../flow/value.js';
+import { reportFailureAfterThrow } from './throw-without-return.js';
 import { settle } from './unchecked-conversion.js';
+import type { Usage } from './use.js';
 
 /** What a Node-API call should have written is used, on a path where the call may have failed. */
-export function checkOutput(run: Run, risk: Risk): void {
-  if (!settle(run, risk)) return;
+export function checkOutput(run: Run, risk: Risk, usage: Usage): void {
+  // Node-API fails in turn when it is passed such an output, since the error is still pending.
+  if (risk.cause === 'an earlier throw' && usage === 'any value') return;
+  const trigger = settle(run, risk);
+  if (!trigger) return;
+  if (risk.cause === 'an earlier throw') return reportFailureAfterThrow(run, risk, risk.fatal, 'its output is then used');
   const { node } = risk.site;
   const left =
     risk.style === 'unwrap' ? 'its result is then a null pointer' : 'its output is then used without having been set';
@@ -14,6 +20,7 @@ export function checkOutput(run: Run, risk: Risk): void {
     site: risk.site,
     origin: risk.origin,
     fromJson: risk.fromJson,
+    trigger,
     message: `${node.name} fails if ${risk.origin.label} is ${risk.example}, and ${left}.`,
     fix:
       risk.style === 'unwrap'

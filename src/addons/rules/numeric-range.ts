@@ -1,9 +1,17 @@
+import { triggerOf } from '../flow/call-shape.js';
 import type { Run } from '../flow/run.js';
 import { TOO_HIGH, TOO_LOW, type Value } from '../flow/value.js';
 import type { Expression } from '../syntax/tree.js';
 import { capitalized } from './defect.js';
 
 type Role = 'an index' | 'an offset' | 'a length' | 'the size of a stack array' | 'the size of an allocation';
+
+/** Far past the end of any buffer, and still a 32-bit integer. */
+export const HUGE = 2e9;
+
+/** Whether no code has had the chance to refuse the number. */
+export const isUntested = (run: Run, { reads = [] }: Value): boolean =>
+  reads.length > 0 && !reads.some((read) => run.compared.has(String(read.id)) || run.handedOver.has(read));
 
 /** `memory` is what the number measures or indexes. */
 export function checkNumber(run: Run, number: Value, node: Expression, role: Role, memory: Value[]): void {
@@ -17,14 +25,14 @@ export function checkNumber(run: Run, number: Value, node: Expression, role: Rol
   const isBackwards = number.unordered === true && role !== 'an offset' && role !== 'an index';
   if (!isBackwards && !(bounds & (TOO_LOW | TOO_HIGH))) return;
   const problem = bounds & TOO_HIGH ? 'has no upper bound' : 'can be negative';
-  const wasNeverCompared = !reads.some((read) => run.compared.has(String(read.id))) && reads.length > 0;
-  const corrupts = role !== 'the size of an allocation' && (isBackwards || wasNeverCompared);
+  const corrupts = role !== 'the size of an allocation' && (isBackwards || isUntested(run, number));
   run.report({
     rule: 'numeric-range',
     severity: corrupts ? 'error' : 'warning',
     site: run.site(node),
     origin: number.origin,
     fromJson: true,
+    trigger: isBackwards ? undefined : triggerOf(run, number.origin, undefined, bounds & TOO_HIGH ? HUGE : -HUGE),
     message: isBackwards
       ? `The difference of two numbers from JavaScript is ${role}, and nothing checks which is the larger.`
       : `${capitalized(number.origin.label)} is used as ${role} and ${problem}.`,

@@ -2,6 +2,7 @@ import type { Run } from '../flow/run.js';
 import { NO, type Risk, type Value } from '../flow/value.js';
 import { type Expression, ungrouped } from '../syntax/tree.js';
 import type { Defect } from './defect.js';
+import { reportUncheckedSet } from './unchecked-conversion.js';
 
 function warnOf(run: Run, { site, origin }: Risk, rest: Pick<Defect, 'message' | 'fix' | 'fromJson' | 'repair'>): void {
   run.report({ rule: 'pending-exception', severity: 'warning', site, origin, ...rest });
@@ -10,8 +11,11 @@ function warnOf(run: Run, { site, origin }: Risk, rest: Pick<Defect, 'message' |
 /** A write whose result is dropped: a setter may have thrown, and the function would not know. */
 export function checkDiscarded(run: Run, { risk }: Value, statement: Expression): void {
   const node = ungrouped(statement.kind === 'cast' ? statement.operand : statement);
-  if (risk?.site.node !== node || node.kind !== 'call' || node.name !== 'Set') return;
+  // NAN's own Maybe does not abort when it is unwrapped, so `Nan::Set(...).Check()` checks nothing either.
+  const isUnwrapped = risk?.givesZero && node.kind === 'call' && node.receiver === risk.site.node;
+  if (!risk || (risk.site.node !== node && !isUnwrapped) || node.kind !== 'call' || risk.site.node.name !== 'Set') return;
   if (run.frame.unit.dialect === 'node-addon-api') return;
+  if (isUnwrapped) return reportUncheckedSet(run, risk, node);
   warnOf(run, risk, {
     message: `Set throws if ${risk.origin.label} is ${risk.example}, and the function then carries on.`,
     fix: 'Check the result and return early; the exception is already pending.',

@@ -1,4 +1,5 @@
-import { described, OBJECTS, Type, TYPED_ARRAYS, typeNamed } from '../flow/js-types.js';
+import { type Trigger, triggerOf } from '../flow/call-shape.js';
+import { CLASS_TESTED, described, OBJECTS, TYPED_ARRAYS, typeNamed } from '../flow/js-types.js';
 import type { Run } from '../flow/run.js';
 import { type Cast, fact, type Site, subjectOf, type Value } from '../flow/value.js';
 import { type Call, type Expression, ungrouped } from '../syntax/tree.js';
@@ -8,22 +9,23 @@ import type { Usage } from './use.js';
 /** V8 reads these as garbage, or throws when it calls them. The others it follows as pointers. */
 const SURVIVABLE = /^(Number|Integer|Int32|Uint32|Boolean|Function)$/;
 
-/** The types that the value can have and should not. From here on it is taken to have none of them. */
-function wrongTypes(run: Run, value: Value, typeName: string): number {
+/** The arguments that give the value a type that it should not have. From here on it is taken to have none of those. */
+function wrongTypes(run: Run, value: Value, typeName: string): Trigger | undefined {
   const named = typeNamed(typeName)?.mask;
-  if (!named || !run.state) return 0;
+  if (!named || !run.state || value.origin?.trust === 'receiver') return undefined;
   // Typed arrays share a layout, and the test of a class can stand for the test of any kind of object.
-  const allowed = named | (named & TYPED_ARRAYS ? TYPED_ARRAYS : 0) | (named & OBJECTS ? Type.instance : 0);
+  const allowed = named | (named & TYPED_ARRAYS ? TYPED_ARRAYS : 0) | (named & OBJECTS ? CLASS_TESTED : 0);
   const types = run.state.typesOf(value);
+  const trigger = types & ~allowed ? triggerOf(run, value.origin, fact(subjectOf(value), ~allowed)) : undefined;
   if (types & allowed) run.state.assume(fact(subjectOf(value), allowed));
-  return types & ~allowed;
+  return trigger;
 }
 
 const isVouchedFor = (run: Run, value: Value): boolean =>
   run.vouched.has(subjectOf(value)) ||
-  (value.origin?.argument !== undefined && run.vouched.has(run.remember('every argument')));
+  (value.origin?.path?.length === 1 && run.vouched.has(run.remember('every argument')));
 
-function report(run: Run, value: Value, site: Site, type: string, fatal: boolean, repair?: Repair): void {
+function report(run: Run, value: Value, site: Site, type: string, fatal: boolean, trigger: Trigger, repair?: Repair): void {
   const outcome = fatal ? 'can crash the process' : 'gives garbage or fails later';
   run.report({
     rule: 'unchecked-cast',
@@ -31,6 +33,7 @@ function report(run: Run, value: Value, site: Site, type: string, fatal: boolean
     site,
     origin: value.origin,
     fromJson: true,
+    trigger,
     message: `${capitalized(value.origin!.label)} is used as ${described(type)} without a check; another type ${outcome}.`,
     fix: `Throw a TypeError and return unless ${type === 'Buffer' ? 'it is a Buffer' : `it Is${type === 'Integer' ? 'Number' : type}()`}.`,
     repair,
@@ -42,7 +45,8 @@ export function checkCast(run: Run, value: Value, cast: Cast, usage: Usage): voi
   const isAddonApi = cast.site.unit.dialect === 'node-addon-api';
   // node-addon-api checks the type when the value is used, and with C++ exceptions that ends the call cleanly.
   if (isAddonApi && !aborts && (run.context.cppExceptions || usage === 'passed')) return;
-  if (value.origin?.trust === 'receiver' || !wrongTypes(run, value, cast.type)) return;
+  const trigger = wrongTypes(run, value, cast.type);
+  if (!trigger) return;
 
   // After a branch the value may be optional, so the guard has to stand where it is used.
   const isDirect = cast.frame.branches === cast.branches;
@@ -66,12 +70,13 @@ export function checkCast(run: Run, value: Value, cast: Cast, usage: Usage): voi
     cast.site,
     cast.type,
     aborts || (!isAddonApi && usage === 'receiver' && !SURVIVABLE.test(cast.type)),
+    trigger,
     repair,
   );
 }
 
 /** For a call that aborts on any other type, whatever the value was cast to. */
 export function checkType(run: Run, node: Call, value: Value, subject: Expression, type: string): void {
-  if (value.origin?.trust === 'receiver' || !wrongTypes(run, value, type)) return;
-  report(run, value, run.site(node), type, true, { kind: 'type', at: node, subject, type, label: value.origin!.label });
+  const trigger = wrongTypes(run, value, type);
+  if (trigger) report(run, value, run.site(node), type, true, trigger, { kind: 'type', at: node, subject, type, label: value.origin!.label });
 }

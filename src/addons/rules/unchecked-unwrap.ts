@@ -1,7 +1,8 @@
 import { newRisk, type Outcome, withRisk } from '../api/operations.js';
-import { Type } from '../flow/js-types.js';
+import { triggerOf } from '../flow/call-shape.js';
+import { CLASS_TESTED, Type } from '../flow/js-types.js';
 import type { Run } from '../flow/run.js';
-import { type JsValue, newValue, type Origin, subjectOf, type Value } from '../flow/value.js';
+import { fact, type JsValue, newValue, subjectOf, type Value } from '../flow/value.js';
 import type { Call, Expression } from '../syntax/tree.js';
 import { capitalized, type Repair } from './defect.js';
 import { use } from './use.js';
@@ -9,17 +10,26 @@ import { use } from './use.js';
 const needsCheck = (run: Run, value: Value): boolean =>
   value.origin!.trust !== 'receiver' && run.state!.typesOf(value) !== Type.instance;
 
-function report(run: Run, node: Call, origin: Origin, aborts: boolean, fix: string, repair?: Repair): void {
+const passedInstanceOf = (run: Run, value: Value): boolean => (run.state!.typesOf(value) & ~CLASS_TESTED) === 0;
+
+/** The simplest object that gets this far with nothing native behind it. */
+const impostorFor = (run: Run, value: Value): string =>
+  passedInstanceOf(run, value) ? 'an object made with Object.create(Class.prototype)' : 'a plain object';
+
+function report(run: Run, node: Call, value: Value, aborts: boolean, fix: string, repair?: Repair): void {
+  const origin = value.origin!;
   const outcome = aborts
-    ? 'a plain object crashes the process'
+    ? `${impostorFor(run, value)} crashes the process`
     : 'a wrapped object of another class is read as this one';
+  const check = passedInstanceOf(run, value) ? 'with no check but instanceof' : 'without a check of its class';
   run.report({
     rule: 'unchecked-unwrap',
     severity: aborts ? 'error' : 'warning',
     site: run.site(node),
     origin,
-    fromJson: aborts,
-    message: `${capitalized(origin.label)} is unwrapped without a check of its class; ${outcome}.`,
+    fromJson: aborts && !passedInstanceOf(run, value),
+    trigger: triggerOf(run, origin, fact(subjectOf(value), Type.otherObject | Type.array | Type.heir)),
+    message: `${capitalized(origin.label)} is unwrapped ${check}; ${outcome}.`,
     fix,
     repair,
   });
@@ -37,14 +47,7 @@ export function checkUnwrap(run: Run, node: Call, value: Value, subject: Express
     const repair: Repair | undefined = aborts
       ? { kind: 'wrapped', at: node, subject, label: value.origin!.label }
       : undefined;
-    report(
-      run,
-      node,
-      value.origin!,
-      aborts,
-      "Throw a TypeError unless the class's FunctionTemplate says HasInstance().",
-      repair,
-    );
+    report(run, node, value, aborts, "Throw a TypeError unless the class's FunctionTemplate says HasInstance().", repair);
   }
   return newValue();
 }
@@ -52,20 +55,11 @@ export function checkUnwrap(run: Run, node: Call, value: Value, subject: Express
 /** napi_unwrap fails on a plain object, but hands over what any addon wrapped. */
 export function checkNodeApiUnwrap(run: Run, node: Call, value: JsValue): Outcome {
   if (!needsCheck(run, value)) return { result: newValue() };
-  report(
-    run,
-    node,
-    value.origin,
-    false,
-    'Tag the object when you wrap it, and check the tag with napi_check_object_type_tag.',
-  );
+  const fromJson = !passedInstanceOf(run, value);
+  if (fromJson)
+    report(run, node, value, false, 'Tag the object when you wrap it, and check the tag with napi_check_object_type_tag.');
   const style = node.name === 'napi_unwrap' ? 'status' : 'unwrap';
-  const risk = newRisk(run, node, {
-    style,
-    origin: value.origin,
-    example: 'a plain object',
-    fromJson: true,
-    fatal: true,
-  });
+  const details = { style, origin: value.origin, example: impostorFor(run, value), fromJson, fatal: true } as const;
+  const risk = newRisk(run, node, details, { failure: fact(subjectOf(value), ~Type.instance) });
   return { result: newValue({ whenTrue: risk.succeeded.whenTrue }), risk };
 }

@@ -103,7 +103,9 @@ export class Lowering extends ExpressionLowering {
     const { start, end } = node;
     const [name, args] = [this.textOf(node.children[0]), this.expressions(node.children.at(-1))];
     const right = args.length === 1 ? args[0]! : this.construction(name, args, 'stack', node);
-    const left: Expression = { kind: 'name', name, start, end: start + name.length };
+    // In `data(data)` the first name is the member, although a parameter hides it everywhere else.
+    const object: Expression = { kind: 'name', name: 'this', start, end: start };
+    const left: Expression = { kind: 'member', object, name, start, end: start + name.length };
     return { kind: 'evaluate', value: { kind: 'assign', operator: '=', left, right, start, end }, start, end };
   }
 

@@ -60,6 +60,7 @@ export type Statement = Span &
     | { kind: 'label'; label: string; body: Statement[] }
   );
 
+export type Loop = Statement & { kind: 'loop' };
 export type Node = Expression | Statement;
 
 /** A function, method or lambda. */
@@ -150,6 +151,20 @@ export function descendants(node: Node, found: Node[] = []): Node[] {
   found.push(node);
   for (const each of childrenOf(node)) descendants(each, found);
   return found;
+}
+
+export const namesIn = (node: Node): string[] =>
+  descendants(node).flatMap((each) => (each.kind === 'name' ? [each.name] : []));
+
+/** The variables that a round of the loop assigns, increments or decrements. */
+export function namesChangedIn({ body, step, test }: Loop): Set<string> {
+  const names = new Set<string>();
+  for (const part of present(body, step, test).flatMap((each) => descendants(each))) {
+    const steps = part.kind === 'unary' && /\+\+|--/.test(part.operator);
+    const target = part.kind === 'assign' ? part.left : steps ? part.operand : undefined;
+    if (target?.kind === 'name') names.add(target.name);
+  }
+  return names;
 }
 
 export const ungrouped = (node: Expression): Expression => (node.kind === 'group' ? ungrouped(node.operand) : node);

@@ -1,0 +1,56 @@
+// Describes the arguments that lead to a place in a binding, so that a call can be written down which gets there.
+import type { Run } from './run.js';
+import { type ArgumentPath, type Facts, NO, type Origin, type Twist, type Value, YES } from './value.js';
+
+/** A bound on a number: it is less than, greater than or equal to `constant`, or with `holds` false it is not. */
+export interface Limit {
+  operator: '<' | '>' | '==';
+  constant: number;
+  holds: boolean;
+}
+
+/** A comparison in the binding. `flag` is its answer. */
+export interface Comparison extends Omit<Limit, 'holds'> {
+  path: ArgumentPath;
+  flag: Value;
+}
+
+/** What one place in the arguments has to be. */
+export interface Demand {
+  path: ArgumentPath;
+  types?: number;
+  limit?: Limit;
+  twist?: Twist;
+}
+
+export type CallShape = Demand[];
+
+/** The arguments that bring a defect about. `culprit` is the one that is at fault. */
+export interface Trigger {
+  shape: CallShape;
+  culprit?: ArgumentPath;
+  twist?: Twist;
+}
+
+/** A function that reads more than this is not worth describing in full. */
+const MOST_DEMANDS = 64;
+
+export function shapeOf(run: Run, facts?: Facts | null): CallShape {
+  const casesOf = (value: Value): number => run.state!.cases(value) & (facts?.get(value) ?? ~0);
+  const shape: CallShape = run.inputs
+    .slice(-MOST_DEMANDS)
+    .filter((value) => casesOf(value) !== value.possible)
+    .map((value) => ({ path: value.origin.path!, types: casesOf(value) }));
+  for (const { path, flag, operator, constant } of run.comparisons.slice(-MOST_DEMANDS)) {
+    const answer = casesOf(flag);
+    if (answer === YES || answer === NO) shape.push({ path, limit: { operator, constant, holds: answer === YES } });
+  }
+  return shape;
+}
+
+/** The arguments that get to where the run is now, and that make `facts` true there. */
+export const triggerOf = (run: Run, origin: Origin | undefined, facts?: Facts | null, twist?: Twist): Trigger => ({
+  shape: shapeOf(run, facts),
+  culprit: origin?.path,
+  twist,
+});

@@ -1,8 +1,6 @@
 // Holds the checker's model of each API against the API itself: every probe is checked, compiled and run, and then
 // fixed, compiled and run again. Run it with each Node line's own binary.
-import { execFileSync } from 'node:child_process';
-import { load } from '../../test/addons/support/checker.mjs';
-import { compileProbes, crashesOf, fixedSourceOf, isMeantToCrash, verdictsOn } from '../../test/addons/support/probe-runs.mjs';
+import { compileProbes, crashesOf, fixedSourceOf, isMeantToCrash, misjudgedPendingCalls, verdictsOn } from '../../test/addons/support/probe-runs.mjs';
 import { BUILDS, PENDING_CALLS } from '../../test/addons/support/probes.mjs';
 import { reportResult } from '../support/report.mjs';
 
@@ -14,14 +12,6 @@ function reportAgreement(group, wrong, total) {
   if (wrong.length > 0) process.exitCode = 1;
 }
 
-function measurePendingCalls(addon) {
-  const script = 'const addon = require(process.argv[1]); addon.whilePending.call(new addon.Cell())';
-  const digits = execFileSync(process.execPath, ['-p', script, addon], { encoding: 'utf8', timeout: 60_000 });
-  const { failsWhilePending } = load('api/node-api.js');
-  const wrong = PENDING_CALLS.filter((call, index) => Number(digits[index]) !== Number(failsWhilePending(call.split('(')[0])));
-  reportAgreement('Node-API with an exception pending', wrong, PENDING_CALLS.length);
-}
-
 export async function measureProbes() {
   for (const [name, build] of Object.entries(BUILDS)) {
     const addon = compileProbes(build);
@@ -31,7 +21,7 @@ export async function measureProbes() {
       return agrees ? [] : `${body} with (${list}): ${verdicts[index]}, and it ${crashes[index] ? 'crashes' : 'survives'}`;
     });
     reportAgreement(name, wrong, build.probes.length);
-    if (name === 'Node-API') measurePendingCalls(addon);
+    if (name === 'Node-API') reportAgreement('Node-API with an exception pending', misjudgedPendingCalls(addon), PENDING_CALLS.length);
     const left = crashesOf(build, compileProbes(build, await fixedSourceOf(build)));
     const count = (list) => list.filter(Boolean).length;
     reportResult(PROBES, `${name}, crashes after fix`, `${count(left)} of ${count(crashes)}`);

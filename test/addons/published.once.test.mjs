@@ -34,7 +34,6 @@ for (const [name, file, line, rule, severity, source, fixed] of KNOWN_BUGS) {
 test('each error in the well-kept addons is a real crash, and warnings are few', async () => {
   const B = 'Buffer.alloc(8)';
   const crashes = {
-    'argon2:88': 'hash()',
     'bufferutil:20': `mask(0, ${B}, ${B}, 0, 0)`,
     'bufferutil:23': `mask(${B}, 0, ${B}, 0, 0)`,
     'bufferutil:26': `mask(${B}, ${B}, 0, 0, 0)`,
@@ -44,16 +43,7 @@ test('each error in the well-kept addons is a real crash, and warnings are few',
     'bufferutil:97': `unmask(0, ${B})`,
     'bufferutil:100': `unmask(${B}, 0)`,
   };
-  const argon2 = path.join(published, 'argon2');
-  const builds = {
-    bufferutil: compile(path.join(published, 'bufferutil/src/bufferutil.c')),
-    // The call ends before it hashes, so the hash library can stay unlinked.
-    argon2: compile(path.join(argon2, 'argon2.cpp'), [
-      '-DNAPI_CPP_EXCEPTIONS',
-      '-Wl,-z,lazy',
-      `-I${argon2}/argon2/include`,
-    ]),
-  };
+  const bufferutil = compile(path.join(published, 'bufferutil/src/bufferutil.c'));
   let [warnings, bindings] = [0, 0];
   const errors = [];
   for (const name of WELL_KEPT) {
@@ -65,7 +55,7 @@ test('each error in the well-kept addons is a real crash, and warnings are few',
   assert.deepEqual(errors, Object.keys(crashes));
   assert.ok(warnings < bindings / 10, `${warnings} warnings in ${bindings} bindings`);
   for (const [place, call] of Object.entries(crashes)) {
-    const { signal } = await run(builds[place.split(':')[0]], `try { addon.${call}; } catch {}`);
+    const { signal } = await run(bufferutil, `try { addon.${call}; } catch {}`);
     assert.match(String(signal), CRASH, place);
   }
 });

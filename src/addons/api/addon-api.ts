@@ -12,6 +12,7 @@ import {
   type Invoked,
   invoke,
   isJs,
+  isNullable,
   maybe,
   type Outcome,
   pointerInto,
@@ -37,11 +38,12 @@ export function addonApiCall(run: Run, { node, receiver, args }: Invoked): Value
   if (name === 'Type') return newValue({ kind: 'typeOf', inner: receiver, origin: receiver.origin });
   if (name === 'Env') return newValue();
 
+  const canBeNull = isNullable(run, receiver);
   const target = /^To(String|Number|Object|Boolean)$/.exec(name)?.[1];
   use(run, receiver, node, target || name === 'StrictEquals' ? 'any value' : 'receiver');
   if (target) return resultOf(run, convert(run, node, receiver, target, 'empty handle'));
   if (/^(Get|Set|Has|HasOwnProperty|Delete|GetPropertyNames)$/.test(name)) {
-    const outcome = touchProperty(run, node, receiver, args[0], 'empty handle');
+    const outcome = touchProperty(run, node, receiver, args[0], 'empty handle', canBeNull);
     return /^(Get|Set)/.test(name) || run.context.returnsMaybe ? resultOf(run, outcome) : newValue();
   }
   if (/^(Int32|Uint32|Int64|Double|Float)Value$/.test(name)) return numberFrom(run, receiver, name);
@@ -52,9 +54,10 @@ export function addonApiCall(run: Run, { node, receiver, args }: Invoked): Value
 
 /** `object["key"]` reads a property, and `bytes[3]` reads memory. */
 export function addonApiIndex(run: Run, node: Expression, object: Value, key: Value): Value {
+  const canBeNull = isNullable(run, object);
   use(run, object, node);
   if (!isJs(object) || /Buffer|\dArray|TypedArray/.test(object.cast?.type ?? '')) return newValue();
-  return resultOf(run, touchProperty(run, newCall('Get', [], node), object, key, 'empty handle'));
+  return resultOf(run, touchProperty(run, newCall('Get', [], node), object, key, 'empty handle', canBeNull));
 }
 
 /** Napi::Number and Napi::String turn into C++ values when they are stored in one. */

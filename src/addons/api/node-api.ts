@@ -1,10 +1,10 @@
 // Node-API's C functions. Each returns a status, which is true where the call failed, and writes its results through pointers.
-import { ANY, CLASS_TESTED, described, NULLISH, OBJECTS, Type, TYPED_ARRAYS, typeNamed, VIEWS } from '../flow/js-types.js';
-import { lengthOf, numberFrom, typeTest } from '../flow/numbers.js';
+import { ANY, CLASS_TESTED, described, OBJECTS, Type, TYPED_ARRAYS, typeNamed, VIEWS } from '../flow/js-types.js';
+import { argumentCount, lengthOf, numberFrom, typeTest } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
-import { both, fact, type JsValue, newValue, NO, type Risk, subjectOf, type Value } from '../flow/value.js';
+import { fact, type JsValue, newValue, type Risk, subjectOf, type Value } from '../flow/value.js';
 import { checkNumber } from '../rules/numeric-range.js';
-import { checkThrown, noteErrorCleared, riskAfterThrow } from '../rules/throw-without-return.js';
+import { checkThrown, noteErrorCleared, nothingThrown, riskAfterThrow } from '../rules/throw-without-return.js';
 import { checkNodeApiUnwrap } from '../rules/unchecked-unwrap.js';
 import { use } from '../rules/use.js';
 import {
@@ -13,6 +13,7 @@ import {
   type Invoked,
   invoke,
   isJs,
+  isNullable,
   newRisk,
   type Outcome,
   pointerInto,
@@ -95,7 +96,7 @@ function statusOfCall(run: Run, call: Invoked): Value {
   const finish = (outcome: Outcome): Value => (output(-1, withRisk(outcome)), statusOf(outcome.risk));
   if (name === 'get_cb_info') return readArguments(run, call, output);
   if (name === 'is_exception_pending')
-    return answer(newValue({ whenFalse: both(fact(run.thrown.event, NO), fact(run.thrown.inEffect, NO)) }));
+    return answer(newValue({ whenFalse: nothingThrown(run) }));
   if (name === 'get_and_clear_last_exception') return answer(noteErrorCleared(run));
 
   for (const argument of args) use(run, argument, node, 'any value');
@@ -126,7 +127,7 @@ function statusOfCall(run: Run, call: Invoked): Value {
 function readArguments(run: Run, { node, args }: Invoked, output: (index: number, value: Value) => void): Value {
   const [, info, , list] = args;
   if (info?.kind === 'arguments') {
-    output(2, lengthOf(run, info, 'the number of arguments'));
+    output(2, argumentCount(run, info));
     output(4, receiverOf(run));
     output(5, newValue());
     const written = node.args[3];
@@ -138,10 +139,7 @@ function readArguments(run: Run, { node, args }: Invoked, output: (index: number
 }
 
 function onProperty(run: Run, { node, args }: Invoked, object: JsValue): Outcome {
-  const outcome = touchProperty(run, node, object, args[2], 'status');
-  const isNullable = (run.state!.typesOf(object) & NULLISH) !== 0;
-  if (outcome.risk && isNullable)
-    Object.assign(outcome.risk, { example: 'null', fromJson: true, twist: undefined });
+  const outcome = touchProperty(run, node, object, args[2], 'status', isNullable(run, object));
   // A handle that was never written is garbage, but most calls that receive it only fail in turn.
   if (outcome.risk) outcome.risk.fatal = false;
   return outcome;

@@ -33,6 +33,11 @@ export interface Outcome {
 
 export const isJs = (value: Value | undefined): value is JsValue => value?.kind === 'js' && value.origin !== undefined;
 
+/** Whether the value has been through a test that the checker cannot match with this use. */
+export const isVouchedFor = (run: Run, value: Value): boolean =>
+  run.vouched.has(subjectOf(value)) ||
+  (value.origin?.path?.length === 1 && run.vouched.has(run.remember('every argument')));
+
 type RiskDetails = Pick<Risk, 'style' | 'origin' | 'example' | 'fromJson' | 'fatal' | 'twist' | 'cause'>;
 
 /** `failure` is what must be true of the input for the call to fail, and `success` what follows if it does not. */
@@ -95,19 +100,20 @@ export function convert(run: Run, node: Call, value: JsValue, name: string, styl
         : failing & OBJECTS
           ? 'an object whose toString or valueOf throws'
           : 'a Symbol';
-  const fatal = (failing & ~CLASS_TESTED) !== 0 && !run.vouched.has(subject);
+  const fatal = (failing & ~CLASS_TESTED) !== 0 && !isVouchedFor(run, value);
   const input = { failure: fact(subject, failsOn), success: target === 'Object' ? fact(subject, ~failsOn) : undefined };
   const twist = target === 'Object' ? undefined : 'unconvertible';
   return { result, risk: newRisk(run, node, { style, origin: value.origin, example, fromJson, fatal, twist }, input) };
 }
 
-/** Reading, writing, testing or listing properties. A getter, a setter or a proxy can run. */
+/** Reading, writing, testing or listing properties. A getter, a setter or a proxy can run, and null has no properties. */
 export function touchProperty(
   run: Run,
   node: Call,
   object: JsValue,
   key: Value | undefined,
   style: Risk['style'],
+  canBeNull = false,
 ): Outcome {
   if (object.origin.trust === 'receiver' && !run.context.distrustsPrototypes) return { result: newValue() };
   checkThrown(run, node);
@@ -115,7 +121,7 @@ export function touchProperty(
   const reads = /^(get|napi_get_(named_)?(property|element)$)/i.test(node.name) && !/Names|Attributes/.test(node.name);
   const lists = /names/i.test(node.name);
   // An element that a loop reads is described as the first.
-  const name = key?.symbol ?? key?.constant ?? (run.loops.length > 0 && !key?.origin ? 0 : undefined);
+  const name = key?.literal ?? key?.constant ?? (run.loops.length > 0 && !key?.origin ? 0 : undefined);
   const origin = {
     label: `a property of ${object.origin.label.replace('a property of ', '')}`,
     trust: object.origin.trust,
@@ -123,6 +129,8 @@ export function touchProperty(
   };
   const identity = typeof name === 'string' ? name : key?.id;
   const result = reads ? run.input(`${subjectOf(object).id} get ${identity}`, { possible: ANY, origin }) : newValue();
+  // Elements that one loop has tested are probably the ones that the next loop uses.
+  if (reads && name === 0 && key?.constant === undefined && origin.path && run.tested.has(String(origin.path))) run.vouched.add(result);
   noteJavaScriptRan(run, node);
   const isPlain = (run.state!.typesOf(object) & (Type.otherObject | Type.array)) !== 0;
   const example = reads
@@ -131,18 +139,11 @@ export function touchProperty(
       ? 'an object whose setter throws'
       : 'a Proxy whose trap throws';
   const fatal = isPlain && (reads || /set/i.test(node.name) || (run.state!.typesOf(object) & Type.otherObject) !== 0);
-  return {
-    result,
-    risk: newRisk(run, node, {
-      style,
-      origin: object.origin,
-      twist: 'throwing',
-      example,
-      fromJson: false,
-      fatal,
-    }),
-  };
+  const cause = canBeNull ? ({ twist: 'null', example: 'null', fromJson: true } as const) : ({ twist: 'throwing', example, fromJson: false } as const);
+  return { result, risk: newRisk(run, node, { style, origin: object.origin, fatal, ...cause }) };
 }
+
+export const isNullable = (run: Run, value: Value): boolean => (run.state!.typesOf(value) & NULLISH) !== 0;
 
 /** Calling or constructing. A function that the addon holds may be one that JavaScript gave it earlier. */
 export function invoke(run: Run, node: Call, callee: Value | undefined, args: Value[], style: Risk['style']): Outcome {

@@ -1,11 +1,11 @@
 // Calls that read the same in V8, NAN and node-addon-api, and Stanchion's own.
 import { evaluate } from '../flow/expressions.js';
 import { ANY, OBJECTS, typeNamed, VIEWS } from '../flow/js-types.js';
-import { lengthOf, typeTest } from '../flow/numbers.js';
+import { argumentCount, lengthOf, typeTest } from '../flow/numbers.js';
 import type { Run } from '../flow/run.js';
-import { both, negation, newFlag, newValue, NOTHING, subjectOf, TRUE, type Value } from '../flow/value.js';
+import { both, negation, newFlag, newValue, NO, NOTHING, subjectOf, TRUE, type Value } from '../flow/value.js';
 import { noteJavaScriptRan } from '../rules/stale-pointer.js';
-import { noteErrorCleared, noteThrow } from '../rules/throw-without-return.js';
+import { noteErrorCleared, noteThrow, nothingThrown } from '../rules/throw-without-return.js';
 import { checkType } from '../rules/unchecked-cast.js';
 import { checkUnwrap } from '../rules/unchecked-unwrap.js';
 import { use } from '../rules/use.js';
@@ -25,18 +25,19 @@ export function sharedCall(run: Run, call: Invoked): Value | undefined {
     const whenFalse = run.risks
       .slice(-32)
       .reduce<Value['whenFalse']>((all, risk) => both(all, risk.succeeded.whenTrue), NOTHING);
-    const calm = new Map([run.thrown.event, run.thrown.inEffect, run.pending.event].map((event) => [event, event.possible]));
-    return newValue({ whenFalse: both(whenFalse, calm) });
+    const calm = new Map([[run.pending.event, NO]]);
+    return newValue({ whenFalse: both(both(whenFalse, calm), nothingThrown(run)) });
   }
   if (name === 'GetAndClearPendingException') return noteErrorCleared(run);
   // A string that is made from a literal still names the property that it is used to read.
-  const literal = /^(New|NewFromUtf8\w*)$/.test(name) && /(String|^Nan)$/.test(scope) && args.find((each) => each.symbol);
+  const literal = /^(New|NewFromUtf8\w*)$/.test(name) && /(String|^Nan)$/.test(scope) && args.find((each) => each.literal);
   if (literal && !args.some((each) => each.origin)) return literal;
-  if (name === 'ToLocalChecked' && receiver?.symbol) return receiver;
+  if (name === 'ToLocalChecked' && receiver?.literal) return receiver;
   if (isJs(receiver)) return methodCall(run, call, receiver);
   if (!isJs(first)) return undefined;
 
   const isOnBuffer = /\bBuffer$/.test(scope) && !receiver;
+  if (name === 'HasInstance') run.tested.add(String(first.origin.path));
   if (name === 'HasInstance')
     return isOnBuffer || run.frame.unit.source.path.endsWith('buffer.cc')
       ? typeTest(first, VIEWS, true)
@@ -65,7 +66,7 @@ function safeApiCall(run: Run, { node, args }: Invoked): Value {
 }
 
 function argumentsCall(run: Run, info: Value, name: string): Value {
-  if (name === 'Length') return lengthOf(run, info, 'the number of arguments');
+  if (name === 'Length') return argumentCount(run, info);
   // node-addon-api refuses a call without new before it reaches a constructor.
   if (name === 'IsConstructCall' && run.frames[0]!.routine.returns === '') return TRUE;
   if (name === 'IsConstructCall') return run.remember(name, () => newFlag({ origin: { label: 'a call without new' } }));
@@ -91,6 +92,7 @@ function methodCall(run: Run, { node, args }: Invoked, receiver: Value): Value |
   if (node.arrow) use(run, receiver, node, 'any value');
   // Arguments that are tested in a loop are probably all tested.
   if (receiver.origin!.label === 'an argument') run.vouched.add(run.remember('every argument'));
+  run.tested.add(String(receiver.origin!.path));
   if (tested.whole) return typeTest(receiver, tested.mask, true);
   const flag = run.remember(`${subjectOf(receiver).id} ${name}`, newFlag);
   const test = typeTest(receiver, tested.mask, false);

@@ -15,6 +15,7 @@ import {
   type Invoked,
   invoke,
   isJs,
+  isNullable,
   maybe,
   pointerInto,
   touchProperty,
@@ -106,9 +107,12 @@ function propertyCall(
 ): Value | undefined {
   const reads = READS_PROPERTY.test(node.name);
   if (!reads && !ANSWERS_ABOUT_PROPERTY.test(node.name)) return undefined;
-  use(run, object, node);
+  // V8 looks a property up on any value, as JavaScript does. The other calls read the value as an object.
+  const takesAnyValue = /^(Get|Set|Has)$/.test(node.name) && !/^(Map|Set)$/.test(object.cast?.type ?? '');
+  const canBeNull = takesAnyValue && node.name !== 'Has' && isNullable(run, object);
+  use(run, object, node, takesAnyValue && !object.risk ? 'passed' : 'receiver');
   if (/^(Map|Set)$/.test(object.cast?.type ?? '')) return newValue();
-  const outcome = touchProperty(run, node, object, key, !modern ? 'empty handle' : reads ? 'MaybeLocal' : 'Maybe');
+  const outcome = touchProperty(run, node, object, key, !modern ? 'empty handle' : reads ? 'MaybeLocal' : 'Maybe', canBeNull);
   if (outcome.risk) outcome.risk.givesZero = node.scope === 'Nan' && !reads;
   return modern ? maybe(outcome) : reads || node.name === 'Set' ? withRisk(outcome) : newValue();
 }

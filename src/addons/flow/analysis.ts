@@ -1,6 +1,6 @@
 import type { Program } from '../project/program.js';
 import { checkHandoffs } from '../rules/buffer-escape.js';
-import type { Defect, ReachedDefect } from '../rules/defect.js';
+import type { Defect, ReachedDefect, Route } from '../rules/defect.js';
 import { withOneTermination } from '../rules/throw-at-termination.js';
 import { Refusal } from '../syntax/refusal.js';
 import { type Call, descendants, type Routine, simpleType, type Variable } from '../syntax/tree.js';
@@ -96,7 +96,9 @@ export class Analysis implements Context {
     const route = { binding, trigger: defect.trigger, fromJson: defect.fromJson === true };
     const known = here.find(({ rule }) => rule === defect.rule);
     if (!known) here.push({ ...defect, routes: [route] });
-    else if (known.severity === defect.severity) known.routes.push(route);
+    else if (known.severity === defect.severity) {
+      if (!known.routes.some((each) => isSameRoute(each, route))) known.routes.push(route);
+    }
     else if (defect.severity === 'error') Object.assign(known, defect, { routes: [route] });
   }
 
@@ -115,6 +117,9 @@ export class Analysis implements Context {
     }
   }
 }
+
+const isSameRoute = (a: Route, b: Route): boolean =>
+  a.binding === b.binding && String(a.trigger?.culprit) === String(b.trigger?.culprit);
 
 function startingValue(parameter: Variable, info: Variable | undefined): Value {
   if (parameter === info) return newValue({ kind: 'arguments', origin: { label: 'the call', path: [] } });

@@ -1,4 +1,5 @@
 // Describes the arguments that lead to a place in a binding, so that a call can be written down which gets there.
+import { NULLISH } from './js-types.js';
 import type { Run } from './run.js';
 import { type ArgumentPath, type Facts, NO, type Origin, type Twist, type Value, YES } from './value.js';
 
@@ -49,8 +50,12 @@ export function shapeOf(run: Run, facts?: Facts | null): CallShape {
 }
 
 /** The arguments that get to where the run is now, and that make `facts` true there. */
-export const triggerOf = (run: Run, origin: Origin | undefined, facts?: Facts | null, twist?: Twist): Trigger => ({
-  shape: shapeOf(run, facts),
-  culprit: origin?.path,
-  twist,
-});
+export function triggerOf(run: Run, origin: Origin | undefined, facts?: Facts | null, twist?: Twist): Trigger {
+  const [shape, culprit] = [shapeOf(run, facts), origin?.path];
+  if (twist !== 'null' || !culprit) return { shape, culprit, twist };
+  // The run has taken the culprit for an object since it was first used as one.
+  const others = shape.filter(({ path }) => !startsWith(path, culprit));
+  return { shape: [...others, { path: culprit, types: NULLISH }], culprit };
+}
+
+export const startsWith = (path: ArgumentPath, start: ArgumentPath): boolean => start.every((key, index) => path[index] === key);

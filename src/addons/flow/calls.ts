@@ -23,7 +23,7 @@ const PLUMBING =
 
 export function evaluateCall(run: Run, node: Call): Value {
   if (isAssertion(node)) return checkAssertion(run, node);
-  const releases = Number(run.thrown.site !== undefined && RELEASES.test(node.name));
+  const releases = Number(run.thrown.all.length > 0 && RELEASES.test(node.name));
   run.releasing += releases;
   const receiver = node.receiver && evaluate(run, node.receiver);
   const args = node.args.map((each) => evaluate(run, each));
@@ -79,7 +79,7 @@ function follow(run: Run, { node, receiver, args }: Invoked, helper: Located): V
     const given = args[at] ?? (value ? evaluate(run, value) : newValue());
     return stored(run, given, type, node.args[at] ?? node);
   });
-  const hadThrown = run.mayHave(run.thrown.event);
+  const [hadThrown, earlierThrows] = [run.mayHave(run.thrown.event), run.thrown.all.length];
 
   const frame = run.enter(helper);
   for (const [at, parameter] of parameters.entries()) {
@@ -89,7 +89,8 @@ function follow(run: Run, { node, receiver, args }: Invoked, helper: Located): V
   }
   const result = executeFrame(run);
   // A helper that always throws is a throw, and its caller is the one that has to return.
-  if (!hadThrown && run.state?.cases(run.thrown.event) === YES) run.thrown.site = run.site(node);
+  if (!hadThrown && run.state?.cases(run.thrown.event) === YES)
+    for (const each of run.thrown.all.slice(earlierThrows)) each.site = run.site(node);
   return node.creates ? newValue({ whenTrue: NOTHING, whenFalse: null }) : result;
 }
 

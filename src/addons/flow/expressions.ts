@@ -15,6 +15,8 @@ import { joinPaths, type Path, type State } from './state.js';
 import { asCondition, FALSE, negation, newValue, TRUE, type Value } from './value.js';
 
 const COMPARISON = /^([<>]=?|[=!]=)$/;
+/** Names that are, by every convention, constants. */
+const CONSTANT = /^napi_|(^|::)(k[A-Z]\w*|[A-Z][A-Z\d_]{2,})$|[a-z]::[A-Z]\w*$/;
 const WORDS = new Map(Object.entries({ true: TRUE, false: FALSE, NULL: FALSE, nullptr: FALSE, napi_ok: FALSE }));
 
 export function evaluate(run: Run, node: Expression): Value {
@@ -24,11 +26,11 @@ export function evaluate(run: Run, node: Expression): Value {
     case 'literal': {
       const number = integerIn(node.text);
       if (number !== undefined) return numeral(run, number);
-      const symbol = node.text.startsWith('"') ? node.text.slice(1, -1) : undefined;
-      return WORDS.get(node.text) ?? run.remember(`literal ${node.text}`, () => newValue({ symbol }));
+      const literal = node.text.startsWith('"') ? node.text.slice(1, -1) : undefined;
+      return WORDS.get(node.text) ?? run.remember(`literal ${node.text}`, () => newValue({ literal }));
     }
     case 'name':
-      if (!run.frame.locals.has(node.name) && node.name.startsWith('napi_')) {
+      if (!run.frame.locals.has(node.name) && CONSTANT.test(node.name) && !run.state.variables.has(`:${node.name}`)) {
         return WORDS.get(node.name) ?? run.remember(node.name, () => newValue({ symbol: node.name }));
       }
       return WORDS.get(node.name) ?? run.read(run.keyOf(node.name));
@@ -104,7 +106,7 @@ function binary(run: Run, node: Expression & { kind: 'binary' | 'assign' }): Val
   }
   const right = evaluate(run, node.right);
   if (COMPARISON.test(node.operator)) {
-    for (const side of [left, right]) if (side.kind === 'number') use(run, side, node);
+    for (const side of [left, right]) if (side.kind === 'number') use(run, side, node, 'compared');
     noteSizeCompared(run, node, left, right);
     return compare(run, node.operator, left, right);
   }

@@ -48,6 +48,27 @@ export const lengthOf = (run: Run, source: Value, label = `the length of ${sourc
     return Object.assign(newNumber({ label, trust, path: path && [...path, 'length'] }, FITS, true), { roots: [] });
   });
 
+const MOST_ARGUMENTS = 20;
+
+/** Its exact cases let `Length() > 1` in a guard count for `Length() == 2` further down. */
+export function argumentCount(run: Run, info: Value): Value {
+  const length = lengthOf(run, info, 'the number of arguments');
+  length.count ??= newValue({ possible: (1 << (MOST_ARGUMENTS + 1)) - 1 });
+  return length;
+}
+
+/** What each answer to `<` or `==` says about the number of arguments. */
+function countsFor(operator: string, left: Value, right: Value): [whenTrue?: Facts, whenFalse?: Facts] {
+  const [count, bound] = [left.count ?? right.count, left.constant ?? right.constant];
+  if (!count || bound === undefined || bound >= MOST_ARGUMENTS) return [];
+  let cases = 0;
+  for (let each = 0; each <= MOST_ARGUMENTS; each++)
+    if (gives(operator, left.constant ?? each, right.constant ?? each)) cases |= 1 << each;
+  return [fact(count, cases), fact(count, ~cases & count.possible)];
+}
+
+const gives = (operator: string, a: number, b: number): boolean => (operator === '<' ? a < b : a === b);
+
 /** A number after it is stored in, or cast to, a C type. */
 export function asType(run: Run, value: Value, type: string): Value {
   if (value.kind !== 'number') return value;
@@ -108,6 +129,7 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
   if (left.constant !== undefined && right.constant !== undefined) return arithmetic(run, operator, left, right);
 
   const isFixed = (value: Value): boolean => value.constant !== undefined || value.symbol !== undefined;
+  if (operator === '==' && left.symbol && right.symbol) return left.symbol === right.symbol ? TRUE : FALSE;
   const [varying, fixed] = isFixed(left) ? [right, left] : [left, right];
   if (operator === '==' && isFixed(fixed)) {
     const types = fixed.constant === 0 ? Type.undefined : TYPE_OF.get(fixed.symbol ?? '');
@@ -120,7 +142,7 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
   if (
     varying.cases &&
     varying.kind === 'other' &&
-    fixed.constant !== undefined &&
+    isFixed(fixed) &&
     varying.cases.some(({ value }) => isFixed(value))
   ) {
     const cases = varying.cases.map(({ value, facts }) => {
@@ -147,21 +169,25 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
     const below = both(without(left, TOO_HIGH), without(right, TOO_LOW));
     const above = both(without(left, TOO_LOW), without(right, TOO_HIGH));
     const [whenTrue, whenFalse] = operator === '<' ? [below, above] : [both(below, above), undefined];
+    const counts = countsFor(operator, left, right);
     return newValue({
       ...flag,
-      whenTrue: both(both(flag.whenTrue, whenTrue), zerosRuledOut(operator, left, right, true)),
-      whenFalse: both(both(flag.whenFalse, whenFalse), zerosRuledOut(operator, left, right, false)),
+      whenTrue: both(both(flag.whenTrue, whenTrue), both(zerosRuledOut(operator, left, right, true), counts[0])),
+      whenFalse: both(both(flag.whenFalse, whenFalse), both(zerosRuledOut(operator, left, right, false), counts[1])),
     });
   });
 }
 
-/** The sides that cannot be zero if `<` or `==` gives `answer`. A bound that is not known is taken to be positive. */
+/**
+ * The sides that cannot be zero if `<` or `==` gives `answer`, with the numbers that they derive from.
+ * A bound that is not known is taken to be positive.
+ */
 function zerosRuledOut(operator: string, left: Value, right: Value, answer: boolean): Facts {
-  const gives = (a: number, b: number): boolean => (operator === '<' ? a < b : a === b);
-  const facts = new Map<Value, number>();
-  if (left.nonzero && gives(0, right.constant ?? 1) !== answer) facts.set(left.nonzero, YES);
-  if (right.nonzero && gives(left.constant ?? 1, 0) !== answer) facts.set(right.nonzero, YES);
-  return facts;
+  const sides = [
+    ...(gives(operator, 0, right.constant ?? 1) === answer ? [] : [left, ...(left.reads ?? [])]),
+    ...(gives(operator, left.constant ?? 1, 0) === answer ? [] : [right, ...(right.reads ?? [])]),
+  ];
+  return new Map(sides.flatMap(({ nonzero }) => (nonzero ? [[nonzero, YES]] : [])));
 }
 
 /** The answer to "is this value one of these types?". An empty handle counts as undefined. */

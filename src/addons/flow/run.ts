@@ -34,6 +34,16 @@ export interface Local extends Pick<Variable, 'type' | 'length'> {
   key: string;
 }
 
+export interface Throw {
+  site: Site<Call>;
+  /** The event that a path has been through this throw. */
+  happened: Value;
+  /** What held there, if JavaScript's arguments were the reason. */
+  facts?: Facts;
+  /** The later calls that fail because of it. */
+  failures: Risk[];
+}
+
 /** One activation of a function. */
 export interface Frame extends Located {
   id: number;
@@ -67,18 +77,14 @@ export class Run {
   /** The values that were read from the arguments, and the comparisons of numbers among them with constants. */
   readonly inputs: JsValue[] = [];
   readonly comparisons: Comparison[] = [];
+  /** The places in the arguments whose type has been tested, on any path. */
+  readonly tested = new Set<string>();
   /** Numbers, and pairs of numbers, that have been compared. */
   readonly compared = new Set<string>();
   /** For the memory of each buffer: the event of JavaScript having run since its address was taken, and where. */
   readonly borrowed = new Map<Value, Site | undefined>();
-  /** The last explicit throw. `event` is cleared once it has been reported, and `inEffect` when the error is. */
-  readonly thrown = {
-    event: newEvent(),
-    inEffect: newEvent(),
-    site: undefined as Site | undefined,
-    /** What held when it was thrown, if JavaScript's arguments were the reason. */
-    facts: undefined as Facts | undefined,
-  };
+  /** The explicit throws so far, and the event that the error of one of them is pending. */
+  readonly thrown = { all: [] as Throw[], event: newEvent() };
   /** The event of a call into a library, which can take long. */
   readonly worked = newEvent();
   /** The loops that are being run, in any frame. `count` is the number from JavaScript that alone ends one. */

@@ -1,4 +1,4 @@
-import { both, either, fact, type Facts, FITS, newValue, NO, NOTHING, subjectOf, type Value, YES } from './value.js';
+import { both, either, fact, type Facts, FITS, newValue, NO, noteImplication, NOTHING, subjectOf, type Value, YES } from './value.js';
 
 const MOST_CASES = 12;
 export const MOST_ROOTS = 8;
@@ -49,7 +49,7 @@ export class State {
       else if (value.kind !== 'event') return undefined;
       if (left === before || !value.implies) continue;
       for (const { holds, answer, facts: implied } of value.implies) {
-        if (answer === left && this.cases(holds) === YES && !this.assume(implied)) return undefined;
+        if ((left & ~answer) === 0 && this.cases(holds) === YES && !this.assume(implied)) return undefined;
       }
     }
     return this;
@@ -79,11 +79,7 @@ export function joinPaths(paths: Path[]): Path | undefined {
   const merge = (values: (Value | undefined)[]): Value => {
     const first = values.find((value) => value !== undefined)!;
     if (values.every((value) => value === first || value === undefined)) return first;
-    differences ??= paths.map(({ state }) => {
-      const own = new Map<Value, number>();
-      for (const [value, cases] of joined.facts) if (state.cases(value) !== cases) own.set(value, state.cases(value));
-      return own;
-    });
+    differences ??= paths.map(({ state }) => differenceOf(state, joined));
     return blend(
       values.flatMap((value, at) => (value ? [{ value, state: paths[at]!.state, facts: differences![at]! }] : [])),
     );
@@ -102,8 +98,25 @@ export function joinPaths(paths: Path[]): Path | undefined {
     }
   }
   const value = merge(paths.map((path) => path.value));
+  if (paths.length === 2) keepTypeTests(paths[0]!.state, paths[1]!.state, joined);
   for (const [each, cases] of joined.facts) if (cases === each.possible) joined.facts.delete(each);
   return { state: joined, value };
+}
+
+function differenceOf(state: State, joined: State): Facts {
+  const own = new Map<Value, number>();
+  for (const [value, cases] of joined.facts) if (state.cases(value) !== cases) own.set(value, state.cases(value));
+  return own;
+}
+
+/** After `if (given) { if (!isArray) return; }` the value is an array wherever `given` is tested again and is true. */
+function keepTypeTests(a: State, b: State, joined: State): void {
+  let losesType = false;
+  for (const value of joined.facts.keys()) losesType ||= value.kind === 'js' && a.cases(value) !== b.cases(value);
+  if (!losesType) return;
+  const [first, second] = [differenceOf(a, joined), differenceOf(b, joined)];
+  noteImplication(joined.facts, first, second);
+  noteImplication(joined.facts, second, first);
 }
 
 const NO_VALUE = newValue();

@@ -28,7 +28,7 @@ export function executeFrame(run: Run): Value {
 
 /** The last way out of a binding that has thrown nothing is taken for its ordinary one. */
 function noteEnd(run: Run): void {
-  if (run.state && run.frames.length === 1 && run.state.cases(run.thrown.inEffect) !== YES)
+  if (run.state && run.frames.length === 1 && run.state.cases(run.thrown.event) !== YES)
     run.context.accepted.set(run.frame.routine, shapeOf(run));
 }
 

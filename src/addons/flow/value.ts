@@ -47,8 +47,8 @@ export interface Risk {
   givesZero?: boolean;
 }
 
-/** An object that no conversion accepts, an accessor or function that throws, or this very number. */
-export type Twist = 'unconvertible' | 'throwing' | number;
+/** An object that no conversion accepts, an accessor or function that throws, null, or this very number. */
+export type Twist = 'unconvertible' | 'throwing' | 'null' | number;
 
 /** C++ text that JavaScript had a part in. `outgrows` says how sure it is that it can pass V8's limit for a string. */
 export interface Text {
@@ -76,8 +76,12 @@ export interface Value {
   /** Set if JavaScript chooses it. */
   origin?: Origin;
   constant?: number;
-  /** The name of a constant that is not defined in the addon, such as `napi_string`, or the text of a string literal. */
+  /** The name of a constant whose value is not known, such as `napi_string` or a member of an enum. */
   symbol?: string;
+  /** The text of a string literal. */
+  literal?: string;
+  /** For the number of arguments: a value whose case `1 << n` is that there are n. */
+  count?: Value;
   /** What follows from its being true or false. Null where it cannot be. */
   whenTrue?: Facts | null;
   whenFalse?: Facts | null;
@@ -128,6 +132,8 @@ export function newValue(fields: Partial<Value> = {}): Value {
     origin: fields.origin,
     constant: fields.constant,
     symbol: fields.symbol,
+    literal: fields.literal,
+    count: fields.count,
     whenTrue: fields.whenTrue,
     whenFalse: fields.whenFalse,
     cases: fields.cases,
@@ -206,7 +212,7 @@ export function either(alternatives: (Facts | null)[]): Facts | null {
 const MOST_IMPLICATIONS = 16;
 
 /** After `if (given && !isArray) return;` the value is an array wherever `given` is tested again and is true. */
-function noteImplication(common: Map<Value, number>, own: Facts, other: Facts): void {
+export function noteImplication(common: Map<Value, number>, own: Facts, other: Facts): void {
   if (own.size < 2) return;
   for (const [flag, answer] of own) {
     const isOpposed = flag.kind === 'other' && ((other.get(flag) ?? answer) & answer) === 0;

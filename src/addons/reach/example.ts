@@ -1,4 +1,5 @@
 // Writes down arguments, as JavaScript, that meet a set of wishes.
+import { startsWith } from '../flow/call-shape.js';
 import { ANY, NULLISH, Type } from '../flow/js-types.js';
 import type { ArgumentPath } from '../flow/value.js';
 import { isWithin, type Wish } from './trail.js';
@@ -8,10 +9,8 @@ export class Unmet extends Error {}
 
 const JSON_TYPES = NULLISH | Type.boolean | Type.number | Type.string | Type.array | Type.otherObject;
 /** A small integer comes first: V8 keeps it in the handle itself, so reading it as anything else is surest to crash. */
-const PREFERRED = ['number', 'string', 'uint8Array', 'function', 'otherObject', 'array', 'boolean', 'null', 'otherTypedArray', 'arrayBuffer', 'bigint', 'undefined'] as const;
+const PREFERRED = ['number', 'string', 'otherObject', 'uint8Array', 'function', 'array', 'boolean', 'null', 'otherTypedArray', 'arrayBuffer', 'bigint', 'undefined'] as const;
 const [MOST_ARGUMENTS, LONGEST_ARRAY, LONGEST_BUFFER] = [16, 16, 1 << 20];
-
-export const startsWith = (path: ArgumentPath, start: ArgumentPath): boolean => start.every((key, index) => path[index] === key);
 
 export class Example {
   constructor(

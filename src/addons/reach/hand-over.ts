@@ -1,8 +1,7 @@
 // Holds what a binding needs in order to fail against what a wrapper hands it on one trail.
-import type { CallShape, Demand, Trigger } from '../flow/call-shape.js';
+import { type CallShape, type Demand, startsWith, type Trigger } from '../flow/call-shape.js';
 import { Type } from '../flow/js-types.js';
 import type { ArgumentPath } from '../flow/value.js';
-import { startsWith } from './example.js';
 import { isWithin, type Trail, type Wish } from './trail.js';
 import { input, known, opaque, partOf, type ScriptValue, UNDEFINED } from './values.js';
 

@@ -9,8 +9,8 @@ import { Trail } from './trail.js';
 import { EXHAUSTED, isCallable, known, opaque, partOf, type ScriptValue, thing, type Thing, THROWN, UNDEFINED } from './values.js';
 
 const [MOST_TRAILS, MOST_NESTED_CALLS, MOST_PROTOTYPES] = [96, 16, 16];
-/** About a second's worth. What has not been tried by then keeps its severity, and gets no call. */
-const MOST_STEPS = 2_000_000;
+/** About two seconds' worth. What has not been tried by then keeps its severity, and gets no call. */
+const MOST_STEPS = 3_000_000;
 
 export class Machine {
   trail = new Trail();

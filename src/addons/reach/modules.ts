@@ -40,6 +40,8 @@ function nativeExports({ functions, classes }: Registrations): Thing {
 export class Modules {
   /** The modules that the current trail has loaded, by file. The addon is under the empty name. */
   readonly loaded = new Map<string, ScriptValue>();
+  /** Set once no trail has loaded the package, which means that the checker misjudges some statement of it. */
+  skipsWhatThrows = false;
   private readonly trees = new Map<string, Program | undefined>();
   private readonly files: Set<string>;
 
@@ -112,7 +114,10 @@ export class Modules {
       const given = { module, exports, this: exports, require: this.requireFor(file), __dirname: known(path.dirname(file)) };
       const scope: Scope = { variables: new Map<string, ScriptValue>(Object.entries(given)), isFunction: true };
       hoistFunctions(machine, scope, tree.body.map((node) => ('declaration' in node ? node.declaration : node)));
-      for (const node of tree.body) if (this.executeTopLevel(file, scope, exports, node)) break;
+      for (const node of tree.body) {
+        const returns = (): boolean => this.executeTopLevel(file, scope, exports, node);
+        if (this.skipsWhatThrows ? machine.attempt(returns)?.result : returns()) break;
+      }
     }
     return machine.get(this.loaded.get(file)!, 'exports');
   }

@@ -1,11 +1,11 @@
 // Tries each public function of a package with unknown arguments, and notes what gets through to the bindings.
 // That tells an app's owner which errors plain data can reach, and which ones the package's JavaScript guards.
 import type { AnyNode, Node } from 'acorn';
-import type { CallShape, Trigger } from '../flow/call-shape.js';
+import { type CallShape, startsWith, type Trigger } from '../flow/call-shape.js';
 import type { Addon } from '../project/discover.js';
 import type { Route } from '../rules/defect.js';
 import type { Routine } from '../syntax/tree.js';
-import { Example, startsWith, Unmet } from './example.js';
+import { Example, Unmet } from './example.js';
 import { isGuarded, PASSED_ARGUMENTS, valueAt, wishesFor } from './hand-over.js';
 import { Machine } from './machine.js';
 import { Modules } from './modules.js';
@@ -63,8 +63,12 @@ export class PublicCalls {
     const { machine, modules } = this;
     let exported: ScriptValue | undefined;
     // Loading forks on the platform and the environment. The trail that counts is one that loads the addon.
-    const loads = (needsAddon: boolean): boolean => machine.explore(() => ((exported = modules.entry), !needsAddon || modules.loaded.has('')));
-    if (!(loads(true) || loads(false)) || !exported) return;
+    const loadsAddon = machine.explore(() => ((exported = modules.entry), modules.loaded.has('')));
+    if (!loadsAddon) {
+      modules.skipsWhatThrows = true;
+      exported = modules.entry;
+    }
+    if (!exported) return;
     machine.trail.guesses = 0;
     this.tryValue(exported, exported, () => `require(${JSON.stringify(this.addon.name)})`, true, 0);
   }
@@ -80,12 +84,15 @@ export class PublicCalls {
     if (identity) this.tried.set(identity, guesses);
     if (isCallable(value)) this.tryCall(value, holder, spell, isPublic);
     for (const key of new Set(chain.flatMap((each) => machine.keysOf(each)))) {
-      const member: ScriptValue | undefined = machine.attempt(() => machine.get(value, key))?.result;
-      // The fields of an instance are its own business, and so is a name with a leading underscore.
+      const member = machine.attempt((): ScriptValue => machine.get(value, key))?.result;
+      // The fields of an instance are its own business, and so is a name that starts with _ or $.
       const isField = value.madeInStep !== undefined && !isCallable(member);
-      if (!member || member === value || isField || /^[#\d]/.test(key)) continue;
+      const isPrivate = /^[_$]/.test(key);
+      if (member?.kind !== 'thing' || member === value || isField || /^[#\d]/.test(key)) continue;
+      // The package's own private functions are tried all the same, since other packages' code calls `_write` and its like.
+      if (isPrivate && !member.closure) continue;
       const access = /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
-      this.tryValue(member, value, (example) => spell(example) + access, isPublic && !key.startsWith('_'), depth + 1);
+      this.tryValue(member, value, (example) => spell(example) + access, isPublic && !isPrivate, depth + 1);
     }
   }
 

@@ -16,8 +16,17 @@ export interface NativeClass {
 /** How far from a binding's mention its name is looked for. */
 const REACH = 400;
 const STRING = /"([\w$]+)"/g;
-const CLASS_NAME = /(?:SetClassName|DefineClass|napi_define_class) ?\((?:[^;"{]{0,80}"([\w$]+)")?/g;
-const EXPORTED_AS = /\b(?:exports|target)\b[^;"]{0,80}"([\w$]+)"/;
+const CLASS_NAME = /(?:\b(\w+)->SetClassName|DefineClass|napi_define_class) ?\((?:[^;"{]{0,80}"([\w$]+)")?/g;
+const EXPORTED_AS = /\b(?:exports|target)\b[^;"{]{0,80}"([\w$]+)"/g;
+const SETS_EXPORT = /\b(exports|target) ?(, ?\w+ ?,|(\.|->)Set\(\w+ ?,)/;
+
+/** The rest of this statement if it has a string, or else the first later one that uses the function that it makes. */
+function namingStatement(before: string, after: string): string | undefined {
+  const [own = '', ...later] = after.split(';');
+  if (own.includes('"')) return own;
+  const made = /& ?(\w+) ?\)/.exec(own)?.[1] ?? /(\w+) ?(=|\.Reset\()/.exec(before)?.[1];
+  return later.find((statement) => statement.includes('"') && statement.split(/\W+/).includes(made!));
+}
 
 export class Registrations {
   /** The functions of the addon's own exports. */
@@ -65,40 +74,41 @@ export class Registrations {
     const after = text.slice(at, at + REACH);
     const isTemplateArgument = /^\w+ ?> ?\( ?"/.test(after);
     const earlier = isTemplateArgument ? undefined : [...before.matchAll(STRING)].at(-1)?.[1];
-    const nativeClass = within && this.classAround(unit, within, at);
+    const nativeClass = within && this.classAround(unit, within, at, before);
     const verb = [...before.matchAll(/Prototype|Instance[MA]|Static[MA]|Accessor|napi_define_class|FunctionTemplate/g)].map(([word]) => word);
     const last = verb.findLast((word) => word !== 'FunctionTemplate');
     if (last === 'napi_define_class' || (!earlier && !last && verb.length > 0 && nativeClass)) {
       if (nativeClass) nativeClass.construct = binding;
       return;
     }
-    // `napi_create_function(..., Binding, ..., &made)` is named by the statement after it.
-    const name = earlier ?? /^[^;"]*(?:;[^"]{0,200}napi_set_named_property[^;"]*)?"([\w$]+)"/.exec(after)?.[1];
+    const later = earlier ? undefined : namingStatement(before, text.slice(at, Math.min(within?.end ?? at + REACH, at + 10 * REACH)));
+    const name = earlier ?? (later && /"([\w$]+)"/.exec(later)?.[1]);
     if (!name || /A$|Accessor/.test(last ?? '')) return;
     this.byName.set(name, (this.byName.get(name) ?? new Set<Routine>()).add(binding));
 
-    const target = /(\w+) ?(?:\.Set\(|->Set\(|\[|,)/.exec(before.replace(/\( ?env ?,/, '('))?.[1] ?? '';
+    const target = /(\w+) ?(?:\.Set\(|->Set\(|\[|,)/.exec((later && !later.startsWith(binding.name) ? later : before).replace(/\( ?env ?,/, '('))?.[1] ?? '';
     const isOnExports = /^(exports|target)$/.test(target) || within?.parameters.some((each) => each.name === target);
-    const isInTable = /^\s*"/.test(before) || /napi_create_function/.test(before);
+    const isInTable = /^\s*"/.test(before);
     if (last === 'Prototype' || last === 'InstanceM') nativeClass?.methods.set(name, binding);
     else if (isInTable && nativeClass) (/^[^}]*napi_static/.test(after) ? nativeClass.statics : nativeClass.methods).set(name, binding);
     else if (last !== 'StaticM' && (isOnExports || isInTable)) this.functions.set(name, binding);
     else nativeClass?.statics.set(name, binding);
   }
 
-  /** The class that a function of the addon is defining at this place. */
-  private classAround({ expanded }: Unit, within: Routine, at: number): NativeClass | undefined {
+  /** The class that a function of the addon is defining at this place. V8's goes by the variable of its template. */
+  private classAround({ expanded }: Unit, within: Routine, at: number, before: string): NativeClass | undefined {
     const code = expanded.text.slice(within.start, within.end);
     const markers = [...code.matchAll(CLASS_NAME)];
-    // Node-API's table of methods, and a template's constructor, come before the name. Other methods come after it.
-    const isNamedLater = markers[0]?.[0].startsWith('napi_') || /FunctionTemplate[^;"]*$/.test(code.slice(Math.max(0, at - within.start - 80), at - within.start));
+    if (markers.length === 0 && !code.includes('SetInternalFieldCount')) return undefined;
+    const words = new Set(before.match(/\w+/g));
+    // Node-API's table of methods comes before the call that names the class, and node-addon-api's is inside it.
     const next = markers.find(({ index }) => code.indexOf(';', index) + within.start > at);
-    const marker = (isNamedLater ? next : markers.findLast(({ index }) => index + within.start < at)) ?? markers[0];
-    if (!marker && !code.includes('SetInternalFieldCount')) return undefined;
-    const rest = code.slice(marker?.index);
-    const name = EXPORTED_AS.exec(rest)?.[1] ?? marker?.[1] ?? within.owner;
-    const isProperty = /\b(exports|target) ?(,|\.Set|->Set|\[)/.test(rest) && name !== 'exports';
+    const marker = markers.find(([, template]) => words.has(template!)) ?? next ?? markers.at(-1);
+    const exported = [...code.slice(marker?.index).matchAll(EXPORTED_AS)].map(([, name]) => name!);
+    const ownName = marker?.[2] ?? within.owner;
+    const name = exported.includes(ownName) || markers.length > 1 ? ownName : (exported.findLast((each) => /^[A-Z]/.test(each) && !this.byName.has(each)) ?? ownName);
     if (!this.classes.has(name)) {
+      const isProperty = name !== 'exports' && (exported.includes(name) || (markers.length <= 1 && SETS_EXPORT.test(code.slice(marker?.index))));
       const construct = this.bindings.get(within.owner || name)?.[0]?.routine;
       this.classes.set(name, { name, isProperty, construct, methods: new Map(), statics: new Map() });
     }

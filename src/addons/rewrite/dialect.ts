@@ -72,6 +72,9 @@ export class Speech {
     if (type === 'Buffer' && this.isV8) return `node::Buffer::HasInstance(${subject})`;
     // V8 reads any number through these casts, so a stricter test would refuse calls that work today.
     const isTypedArray = !this.isV8 && /^(TypedArrayOf|\w+\dArray)$/.test(type);
+    // node-addon-api has classes with no test of their own.
+    if (!this.isV8 && type === 'Name') return `(${subject}.IsString() || ${subject}.IsSymbol())`;
+    if (!this.isV8 && type === 'Error') return `${subject}.IsObject()`;
     const tested = /^(Integer|Int32|Uint32)$/.test(type) ? 'Number' : isTypedArray ? 'TypedArray' : type;
     return `${subject}${this.isV8 ? '->' : '.'}Is${tested}()`;
   }

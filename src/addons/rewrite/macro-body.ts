@@ -6,11 +6,11 @@ import { isAssertion } from '../rules/hard-check.js';
 import { COMPARISONS } from '../syntax/known-macros.js';
 import { Refusal } from '../syntax/refusal.js';
 import { spell, type Token, tokenize } from '../syntax/tokens.js';
-import { type Call, descendants, type Routine, type Statement } from '../syntax/tree.js';
+import { type Call, descendants, pathTo, type Routine, type Statement } from '../syntax/tree.js';
 import type { Edit } from './change.js';
 import { skippedCleanup } from './cleanup.js';
 import { Speech } from './dialect.js';
-import { LeftAlone, pathTo } from './placement.js';
+import { LeftAlone } from './placement.js';
 
 const ASSERTS = /^(?:assert|CHECK|ASSERT)(?:_(EQ|NE|LT|LE|GT|GE))?$/;
 const LONGEST_ASSERTION = 400;

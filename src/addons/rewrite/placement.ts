@@ -6,6 +6,7 @@ import {
   type Expression,
   namesIn,
   type Node,
+  pathTo,
   type Routine,
   type Statement,
   ungrouped,
@@ -30,15 +31,6 @@ export interface Placement {
 const STATEMENTS = new Set(['declare', 'evaluate', 'if', 'loop', 'switch', 'return', 'throw', 'block']);
 const READS_ONLY =
   /^(Is\w+|As|Cast|(Byte)?Length|This|Holder|HasInstance|InternalFieldCount|Value|Type|length|size|empty|ToLocalChecked|FromJust)$/;
-
-export function pathTo(from: Node, target: Node): Node[] | undefined {
-  if (from === target) return [from];
-  for (const each of childrenOf(from)) {
-    const rest = each.start <= target.start && target.end <= each.end ? pathTo(each, target) : undefined;
-    if (rest) return [from, ...rest];
-  }
-  return undefined;
-}
 
 /** Whether evaluating it one more time changes nothing. */
 export const isRepeatable = (node: Node): boolean =>

@@ -8,15 +8,17 @@ import type { Usage } from './use.js';
 export function checkOutput(run: Run, risk: Risk, usage: Usage): void {
   // Node-API fails in turn when it is passed such an output, since the error is still pending.
   if (risk.cause === 'an earlier throw' && usage === 'any value') return;
-  const trigger = settle(run, risk);
+  // Comparing garbage corrupts nothing, so a later use may still turn this warning into an error.
+  const isHarmful = usage !== 'compared';
+  const trigger = isHarmful ? settle(run, risk) : run.state!.canAssume(risk.succeeded.whenFalse) && { shape: [] };
   if (!trigger) return;
-  if (risk.cause === 'an earlier throw') return reportFailureAfterThrow(run, risk, risk.fatal, 'its output is then used');
+  if (risk.cause === 'an earlier throw') return reportFailureAfterThrow(run, risk, risk.fatal && isHarmful, 'its output is then used');
   const { node } = risk.site;
   const left =
     risk.style === 'unwrap' ? 'its result is then a null pointer' : 'its output is then used without having been set';
   run.report({
     rule: 'ignored-status',
-    severity: risk.fatal ? 'error' : 'warning',
+    severity: risk.fatal && isHarmful ? 'error' : 'warning',
     site: risk.site,
     origin: risk.origin,
     fromJson: risk.fromJson,

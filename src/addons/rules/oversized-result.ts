@@ -38,7 +38,7 @@ export function textJoinedBy(run: Run, node: Expression & { kind: 'binary' | 'as
   if (node.operator === '+=' || node.operator === '<<') return append(run, node.left, right);
   if (node.operator !== '+' || !(left.text ?? right.text)) return undefined;
   // A number that is added to a pointer skips part of the text.
-  if (!(left.text && right.text) && !(left.symbol ?? right.symbol)) return left.text?.outgrows ? left : undefined;
+  if (!(left.text && right.text) && !(left.literal ?? right.literal)) return left.text?.outgrows ? left : undefined;
   const [a, b] = [left.text, right.text];
   return newValue({ text: a && b && !a.outgrows && !b.outgrows ? { ...a, outgrows: 'perhaps' } : a?.outgrows ? a : (b ?? a) });
 }

@@ -1,3 +1,4 @@
+import { isVouchedFor } from '../api/operations.js';
 import { type Trigger, triggerOf } from '../flow/call-shape.js';
 import { CLASS_TESTED, described, OBJECTS, TYPED_ARRAYS, typeNamed } from '../flow/js-types.js';
 import type { Run } from '../flow/run.js';
@@ -20,10 +21,6 @@ function wrongTypes(run: Run, value: Value, typeName: string): Trigger | undefin
   if (types & allowed) run.state.assume(fact(subjectOf(value), allowed));
   return trigger;
 }
-
-const isVouchedFor = (run: Run, value: Value): boolean =>
-  run.vouched.has(subjectOf(value)) ||
-  (value.origin?.path?.length === 1 && run.vouched.has(run.remember('every argument')));
 
 function report(run: Run, value: Value, site: Site, type: string, fatal: boolean, trigger: Trigger, repair?: Repair): void {
   const outcome = fatal ? 'can crash the process' : 'gives garbage or fails later';

@@ -9,9 +9,9 @@ import { checkHandle, checkMadeUp } from './unchecked-conversion.js';
 
 /**
  * How a value is used: by code that needs the type it was cast to, by code that takes a value of any type,
- * or by code that the checker cannot see.
+ * by code that the checker cannot see, or as one side of a comparison.
  */
-export type Usage = 'receiver' | 'any value' | 'passed';
+export type Usage = 'receiver' | 'any value' | 'passed' | 'compared';
 
 /** Applies the rules that wait for a value to be used. */
 export function use(run: Run, value: Value, node: Expression, usage: Usage = 'receiver'): void {

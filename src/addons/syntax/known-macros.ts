@@ -33,6 +33,7 @@ const DEFINITIONS = [
   'NODE_MODULE_INIT() void initializeModule(v8::Local<v8::Object> exports)',
   'NAPI_MODULE_INIT() napi_value initializeModule(napi_env env, napi_value exports)',
   'NAPI_INIT() void initializeModule(napi_env env, napi_value exports)',
+  'NAPI_EXPORT_FUNCTION(name) exportFunction(exports, #name, name);',
   'NAPI_METHOD(name) napi_value name(napi_env env, napi_callback_info info)',
   'NAPI_ARGV(count) napi_value argv[count]; size_t argc = count; napi_get_cb_info(env, info, &argc, argv, 0, 0);',
   'NAPI_STATUS_THROWS(call) if ((call) != napi_ok) return NULL;',

@@ -153,6 +153,15 @@ export function descendants(node: Node, found: Node[] = []): Node[] {
   return found;
 }
 
+export function pathTo(from: Node, target: Node): Node[] | undefined {
+  if (from === target) return [from];
+  for (const each of childrenOf(from)) {
+    const rest = each.start <= target.start && target.end <= each.end ? pathTo(each, target) : undefined;
+    if (rest) return [from, ...rest];
+  }
+  return undefined;
+}
+
 export const namesIn = (node: Node): string[] =>
   descendants(node).flatMap((each) => (each.kind === 'name' ? [each.name] : []));
 

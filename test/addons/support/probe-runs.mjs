@@ -1,11 +1,11 @@
 // Compiles the probes of one API, runs them, and asks the checker about each.
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { project } from '../../support/project.mjs';
-import { checkFolder, fixFolder } from './checker.mjs';
+import { checkFolder, fixFolder, load } from './checker.mjs';
 import { compile } from './compile.mjs';
-import { KEEP_FLAG, sourceOf } from './probes.mjs';
+import { KEEP_FLAG, PENDING_CALLS, sourceOf } from './probes.mjs';
 
 const RUNNER = path.join(import.meta.dirname, 'run-probes.cjs');
 
@@ -37,6 +37,14 @@ export function crashesOf({ probes }, addon) {
     else if (status !== 0) throw new Error(`Probe ${crashes.length} did not run (${signal ?? status}): ${stderr}`);
   }
   return crashes;
+}
+
+/** The calls that Node-API and the checker disagree about, as to whether they fail while an exception is pending. */
+export function misjudgedPendingCalls(addon) {
+  const script = 'const addon = require(process.argv[1]); addon.whilePending.call(new addon.Cell())';
+  const digits = execFileSync(process.execPath, ['-p', script, addon], { encoding: 'utf8', timeout: 60_000 });
+  const { failsWhilePending } = load('api/node-api.js');
+  return PENDING_CALLS.filter((call, index) => Number(digits[index]) !== Number(failsWhilePending(call.split('(')[0])));
 }
 
 /** The checker's verdict on each probe, as the table writes it. */

@@ -55,11 +55,13 @@ const nan = [
   [CAST, '1', 'keep(info[0].As<v8::Map>()->Size());'],
   [CAST, '1', 'keep(info[0].As<v8::Object>()->InternalFieldCount());'],
   [CAST, '1', 'Nan::GetOwnPropertyNames(info[0].As<v8::Object>()).IsEmpty();'],
-  [CAST, '1', `Nan::Has(info[0].As<v8::Object>(), ${KEY}).IsJust();`],
+  ['warning unchecked-cast', '1', `Nan::Has(info[0].As<v8::Object>(), ${KEY}).IsJust();`],
   [CAST, '1', `Nan::HasOwnProperty(info[0].As<v8::Object>(), ${KEY}).IsJust();`],
   ['warning unchecked-cast', '1', `Nan::Get(info[0].As<v8::Object>(), ${KEY}).IsEmpty();`],
   ['warning unchecked-cast', '1', `Nan::Set(info[0].As<v8::Object>(), ${KEY}, info[0]).IsJust();`],
-  [CAST, '1', `Nan::Get(info[0].As<v8::Object>(), 0).IsEmpty();`],
+  ['warning unchecked-cast', '1', 'Nan::Get(info[0].As<v8::Array>(), 0).IsEmpty();'],
+  [`${CONVERSION}, warning unchecked-cast`, 'null', `Nan::Get(info[0].As<v8::Object>(), ${KEY}).ToLocalChecked();`],
+  [`${CONVERSION}, warning unchecked-cast`, 'null', `info[0].As<v8::Object>()->Set(context, ${KEY}, info[0]).Check();`],
   ...['Number', 'Int32', 'Uint32', 'Integer', 'Boolean'].map((type) => ['warning unchecked-cast', '"text"', `keep(info[0].As<v8::${type}>()->Value());`]),
   ['warning unchecked-cast', '1', 'info[0].As<v8::Function>()->Call(context, info.This(), 0, nullptr).IsEmpty();'],
   [null, '1', 'Nan::Utf8String text(info[0].As<v8::String>());'],
@@ -144,6 +146,7 @@ const noexcept = [
   [CONVERSION, BAD, 'info[0].ToNumber().Int32Value();'],
   [CONVERSION, 'null', 'info[0].ToObject().Has("key");'],
   [CONVERSION, 'accessor', `${AS_OBJECT} object.Get("key").ToBoolean();`],
+  [`${CONVERSION}, warning unchecked-cast`, 'null', 'info[0].As<Napi::Object>().Get("key").ToBoolean();'],
   [null, 'accessor', `${AS_OBJECT} keep(object.Get("key").IsNumber());`],
   [null, 'accessor', `${AS_OBJECT} object.Set("key", 1); keep(object.Has("key"));`],
   [null, BAD, 'return info[0].ToString();'],
@@ -198,7 +201,7 @@ const nodeAddonApi = (probes, ...defines) => ({
       auto made = Cell::DefineClass(env, "Cell", {});
       if (cellClass.IsEmpty()) { cellClass = Napi::Persistent(made); cellClass.SuppressDestruct(); }
       (void)exports.Set("Cell", made);
-      for (auto [name, probe] : { ${named(probes).map((name) => `std::pair{"${name}", ${name}}`)} }) (void)exports.Set(name, Napi::Function::New(env, probe));
+      ${named(probes).map((name) => `(void)exports.Set("${name}", Napi::Function::New(env, ${name}));`).join('\n')}
       return exports;
     }
     NODE_API_MODULE(addon, Init)`,

@@ -16,7 +16,8 @@ const [target, ...parts] = process.argv.slice(2);
 if (!target) throw new Error('Name a folder in which to install and build the addons.');
 const root = path.resolve(target);
 const folderOf = (name) => path.join(root, 'node_modules', name);
-const run = (command, args, options) => spawnSync(command, args, { encoding: 'utf8', timeout: 900_000, maxBuffer: 1 << 28, ...options });
+const run = (command, args, options) =>
+  spawnSync(command, args, { encoding: 'utf8', timeout: 900_000, maxBuffer: 1 << 28, ...options });
 
 function binaryOf(folder) {
   const release = path.join(folder, 'build/Release');
@@ -28,18 +29,28 @@ function binaryOf(folder) {
 function nodeGyp(command, folder) {
   const gyp = path.join(published, 'node-gyp/bin/node-gyp.js');
   const env = { CFLAGS: '-O0 -g1 -w', CXXFLAGS: '-O0 -g1 -w', ...process.env };
-  return run(process.execPath, [gyp, command, '--jobs=1', `--nodedir=${path.resolve(nodeHeaders, '../..')}`], { cwd: folder, env });
+  return run(process.execPath, [gyp, command, '--jobs=1', `--nodedir=${path.resolve(nodeHeaders, '../..')}`], {
+    cwd: folder,
+    env,
+  });
 }
 
 function prepare() {
   installPackages(path.dirname(published));
   if (!fs.existsSync(path.join(root, 'node_modules'))) {
     fs.mkdirSync(root, { recursive: true });
-    fs.writeFileSync(path.join(root, 'package.json'), JSON.stringify({ dependencies: ADDONS, overrides: { nan: NAN } }));
-    run('npm', ['install', '--ignore-scripts', '--omit=optional', '--legacy-peer-deps'], { cwd: root, stdio: 'inherit' });
+    fs.writeFileSync(
+      path.join(root, 'package.json'),
+      JSON.stringify({ dependencies: ADDONS, overrides: { nan: NAN } }),
+    );
+    run('npm', ['install', '--ignore-scripts', '--omit=optional', '--legacy-peer-deps'], {
+      cwd: root,
+      stdio: 'inherit',
+    });
   }
   for (const name of Object.keys(ADDONS)) {
-    if (!binaryOf(folderOf(name)) && nodeGyp('rebuild', folderOf(name)).status !== 0) throw new Error(`${name} does not build.`);
+    if (!binaryOf(folderOf(name)) && nodeGyp('rebuild', folderOf(name)).status !== 0)
+      throw new Error(`${name} does not build.`);
   }
 }
 
@@ -65,10 +76,17 @@ function outcomeOf(finding, call, crashSite) {
     ${call}`;
   const env = { ...process.env, NODE_PATH: path.join(root, 'node_modules') };
   const { signal, stderr } = run(process.execPath, ['-e', script], { cwd: project(), env, timeout: 60_000 });
-  if (!/^SIG(ABRT|SEGV|BUS|TRAP|ILL|FPE)$/.test(signal)) return { isReal: false, text: /^\w*Error\b.*/m.exec(stderr)?.[0] ?? 'no crash' };
+  if (!/^SIG(ABRT|SEGV|BUS|TRAP|ILL|FPE)$/.test(signal))
+    return { isReal: false, text: /^\w*Error\b.*/m.exec(stderr)?.[0] ?? 'no crash' };
   const frames = [...stderr.matchAll(/^(\S+\.node)\((\w*)\+(0x[\da-f]+)\)/gm)].filter(([, file]) => file !== crashSite);
-  const places = frames.map(([, file, symbol, offset]) => run('addr2line', ['-fiCpe', file, symbol ? `${symbol}+${offset}` : offset]).stdout).join('');
-  const lines = [...places.matchAll(/^(.*) at \S*?([^/\s]+):(\d+)/gm)].filter(([, name, file]) => file === path.basename(finding.file) && name.includes(finding.function.split('::').at(-1)));
+  const places = frames
+    .map(
+      ([, file, symbol, offset]) => run('addr2line', ['-fiCpe', file, symbol ? `${symbol}+${offset}` : offset]).stdout,
+    )
+    .join('');
+  const lines = [...places.matchAll(/^(.*) at \S*?([^/\s]+):(\d+)/gm)].filter(
+    ([, name, file]) => file === path.basename(finding.file) && name.includes(finding.function.split('::').at(-1)),
+  );
   return { isReal: lines.length > 0, text: `${signal} ${lines.length > 0 ? `at line ${lines[0][3]}` : 'elsewhere'}` };
 }
 
@@ -79,9 +97,13 @@ function runAll(title, findings, callFor) {
     const call = callFor(finding);
     const { isReal, text } = call ? outcomeOf(finding, call, crashSite) : { isReal: false, text: 'no call is known' };
     real += Number(isReal);
-    console.log(`  ${isReal ? 'real ' : 'NOT  '} ${placeOf(finding)} ${finding.rule}: ${text}${call ? `  ${call}` : ''}`);
+    console.log(
+      `  ${isReal ? 'real ' : 'NOT  '} ${placeOf(finding)} ${finding.rule}: ${text}${call ? `  ${call}` : ''}`,
+    );
   }
-  console.log(`${title}: ${real} of ${findings.length}, in ${new Set(findings.map((each) => each.package)).size} addons\n`);
+  console.log(
+    `${title}: ${real} of ${findings.length}, in ${new Set(findings.map((each) => each.package)).size} addons\n`,
+  );
 }
 
 async function compilePatches() {
@@ -98,7 +120,9 @@ async function compilePatches() {
     totals.patched++;
     totals.repairs += repairs;
     totals.compiled += Number(built.status === 0);
-    console.log(`  ${name}: ${repairs} repairs ${built.status === 0 ? 'compile' : `DO NOT COMPILE\n${built.stderr.match(/.*error:.*/g)?.join('\n')}`}`);
+    console.log(
+      `  ${name}: ${repairs} repairs ${built.status === 0 ? 'compile' : `DO NOT COMPILE\n${built.stderr.match(/.*error:.*/g)?.join('\n')}`}`,
+    );
   }
   console.log(`Patches that compile: ${totals.compiled} of ${totals.patched}, with ${totals.repairs} repairs`);
 }
@@ -108,6 +132,7 @@ prepare();
 const errors = await shuffledErrors();
 const reached = errors.filter(({ call }) => call);
 console.log(`${errors.length} errors in ${Object.keys(ADDONS).length} addons, ${reached.length} with a public call\n`);
-if (isWanted('errors')) runAll('Sampled errors that a run shows', errors.slice(0, SAMPLE_SIZE), (each) => CALLS[placeOf(each)] ?? each.call);
+if (isWanted('errors'))
+  runAll('Sampled errors that a run shows', errors.slice(0, SAMPLE_SIZE), (each) => CALLS[placeOf(each)] ?? each.call);
 if (isWanted('calls')) runAll("The report's own calls that crash", reached.slice(0, SAMPLE_SIZE), ({ call }) => call);
 if (isWanted('patches')) await compilePatches();

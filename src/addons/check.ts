@@ -26,11 +26,19 @@ const LOWERED = {
 };
 
 /** Weighs each error by how JavaScript gets to it. */
-function withReach(program: Program, { defects, bindings, accepted }: Analysis): (ReachedDefect & Pick<Placed, 'call'>)[] {
+function withReach(
+  program: Program,
+  { defects, bindings, accepted }: Analysis,
+): (ReachedDefect & Pick<Placed, 'call'>)[] {
   const errors = defects.filter(({ severity }) => severity === 'error');
   if (errors.length === 0) return defects;
   const registrations = new Registrations(program, bindings);
-  const wrappers = new PublicCalls(program.addon, registrations, accepted, errors.flatMap(({ routes }) => routes));
+  const wrappers = new PublicCalls(
+    program.addon,
+    registrations,
+    accepted,
+    errors.flatMap(({ routes }) => routes),
+  );
   return defects.map((defect) => {
     if (defect.severity !== 'error') return defect;
     const routes = defect.routes.filter(({ binding }) => !registrations.isUnused(binding));

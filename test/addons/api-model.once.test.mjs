@@ -1,7 +1,14 @@
 // The checker's verdict on every probe. Two small builds are also run here; bench/addons/probes.mjs runs them all.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { compileProbes, crashesOf, fixedSourceOf, isMeantToCrash, misjudgedPendingCalls, verdictsOn } from './support/probe-runs.mjs';
+import {
+  compileProbes,
+  crashesOf,
+  fixedSourceOf,
+  isMeantToCrash,
+  misjudgedPendingCalls,
+  verdictsOn,
+} from './support/probe-runs.mjs';
 import { BUILDS } from './support/probes.mjs';
 
 for (const [name, build] of Object.entries(BUILDS)) {

@@ -45,7 +45,9 @@ test('JSON and SARIF name the same place', async () => {
 
 test('SARIF has what GitHub code scanning needs, from any folder of the repository', async () => {
   const folder = project({ '.git': 'gitdir: elsewhere', 'packages/native/src/a.cc': BUGGY.replaceAll('\n', '\r\n') });
-  const [run] = JSON.parse((await addons(path.join(folder, 'packages'), 'check', 'native', '--format=sarif')).stdout).runs;
+  const [run] = JSON.parse(
+    (await addons(path.join(folder, 'packages'), 'check', 'native', '--format=sarif')).stdout,
+  ).runs;
   const [{ locations, partialFingerprints }] = run.results;
   assert.equal(locations[0].physicalLocation.artifactLocation.uri, 'packages/native/src/a.cc');
   for (const { fullDescription, help, properties } of run.tool.driver.rules) {

@@ -43,7 +43,10 @@ const CASES = {
   'a copying loop': ['lib.count("a", 1)', `${LOAD}for (const key in native) exports[key] = native[key];`],
   'other positions': ['lib.f(1, "a")', wrapper('return native.count(name, list);', 'list, name')],
   'an option': ['lib.f({"list":1})', wrapper(PASS, '{ list }')],
-  'a test of something else': ['lib.f(1, "fast")', wrapper(`if (mode !== 'fast') throw new Error(); ${PASS}`, 'list, mode')],
+  'a test of something else': [
+    'lib.f(1, "fast")',
+    wrapper(`if (mode !== 'fast') throw new Error(); ${PASS}`, 'list, mode'),
+  ],
   'a test that is too wide': ['lib.f({})', wrapper(`if (typeof list !== 'object') throw new Error(); ${PASS}`)],
   'a test that does not leave': ['lib.f(1)', wrapper(`if (!Array.isArray(list)) console.warn('no'); ${PASS}`)],
   'a promise': ['lib.f(1)', wrapper('return new Promise((done) => done(native.count("x", list)));')],
@@ -72,9 +75,15 @@ const CASES = {
   'a value from elsewhere': ['error', wrapper('return native.count("x", require("other").parse(list));')],
   'a script that does not parse': ['error', 'exports.f = function ( {'],
   'a guard': ['warning', wrapper(`if (!list || !Array.isArray(list)) { throw new TypeError('no'); } ${PASS}`)],
-  'a guard in a helper': ['warning', `${wrapper(`need(list); ${PASS}`)} function need(x) { require('assert').ok(x instanceof Array); }`],
+  'a guard in a helper': [
+    'warning',
+    `${wrapper(`need(list); ${PASS}`)} function need(x) { require('assert').ok(x instanceof Array); }`,
+  ],
   'a conversion': ['warning', wrapper(`if (!Array.isArray(list)) list = [list]; ${PASS}`)],
-  'a guard before a private helper': ['warning', `${wrapper('if (Array.isArray(list)) inner(list);')} const inner = (list) => { ${PASS} };`],
+  'a guard before a private helper': [
+    'warning',
+    `${wrapper('if (Array.isArray(list)) inner(list);')} const inner = (list) => { ${PASS} };`,
+  ],
   'a guard, and a caller of the wrapper by the same name': [
     'warning',
     `${LOAD}function Client(Type) { this._client = new Type(8); }
@@ -90,9 +99,19 @@ const CASES = {
     module.exports = { Counter, Feed };`,
     CLASS,
   ],
-  'a guard on one of two ways': ['lib.g(1)', `${wrapper(`if (Array.isArray(list)) ${PASS}`)} exports.g = (list) => { ${PASS} };`],
-  'a guard, and a way that is never exported': ['error', `${wrapper(`if (Array.isArray(list)) ${PASS}`)} function later(list) { ${PASS} }`],
-  'a binding that nothing registers': ['warning', `${LOAD}module.exports = native;`, `NAN_METHOD(Other) {} ${FUNCTION.replace('Count);', 'Other);')}`],
+  'a guard on one of two ways': [
+    'lib.g(1)',
+    `${wrapper(`if (Array.isArray(list)) ${PASS}`)} exports.g = (list) => { ${PASS} };`,
+  ],
+  'a guard, and a way that is never exported': [
+    'error',
+    `${wrapper(`if (Array.isArray(list)) ${PASS}`)} function later(list) { ${PASS} }`,
+  ],
+  'a binding that nothing registers': [
+    'warning',
+    `${LOAD}module.exports = native;`,
+    `NAN_METHOD(Other) {} ${FUNCTION.replace('Count);', 'Other);')}`,
+  ],
 };
 
 for (const [name, [expected, ...files]] of Object.entries(CASES)) {
@@ -106,7 +125,10 @@ test('typeof guards a conversion, and a comparison guards a number', async () =>
     ['use(64 / Nan::To<int>(info[0]).FromMaybe(1));', 'x < 1', 'lib.f(0)'],
   ]) {
     assert.equal(await outcomeOf(packageWith(wrapper('native.run(x);', 'x'), source(body))), call);
-    assert.equal(await outcomeOf(packageWith(wrapper(`if (${guard}) throw new Error(); native.run(x);`, 'x'), source(body))), 'warning');
+    assert.equal(
+      await outcomeOf(packageWith(wrapper(`if (${guard}) throw new Error(); native.run(x);`, 'x'), source(body))),
+      'warning',
+    );
   }
 });
 
@@ -114,7 +136,13 @@ test('what plain data reaches is listed first', async () => {
   const first = 'NAN_METHOD(Hidden) { info[0].As<v8::Array>()->Length(); }';
   const source = `${first}\n${FUNCTION.replace('Count);', 'Count); Nan::SetMethod(target, "hidden", Hidden);')}`;
   const { findings } = await checkFolder(packageWith(wrapper(PASS), source));
-  assert.deepEqual(findings.map((each) => [each.function, each.severity]), [['Count', 'error'], ['Hidden', 'error']]);
+  assert.deepEqual(
+    findings.map((each) => [each.function, each.severity]),
+    [
+      ['Count', 'error'],
+      ['Hidden', 'error'],
+    ],
+  );
 });
 
 test("the package's code is never run, and endless code does not hold the check up", async () => {
@@ -128,11 +156,26 @@ test("the package's code is never run, and endless code does not hold the check 
 
 test('for any guards, a call that is shown gets through in Node, and a lowered finding has none that does', async () => {
   const test = fc.constantFrom(
-    ...['Array.isArray(list)', 'list', 'list == null', 'list === undefined', 'list instanceof Array', 'Buffer.isBuffer(list)', 'n > 3', 'n === 2'],
+    ...[
+      'Array.isArray(list)',
+      'list',
+      'list == null',
+      'list === undefined',
+      'list instanceof Array',
+      'Buffer.isBuffer(list)',
+      'n > 3',
+      'n === 2',
+    ],
     ...['number', 'string', 'object'].flatMap((type) => [`typeof list === '${type}'`, `typeof n === '${type}'`]),
   );
-  const condition = fc.oneof(test, test.map((each) => `!(${each})`), fc.tuple(test, fc.constantFrom('&&', '||'), test).map((parts) => parts.join(' ')));
-  const statement = fc.tuple(condition, fc.constantFrom('throw new Error();', 'return;', 'list = [];', 'list = n;')).map(([when, act]) => `if (${when}) ${act}`);
+  const condition = fc.oneof(
+    test,
+    test.map((each) => `!(${each})`),
+    fc.tuple(test, fc.constantFrom('&&', '||'), test).map((parts) => parts.join(' ')),
+  );
+  const statement = fc
+    .tuple(condition, fc.constantFrom('throw new Error();', 'return;', 'list = [];', 'list = n;'))
+    .map(([when, act]) => `if (${when}) ${act}`);
   const values = [undefined, null, true, 0, 2, 9, '', 'a', {}, [], Buffer.alloc(1)];
   const folder = packageWith('');
   const seen = new Set();
@@ -141,7 +184,9 @@ test('for any guards, a call that is shown gets through in Node, and a lowered f
     fs.writeFileSync(path.join(folder, 'index.js'), script);
     const lib = {};
     const count = (_, list) => !Array.isArray(list);
-    new Function('exports', 'require', script)(lib, (name) => (name.endsWith('.node') ? { count } : createRequire(import.meta.url)(name)));
+    new Function('exports', 'require', script)(lib, (name) =>
+      name.endsWith('.node') ? { count } : createRequire(import.meta.url)(name),
+    );
     const crashes = (call) => {
       try {
         return call() === true;
@@ -152,7 +197,11 @@ test('for any guards, a call that is shown gets through in Node, and a lowered f
     const outcome = await outcomeOf(folder);
     seen.add(outcome.slice(0, 3));
     if (outcome === 'warning') assert.ok(!values.some((a) => values.some((b) => crashes(() => lib.f(a, b)))), script);
-    else if (outcome !== 'error') assert.ok(crashes(() => new Function('lib', `return ${outcome}`)(lib)), `${outcome} in ${script}`);
+    else if (outcome !== 'error')
+      assert.ok(
+        crashes(() => new Function('lib', `return ${outcome}`)(lib)),
+        `${outcome} in ${script}`,
+      );
   }
   assert.ok(seen.has('lib') && seen.has('war'));
 });

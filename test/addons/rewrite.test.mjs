@@ -78,7 +78,11 @@ const REFUSALS = [
   [/other than a context/, 'int n = info[0]->Int32Value(isolate);'],
   [/did not parse/, `int a = 1 @ 2; ${'step(); '.repeat(40)} int b = 1 @ 2; ${LENGTH};`],
   [/head of a loop/, `while (next() < ${LENGTH}) {}`],
-  [/Run would carry on/, 'Read(info[0]); more();', 'int Read(Local<Value> v) { return v->Int32Value(context).FromJust(); }'],
+  [
+    /Run would carry on/,
+    'Read(info[0]); more();',
+    'int Read(Local<Value> v) { return v->Int32Value(context).FromJust(); }',
+  ],
 ];
 
 for (const [reason, body, prelude] of REFUSALS) {

@@ -11,6 +11,7 @@ const FEW = 'if (info.Length() < 1) Napi::Error::New(env, "few").ThrowAsJavaScri
 const SHUT = 'if (!open) Napi::Error::New(env, "shut").ThrowAsJavaScriptException();';
 const WORD = 'Nan::Utf8String word(info[0]); std::string out;';
 const BYTES = 'auto bytes = info[0].As<Napi::Buffer<char>>();';
+const storing = (then) => `Row::Row(const Napi::CallbackInfo& info) { n = info[0].ToNumber().Int32Value(); ${then} }`;
 const START = '(new Job(bytes.Data()))->Queue();';
 
 /** For each rule: [the severity it gives, or null for nothing; API; the binding's body; code before the binding]. */
@@ -64,7 +65,12 @@ const CASES = {
     [null, 'v8', `if (info.Length() > 0 && !info[0]->IsArray()) return; if (info.Length() > 0) ${LENGTH}`],
     [null, 'v8', `if (info.Length() > 1) { if (!info[0]->IsArray()) return; } if (info.Length() == 2) ${LENGTH}`],
     ['error', 'v8', `if (info.Length() > 1) { if (!info[0]->IsArray()) return; } if (info.Length() >= 1) ${LENGTH}`],
-    [null, 'v8', `if (KindOf(info[0]) == Kind::List) ${LENGTH}`, 'Kind KindOf(Local<Value> v) { return v->IsArray() ? Kind::List : Kind::Other; }'],
+    [
+      null,
+      'v8',
+      `if (KindOf(info[0]) == Kind::List) ${LENGTH}`,
+      'Kind KindOf(Local<Value> v) { return v->IsArray() ? Kind::List : Kind::Other; }',
+    ],
     [null, 'v8', `if (info[0]->IsArray()) { ${LENGTH} }`],
     [null, 'v8', 'auto list = info[0].As<v8::Array>(); if (!list->IsArray()) return; list->Length();'],
     [null, 'v8', `bool ok = true; if (!info[0]->IsArray()) ok = false; if (!ok) goto out; ${LENGTH} out: done();`],
@@ -105,9 +111,26 @@ const CASES = {
     [null, 'nan', `${BUFFER} ${NUMBER} if (n < 0 || n >= size) return; data[n] = 0;`],
     [null, 'nan', `${BUFFER} ${NUMBER} memcpy(out, data, std::min(std::max(n, 0), 16));`],
     [null, 'nan', `${NUMBER} names[n] = 1;`],
+    [
+      'warning',
+      'throwing',
+      '',
+      `${storing('')} void Row::Skip(const Napi::CallbackInfo& info) { for (int k = n; k; --k) at += Width(row.data[at]); }`,
+    ],
+    [
+      null,
+      'throwing',
+      '',
+      `${storing('')} void Row::Sum(const Napi::CallbackInfo& info) { for (int k = 0; k < n; k++) sum += cells[k]; }`,
+    ],
     ['error', 'nan', `${BUFFER} ${NUMBER} while (n--) sum += *data++;`],
     ['error', 'nan', `${NUMBER} char row[16]; for (int i = 0; i < n; i++) row[i] = 0;`],
-    ['error', 'nan', `${BUFFER} ${NUMBER} Skip(data, n);`, 'int Skip(char* p, int k) { int at = 0; for (; k > 0; --k) at += p[at]; return at; }'],
+    [
+      'error',
+      'nan',
+      `${BUFFER} ${NUMBER} Skip(data, n);`,
+      'int Skip(char* p, int k) { int at = 0; for (; k > 0; --k) at += p[at]; return at; }',
+    ],
     ['warning', 'nan', `${BUFFER} ${NUMBER} for (int i = 0; i < n; i++) if (!data[i]) break;`],
     [null, 'nan', `${BUFFER} ${NUMBER} if (n > size) return; for (int i = 0; i < n; i++) data[i] = 0;`],
     [null, 'nan', `${BUFFER} ${NUMBER} for (int i = 0; i < n && i < size; i++) data[i] = 0;`],
@@ -115,10 +138,32 @@ const CASES = {
     [null, 'nan', `${BUFFER} ${NUMBER} for (int i = 0; i < n; i++) data[i % size] = 0;`],
   ],
   'zero-divisor': [
+    [
+      'warning',
+      'throwing',
+      '',
+      `${storing('')} int Row::Share(const Napi::CallbackInfo& info) { return 64 / this->n; }`,
+    ],
+    [
+      null,
+      'throwing',
+      '',
+      `${storing('if (n < 1) n = 1;')} int Row::Share(const Napi::CallbackInfo& info) { return 64 / n; }`,
+    ],
+    [
+      null,
+      'throwing',
+      '',
+      `${storing('')} int Row::Share(const Napi::CallbackInfo& info) { return n > 0 ? 64 / n : 0; }`,
+    ],
     ['error', 'nan', `${NUMBER} if (n < 0) return; auto step = 2 * n; use(size % step);`],
     ['error', 'c', 'uint32_t n, total = 9; if (napi_get_value_uint32(env, argv[0], &n) == napi_ok) total /= n;'],
     ['warning', 'nan', `${NUMBER} use(total / n);`],
-    ...['n == 0', '!n', 'n < 1', 'n <= 0', '0 >= n', 'n != 1 && n != 2'].map((zero) => [null, 'nan', `${NUMBER} if (${zero}) return; use(8 / n);`]),
+    ...['n == 0', '!n', 'n < 1', 'n <= 0', '0 >= n', 'n != 1 && n != 2'].map((zero) => [
+      null,
+      'nan',
+      `${NUMBER} if (${zero}) return; use(8 / n);`,
+    ]),
     [null, 'nan', `${NUMBER} for (int i = 0; i < 2 * n; i++) use(i % n);`],
     [null, 'nan', `${NUMBER} if (n == 0) n = 1; use(8 / n);`],
     [null, 'nan', `${NUMBER} double scale = 1; use(scale / n, n ? 8 / n : 0);`],
@@ -126,17 +171,39 @@ const CASES = {
   'oversized-result': [
     ['error', 'nan', `${NUMBER} std::string out; while (n--) out += "ab"; Nan::New(out.c_str()).ToLocalChecked();`],
     ['error', 'nan', `${NUMBER} std::string pad(n, ' '); String::NewFromUtf8(isolate, pad.data()).ToLocalChecked();`],
-    ['warning', 'nan', `${WORD} Nan::New(Escape(*word)).ToLocalChecked();`, 'std::string Escape(char* p) { std::string s; while (*p) s += Code(*p++); return s; }'],
+    [
+      'warning',
+      'nan',
+      `${WORD} Nan::New(Escape(*word)).ToLocalChecked();`,
+      'std::string Escape(char* p) { std::string s; while (*p) s += Code(*p++); return s; }',
+    ],
     ['warning', 'nan', `${BUFFER} Nan::New<v8::String>(data, node::Buffer::Length(info[0])).ToLocalChecked();`],
     [null, 'nan', `${WORD} out = *word; Nan::New(out).ToLocalChecked();`],
     [null, 'nan', `${WORD} for (int i = 0; i < 32; i++) out += hex[i]; Nan::New(out).ToLocalChecked();`],
-    [null, 'nan', `${WORD} while (more()) out += *word; if (out.size() > String::kMaxLength) return; Nan::New(out).ToLocalChecked();`],
-    [null, 'nan', `${WORD} while (more()) out += *word; auto text = Nan::New(out); if (!text.IsEmpty()) text.ToLocalChecked();`],
+    [
+      null,
+      'nan',
+      `${WORD} while (more()) out += *word; if (out.size() > String::kMaxLength) return; Nan::New(out).ToLocalChecked();`,
+    ],
+    [
+      null,
+      'nan',
+      `${WORD} while (more()) out += *word; auto text = Nan::New(out); if (!text.IsEmpty()) text.ToLocalChecked();`,
+    ],
   ],
   'throw-at-termination': [
-    ['warning', 'throwing', 'if (compress(state) < 0) throw Napi::Error::New(env, "a"); throw Napi::Error::New(env, "b");'],
+    [
+      'warning',
+      'throwing',
+      'if (compress(state) < 0) throw Napi::Error::New(env, "a"); throw Napi::Error::New(env, "b");',
+    ],
     ['warning', 'noexcept', '', 'void Job::OnOK() { Callback().Call({}); }'],
-    [null, 'noexcept', '', '#define NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS\nvoid Job::OnOK() { Callback().Call({}); }'],
+    [
+      null,
+      'noexcept',
+      '',
+      '#define NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS\nvoid Job::OnOK() { Callback().Call({}); }',
+    ],
     [null, 'throwing', 'if (!info[0].IsString()) throw Napi::Error::New(env, "a"); compress(state);'],
   ],
   'stale-pointer': [
@@ -156,7 +223,11 @@ const CASES = {
     ['warning', 'throwing', `${BYTES} held = Napi::Reference<Napi::Value>::New(bytes); ${START}`],
     ['warning', 'throwing', `${BYTES} held = Napi::Persistent(info[1]); ${START}`],
     [null, 'throwing', `${BYTES} held = Napi::Persistent(bytes); ${START}`],
-    [null, 'throwing', `${BYTES} auto held = Napi::Persistent(bytes); (new Job(bytes.Data(), std::move(held)))->Queue();`],
+    [
+      null,
+      'throwing',
+      `${BYTES} auto held = Napi::Persistent(bytes); (new Job(bytes.Data(), std::move(held)))->Queue();`,
+    ],
     [null, 'throwing', `${BYTES} auto held = Napi::Persistent(bytes); held.SuppressDestruct(); ${START}`],
   ],
   'throw-without-return': [
@@ -166,7 +237,12 @@ const CASES = {
     ['warning', 'noexcept', `${SHUT} db->flush();`],
     ['warning', 'noexcept', 'NeedOpen(); db_step(handle);', `void NeedOpen() { ${SHUT} }`],
     ['warning', 'noexcept', `${SHUT} ${FEW}`],
-    [null, 'noexcept', 'if (!IsOpen()) return {}; db_step(handle);', `bool IsOpen() { if (open) return true; ${SHUT} return false; }`],
+    [
+      null,
+      'noexcept',
+      'if (!IsOpen()) return {}; db_step(handle);',
+      `bool IsOpen() { if (open) return true; ${SHUT} return false; }`,
+    ],
     [null, 'noexcept', `${SHUT} free(rows[0]); db_close(handle); return env.Null();`],
     [null, 'noexcept', `${FEW} if (env.IsExceptionPending()) return {}; ${FEW}`],
     [null, 'noexcept', `${FEW} if (info.Length() < 1) return {}; ${FEW.replace('1', '2')}`],

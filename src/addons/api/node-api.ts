@@ -80,7 +80,8 @@ export function nodeApiCall(run: Run, call: Invoked): Value | undefined {
   if (!risk) return status;
   for (const { variable } of args) {
     const result = variable && run.read(variable);
-    if (result && !result.risk) run.write(variable, Object.assign(withRisk({ result, risk }), { whenTrue: risk.succeeded.whenTrue }));
+    if (result && !result.risk)
+      run.write(variable, Object.assign(withRisk({ result, risk }), { whenTrue: risk.succeeded.whenTrue }));
   }
   return status.inner ? status : statusOf(risk);
 }
@@ -95,8 +96,7 @@ function statusOfCall(run: Run, call: Invoked): Value {
   const answer = (value: Value): Value => (output(-1, value), statusOf());
   const finish = (outcome: Outcome): Value => (output(-1, withRisk(outcome)), statusOf(outcome.risk));
   if (name === 'get_cb_info') return readArguments(run, call, output);
-  if (name === 'is_exception_pending')
-    return answer(newValue({ whenFalse: nothingThrown(run) }));
+  if (name === 'is_exception_pending') return answer(newValue({ whenFalse: nothingThrown(run) }));
   if (name === 'get_and_clear_last_exception') return answer(noteErrorCleared(run));
 
   for (const argument of args) use(run, argument, node, 'any value');

@@ -83,7 +83,11 @@ export function convert(run: Run, node: Call, value: JsValue, name: string, styl
   const result =
     (types & ~gives) === 0
       ? newValue({ kind: 'js', origin: value.origin, inner: subject })
-      : run.input(`${target} ${subject.id}`, { possible: gives, origin: target === 'Object' ? value.origin : { ...value.origin, path: undefined } });
+      : target === 'Object'
+        ? run.input(`Object ${subject.id}`, { possible: gives, origin: value.origin })
+        : run.remember(`${target} ${subject.id}`, () =>
+            newValue({ kind: 'js', possible: gives, origin: value.origin }),
+          );
   if (run.vouched.has(subject)) run.vouched.add(subjectOf(result));
   const failing = types & failsOn;
   if (!failing) return { result };
@@ -130,7 +134,8 @@ export function touchProperty(
   const identity = typeof name === 'string' ? name : key?.id;
   const result = reads ? run.input(`${subjectOf(object).id} get ${identity}`, { possible: ANY, origin }) : newValue();
   // Elements that one loop has tested are probably the ones that the next loop uses.
-  if (reads && name === 0 && key?.constant === undefined && origin.path && run.tested.has(String(origin.path))) run.vouched.add(result);
+  if (reads && name === 0 && key?.constant === undefined && origin.path && run.tested.has(String(origin.path)))
+    run.vouched.add(result);
   noteJavaScriptRan(run, node);
   const isPlain = (run.state!.typesOf(object) & (Type.otherObject | Type.array)) !== 0;
   const example = reads
@@ -139,7 +144,9 @@ export function touchProperty(
       ? 'an object whose setter throws'
       : 'a Proxy whose trap throws';
   const fatal = isPlain && (reads || /set/i.test(node.name) || (run.state!.typesOf(object) & Type.otherObject) !== 0);
-  const cause = canBeNull ? ({ twist: 'null', example: 'null', fromJson: true } as const) : ({ twist: 'throwing', example, fromJson: false } as const);
+  const cause = canBeNull
+    ? ({ twist: 'null', example: 'null', fromJson: true } as const)
+    : ({ twist: 'throwing', example, fromJson: false } as const);
   return { result, risk: newRisk(run, node, { style, origin: object.origin, fatal, ...cause }) };
 }
 
@@ -159,7 +166,14 @@ export function invoke(run: Run, node: Call, callee: Value | undefined, args: Va
   const result = constructs ? newValue() : newValue({ kind: 'js', possible: ANY, origin: returned });
   return {
     result,
-    risk: newRisk(run, node, { style, origin, example: 'a function that throws', fromJson: false, fatal: true, twist: 'throwing' }),
+    risk: newRisk(run, node, {
+      style,
+      origin,
+      example: 'a function that throws',
+      fromJson: false,
+      fatal: true,
+      twist: 'throwing',
+    }),
   };
 }
 
@@ -173,10 +187,14 @@ export function pointerInto(run: Run, { origin }: Value): Value {
 
 /** The answer to a test of an object's class. `instanceof` looks only at the prototype, which any object can borrow. */
 export const classTest = (value: Value, { name }: Call): Value =>
-  newValue({ origin: value.origin, whenTrue: fact(subjectOf(value), /instanceof/i.test(name) ? CLASS_TESTED : Type.instance) });
+  newValue({
+    origin: value.origin,
+    whenTrue: fact(subjectOf(value), /instanceof/i.test(name) ? CLASS_TESTED : Type.instance),
+  });
 
 /** A result that has to be unwrapped before use: V8's Maybe and MaybeLocal, NAN's Maybe and Napi::Maybe. */
-export const maybe = ({ result, risk }: Outcome): Value => newValue({ kind: 'maybe', inner: result, risk, origin: result.origin });
+export const maybe = ({ result, risk }: Outcome): Value =>
+  newValue({ kind: 'maybe', inner: result, risk, origin: result.origin });
 
 export const withRisk = ({ result, risk }: Outcome): Value =>
   risk ? newValue({ ...result, inner: result.kind === 'js' ? subjectOf(result) : result.inner, risk }) : result;

@@ -30,7 +30,8 @@ export function sharedCall(run: Run, call: Invoked): Value | undefined {
   }
   if (name === 'GetAndClearPendingException') return noteErrorCleared(run);
   // A string that is made from a literal still names the property that it is used to read.
-  const literal = /^(New|NewFromUtf8\w*)$/.test(name) && /(String|^Nan)$/.test(scope) && args.find((each) => each.literal);
+  const literal =
+    /^(New|NewFromUtf8\w*)$/.test(name) && /(String|^Nan)$/.test(scope) && args.find((each) => each.literal);
   if (literal && !args.some((each) => each.origin)) return literal;
   if (name === 'ToLocalChecked' && receiver?.literal) return receiver;
   if (isJs(receiver)) return methodCall(run, call, receiver);

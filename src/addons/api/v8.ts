@@ -112,7 +112,14 @@ function propertyCall(
   const canBeNull = takesAnyValue && node.name !== 'Has' && isNullable(run, object);
   use(run, object, node, takesAnyValue && !object.risk ? 'passed' : 'receiver');
   if (/^(Map|Set)$/.test(object.cast?.type ?? '')) return newValue();
-  const outcome = touchProperty(run, node, object, key, !modern ? 'empty handle' : reads ? 'MaybeLocal' : 'Maybe', canBeNull);
+  const outcome = touchProperty(
+    run,
+    node,
+    object,
+    key,
+    !modern ? 'empty handle' : reads ? 'MaybeLocal' : 'Maybe',
+    canBeNull,
+  );
   if (outcome.risk) outcome.risk.givesZero = node.scope === 'Nan' && !reads;
   return modern ? maybe(outcome) : reads || node.name === 'Set' ? withRisk(outcome) : newValue();
 }

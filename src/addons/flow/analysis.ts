@@ -8,6 +8,7 @@ import type { CallShape } from './call-shape.js';
 import { ANY } from './js-types.js';
 import { type Context, type Located, Run } from './run.js';
 import { declare, executeFrame } from './statements.js';
+import { StoredNumbers } from './stored-numbers.js';
 import { newValue, type Value } from './value.js';
 
 const CALLBACK_INFO = /\b((Function|Property)?CallbackInfo|napi_callback_info|Arguments|NAN_METHOD_ARGS_TYPE)\b/;
@@ -20,6 +21,7 @@ export const infoParameter = (routine: Routine): Variable | undefined =>
 /** Finds the defects of one addon. */
 export class Analysis implements Context {
   readonly entered = new Set<Routine>();
+  readonly storedNumbers = new StoredNumbers();
   readonly accepted = new Map<Routine, CallShape>();
   readonly cppExceptions: boolean;
   readonly returnsMaybe: boolean;
@@ -31,11 +33,15 @@ export class Analysis implements Context {
     readonly program: Program,
     readonly distrustsPrototypes = false,
   ) {
-    const defines = (name: string): boolean => program.defines(`NAPI_${name}`) || program.defines(`NODE_ADDON_API_${name}`);
+    const defines = (name: string): boolean =>
+      program.defines(`NAPI_${name}`) || program.defines(`NODE_ADDON_API_${name}`);
     // Code that unwraps a Napi::Maybe compiles only with the definition, wherever the build makes it.
     this.returnsMaybe =
       defines('ENABLE_MAYBE') ||
-      [...program.units.values()].some(({ expanded }) => /\bNapi::Maybe<|\)\.Unwrap(Or\(|\(\))/.test(expanded.text) && !/MaybeUnwrap/.test(expanded.text));
+      [...program.units.values()].some(
+        ({ expanded }) =>
+          /\bNapi::Maybe<|\)\.Unwrap(Or\(|\(\))/.test(expanded.text) && !/MaybeUnwrap/.test(expanded.text),
+      );
     // napi.h turns exceptions on when both definitions are made.
     this.cppExceptions = !this.returnsMaybe && (defines('CPP_EXCEPTIONS') || !defines('DISABLE_CPP_EXCEPTIONS'));
     const all = [...program.units.values()].flatMap((unit) => unit.routines.map((routine) => ({ unit, routine })));
@@ -52,6 +58,8 @@ export class Analysis implements Context {
     const handedInfo = new Set(this.bindings.flatMap(calleesGivenInfo));
     for (const each of this.bindings) if (!handedInfo.has(each.routine.name)) this.run(each);
     for (const each of [...this.bindings, ...callsBack]) if (!this.entered.has(each.routine)) this.run(each);
+    this.storedNumbers.isInUse = true;
+    for (const each of this.bindings) if (this.storedNumbers.concerns(each.routine)) this.run(each);
     for (const { unit, routine } of all) {
       const [at] = routine.damage;
       if (at !== undefined) program.skip(unit, at, `part of ${routine.name} did not parse; the rest was checked`);
@@ -91,6 +99,8 @@ export class Analysis implements Context {
   }
 
   report(defect: Defect, binding: Routine): void {
+    const isOfSecondPass = defect.origin?.trust === 'stored' && /^(zero-divisor|numeric-range)$/.test(defect.rule);
+    if (this.storedNumbers.isInUse && !isOfSecondPass) return;
     const here = this.found.get(defect.site.node) ?? [];
     this.found.set(defect.site.node, here);
     const route = { binding, trigger: defect.trigger, fromJson: defect.fromJson === true };
@@ -98,8 +108,7 @@ export class Analysis implements Context {
     if (!known) here.push({ ...defect, routes: [route] });
     else if (known.severity === defect.severity) {
       if (!known.routes.some((each) => isSameRoute(each, route))) known.routes.push(route);
-    }
-    else if (defect.severity === 'error') Object.assign(known, defect, { routes: [route] });
+    } else if (defect.severity === 'error') Object.assign(known, defect, { routes: [route] });
   }
 
   private run(start: Located): void {
@@ -112,6 +121,7 @@ export class Analysis implements Context {
       checkHandoffs(run, start.routine);
     } catch (error) {
       if (!(error instanceof Refusal) && !(error instanceof RangeError)) throw error;
+      if (this.storedNumbers.isInUse) return;
       const reason = error instanceof Refusal ? error.message : 'nests too deeply to follow';
       this.program.skip(start.unit, start.routine.start, `${start.routine.name} ${reason}`);
     }

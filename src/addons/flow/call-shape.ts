@@ -58,4 +58,5 @@ export function triggerOf(run: Run, origin: Origin | undefined, facts?: Facts | 
   return { shape: [...others, { path: culprit, types: NULLISH }], culprit };
 }
 
-export const startsWith = (path: ArgumentPath, start: ArgumentPath): boolean => start.every((key, index) => path[index] === key);
+export const startsWith = (path: ArgumentPath, start: ArgumentPath): boolean =>
+  start.every((key, index) => path[index] === key);

@@ -16,7 +16,8 @@ import { declare, executeFrame } from './statements.js';
 import { newValue, NOTHING, subjectOf, type Value, YES } from './value.js';
 
 const SOUNDS_LIKE_A_TEST = /^(is|has|check|valid|verify|ensure|expect|require)/i;
-const ENGINE_SCOPE = /^(::)?(v8|Nan|Napi|node|std|stanchion|String|Buffer|ObjectWrap|Exception|Isolate|Local|\w*Error)\b/;
+const ENGINE_SCOPE =
+  /^(::)?(v8|Nan|Napi|node|std|stanchion|String|Buffer|ObjectWrap|Exception|Isolate|Local|\w*Error)\b/;
 const ENGINE_OBJECT = /^(\w*[eE]nv\b|isolate|scope|info|args|Nan::|Napi::|v8::)/;
 const PLUMBING =
   /^(New\w*|Set|Get|As|To[A-Z]\w*|Is[A-Z]\w*|From(Just|Maybe)|Check|Env|Value|Null|Undefined|Escape|Reset|Unref|Persistent|range|c_str|data|size|length|empty|what|str(len|n?cmp|error)|\w*printf|\w*[lL]og\w*|\w*(Err|_err)\w*)$/;
@@ -89,8 +90,10 @@ function follow(run: Run, { node, receiver, args }: Invoked, helper: Located): V
   }
   const result = executeFrame(run);
   // A helper that always throws is a throw, and its caller is the one that has to return.
-  if (!hadThrown && run.state?.cases(run.thrown.event) === YES)
+  if (!hadThrown && (run.state?.cases(run.thrown.event) === YES || /^throw/i.test(node.name))) {
     for (const each of run.thrown.all.slice(earlierThrows)) each.site = run.site(node);
+    if (run.thrown.all.length > earlierThrows) run.happen(run.thrown.all.at(-1)!.happened);
+  }
   return node.creates ? newValue({ whenTrue: NOTHING, whenFalse: null }) : result;
 }
 

@@ -38,7 +38,9 @@ function newNumber(origin: Origin, possible: number, unsigned: boolean): Value {
 export function numberFrom(run: Run, source: Value, how: string): Value {
   const unsigned = UNSIGNED.test(how);
   const possible = FITS | TOO_HIGH | (unsigned ? 0 : TOO_LOW);
-  return run.remember(`number ${subjectOf(source).id} ${unsigned}`, () => newNumber(source.origin!, possible, unsigned));
+  return run.remember(`number ${subjectOf(source).id} ${unsigned}`, () =>
+    newNumber(source.origin!, possible, unsigned),
+  );
 }
 
 /** A length: JavaScript chooses it, but it is true of the thing that it measures. */

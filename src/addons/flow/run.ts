@@ -4,6 +4,7 @@ import { Refusal } from '../syntax/refusal.js';
 import type { Call, Node, Routine, Span, Variable } from '../syntax/tree.js';
 import type { CallShape, Comparison } from './call-shape.js';
 import { newEvent, type Path, State } from './state.js';
+import type { StoredNumbers } from './stored-numbers.js';
 import { type Facts, type JsValue, newValue, type Risk, type Site, type Value, YES } from './value.js';
 
 export interface Located {
@@ -20,6 +21,7 @@ export interface Context {
   report(defect: Defect, binding: Routine): void;
   /** For each binding, the arguments with which it gets to its end. */
   accepted: Map<Routine, CallShape>;
+  storedNumbers: StoredNumbers;
   entered: Set<Routine>;
   /** Whether Object.prototype is taken to have accessors that throw. */
   distrustsPrototypes: boolean;
@@ -156,7 +158,7 @@ export class Run {
   }
 
   read(key: string): Value {
-    return this.state?.variables.get(key) ?? this.remember(key);
+    return this.state?.variables.get(key) ?? this.remember(key, () => this.context.storedNumbers.firstValue(this, key));
   }
 
   write(key: string, value: Value): void {

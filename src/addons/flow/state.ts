@@ -1,4 +1,17 @@
-import { both, either, fact, type Facts, FITS, newValue, NO, noteImplication, NOTHING, subjectOf, type Value, YES } from './value.js';
+import {
+  both,
+  either,
+  fact,
+  type Facts,
+  FITS,
+  newValue,
+  NO,
+  noteImplication,
+  NOTHING,
+  subjectOf,
+  type Value,
+  YES,
+} from './value.js';
 
 const MOST_CASES = 12;
 export const MOST_ROOTS = 8;

@@ -28,8 +28,9 @@ export function executeFrame(run: Run): Value {
 
 /** The last way out of a binding that has thrown nothing is taken for its ordinary one. */
 function noteEnd(run: Run): void {
-  if (run.state && run.frames.length === 1 && run.state.cases(run.thrown.event) !== YES)
-    run.context.accepted.set(run.frame.routine, shapeOf(run));
+  if (!run.state || run.frames.length > 1 || run.state.cases(run.thrown.event) === YES) return;
+  run.context.accepted.set(run.frame.routine, shapeOf(run));
+  run.context.storedNumbers.note(run);
 }
 
 export function declare(run: Run, { name, type, length }: Variable, value: Value): void {

@@ -22,8 +22,8 @@ export type ArgumentPath = readonly (string | number)[];
 export interface Origin {
   label: string;
   path?: ArgumentPath;
-  /** The receiver, whose class V8 usually checks, or the result of a function that the addon may own. */
-  trust?: 'receiver' | 'doubtful';
+  /** The receiver, whose class V8 usually checks, the result of a function that the addon may own, or a member. */
+  trust?: 'receiver' | 'doubtful' | 'stored';
 }
 
 /** A call that can fail. `succeeded` is YES on the paths that have checked it. */

@@ -30,7 +30,7 @@ export function definitionsIn(settings: BuildSetting[]): string[] {
     if (key === 'includes' && text.endsWith('noexcept.gypi')) return ['NAPI_DISABLE_CPP_EXCEPTIONS 1'];
     const definition = /^defines\+?$/.test(key) ? text : /^cflags(_cc?)?\+?$/.test(key) && /^-D(.*)/.exec(text)?.[1];
     const match = definition && /^(\w+)(?:=(\w+$)?|$)/.exec(definition);
-    // Where a variable decides on exceptions, assume the build that can abort.
-    return match && (certain || match[1]!.includes('DISABLE_CPP')) ? [`${match[1]} ${match[2] ?? 1}`] : [];
+    // Where a variable decides on exceptions, assume the build that can abort. A cure is taken to be meant for every build.
+    return match && (certain || /DISABLE_CPP|SWALLOW/.test(match[1]!)) ? [`${match[1]} ${match[2] ?? 1}`] : [];
   });
 }

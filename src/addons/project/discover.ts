@@ -39,7 +39,9 @@ const NOT_SHIPPED = /^(tests?|__tests__|examples?|benchmarks?|fixtures|docs?)$/;
 /** The target of `exports` for a `require` of the package's bare name in Node. */
 function mainExport(exported: unknown): string | undefined {
   if (typeof exported !== 'object' || exported === null) return typeof exported === 'string' ? exported : undefined;
-  const targets = Object.entries(exported).filter(([key]) => /^(\.|\d+|node|node-addons|require|import|default)$/.test(key));
+  const targets = Object.entries(exported).filter(([key]) =>
+    /^(\.|\d+|node|node-addons|require|import|default)$/.test(key),
+  );
   return targets.map(([, target]) => mainExport(target)).find((file) => file !== undefined);
 }
 

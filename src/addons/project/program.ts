@@ -92,7 +92,9 @@ export class Program {
       const { routines, unparsed } = new Lowering(expanded, this.parse);
       const unit = { source, expanded, routines, dialect: dialectOf(expanded.text) };
       this.units.set(source.path, unit);
-      for (const [, name] of source.text.matchAll(/^#\s*define\s+(N\w+_(?:DISABLE_CPP_EXCEPTIONS|CHECK_ON_AS|ENABLE_MAYBE|UNTHROWABLE_EXCEPTIONS))\b/gm)) {
+      for (const [, name] of source.text.matchAll(
+        /^#\s*define\s+(N\w+_(?:DISABLE_CPP_EXCEPTIONS|CHECK_ON_AS|ENABLE_MAYBE|UNTHROWABLE_EXCEPTIONS))\b/gm,
+      )) {
         this.macros.set(name!, { body: [] });
       }
 

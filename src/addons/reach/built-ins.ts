@@ -2,7 +2,19 @@
 import { isBuiltin } from 'node:module';
 import { ANY, OBJECTS, Type, typeNamed, VIEWS } from '../flow/js-types.js';
 import type { Machine } from './machine.js';
-import { isCallable, itemsOf, known, list, type Opaque, opaque, partOf, type ScriptValue, thing, THROWN, UNDEFINED } from './values.js';
+import {
+  isCallable,
+  itemsOf,
+  known,
+  list,
+  type Opaque,
+  opaque,
+  partOf,
+  type ScriptValue,
+  thing,
+  THROWN,
+  UNDEFINED,
+} from './values.js';
 
 const CONSTANTS = new Map<string, ScriptValue>([
   ...['undefined', 'window', 'document', 'define', 'process.browser'].map((name) => [name, UNDEFINED] as const),
@@ -41,7 +53,13 @@ const CONVERTERS: [RegExp, number][] = [
 /** The types that `instanceof name`, `isName(...)` and their like accept. */
 export function typesOfClass(name: string): number | undefined {
   const last = /\w*$/.exec(name)![0];
-  return last === 'Buffer' ? Type.uint8Array : last === 'View' ? VIEWS : /^(SafeInteger|Finite)$/.test(last) ? Type.number : typeNamed(last)?.mask;
+  return last === 'Buffer'
+    ? Type.uint8Array
+    : last === 'View'
+      ? VIEWS
+      : /^(SafeInteger|Finite)$/.test(last)
+        ? Type.number
+        : typeNamed(last)?.mask;
 }
 
 /** Gives nothing for a function that the checker does not know. */
@@ -58,7 +76,8 @@ export function callBuiltIn(machine: Machine, name: string, args: ScriptValue[])
   const converted = CONVERTERS.find(([pattern]) => pattern.test(name))?.[1];
   if (converted) {
     // Each of them takes a string, and throws for some other values.
-    if (converted !== Type.number) trail.wish(first, { types: /alloc|Array/.test(name) ? Type.number : Type.string | Type.uint8Array });
+    if (converted !== Type.number)
+      trail.wish(first, { types: /alloc|Array/.test(name) ? Type.number : Type.string | Type.uint8Array });
     return opaque(converted);
   }
   if (/^(assert(\.strict)?|nanoassert|(tiny-)?invariant)(\.ok)?$/.test(name)) {
@@ -79,7 +98,9 @@ export function callBuiltIn(machine: Machine, name: string, args: ScriptValue[])
     case 'Object.getOwnPropertyNames':
       return first.kind === 'thing' ? list(machine.keysOf(first).map(known)) : opaque(Type.array);
     case 'Object.entries':
-      return first.kind === 'thing' ? list(machine.keysOf(first).map((key) => list([known(key), machine.get(first, key)]))) : opaque(Type.array);
+      return first.kind === 'thing'
+        ? list(machine.keysOf(first).map((key) => list([known(key), machine.get(first, key)])))
+        : opaque(Type.array);
     case 'Object.create':
       return thing(Type.otherObject, { prototype: first.kind === 'known' ? undefined : first });
     case 'Object.setPrototypeOf':
@@ -110,7 +131,9 @@ export function callBuiltIn(machine: Machine, name: string, args: ScriptValue[])
     case 'util.deprecate':
       return first;
     case 'util.promisify':
-      return thing(Type.function, { act: (self, given) => machine.call(first, self, [...given, opaque(Type.function)]) });
+      return thing(Type.function, {
+        act: (self, given) => machine.call(first, self, [...given, opaque(Type.function)]),
+      });
     case 'Promise':
     case 'process.nextTick':
     case 'setImmediate':
@@ -129,16 +152,24 @@ function sliceOf(array: ScriptValue, from: ScriptValue): ScriptValue {
 }
 
 const hasOwn = (object: ScriptValue, key: ScriptValue): ScriptValue =>
-  object.kind === 'thing' && key.kind === 'known' ? known(object.properties.has(String(key.value))) : opaque(Type.boolean);
+  object.kind === 'thing' && key.kind === 'known'
+    ? known(object.properties.has(String(key.value)))
+    : opaque(Type.boolean);
 
 /** A method that functions, arrays, strings or all objects have. Gives nothing for any other. */
-export function callMethodOfData(machine: Machine, object: ScriptValue, name: string, args: ScriptValue[]): ScriptValue | undefined {
+export function callMethodOfData(
+  machine: Machine,
+  object: ScriptValue,
+  name: string,
+  args: ScriptValue[],
+): ScriptValue | undefined {
   const [first = UNDEFINED, ...rest] = args;
   const isGlobal = object.kind === 'opaque' && object.name !== undefined;
   if (isCallable(object) || (object.kind !== 'thing' && !isGlobal)) {
     if (name === 'call') return machine.call(object, first, rest);
     if (name === 'apply') return machine.call(object, first, itemsOf(rest[0]));
-    if (name === 'bind') return thing(Type.function, { act: (_, given) => machine.call(object, first, [...rest, ...given]) });
+    if (name === 'bind')
+      return thing(Type.function, { act: (_, given) => machine.call(object, first, [...rest, ...given]) });
   }
   if (isGlobal) return undefined;
   if (name === 'hasOwnProperty') return hasOwn(object, first);
@@ -156,17 +187,23 @@ export function callMethodOfData(machine: Machine, object: ScriptValue, name: st
   if (name === 'slice') return sliceOf(object, first);
   // After any other method the checker no longer knows where the elements are.
   if (/^(push|pop|shift|unshift|splice|sort|reverse)$/.test(name))
-    for (const key of ['length', ...machine.keysOf(object), String(itemsOf(object).length)]) machine.set(object, key, opaque());
+    for (const key of ['length', ...machine.keysOf(object), String(itemsOf(object).length)])
+      machine.set(object, key, opaque());
   return undefined;
 }
 
 const TYPEOF = new Map<unknown, number>([
-  ...(['undefined', 'boolean', 'number', 'string', 'symbol', 'bigint', 'function'] as const).map((name) => [name, Type[name]] as const),
+  ...(['undefined', 'boolean', 'number', 'string', 'symbol', 'bigint', 'function'] as const).map(
+    (name) => [name, Type[name]] as const,
+  ),
   ['object', (OBJECTS & ~Type.function) | Type.null],
 ]);
 
 export function areEqual({ trail }: Machine, left: ScriptValue, right: ScriptValue): boolean {
   const [value, other] = left.kind === 'known' ? [right, left] : [left, right];
-  if (other.kind !== 'known') return value === other || (!(value.kind === 'thing' && other.kind === 'thing') && trail.guess());
-  return value.kind === 'opaque' && value.typeOf ? trail.isOfType(value.typeOf, TYPEOF.get(other.value) ?? 0) : trail.equals(value, other);
+  if (other.kind !== 'known')
+    return value === other || (!(value.kind === 'thing' && other.kind === 'thing') && trail.guess());
+  return value.kind === 'opaque' && value.typeOf
+    ? trail.isOfType(value.typeOf, TYPEOF.get(other.value) ?? 0)
+    : trail.equals(value, other);
 }

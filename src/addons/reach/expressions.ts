@@ -13,7 +13,8 @@ export function scopeOf(scope: Scope | undefined, name: string): Scope | undefin
   return scope;
 }
 
-export const lookUp = (scope: Scope, name: string): ScriptValue => scopeOf(scope, name)?.variables.get(name) ?? globalNamed(name);
+export const lookUp = (scope: Scope, name: string): ScriptValue =>
+  scopeOf(scope, name)?.variables.get(name) ?? globalNamed(name);
 
 /** A property's name, if it is known. A symbol that a variable holds goes by the variable's name. */
 export function keyOf(machine: Machine, scope: Scope, key: Expression, computed: boolean): string | undefined {
@@ -21,10 +22,16 @@ export function keyOf(machine: Machine, scope: Scope, key: Expression, computed:
   if (key.type === 'Identifier' && !computed) return key.name;
   const value = evaluate(machine, scope, key);
   if (value.kind === 'known') return String(value.value);
-  return key.type === 'Identifier' && value.kind === 'opaque' && value.types === Type.symbol ? `#${key.name}` : undefined;
+  return key.type === 'Identifier' && value.kind === 'opaque' && value.types === Type.symbol
+    ? `#${key.name}`
+    : undefined;
 }
 
-function evaluateAll(machine: Machine, scope: Scope, nodes: (Syntax.Expression | Syntax.SpreadElement | null)[]): ScriptValue[] {
+function evaluateAll(
+  machine: Machine,
+  scope: Scope,
+  nodes: (Syntax.Expression | Syntax.SpreadElement | null)[],
+): ScriptValue[] {
   return nodes.flatMap((node) => {
     if (node?.type === 'SpreadElement') return itemsOf(evaluate(machine, scope, node.argument));
     return node ? evaluate(machine, scope, node) : UNDEFINED;
@@ -38,7 +45,12 @@ export function evaluate(machine: Machine, scope: Scope, node: Expression): Scri
     case 'Literal':
       return node.regex ? opaque(Type.regExp) : node.bigint ? opaque(Type.bigint) : known(node.value as string);
     case 'TemplateLiteral':
-      return node.expressions.map(valueOf).reduce((text, part, at) => add(add(text, part), known(node.quasis[at + 1]!.value.cooked)), known(node.quasis[0]!.value.cooked));
+      return node.expressions
+        .map(valueOf)
+        .reduce(
+          (text, part, at) => add(add(text, part), known(node.quasis[at + 1]!.value.cooked)),
+          known(node.quasis[0]!.value.cooked),
+        );
     case 'Identifier':
       return lookUp(scope, node.name);
     case 'ThisExpression':
@@ -56,7 +68,9 @@ export function evaluate(machine: Machine, scope: Scope, node: Expression): Scri
       return defineClass(machine, scope, node);
     case 'MemberExpression': {
       const object = valueOf(node.object);
-      return node.optional && machine.trail.isOfType(object, NULLISH) ? UNDEFINED : machine.get(object, keyOf(machine, scope, node.property, node.computed));
+      return node.optional && machine.trail.isOfType(object, NULLISH)
+        ? UNDEFINED
+        : machine.get(object, keyOf(machine, scope, node.property, node.computed));
     }
     case 'CallExpression':
       return call(machine, scope, node);
@@ -86,7 +100,10 @@ export function evaluate(machine: Machine, scope: Scope, node: Expression): Scri
     }
     case 'AssignmentExpression': {
       const right = (): ScriptValue => valueOf(node.right);
-      const value = node.operator === '=' ? right() : operate(machine, node.operator.slice(0, -1), valueOf(node.left as Expression), right);
+      const value =
+        node.operator === '='
+          ? right()
+          : operate(machine, node.operator.slice(0, -1), valueOf(node.left as Expression), right);
       assign(machine, scope, node.left, value);
       return value;
     }
@@ -113,7 +130,8 @@ function objectFrom(machine: Machine, scope: Scope, { properties }: Syntax.Objec
 function call(machine: Machine, scope: Scope, node: Syntax.CallExpression): ScriptValue {
   const { callee } = node;
   const args = (): ScriptValue[] => evaluateAll(machine, scope, node.arguments);
-  if (callee.type === 'Super') return machine.initialize(lookUp(scope, 'super'), lookUp(scope, 'this'), args(), lookUp(scope, 'new.target'));
+  if (callee.type === 'Super')
+    return machine.initialize(lookUp(scope, 'super'), lookUp(scope, 'this'), args(), lookUp(scope, 'new.target'));
   // The helpers that compilers write for `export *` and `import *` are long, and amount to this.
   const helper = callee.type === 'Identifier' ? callee.name : '';
   if (helper === '__importStar') return args()[0] ?? UNDEFINED;
@@ -147,7 +165,8 @@ function add(left: ScriptValue, right: ScriptValue): ScriptValue {
     const sum = (left.value as string) + (right.value as string);
     return String(sum).length > LONGEST_TEXT ? opaque(Type.string) : known(sum);
   }
-  const isText = (value: ScriptValue): boolean => (value.kind === 'known' ? typeof value.value === 'string' : value.kind === 'opaque' && value.types === Type.string);
+  const isText = (value: ScriptValue): boolean =>
+    value.kind === 'known' ? typeof value.value === 'string' : value.kind === 'opaque' && value.types === Type.string;
   return opaque(isText(left) || isText(right) ? Type.string : Type.string | Type.number);
 }
 
@@ -159,7 +178,9 @@ function operate(machine: Machine, operator: string, left: ScriptValue, evaluate
   const right = evaluateRight();
   if (/^[=!]=/.test(operator)) {
     const isLooseNull = operator.length === 2 && right.kind === 'known' && (right.value ?? null) === null;
-    return known((isLooseNull ? trail.isOfType(left, NULLISH) : areEqual(machine, left, right)) === operator.startsWith('='));
+    return known(
+      (isLooseNull ? trail.isOfType(left, NULLISH) : areEqual(machine, left, right)) === operator.startsWith('='),
+    );
   }
   if (operator === '<' || operator === '>=') return known(isLess(machine, left, right) === (operator === '<'));
   if (operator === '>' || operator === '<=') return known(isLess(machine, right, left) === (operator === '>'));
@@ -170,7 +191,8 @@ function operate(machine: Machine, operator: string, left: ScriptValue, evaluate
   }
   if (operator === '+') return add(left, right);
   const arithmetic = ARITHMETIC.get(operator);
-  if (arithmetic && left.kind === 'known' && right.kind === 'known') return known(arithmetic(Number(left.value), Number(right.value)));
+  if (arithmetic && left.kind === 'known' && right.kind === 'known')
+    return known(arithmetic(Number(left.value), Number(right.value)));
   return opaque(Type.number);
 }
 
@@ -190,7 +212,11 @@ function isLess({ trail }: Machine, left: ScriptValue, right: ScriptValue): bool
 }
 
 function isInstance(machine: Machine, value: ScriptValue, type: ScriptValue): boolean {
-  if (type.kind === 'thing' && value.kind === 'thing') return machine.chainOf(value).slice(1).includes(type.properties.get('prototype') as never);
+  if (type.kind === 'thing' && value.kind === 'thing')
+    return machine
+      .chainOf(value)
+      .slice(1)
+      .includes(type.properties.get('prototype') as never);
   const builtIn = type.kind === 'opaque' && type.name ? typesOfClass(type.name) : undefined;
   return machine.trail.isOfType(value, (builtIn ?? Type.instance) & OBJECTS);
 }

@@ -6,7 +6,18 @@ import { callBuiltIn, callMethodOfData, isPartOfNode, memberOfGlobal } from './b
 import type { Registrations } from './registrations.js';
 import { runFunction } from './statements.js';
 import { Trail } from './trail.js';
-import { EXHAUSTED, isCallable, known, opaque, partOf, type ScriptValue, thing, type Thing, THROWN, UNDEFINED } from './values.js';
+import {
+  EXHAUSTED,
+  isCallable,
+  known,
+  opaque,
+  partOf,
+  type ScriptValue,
+  thing,
+  type Thing,
+  THROWN,
+  UNDEFINED,
+} from './values.js';
 
 const [MOST_TRAILS, MOST_NESTED_CALLS, MOST_PROTOTYPES] = [96, 16, 16];
 /** About two seconds' worth. What has not been tried by then keeps its severity, and gets no call. */
@@ -77,7 +88,8 @@ export class Machine {
     this.trail.narrow(object, ~NULLISH);
     if (key === undefined) return opaque();
     if (object.kind === 'input') return partOf(object, key);
-    if (object.kind === 'known') return key === 'length' && typeof object.value === 'string' ? known(object.value.length) : opaque();
+    if (object.kind === 'known')
+      return key === 'length' && typeof object.value === 'string' ? known(object.value.length) : opaque();
     let holder: ScriptValue | undefined = object;
     for (let depth = 0; holder?.kind === 'thing' && depth < MOST_PROTOTYPES; depth++) {
       const [value, getter] = [holder.properties.get(key), holder.getters?.get(key)];
@@ -116,7 +128,11 @@ export class Machine {
     if (result) return result;
     if (callee.kind === 'opaque' && !isPartOfNode(callee)) this.callByName(name, args);
     if (object.kind === 'input') this.trail.guesses++;
-    return this.call(callee.kind === 'known' && object.kind === 'thing' && object.types !== Type.otherObject ? opaque() : callee, object, args);
+    return this.call(
+      callee.kind === 'known' && object.kind === 'thing' && object.types !== Type.otherObject ? opaque() : callee,
+      object,
+      args,
+    );
   }
 
   /** A method of an unknown object may be the binding of that name, unless it is more likely the package's own wrapper. */
@@ -186,14 +202,21 @@ export class Machine {
   /** The object and the prototypes of it that the package made. */
   chainOf(object: ScriptValue): Thing[] {
     const chain: Thing[] = [];
-    for (let each: ScriptValue | undefined = object; each?.kind === 'thing' && chain.length < MOST_PROTOTYPES; each = each.prototype) chain.push(each);
+    for (
+      let each: ScriptValue | undefined = object;
+      each?.kind === 'thing' && chain.length < MOST_PROTOTYPES;
+      each = each.prototype
+    )
+      chain.push(each);
     return chain;
   }
 
   keysOf(object: ScriptValue): string[] {
     if (object.kind !== 'thing') return [];
     const keys = [...object.properties.keys(), ...(object.getters?.keys() ?? [])];
-    return keys.filter((key) => key !== 'prototype' && key !== 'constructor' && (key !== 'length' || object.types !== Type.array));
+    return keys.filter(
+      (key) => key !== 'prototype' && key !== 'constructor' && (key !== 'length' || object.types !== Type.array),
+    );
   }
 
   copyProperties(to: ScriptValue, from: ScriptValue): void {
@@ -201,7 +224,8 @@ export class Machine {
     // The user's properties are there to be read, without the checker knowing their names.
     if (to.kind === 'thing' && from.kind !== 'known' && (from.kind !== 'thing' || from.isOpen)) {
       to.isOpen = true;
-      if (from.kind !== 'thing') for (const key of this.keysOf(to)) if (!isCallable(to.properties.get(key))) this.set(to, key, opaque());
+      if (from.kind !== 'thing')
+        for (const key of this.keysOf(to)) if (!isCallable(to.properties.get(key))) this.set(to, key, opaque());
     }
   }
 }

@@ -23,7 +23,12 @@ const functionsIn = (bindings: Map<string, Routine>): Map<string, ScriptValue> =
   new Map([...bindings].map(([name, binding]) => [name, nativeFunction(binding)]));
 
 function nativeClass({ construct, methods, statics }: NativeClass): Thing {
-  const made = thing(Type.function, { binding: construct, properties: functionsIn(statics), isClass: true, isOpen: true });
+  const made = thing(Type.function, {
+    binding: construct,
+    properties: functionsIn(statics),
+    isClass: true,
+    isOpen: true,
+  });
   made.properties.set('prototype', thing(Type.otherObject, { properties: functionsIn(methods), isOpen: true }));
   return made;
 }
@@ -65,7 +70,9 @@ export class Modules {
   }
 
   private resolve(stem: string): string | undefined {
-    return ['', '.js', '.cjs', `${path.sep}index.js`].map((ending) => stem + ending).find((file) => this.files.has(file));
+    return ['', '.js', '.cjs', `${path.sep}index.js`]
+      .map((ending) => stem + ending)
+      .find((file) => this.files.has(file));
   }
 
   /** A script that cannot be read or parsed guards nothing and reaches nothing. */
@@ -74,7 +81,12 @@ export class Modules {
     let tree: Program | undefined;
     try {
       const text = decoded(SourceFile.read(file).text).replace(/^\ufeff/, '');
-      const options = { ecmaVersion: 'latest', allowReturnOutsideFunction: true, allowImportExportEverywhere: true, allowAwaitOutsideFunction: true } as const;
+      const options = {
+        ecmaVersion: 'latest',
+        allowReturnOutsideFunction: true,
+        allowImportExportEverywhere: true,
+        allowAwaitOutsideFunction: true,
+      } as const;
       tree = text.length > MOST_SCRIPT_BYTES ? undefined : parse(text, options);
     } catch (error) {
       if (!(error instanceof Refusal || error instanceof SyntaxError || error instanceof RangeError)) throw error;
@@ -111,9 +123,19 @@ export class Modules {
       const exports = thing();
       const module = thing(Type.otherObject, { properties: new Map([['exports', exports]]) });
       machine.write(this.loaded, file, module);
-      const given = { module, exports, this: exports, require: this.requireFor(file), __dirname: known(path.dirname(file)) };
+      const given = {
+        module,
+        exports,
+        this: exports,
+        require: this.requireFor(file),
+        __dirname: known(path.dirname(file)),
+      };
       const scope: Scope = { variables: new Map<string, ScriptValue>(Object.entries(given)), isFunction: true };
-      hoistFunctions(machine, scope, tree.body.map((node) => ('declaration' in node ? node.declaration : node)));
+      hoistFunctions(
+        machine,
+        scope,
+        tree.body.map((node) => ('declaration' in node ? node.declaration : node)),
+      );
       for (const node of tree.body) {
         const returns = (): boolean => this.executeTopLevel(file, scope, exports, node);
         if (this.skipsWhatThrows ? machine.attempt(returns)?.result : returns()) break;
@@ -125,9 +147,14 @@ export class Modules {
   /** Gives true if the module returns here. */
   private executeTopLevel(file: string, scope: Scope, exports: Thing, node: AnyNode): boolean {
     const { machine } = this;
-    const nameOf = (name: Identifier | Literal): string => (name.type === 'Identifier' ? name.name : String(name.value));
-    const source = 'source' in node && node.source ? this.require(file, known(String((node.source as Literal).value))) : undefined;
-    const imported = (name: string): ScriptValue => (name === 'default' && !(source!.kind === 'thing' && source!.properties.has(name)) ? source! : machine.get(source!, name));
+    const nameOf = (name: Identifier | Literal): string =>
+      name.type === 'Identifier' ? name.name : String(name.value);
+    const source =
+      'source' in node && node.source ? this.require(file, known(String((node.source as Literal).value))) : undefined;
+    const imported = (name: string): ScriptValue =>
+      name === 'default' && !(source!.kind === 'thing' && source!.properties.has(name))
+        ? source!
+        : machine.get(source!, name);
     if (node.type === 'ImportDeclaration') {
       for (const each of node.specifiers) {
         const name = each.type === 'ImportSpecifier' ? nameOf(each.imported) : 'default';
@@ -138,15 +165,28 @@ export class Modules {
       else machine.copyProperties(exports, source!);
     } else if (node.type === 'ExportDefaultDeclaration') {
       const { declaration: value } = node;
-      const made = value.type === 'FunctionDeclaration' ? defineFunction(machine, scope, value) : value.type === 'ClassDeclaration' ? defineClass(machine, scope, value) : evaluate(machine, scope, value);
+      const made =
+        value.type === 'FunctionDeclaration'
+          ? defineFunction(machine, scope, value)
+          : value.type === 'ClassDeclaration'
+            ? defineClass(machine, scope, value)
+            : evaluate(machine, scope, value);
       machine.set(exports, 'default', made);
     } else if (node.type === 'ExportNamedDeclaration') {
       const { declaration, specifiers } = node;
       if (declaration) execute(machine, scope, declaration);
-      const declared = declaration?.type === 'VariableDeclaration' ? declaration.declarations.map(({ id }) => id) : declaration ? [declaration.id] : [];
-      const names = declared.flatMap((id) => (id.type === 'ObjectPattern' ? id.properties.map((each) => ('value' in each ? each.value : each)) : id));
+      const declared =
+        declaration?.type === 'VariableDeclaration'
+          ? declaration.declarations.map(({ id }) => id)
+          : declaration
+            ? [declaration.id]
+            : [];
+      const names = declared.flatMap((id) =>
+        id.type === 'ObjectPattern' ? id.properties.map((each) => ('value' in each ? each.value : each)) : id,
+      );
       for (const id of names) if (id.type === 'Identifier') machine.set(exports, id.name, lookUp(scope, id.name));
-      for (const { local, exported } of specifiers) machine.set(exports, nameOf(exported), source ? imported(nameOf(local)) : lookUp(scope, nameOf(local)));
+      for (const { local, exported } of specifiers)
+        machine.set(exports, nameOf(exported), source ? imported(nameOf(local)) : lookUp(scope, nameOf(local)));
     } else return execute(machine, scope, node as Statement) !== undefined;
     return false;
   }

@@ -37,7 +37,8 @@ export class PublicCalls {
     private readonly accepted: Map<Routine, CallShape>,
     routes: Route[],
   ) {
-    for (const route of routes) if (!this.routes.get(route.binding)?.push(route)) this.routes.set(route.binding, [route]);
+    for (const route of routes)
+      if (!this.routes.get(route.binding)?.push(route)) this.routes.set(route.binding, [route]);
     this.machine = new Machine(registrations, (binding, args) => this.noteCall(binding, args));
     this.modules = new Modules(this.machine, addon);
     try {
@@ -78,7 +79,11 @@ export class PublicCalls {
     const { machine } = this;
     const chain = machine.chainOf(value);
     // One instance stands for its class. An object that a factory makes anew each time goes by its first function.
-    const identity = isCallable(value) ? undefined : value.madeInStep === undefined ? this.firstFunctionOf(value) : value.prototype;
+    const identity = isCallable(value)
+      ? undefined
+      : value.madeInStep === undefined
+        ? this.firstFunctionOf(value)
+        : value.prototype;
     const guesses = machine.trail.guesses + (isPublic ? 0 : 100);
     if (identity && (this.tried.get(identity) ?? Infinity) <= guesses) return;
     if (identity) this.tried.set(identity, guesses);
@@ -109,8 +114,11 @@ export class PublicCalls {
     if (step >= LONGEST_CHAIN || (this.called.get(identity) ?? Infinity) <= guesses) return;
     this.called.set(identity, guesses);
     const prototype = callee.properties.get('prototype');
-    const isClass = callee.isClass || (prototype?.kind === 'thing' && (machine.keysOf(prototype).length > 0 || prototype.prototype !== undefined));
-    const spellCall: Spelling = (example) => (isClass ? `new (${spell(example)})` : spell(example)) + `(${example.listAt([step])})`;
+    const isClass =
+      callee.isClass ||
+      (prototype?.kind === 'thing' && (machine.keysOf(prototype).length > 0 || prototype.prototype !== undefined));
+    const spellCall: Spelling = (example) =>
+      (isClass ? `new (${spell(example)})` : spell(example)) + `(${example.listAt([step])})`;
     const args = Array.from({ length: PASSED_ARGUMENTS }, (_, index) => input([step, index]));
     machine.explore(() => {
       [machine.step, this.spelling] = [step, isPublic ? spellCall : undefined];
@@ -125,7 +133,11 @@ export class PublicCalls {
   /** Tries the calls of a binding's name that no public function has led to, with nothing known of their arguments. */
   private tryTheRest(): void {
     const { machine, modules } = this;
-    const names = new Set([...this.registrations.byName].flatMap(([name, bindings]) => ([...bindings].some((each) => this.routes.has(each)) ? name : [])));
+    const names = new Set(
+      [...this.registrations.byName].flatMap(([name, bindings]) =>
+        [...bindings].some((each) => this.routes.has(each)) ? name : [],
+      ),
+    );
     if (![...this.guarded.values()].includes(true) && modules.loaded.has('')) return;
     for (const file of this.addon.scripts) {
       const sites = callsOf(modules.treeOf(file), names, machine).filter(({ node }) => !machine.visited.has(node));
@@ -163,7 +175,10 @@ export class PublicCalls {
     if (!this.spelling || !culprit) return undefined;
     // Without a demand on the culprit, the checker knows that some value of it fails, and not which.
     if (twist === undefined && !shape.some(({ path }) => startsWith(path, culprit))) return undefined;
-    const wishes = wishesFor(this.machine.trail, args, [...shape, ...(twist === undefined ? [] : [{ path: culprit, twist }])]);
+    const wishes = wishesFor(this.machine.trail, args, [
+      ...shape,
+      ...(twist === undefined ? [] : [{ path: culprit, twist }]),
+    ]);
     const value = valueAt(args, culprit);
     return wishes && this.spell(this.spelling, wishes, value.kind === 'input' ? value.path : undefined);
   }
@@ -181,12 +196,18 @@ export class PublicCalls {
 }
 
 /** Each `object.name(...)` in a script, with the functions around it from the outside in. */
-function callsOf(tree: AnyNode | undefined, names: Set<string>, machine: Machine): { node: Node; name: string; enclosing: Node[] }[] {
+function callsOf(
+  tree: AnyNode | undefined,
+  names: Set<string>,
+  machine: Machine,
+): { node: Node; name: string; enclosing: Node[] }[] {
   const found: ReturnType<typeof callsOf> = [];
   const visit = (node: AnyNode, enclosing: Node[]): void => {
     machine.spend(0.1);
-    const property = node.type === 'CallExpression' && node.callee.type === 'MemberExpression' ? node.callee.property : undefined;
-    if (property?.type === 'Identifier' && names.has(property.name)) found.push({ node, name: property.name, enclosing });
+    const property =
+      node.type === 'CallExpression' && node.callee.type === 'MemberExpression' ? node.callee.property : undefined;
+    if (property?.type === 'Identifier' && names.has(property.name))
+      found.push({ node, name: property.name, enclosing });
     const inner = node.type.includes('Function') ? [...enclosing, node] : enclosing;
     for (const child of Object.values(node).flat()) if (typeof child?.type === 'string') visit(child, inner);
   };

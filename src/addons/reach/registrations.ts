@@ -52,6 +52,8 @@ export class Registrations {
 
   private read(unit: Unit): void {
     const { text } = unit.expanded;
+    // A registration under an #if that the checker does not take still counts as a use.
+    for (const [, word] of unit.source.text.matchAll(/"[\w$]+"[^;"]{0,80}?\b(\w+)\)+;/g)) this.mentioned.add(word!);
     for (const { 0: word, index } of text.matchAll(/[A-Za-z_]\w*/g)) {
       const candidates = this.bindings.get(word);
       if (!candidates || text[index - 1] === '"') continue;
@@ -75,22 +77,30 @@ export class Registrations {
     const isTemplateArgument = /^\w+ ?> ?\( ?"/.test(after);
     const earlier = isTemplateArgument ? undefined : [...before.matchAll(STRING)].at(-1)?.[1];
     const nativeClass = within && this.classAround(unit, within, at, before);
-    const verb = [...before.matchAll(/Prototype|Instance[MA]|Static[MA]|Accessor|napi_define_class|FunctionTemplate/g)].map(([word]) => word);
+    const verb = [
+      ...before.matchAll(/Prototype|Instance[MA]|Static[MA]|Accessor|napi_define_class|FunctionTemplate/g),
+    ].map(([word]) => word);
     const last = verb.findLast((word) => word !== 'FunctionTemplate');
     if (last === 'napi_define_class' || (!earlier && !last && verb.length > 0 && nativeClass)) {
       if (nativeClass) nativeClass.construct = binding;
       return;
     }
-    const later = earlier ? undefined : namingStatement(before, text.slice(at, Math.min(within?.end ?? at + REACH, at + 10 * REACH)));
+    const later = earlier
+      ? undefined
+      : namingStatement(before, text.slice(at, Math.min(within?.end ?? at + REACH, at + 10 * REACH)));
     const name = earlier ?? (later && /"([\w$]+)"/.exec(later)?.[1]);
     if (!name || /A$|Accessor/.test(last ?? '')) return;
     this.byName.set(name, (this.byName.get(name) ?? new Set<Routine>()).add(binding));
 
-    const target = /(\w+) ?(?:\.Set\(|->Set\(|\[|,)/.exec((later && !later.startsWith(binding.name) ? later : before).replace(/\( ?env ?,/, '('))?.[1] ?? '';
+    const target =
+      /(\w+) ?(?:\.Set\(|->Set\(|\[|,)/.exec(
+        (later && !later.startsWith(binding.name) ? later : before).replace(/\( ?env ?,/, '('),
+      )?.[1] ?? '';
     const isOnExports = /^(exports|target)$/.test(target) || within?.parameters.some((each) => each.name === target);
     const isInTable = /^\s*"/.test(before);
     if (last === 'Prototype' || last === 'InstanceM') nativeClass?.methods.set(name, binding);
-    else if (isInTable && nativeClass) (/^[^}]*napi_static/.test(after) ? nativeClass.statics : nativeClass.methods).set(name, binding);
+    else if (isInTable && nativeClass)
+      (/^[^}]*napi_static/.test(after) ? nativeClass.statics : nativeClass.methods).set(name, binding);
     else if (last !== 'StaticM' && (isOnExports || isInTable)) this.functions.set(name, binding);
     else nativeClass?.statics.set(name, binding);
   }
@@ -106,9 +116,14 @@ export class Registrations {
     const marker = markers.find(([, template]) => words.has(template!)) ?? next ?? markers.at(-1);
     const exported = [...code.slice(marker?.index).matchAll(EXPORTED_AS)].map(([, name]) => name!);
     const ownName = marker?.[2] ?? within.owner;
-    const name = exported.includes(ownName) || markers.length > 1 ? ownName : (exported.findLast((each) => /^[A-Z]/.test(each) && !this.byName.has(each)) ?? ownName);
+    const name =
+      exported.includes(ownName) || markers.length > 1
+        ? ownName
+        : (exported.findLast((each) => /^[A-Z]/.test(each) && !this.byName.has(each)) ?? ownName);
     if (!this.classes.has(name)) {
-      const isProperty = name !== 'exports' && (exported.includes(name) || (markers.length <= 1 && SETS_EXPORT.test(code.slice(marker?.index))));
+      const isProperty =
+        name !== 'exports' &&
+        (exported.includes(name) || (markers.length <= 1 && SETS_EXPORT.test(code.slice(marker?.index))));
       const construct = this.bindings.get(within.owner || name)?.[0]?.routine;
       this.classes.set(name, { name, isProperty, construct, methods: new Map(), statics: new Map() });
     }

@@ -4,7 +4,19 @@ import { Type } from '../flow/js-types.js';
 import { areEqual } from './built-ins.js';
 import { evaluate, keyOf, scopeOf } from './expressions.js';
 import type { Machine } from './machine.js';
-import { itemsOf, known, list, opaque, partOf, type Scope, type ScriptValue, thing, type Thing, THROWN, UNDEFINED } from './values.js';
+import {
+  itemsOf,
+  known,
+  list,
+  opaque,
+  partOf,
+  type Scope,
+  type ScriptValue,
+  thing,
+  type Thing,
+  THROWN,
+  UNDEFINED,
+} from './values.js';
 
 /** How a statement ended, if it did not run to its end. */
 type Exit = 'break' | 'continue' | { returned: ScriptValue } | undefined;
@@ -15,15 +27,28 @@ const MOST_ROUNDS = 256;
 const inside = (outer: Scope, isFunction = false): Scope => ({ variables: new Map(), outer, isFunction });
 
 /** Stores `value` in a variable, a property or each part of a pattern. With `declaring` it makes new variables there. */
-export function assign(machine: Machine, scope: Scope, target: Syntax.Pattern, value: ScriptValue, declaring?: Scope): void {
+export function assign(
+  machine: Machine,
+  scope: Scope,
+  target: Syntax.Pattern,
+  value: ScriptValue,
+  declaring?: Scope,
+): void {
   const store = (inner: Syntax.Pattern, part: ScriptValue): void => assign(machine, scope, inner, part, declaring);
   switch (target.type) {
     case 'Identifier':
       return machine.write((declaring ?? scopeOf(scope, target.name) ?? scope).variables, target.name, value);
     case 'MemberExpression':
-      return machine.set(evaluate(machine, scope, target.object), keyOf(machine, scope, target.property, target.computed), value);
+      return machine.set(
+        evaluate(machine, scope, target.object),
+        keyOf(machine, scope, target.property, target.computed),
+        value,
+      );
     case 'AssignmentPattern':
-      return store(target.left, machine.trail.isOfType(value, Type.undefined) ? evaluate(machine, scope, target.right) : value);
+      return store(
+        target.left,
+        machine.trail.isOfType(value, Type.undefined) ? evaluate(machine, scope, target.right) : value,
+      );
     case 'ObjectPattern':
       for (const property of target.properties) {
         if (property.type === 'RestElement') store(property.argument, thing(Type.otherObject, { isOpen: true }));
@@ -31,7 +56,8 @@ export function assign(machine: Machine, scope: Scope, target: Syntax.Pattern, v
       }
       return;
     case 'ArrayPattern':
-      for (const [index, element] of target.elements.entries()) if (element) store(element, machine.get(value, String(index)));
+      for (const [index, element] of target.elements.entries())
+        if (element) store(element, machine.get(value, String(index)));
       return;
     case 'RestElement':
       return store(target.argument, opaque(Type.array));
@@ -75,7 +101,13 @@ export function defineClass(machine: Machine, outer: Scope, node: Syntax.Class):
   return made;
 }
 
-export function runFunction(machine: Machine, callee: Thing, self: ScriptValue, args: ScriptValue[], target: ScriptValue): ScriptValue {
+export function runFunction(
+  machine: Machine,
+  callee: Thing,
+  self: ScriptValue,
+  args: ScriptValue[],
+  target: ScriptValue,
+): ScriptValue {
   const { node, scope: outer } = callee.closure!;
   const scope = inside(outer, true);
   // The user may leave out trailing arguments, so their number is not known.
@@ -84,7 +116,8 @@ export function runFunction(machine: Machine, callee: Thing, self: ScriptValue, 
   if (node.type !== 'ArrowFunctionExpression')
     scope.variables.set('this', self).set('new.target', target).set('arguments', list(args, count));
   for (const [index, parameter] of node.params.entries()) {
-    if (parameter.type === 'RestElement') assign(machine, scope, parameter.argument, list(args.slice(index), count), scope);
+    if (parameter.type === 'RestElement')
+      assign(machine, scope, parameter.argument, list(args.slice(index), count), scope);
     else assign(machine, scope, parameter, args[index] ?? UNDEFINED, scope);
   }
   if (node.body.type !== 'BlockStatement') return evaluate(machine, scope, node.body);
@@ -92,9 +125,14 @@ export function runFunction(machine: Machine, callee: Thing, self: ScriptValue, 
   return typeof exit === 'object' ? exit.returned : UNDEFINED;
 }
 
-export function hoistFunctions(machine: Machine, scope: Scope, statements: (Syntax.AnyNode | null | undefined)[]): void {
+export function hoistFunctions(
+  machine: Machine,
+  scope: Scope,
+  statements: (Syntax.AnyNode | null | undefined)[],
+): void {
   for (const node of statements) {
-    if (node?.type === 'FunctionDeclaration' && node.id) machine.write(scope.variables, node.id.name, defineFunction(machine, scope, node));
+    if (node?.type === 'FunctionDeclaration' && node.id)
+      machine.write(scope.variables, node.id.name, defineFunction(machine, scope, node));
   }
 }
 
@@ -176,12 +214,20 @@ function choose(machine: Machine, scope: Scope, { discriminant, cases }: Syntax.
   const matched = cases.findIndex(({ test }) => test && areEqual(machine, subject, evaluate(machine, scope, test)));
   const first = matched >= 0 ? matched : cases.findIndex(({ test }) => !test);
   if (first < 0) return undefined;
-  const exit = executeAll(machine, scope, cases.slice(first).flatMap(({ consequent }) => consequent));
+  const exit = executeAll(
+    machine,
+    scope,
+    cases.slice(first).flatMap(({ consequent }) => consequent),
+  );
   return exit === 'break' ? undefined : exit;
 }
 
 /** A loop whose end depends on something unknown gets one round. */
-function repeat(machine: Machine, scope: Scope, node: Syntax.ForStatement | Syntax.WhileStatement | Syntax.DoWhileStatement): Exit {
+function repeat(
+  machine: Machine,
+  scope: Scope,
+  node: Syntax.ForStatement | Syntax.WhileStatement | Syntax.DoWhileStatement,
+): Exit {
   const { init, update } = node.type === 'ForStatement' ? node : ({} as Partial<Syntax.ForStatement>);
   if (init?.type === 'VariableDeclaration') declareAll(machine, scope, init);
   else if (init) evaluate(machine, scope, init);
@@ -198,7 +244,13 @@ function repeat(machine: Machine, scope: Scope, node: Syntax.ForStatement | Synt
 
 function iterate(machine: Machine, outer: Scope, node: Syntax.ForInStatement | Syntax.ForOfStatement): Exit {
   const source = evaluate(machine, outer, node.right);
-  const keys = source.kind === 'thing' ? machine.chainOf(source).flatMap((each) => machine.keysOf(each)).map(known) : [opaque(Type.string)];
+  const keys =
+    source.kind === 'thing'
+      ? machine
+          .chainOf(source)
+          .flatMap((each) => machine.keysOf(each))
+          .map(known)
+      : [opaque(Type.string)];
   const values = source.kind === 'input' ? [partOf(source, 0)] : itemsOf(source);
   if (node.type === 'ForOfStatement') machine.trail.wish(source, { types: Type.array });
   for (const item of (node.type === 'ForInStatement' ? keys : values).slice(0, MOST_ROUNDS)) {

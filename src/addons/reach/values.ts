@@ -68,7 +68,12 @@ export const known = (value: Primitive): Known => ({ kind: 'known', value });
 export const UNDEFINED = known(undefined);
 export const opaque = (types = ANY, fields?: Partial<Opaque>): Opaque => ({ kind: 'opaque', types, ...fields });
 export const input = (path: ArgumentPath): Input => ({ kind: 'input', path, parts: new Map() });
-export const thing = (types = Type.otherObject, fields?: Partial<Thing>): Thing => ({ kind: 'thing', types, properties: new Map(), ...fields });
+export const thing = (types = Type.otherObject, fields?: Partial<Thing>): Thing => ({
+  kind: 'thing',
+  types,
+  properties: new Map(),
+  ...fields,
+});
 
 export function list(items: ScriptValue[], length: ScriptValue = known(items.length)): Thing {
   const array = thing(Type.array, { properties: new Map(items.map((item, index) => [String(index), item])) });
@@ -80,7 +85,7 @@ export function list(items: ScriptValue[], length: ScriptValue = known(items.len
 export function itemsOf(value: ScriptValue | undefined): ScriptValue[] {
   if (value?.kind !== 'thing') return value && value.kind !== 'known' ? [opaque()] : [];
   const items: ScriptValue[] = [];
-  for (let item; (item = value.properties.get(String(items.length))); ) items.push(item);
+  for (let item; (item = value.properties.get(String(items.length)));) items.push(item);
   return items;
 }
 
@@ -90,7 +95,8 @@ export function partOf(whole: Input, key: string | number): Input {
   return whole.parts.get(name)!;
 }
 
-export const typeOfPrimitive = (value: Primitive): number => (value === null ? Type.null : Type[typeof value as 'string']);
+export const typeOfPrimitive = (value: Primitive): number =>
+  value === null ? Type.null : Type[typeof value as 'string'];
 
 export const isCallable = (value: ScriptValue | undefined): boolean =>
   value?.kind === 'thing' && (value.types & Type.function) !== 0;

@@ -49,7 +49,8 @@ export interface Report {
 
 /** Errors first. Among them, what the package's public JavaScript reaches, and then what JSON can trigger. */
 export function byUrgency(a: Finding, b: Finding): number {
-  const rank = ({ severity, call, fromJson }: Finding): number => (severity === 'error' ? 0 : 3) + (call ? 0 : fromJson ? 1 : 2);
+  const rank = ({ severity, call, fromJson }: Finding): number =>
+    (severity === 'error' ? 0 : 3) + (call ? 0 : fromJson ? 1 : 2);
   return (
     rank(a) - rank(b) || (a.file < b.file ? -1 : a.file > b.file ? 1 : 0) || a.line - b.line || a.column - b.column
   );

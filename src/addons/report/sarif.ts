@@ -46,7 +46,9 @@ export function formatSarif({ findings, skipped, withoutSource }: Report, root: 
     ruleId: finding.rule,
     ruleIndex: names.indexOf(finding.rule),
     level: finding.severity,
-    message: message([finding.message, finding.call && `Reached by ${finding.call}.`, finding.fix].filter(Boolean).join(' ')),
+    message: message(
+      [finding.message, finding.call && `Reached by ${finding.call}.`, finding.fix].filter(Boolean).join(' '),
+    ),
     locations: [
       {
         ...location(finding.file, {
@@ -57,7 +59,10 @@ export function formatSarif({ findings, skipped, withoutSource }: Report, root: 
         logicalLocations: finding.function ? [{ fullyQualifiedName: finding.function, kind: 'function' }] : [],
       },
     ],
-    partialFingerprints: { primaryLocationLineHash: hashes.get(finding.file)![finding.line - 1], 'stanchion/v1': finding.fingerprint },
+    partialFingerprints: {
+      primaryLocationLineHash: hashes.get(finding.file)![finding.line - 1],
+      'stanchion/v1': finding.fingerprint,
+    },
   }));
   const toolExecutionNotifications = [
     ...skipped.map(({ file, line, reason }) => ({

@@ -32,7 +32,10 @@ function summary({ findings, addons, suppressed, inBaseline, skipped, withoutSou
   );
   const totals = `${counted(errors, 'error')} and ${counted(findings.length - errors, 'warning')}`;
   const reached = findings.filter(({ call }) => call).length;
-  const first = reached > 0 ? `\nPlain data reaches ${reached} of the errors through public JavaScript. Those are listed first.` : '';
+  const first =
+    reached > 0
+      ? `\nPlain data reaches ${reached} of the errors through public JavaScript. Those are listed first.`
+      : '';
   return `${totals} in ${counted(bindings, 'binding function')} of ${counted(addons.length, 'addon')}${hidden.length > 0 ? ` (${hidden.join(', ')})` : ''}.${first}`;
 }
 

@@ -54,7 +54,10 @@ export class Speech {
       case 'NAN':
         return [`return Nan::Throw${error}(${text});`];
       case 'Node-API':
-        return [`napi_throw_${error === 'TypeError' ? 'type' : 'range'}_error(${this.env}, NULL, ${text});`, this.leave];
+        return [
+          `napi_throw_${error === 'TypeError' ? 'type' : 'range'}_error(${this.env}, NULL, ${text});`,
+          this.leave,
+        ];
       case 'node-addon-api':
         return [
           `NAPI_THROW${this.returned ? '' : '_VOID'}(Napi::${error}::New(${this.env}, ${text})${this.returned && `,${this.returned}`});`,

@@ -25,12 +25,15 @@ export function noteAsyncCall(run: Run, call: Invoked): void {
   if (held.length > 0 && !isWeak(run, call) && !diesOnReturn(run, node)) run.handoffs.kept.push(...held);
 }
 
-const codeAfter = ({ frame: { unit, routine } }: Run, node: Call): string => unit.expanded.text.slice(node.end, routine.end);
+const codeAfter = ({ frame: { unit, routine } }: Run, node: Call): string =>
+  unit.expanded.text.slice(node.end, routine.end);
 
 /** A Node-API reference with a count of 0 keeps nothing, and 0 is node-addon-api's default. */
 function isWeak(run: Run, { node, args }: Invoked): boolean {
-  const takesCount = /Reference\b/.test(node.scope) || (node.name === 'Reset' && run.frame.unit.dialect === 'node-addon-api');
-  const count = node.name === 'napi_create_reference' ? args[2]?.constant : takesCount ? (args[1] ? args[1].constant : 0) : 1;
+  const takesCount =
+    /Reference\b/.test(node.scope) || (node.name === 'Reset' && run.frame.unit.dialect === 'node-addon-api');
+  const count =
+    node.name === 'napi_create_reference' ? args[2]?.constant : takesCount ? (args[1] ? args[1].constant : 0) : 1;
   return count === 0 && !/\bRef\(|napi_reference_ref/.test(codeAfter(run, node));
 }
 
@@ -68,7 +71,8 @@ function declaresMember(run: Run, name: string, type: string): boolean {
   return [...run.context.program.units.values()].some(({ expanded }) => declaration.test(expanded.text));
 }
 
-const holdsHandles = (run: Run, member: string): boolean => declaresMember(run, member, '(Persistent|Global|Reference)');
+const holdsHandles = (run: Run, member: string): boolean =>
+  declaresMember(run, member, '(Persistent|Global|Reference)');
 
 /** A value is put where it outlives the call. It is reported at the binding's own line that leads there. */
 export function noteStore(run: Run, value: Value, node: Expression, member = ''): void {
@@ -91,7 +95,8 @@ export function checkHandoffs({ handoffs, context }: Run, binding: Routine): voi
   for (const { site, pointer } of handoffs.stores) {
     if (handoffs.kept.some((held) => covers(held, pointer))) continue;
     const message = `The address of ${pointer.origin!.label} goes to a worker, and nothing here keeps the buffer from being collected meanwhile.`;
-    const fix = 'Copy the bytes, or have the worker hold the buffer with SaveToPersistent, Napi::Persistent or napi_create_reference.';
+    const fix =
+      'Copy the bytes, or have the worker hold the buffer with SaveToPersistent, Napi::Persistent or napi_create_reference.';
     context.report({ rule: 'buffer-escapes-to-worker', severity: 'warning', site, message, fix }, binding);
   }
 }

@@ -19,20 +19,22 @@ export function checkAssertion(run: Run, node: Call): Value {
     const risk = run.risks.findLast((each) => condition.whenFalse?.get(each.succeeded) === NO);
     const { label } = condition.origin;
     const isStatus = condition.isStatus === true;
-    if (risk?.cause === 'an earlier throw') reportFailureAfterThrow(run, risk, true, 'an assertion then aborts the process');
-    else run.report({
-      rule: isStatus ? 'assert-on-status' : 'hard-check',
-      severity: condition.repeated ? 'warning' : 'error',
-      site: run.site(node),
-      origin: condition.origin,
-      fromJson: risk?.fromJson ?? true,
-      trigger: triggerOf(run, condition.origin, condition.whenFalse, risk?.twist),
-      message: risk
-        ? `${risk.site.node.name} fails if ${label} is ${risk.example}, and this check then aborts the process.`
-        : `${capitalized(label)} can fail this check, which aborts the process.`,
-      fix: 'Test the same condition with an if, throw a TypeError and return.',
-      repair: { kind: 'assertion', at: node, isStatus, label, expected: risk && expectedBy.get(risk) },
-    });
+    if (risk?.cause === 'an earlier throw')
+      reportFailureAfterThrow(run, risk, true, 'an assertion then aborts the process');
+    else
+      run.report({
+        rule: isStatus ? 'assert-on-status' : 'hard-check',
+        severity: condition.repeated ? 'warning' : 'error',
+        site: run.site(node),
+        origin: condition.origin,
+        fromJson: risk?.fromJson ?? true,
+        trigger: triggerOf(run, condition.origin, condition.whenFalse, risk?.twist),
+        message: risk
+          ? `${risk.site.node.name} fails if ${label} is ${risk.example}, and this check then aborts the process.`
+          : `${capitalized(label)} can fail this check, which aborts the process.`,
+        fix: 'Test the same condition with an if, throw a TypeError and return.',
+        repair: { kind: 'assertion', at: node, isStatus, label, expected: risk && expectedBy.get(risk) },
+      });
   }
   run.state = run.state?.assume(condition.whenTrue);
   return newValue();

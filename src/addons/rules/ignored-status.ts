@@ -12,7 +12,8 @@ export function checkOutput(run: Run, risk: Risk, usage: Usage): void {
   const isHarmful = usage !== 'compared';
   const trigger = isHarmful ? settle(run, risk) : run.state!.canAssume(risk.succeeded.whenFalse) && { shape: [] };
   if (!trigger) return;
-  if (risk.cause === 'an earlier throw') return reportFailureAfterThrow(run, risk, risk.fatal && isHarmful, 'its output is then used');
+  if (risk.cause === 'an earlier throw')
+    return reportFailureAfterThrow(run, risk, risk.fatal && isHarmful, 'its output is then used');
   const { node } = risk.site;
   const left =
     risk.style === 'unwrap' ? 'its result is then a null pointer' : 'its output is then used without having been set';

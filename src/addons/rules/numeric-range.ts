@@ -16,6 +16,8 @@ export const isUntested = (run: Run, { reads = [] }: Value): boolean =>
 /** `memory` is what the number measures or indexes. */
 export function checkNumber(run: Run, number: Value, node: Expression, role: Role, memory: Value[]): void {
   if (number.kind !== 'number' || !run.state || !number.origin) return;
+  // A size that an object stores is nearly always that of memory that it also stores.
+  if (number.origin.trust === 'stored') return;
   const { roots = [], reads = [] } = number;
   if (roots.some((root) => run.vouched.has(root))) return;
   const isOwnSize = memory.some(({ sizedBy }) => sizedBy?.some((read) => reads.includes(read)));

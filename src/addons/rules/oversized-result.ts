@@ -13,7 +13,8 @@ const THE_INPUT = { label: 'the input' };
 /** What `text` becomes when `piece` is added to it here. */
 function grown(run: Run, text: Text | undefined, piece: Value | undefined): Text | undefined {
   const added = piece?.text;
-  if (text?.outgrows === 'surely' || added?.outgrows) return added?.outgrows && text?.outgrows !== 'surely' ? added : text;
+  if (text?.outgrows === 'surely' || added?.outgrows)
+    return added?.outgrows && text?.outgrows !== 'surely' ? added : text;
   const count = run.loops.findLast((loop) => loop.count)?.count;
   if (count) return { origin: count.origin!, outgrows: 'surely' };
   if (added && run.loops.length > 0) return { origin: added.origin, outgrows: 'surely' };
@@ -34,18 +35,28 @@ function append(run: Run, target: Expression, piece: Value | undefined): Value |
 }
 
 /** The result of `+`, `+=` or `<<`, if it joins text. */
-export function textJoinedBy(run: Run, node: Expression & { kind: 'binary' | 'assign' }, left: Value, right: Value): Value | undefined {
+export function textJoinedBy(
+  run: Run,
+  node: Expression & { kind: 'binary' | 'assign' },
+  left: Value,
+  right: Value,
+): Value | undefined {
   if (node.operator === '+=' || node.operator === '<<') return append(run, node.left, right);
   if (node.operator !== '+' || !(left.text ?? right.text)) return undefined;
   // A number that is added to a pointer skips part of the text.
   if (!(left.text && right.text) && !(left.literal ?? right.literal)) return left.text?.outgrows ? left : undefined;
   const [a, b] = [left.text, right.text];
-  return newValue({ text: a && b && !a.outgrows && !b.outgrows ? { ...a, outgrows: 'perhaps' } : a?.outgrows ? a : (b ?? a) });
+  return newValue({
+    text: a && b && !a.outgrows && !b.outgrows ? { ...a, outgrows: 'perhaps' } : a?.outgrows ? a : (b ?? a),
+  });
 }
 
 /** Whether a function that the run does not enter returns text that it builds in a loop. */
 const buildsText = ({ unit, routine }: Located): boolean =>
-  /string/.test(routine.returns) && /\b(for|while)\b[^]*(\+=|\.append\()/.test(unit.expanded.text.slice(routine.start, Math.min(routine.end, routine.start + 8000)));
+  /string/.test(routine.returns) &&
+  /\b(for|while)\b[^]*(\+=|\.append\()/.test(
+    unit.expanded.text.slice(routine.start, Math.min(routine.end, routine.start + 8000)),
+  );
 
 /** The result of a call that adds to text, passes it on or measures it. */
 export function textFromCall(run: Run, { node, receiver, args }: Invoked): Value | undefined {
@@ -73,12 +84,22 @@ export function noteSizeCompared(run: Run, node: Expression, left: Value, right:
 /** `Nan::New` or `String::NewFromUtf8`, where the text can be too long. */
 export function newString(run: Run, { node, args }: Invoked): Value | undefined {
   const [bytes, length] = [args.find(({ kind }) => kind === 'pointer'), args.at(-1)!];
-  const isWholeBuffer = bytes && length.kind === 'number' && length.reads!.every(({ id }) => !run.compared.has(String(id)));
-  const text: Text | undefined = isWholeBuffer ? { origin: bytes.origin!, outgrows: 'perhaps' } : args.find((each) => each.text)?.text;
+  const isWholeBuffer =
+    bytes && length.kind === 'number' && length.reads!.every(({ id }) => !run.compared.has(String(id)));
+  const text: Text | undefined = isWholeBuffer
+    ? { origin: bytes.origin!, outgrows: 'perhaps' }
+    : args.find((each) => each.text)?.text;
   if (!text?.outgrows || run.limitsText) return undefined;
   for (const argument of args) use(run, argument, node, 'passed');
   const fatal = text.outgrows === 'surely';
   const origin = { ...text.origin, path: undefined };
-  const risk = newRisk(run, node, { style: 'MaybeLocal', origin, example: 'large', fromJson: true, fatal, cause: 'a long result' });
+  const risk = newRisk(run, node, {
+    style: 'MaybeLocal',
+    origin,
+    example: 'large',
+    fromJson: true,
+    fatal,
+    cause: 'a long result',
+  });
   return maybe({ result: newValue(), risk });
 }

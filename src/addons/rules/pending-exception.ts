@@ -13,7 +13,8 @@ export function checkDiscarded(run: Run, { risk }: Value, statement: Expression)
   const node = ungrouped(statement.kind === 'cast' ? statement.operand : statement);
   // NAN's own Maybe does not abort when it is unwrapped, so `Nan::Set(...).Check()` checks nothing either.
   const isUnwrapped = risk?.givesZero && node.kind === 'call' && node.receiver === risk.site.node;
-  if (!risk || (risk.site.node !== node && !isUnwrapped) || node.kind !== 'call' || risk.site.node.name !== 'Set') return;
+  if (!risk || (risk.site.node !== node && !isUnwrapped) || node.kind !== 'call' || risk.site.node.name !== 'Set')
+    return;
   if (run.frame.unit.dialect === 'node-addon-api') return;
   if (isUnwrapped) return reportUncheckedSet(run, risk, node);
   warnOf(run, risk, {

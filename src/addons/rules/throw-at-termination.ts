@@ -27,6 +27,9 @@ export function noteThrowAfterWork(run: Run, node: Node): void {
 export function withOneTermination<T extends Defect>(defects: T[]): T[] {
   const [first] = defects
     .filter(({ rule }) => rule === 'throw-at-termination')
-    .sort(({ site: a }, { site: b }) => a.unit.source.path.localeCompare(b.unit.source.path, 'en') || a.node.start - b.node.start);
+    .sort(
+      ({ site: a }, { site: b }) =>
+        a.unit.source.path.localeCompare(b.unit.source.path, 'en') || a.node.start - b.node.start,
+    );
   return defects.filter((defect) => defect.rule !== 'throw-at-termination' || defect === first);
 }

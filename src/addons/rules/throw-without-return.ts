@@ -5,7 +5,15 @@ import { triggerOf } from '../flow/call-shape.js';
 import type { Run, Throw } from '../flow/run.js';
 import { newEvent } from '../flow/state.js';
 import { fact, type Facts, newValue, NO, type Risk, type Value, YES } from '../flow/value.js';
-import { type Call, childrenOf, descendants, type Expression, type Node, pathTo, type Statement } from '../syntax/tree.js';
+import {
+  type Call,
+  childrenOf,
+  descendants,
+  type Expression,
+  type Node,
+  pathTo,
+  type Statement,
+} from '../syntax/tree.js';
 import type { Severity } from './catalog.js';
 import { noteThrowAfterWork } from './throw-at-termination.js';
 
@@ -16,9 +24,16 @@ export function noteThrow(run: Run, node: Call): Value {
     if (!run.context.cppExceptions) checkSecondThrow(run, node);
     noteThrowAfterWork(run, node);
   }
-  const isAboutInput = run.frames.flatMap(({ conditions }) => conditions).findLast(({ constant }) => constant === undefined)?.origin;
+  const isAboutInput = run.frames
+    .flatMap(({ conditions }) => conditions)
+    .findLast(({ constant }) => constant === undefined)?.origin;
   const happened = newEvent();
-  thrown.all.push({ site: run.site(node), happened, failures: [], facts: isAboutInput && !isAboutInput.trust ? run.fork()!.facts : undefined });
+  thrown.all.push({
+    site: run.site(node),
+    happened,
+    failures: [],
+    facts: isAboutInput && !isAboutInput.trust ? run.fork()!.facts : undefined,
+  });
   run.happen(happened);
   run.happen(thrown.event);
   return newValue();
@@ -52,7 +67,9 @@ export function noteErrorCleared(run: Run): Value {
 /** The latest throw that one call can take on its way here. */
 function lastThrow(run: Run): Throw | undefined {
   if (!run.mayHave(run.thrown.event)) return undefined;
-  return run.thrown.all.slice(-MOST_THROWS).findLast(({ happened, facts }) => run.mayHave(happened) && run.state!.canAssume(facts));
+  return run.thrown.all
+    .slice(-MOST_THROWS)
+    .findLast(({ happened, facts }) => run.mayHave(happened) && run.state!.canAssume(facts));
 }
 
 const isOwn = (run: Run, { site }: Throw): boolean => run.frames.some(({ routine }) => routine === site.routine);
@@ -69,7 +86,10 @@ function report(run: Run, thrown: Throw, severity: Severity, consequence: string
     severity,
     site,
     fromJson: severity === 'error',
-    trigger: severity === 'error' ? triggerOf(run, culprit?.origin ?? { label: 'the call', path: ['length'] }, facts) : undefined,
+    trigger:
+      severity === 'error'
+        ? triggerOf(run, culprit?.origin ?? { label: 'the call', path: ['length'] }, facts)
+        : undefined,
     message: `This does not leave the function: ${consequence}.`,
     fix: isOwn(run, thrown) ? 'Return after the throw.' : 'Tell the caller, and have it return.',
     repair: isOwn(run, thrown) ? { kind: 'return', at: site.node } : undefined,
@@ -79,7 +99,8 @@ function report(run: Run, thrown: Throw, severity: Severity, consequence: string
 /** Called where a value from JavaScript is put to work. */
 export function checkThrown(run: Run, node: Expression): void {
   const thrown = lastThrow(run);
-  if (thrown) report(run, thrown, 'warning', `line ${run.lineOf(run.site(node))} still runs, with the input that was refused`);
+  if (thrown && !run.textOf(node).includes('GetReturnValue()'))
+    report(run, thrown, 'warning', `line ${run.lineOf(run.site(node))} still runs, with the input that was refused`);
 }
 
 /** Called where memory is read or a library is called. Code that only a throw leads to is meant to run after it. */
@@ -97,7 +118,10 @@ function isLeftAtThat(run: Run, thrown: Throw): boolean {
   const path = pathTo(routine.body, node) ?? [];
   const at = path.findLastIndex(({ kind }) => kind === 'evaluate');
   const parent = path[at - 1];
-  return parent !== undefined && (parent.kind === 'if' || childrenOf(parent).findLast(({ kind }) => kind !== 'break') === path[at]);
+  return (
+    parent !== undefined &&
+    (parent.kind === 'if' || childrenOf(parent).findLast(({ kind }) => kind !== 'break') === path[at])
+  );
 }
 
 /** A member, a global or a pointer, as opposed to a constant or a plain local. */
@@ -110,7 +134,9 @@ function isState(run: Run, node: Node): boolean {
 function checkSecondThrow(run: Run, node: Node): void {
   const thrown = lastThrow(run);
   if (!thrown || thrown.site.node === node) return;
-  const isAboutInput = run.frames.every(({ conditions }) => conditions.every(({ origin, constant }) => origin ?? constant));
+  const isAboutInput = run.frames.every(({ conditions }) =>
+    conditions.every(({ origin, constant }) => origin ?? constant),
+  );
   const consequence = `line ${run.lineOf(run.site(node))} can throw a second error, and node-addon-api then aborts the process`;
   report(run, thrown, isCertain(run, thrown) && isAboutInput ? 'error' : 'warning', consequence);
 }
@@ -120,7 +146,12 @@ export function riskAfterThrow(run: Run, node: Call, style: Risk['style'], fatal
   const thrown = lastThrow(run);
   if (!thrown) return undefined;
   const details = { style, origin: { label: 'the call' }, example: 'refused', fromJson: true, fatal };
-  const risk = newRisk(run, node, { ...details, cause: 'an earlier throw' }, { failure: undefined, success: fact(thrown.happened, NO) });
+  const risk = newRisk(
+    run,
+    node,
+    { ...details, cause: 'an earlier throw' },
+    { failure: undefined, success: fact(thrown.happened, NO) },
+  );
   thrown.failures.push(risk);
   return risk;
 }
@@ -128,7 +159,8 @@ export function riskAfterThrow(run: Run, node: Call, style: Risk['style'], fatal
 /** Without C++ exceptions, these calls of node-addon-api give an empty result while an error is pending. */
 export function failingAfterThrow(run: Run, { node }: Invoked, result: Value): Value {
   const { cppExceptions, returnsMaybe } = run.context;
-  if (run.thrown.all.length === 0 || cppExceptions || result.risk || run.frame.unit.dialect !== 'node-addon-api') return result;
+  if (run.thrown.all.length === 0 || cppExceptions || result.risk || run.frame.unit.dialect !== 'node-addon-api')
+    return result;
   const makesMemory = node.name === 'New' && /Buffer(<.*)?$/.test(node.scope);
   const givesHandle = !returnsMaybe && result.kind === 'js' && /^To(String|Number|Object)$/.test(node.name);
   const unwraps = node.name === 'Unwrap' && !node.receiver;

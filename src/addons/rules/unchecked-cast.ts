@@ -22,7 +22,15 @@ function wrongTypes(run: Run, value: Value, typeName: string): Trigger | undefin
   return trigger;
 }
 
-function report(run: Run, value: Value, site: Site, type: string, fatal: boolean, trigger: Trigger, repair?: Repair): void {
+function report(
+  run: Run,
+  value: Value,
+  site: Site,
+  type: string,
+  fatal: boolean,
+  trigger: Trigger,
+  repair?: Repair,
+): void {
   const outcome = fatal ? 'can crash the process' : 'gives garbage or fails later';
   run.report({
     rule: 'unchecked-cast',
@@ -75,5 +83,12 @@ export function checkCast(run: Run, value: Value, cast: Cast, usage: Usage): voi
 /** For a call that aborts on any other type, whatever the value was cast to. */
 export function checkType(run: Run, node: Call, value: Value, subject: Expression, type: string): void {
   const trigger = wrongTypes(run, value, type);
-  if (trigger) report(run, value, run.site(node), type, true, trigger, { kind: 'type', at: node, subject, type, label: value.origin!.label });
+  if (trigger)
+    report(run, value, run.site(node), type, true, trigger, {
+      kind: 'type',
+      at: node,
+      subject,
+      type,
+      label: value.origin!.label,
+    });
 }

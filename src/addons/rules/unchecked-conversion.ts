@@ -64,7 +64,8 @@ export function checkResult(run: Run, risk: Risk, node: Call, content: Value): V
       message: `This text grows with ${risk.origin.label}. Past V8's limit of 512 MB there is no string, and ${node.name} aborts the process.`,
       fix: 'Throw a RangeError and return if the result IsEmpty().',
     });
-  } else if (trigger) report(run, risk, site, true, `${node.name} then aborts the process`, { ...earlyReturn(risk, site), trigger });
+  } else if (trigger)
+    report(run, risk, site, true, `${node.name} then aborts the process`, { ...earlyReturn(risk, site), trigger });
   return content;
 }
 
@@ -93,5 +94,9 @@ export function checkHandle(run: Run, risk: Risk, node: Expression, usage: Usage
   const fix = isPointer
     ? 'Return early if the text is null, or check IsString() first.'
     : 'Return early if the result IsEmpty(); the exception is already pending.';
-  report(run, risk, risk.site, isSure, consequence, { fix, trigger, repair: { kind: 'result', at: risk.site.node, risk } });
+  report(run, risk, risk.site, isSure, consequence, {
+    fix,
+    trigger,
+    repair: { kind: 'result', at: risk.site.node, risk },
+  });
 }

@@ -47,7 +47,16 @@ export function checkUnwrap(run: Run, node: Call, value: Value, subject: Express
     const repair: Repair | undefined = aborts
       ? { kind: 'wrapped', at: node, subject, label: value.origin!.label }
       : undefined;
-    report(run, node, value, aborts, "Throw a TypeError unless the class's FunctionTemplate says HasInstance().", repair);
+    report(
+      run,
+      node,
+      value,
+      aborts,
+      "Throw a TypeError unless the class's FunctionTemplate says HasInstance().",
+      repair,
+    );
+    // Any call that gets past this line has passed a wrapped object.
+    if (run.state!.typesOf(value) & Type.instance) run.state!.assume(fact(subjectOf(value), Type.instance));
   }
   return newValue();
 }
@@ -57,9 +66,18 @@ export function checkNodeApiUnwrap(run: Run, node: Call, value: JsValue): Outcom
   if (!needsCheck(run, value)) return { result: newValue() };
   const fromJson = !passedInstanceOf(run, value);
   if (fromJson)
-    report(run, node, value, false, 'Tag the object when you wrap it, and check the tag with napi_check_object_type_tag.');
+    report(
+      run,
+      node,
+      value,
+      false,
+      'Tag the object when you wrap it, and check the tag with napi_check_object_type_tag.',
+    );
   const style = node.name === 'napi_unwrap' ? 'status' : 'unwrap';
   const details = { style, origin: value.origin, example: impostorFor(run, value), fromJson, fatal: true } as const;
-  const risk = newRisk(run, node, details, { failure: fact(subjectOf(value), ~Type.instance) });
+  const risk = newRisk(run, node, details, {
+    failure: fact(subjectOf(value), ~Type.instance),
+    success: fact(subjectOf(value), Type.instance),
+  });
   return { result: newValue({ whenTrue: risk.succeeded.whenTrue }), risk };
 }

@@ -16,7 +16,11 @@ const REPEAT = `if (!info[0]->IsString()) return; Nan::Utf8String word(info[0]);
 
 const nan = [
   // V8's Maybe and MaybeLocal abort. NAN's own Maybe gives zero, and its MaybeLocal is V8's.
-  ...['Int32', 'Uint32', 'Integer', 'Number'].map((type) => [CONVERSION, BAD, `info[0]->${type}Value(context).FromJust();`]),
+  ...['Int32', 'Uint32', 'Integer', 'Number'].map((type) => [
+    CONVERSION,
+    BAD,
+    `info[0]->${type}Value(context).FromJust();`,
+  ]),
   [CONVERSION, 'Symbol()', 'info[0]->NumberValue(context).ToChecked();'],
   [CONVERSION, '1n', 'info[0]->NumberValue(context).Check();'],
   [CONVERSION, BAD, 'info[0]->ToString(context).ToLocalChecked();'],
@@ -25,7 +29,11 @@ const nan = [
   [CONVERSION, BAD, 'Nan::To<v8::Int32>(info[0]).ToLocalChecked();'],
   [CONVERSION, 'undefined', 'Nan::To<v8::Object>(info[0]).ToLocalChecked();'],
   [CAST, '{}', 'Nan::To<v8::Function>(info[0]).ToLocalChecked();'],
-  ...['int32_t', 'uint32_t', 'int64_t', 'double', 'bool'].map((type) => [null, BAD, `Nan::To<${type}>(info[0]).FromJust();`]),
+  ...['int32_t', 'uint32_t', 'int64_t', 'double', 'bool'].map((type) => [
+    null,
+    BAD,
+    `Nan::To<${type}>(info[0]).FromJust();`,
+  ]),
   [null, BAD, 'Nan::To<int32_t>(info[0]).ToChecked(); Nan::To<int32_t>(info[0]).Check();'],
   [null, BAD, 'Nan::To<v8::Boolean>(info[0]).ToLocalChecked(); info[0]->BooleanValue(isolate);'],
   [null, BAD, 'info[0]->Int32Value(context).FromMaybe(0);'],
@@ -42,8 +50,16 @@ const nan = [
   [CONVERSION, 'trap', `${OBJECT} Nan::GetOwnPropertyNames(object).ToLocalChecked();`],
   ['warning unchecked-conversion', 'accessor', `${OBJECT} Nan::Set(object, ${KEY}, object).FromJust();`],
   ['warning pending-exception', 'accessor', `${OBJECT} Nan::Set(object, ${KEY}, object);`],
-  ...['Has', 'HasOwnProperty', 'Delete'].map((name) => [null, 'trap', `${OBJECT} Nan::${name}(object, ${KEY}).FromJust();`]),
-  [CONVERSION, 'explode', 'if (info[0]->IsFunction()) Nan::Call(info[0].As<v8::Function>(), info.This(), 0, nullptr).ToLocalChecked();'],
+  ...['Has', 'HasOwnProperty', 'Delete'].map((name) => [
+    null,
+    'trap',
+    `${OBJECT} Nan::${name}(object, ${KEY}).FromJust();`,
+  ]),
+  [
+    CONVERSION,
+    'explode',
+    'if (info[0]->IsFunction()) Nan::Call(info[0].As<v8::Function>(), info.This(), 0, nullptr).ToLocalChecked();',
+  ],
   // Casts.
   [CAST, '1', 'keep(info[0].As<v8::Array>()->Length());'],
   [CAST, '1', 'keep(info[0].As<v8::String>()->Length());'],
@@ -62,7 +78,11 @@ const nan = [
   ['warning unchecked-cast', '1', 'Nan::Get(info[0].As<v8::Array>(), 0).IsEmpty();'],
   [`${CONVERSION}, warning unchecked-cast`, 'null', `Nan::Get(info[0].As<v8::Object>(), ${KEY}).ToLocalChecked();`],
   [`${CONVERSION}, warning unchecked-cast`, 'null', `info[0].As<v8::Object>()->Set(context, ${KEY}, info[0]).Check();`],
-  ...['Number', 'Int32', 'Uint32', 'Integer', 'Boolean'].map((type) => ['warning unchecked-cast', '"text"', `keep(info[0].As<v8::${type}>()->Value());`]),
+  ...['Number', 'Int32', 'Uint32', 'Integer', 'Boolean'].map((type) => [
+    'warning unchecked-cast',
+    '"text"',
+    `keep(info[0].As<v8::${type}>()->Value());`,
+  ]),
   ['warning unchecked-cast', '1', 'info[0].As<v8::Function>()->Call(context, info.This(), 0, nullptr).IsEmpty();'],
   [null, '1', 'Nan::Utf8String text(info[0].As<v8::String>());'],
   [CAST, '{}', 'node::Buffer::Data(info[0]);'],
@@ -71,13 +91,21 @@ const nan = [
   [null, '1', 'Nan::TypedArrayContents<char> bytes(info[0]);'],
   // Wrapped objects.
   ['error unchecked-unwrap', '{}', `${OBJECT} Nan::ObjectWrap::Unwrap<Cell>(object);`],
-  ['error unchecked-unwrap', 'Object.create(Date.prototype), Date', `${OBJECT} if (!object->InstanceOf(context, info[1].As<v8::Object>()).FromMaybe(false)) return; Nan::ObjectWrap::Unwrap<Cell>(object);`],
+  [
+    'error unchecked-unwrap',
+    'Object.create(Date.prototype), Date',
+    `${OBJECT} if (!object->InstanceOf(context, info[1].As<v8::Object>()).FromMaybe(false)) return; Nan::ObjectWrap::Unwrap<Cell>(object);`,
+  ],
   // Numbers, memory and sizes.
   ['error hard-check', '', 'assert(info.Length() == 1);'],
   ['error zero-divisor', '0, 0', `${NUMBER} keep(4096 / n);`],
   ['error zero-divisor', 'Buffer.alloc(0)', `${BUFFER} keep(4096 % node::Buffer::Length(info[0]));`],
   [null, '0, 0', `${NUMBER} keep(4096.0 / n);`],
-  ['error numeric-range', 'Buffer.alloc(8), 2e9', `${BUFFER} ${NUMBER} for (int at = 0; at < n; at++) keep(data[at * 4096L]);`],
+  [
+    'error numeric-range',
+    'Buffer.alloc(8), 2e9',
+    `${BUFFER} ${NUMBER} for (int at = 0; at < n; at++) keep(data[at * 4096L]);`,
+  ],
   ['error stale-pointer', '...shrinking()', `${BUFFER} keep(Nan::To<int>(info[1]).FromMaybe(0)); data[1 << 19] = 1;`],
   ['error oversized-result', '"a".repeat(1 << 20)', `${REPEAT} Nan::New(out).ToLocalChecked();`],
   // V8 takes a second throw.
@@ -85,7 +113,11 @@ const nan = [
 ];
 
 const FEW = 'if (argc < 1) napi_throw_error(env, NULL, "few");';
-const asserted = (declarations, call) => ['error assert-on-status', 'Symbol()', `${declarations}; assert(napi_${call} == napi_ok);`];
+const asserted = (declarations, call) => [
+  'error assert-on-status',
+  'Symbol()',
+  `${declarations}; assert(napi_${call} == napi_ok);`,
+];
 
 const c = [
   asserted('double out', 'get_value_double(env, argv[0], &out)'),
@@ -102,41 +134,120 @@ const c = [
   asserted('void* out; size_t size', 'get_arraybuffer_info(env, argv[0], &out, &size)'),
   asserted('size_t size', 'get_typedarray_info(env, argv[0], NULL, &size, NULL, NULL, NULL)'),
   asserted('size_t size', 'get_dataview_info(env, argv[0], &size, NULL, NULL, NULL)'),
-  asserted('napi_threadsafe_function out', 'create_threadsafe_function(env, argv[0], NULL, self, 0, 1, NULL, NULL, NULL, NULL, &out)'),
+  asserted(
+    'napi_threadsafe_function out',
+    'create_threadsafe_function(env, argv[0], NULL, self, 0, 1, NULL, NULL, NULL, NULL, &out)',
+  ),
   asserted('napi_value out', 'coerce_to_string(env, argv[0], &out)'),
   asserted('napi_value out', 'coerce_to_number(env, argv[0], &out)'),
   ['error assert-on-status', '1', 'napi_ref out; assert(napi_create_reference(env, argv[0], 1, &out) == napi_ok);'],
-  ['error assert-on-status', 'null', 'napi_value out; assert(napi_get_named_property(env, argv[0], "key", &out) == napi_ok);'],
-  ['error assert-on-status', 'explode', 'napi_value out; assert(napi_call_function(env, self, argv[0], 0, NULL, &out) == napi_ok);'],
+  [
+    'error assert-on-status',
+    'null',
+    'napi_value out; assert(napi_get_named_property(env, argv[0], "key", &out) == napi_ok);',
+  ],
+  [
+    'error assert-on-status',
+    'explode',
+    'napi_value out; assert(napi_call_function(env, self, argv[0], 0, NULL, &out) == napi_ok);',
+  ],
   [null, 'Symbol()', 'napi_value out; assert(napi_coerce_to_bool(env, argv[0], &out) == napi_ok);'],
-  [null, 'Symbol()', 'bool out; napi_valuetype type; assert(napi_is_buffer(env, argv[0], &out) == napi_ok); assert(napi_typeof(env, argv[0], &type) == napi_ok);'],
-  [null, 'new Float64Array(1)', 'bool is; void* out; napi_is_buffer(env, argv[0], &is); if (is) assert(napi_get_buffer_info(env, argv[0], &out, NULL) == napi_ok);'],
-  ['error ignored-status, warning unchecked-unwrap', '{}', 'int* cell = NULL; napi_unwrap(env, argv[0], (void**)&cell); keep(cell[0]);'],
+  [
+    null,
+    'Symbol()',
+    'bool out; napi_valuetype type; assert(napi_is_buffer(env, argv[0], &out) == napi_ok); assert(napi_typeof(env, argv[0], &type) == napi_ok);',
+  ],
+  [
+    null,
+    'new Float64Array(1)',
+    'bool is; void* out; napi_is_buffer(env, argv[0], &is); if (is) assert(napi_get_buffer_info(env, argv[0], &out, NULL) == napi_ok);',
+  ],
+  [
+    'error ignored-status, warning unchecked-unwrap',
+    '{}',
+    'int* cell = NULL; napi_unwrap(env, argv[0], (void**)&cell); keep(cell[0]);',
+  ],
   [AFTER_THROW, '', `${FEW} int* cell = NULL; napi_unwrap(env, self, (void**)&cell); keep(cell[0]);`],
-  [AFTER_THROW, '', `${FEW} char* bytes = NULL; napi_value out; napi_create_buffer(env, 8, (void**)&bytes, &out); bytes[0] = 1;`],
+  [
+    AFTER_THROW,
+    '',
+    `${FEW} char* bytes = NULL; napi_value out; napi_create_buffer(env, 8, (void**)&bytes, &out); bytes[0] = 1;`,
+  ],
   [null, '', `${FEW} napi_value out; assert(napi_create_object(env, &out) == napi_ok);`],
   [null, '', `${FEW} ${FEW}`],
-  [null, '', `${FEW} napi_value error; napi_get_and_clear_last_exception(env, &error); int* cell = NULL; napi_unwrap(env, self, (void**)&cell); keep(cell[0]);`],
+  [
+    null,
+    '',
+    `${FEW} napi_value error; napi_get_and_clear_last_exception(env, &error); int* cell = NULL; napi_unwrap(env, self, (void**)&cell); keep(cell[0]);`,
+  ],
 ];
 
 /** Calls that succeed with no exception pending. The checker has to know of each whether it still does with one. */
 export const PENDING_CALLS = [
-  ...['call_function(env, self, fn, 0, NULL, &v)', 'make_callback(env, NULL, self, fn, 0, NULL, &v)', 'new_instance(env, fn, 0, NULL, &v)'],
-  ...['run_script(env, text, &v)', 'instanceof(env, self, fn, &b)', 'strict_equals(env, self, self, &b)', 'get_prototype(env, self, &v)'],
+  ...[
+    'call_function(env, self, fn, 0, NULL, &v)',
+    'make_callback(env, NULL, self, fn, 0, NULL, &v)',
+    'new_instance(env, fn, 0, NULL, &v)',
+  ],
+  ...[
+    'run_script(env, text, &v)',
+    'instanceof(env, self, fn, &b)',
+    'strict_equals(env, self, self, &b)',
+    'get_prototype(env, self, &v)',
+  ],
   ...['string', 'number', 'object', 'bool'].map((type) => `coerce_to_${type}(env, text, &v)`),
   ...['unwrap(env, self, &p)', 'wrap(env, array, &b, NULL, NULL, NULL)', 'remove_wrap(env, array, &p)'],
-  ...['define_class(env, "K", 1, Make, NULL, 0, NULL, &v)', 'define_properties(env, array, 0, NULL)', 'create_promise(env, &deferred, &v)'],
-  ...['get_array_length(env, array, &n)', 'create_date(env, 0, &date)', 'get_date_value(env, date, &d)', 'create_function(env, "f", 1, Make, NULL, &v)'],
-  ...['create_external(env, &b, NULL, NULL, &v)', 'create_buffer(env, 8, &p, &buffer)', 'create_buffer_copy(env, 1, &b, &p, &v)', 'create_arraybuffer(env, 8, &p, &store)'],
+  ...[
+    'define_class(env, "K", 1, Make, NULL, 0, NULL, &v)',
+    'define_properties(env, array, 0, NULL)',
+    'create_promise(env, &deferred, &v)',
+  ],
+  ...[
+    'get_array_length(env, array, &n)',
+    'create_date(env, 0, &date)',
+    'get_date_value(env, date, &d)',
+    'create_function(env, "f", 1, Make, NULL, &v)',
+  ],
+  ...[
+    'create_external(env, &b, NULL, NULL, &v)',
+    'create_buffer(env, 8, &p, &buffer)',
+    'create_buffer_copy(env, 1, &b, &p, &v)',
+    'create_arraybuffer(env, 8, &p, &store)',
+  ],
   ...['create_typedarray(env, napi_uint8_array, 1, store, 0, &view)', 'create_dataview(env, 1, store, 0, &v)'],
-  ...['set_named_property(env, array, "k", text)', 'get_property(env, array, text, &v)', 'has_element(env, array, 0, &b)', 'get_property_names(env, array, &v)'],
-  ...['create_object(env, &v)', 'create_array(env, &v)', 'create_double(env, 1, &number)', 'create_string_utf8(env, "1", 1, &v)', 'create_error(env, NULL, text, &v)'],
-  ...['get_value_double(env, number, &d)', 'get_value_string_utf8(env, text, NULL, 0, &size)', 'get_buffer_info(env, buffer, &p, &size)'],
-  ...['get_arraybuffer_info(env, store, &p, &size)', 'get_typedarray_info(env, view, NULL, &size, NULL, NULL, NULL)', 'is_array(env, array, &b)'],
-  ...['create_reference(env, self, 1, &ref)', 'get_reference_value(env, ref, &v)', 'get_undefined(env, &v)', 'get_global(env, &v)'],
+  ...[
+    'set_named_property(env, array, "k", text)',
+    'get_property(env, array, text, &v)',
+    'has_element(env, array, 0, &b)',
+    'get_property_names(env, array, &v)',
+  ],
+  ...[
+    'create_object(env, &v)',
+    'create_array(env, &v)',
+    'create_double(env, 1, &number)',
+    'create_string_utf8(env, "1", 1, &v)',
+    'create_error(env, NULL, text, &v)',
+  ],
+  ...[
+    'get_value_double(env, number, &d)',
+    'get_value_string_utf8(env, text, NULL, 0, &size)',
+    'get_buffer_info(env, buffer, &p, &size)',
+  ],
+  ...[
+    'get_arraybuffer_info(env, store, &p, &size)',
+    'get_typedarray_info(env, view, NULL, &size, NULL, NULL, NULL)',
+    'is_array(env, array, &b)',
+  ],
+  ...[
+    'create_reference(env, self, 1, &ref)',
+    'get_reference_value(env, ref, &v)',
+    'get_undefined(env, &v)',
+    'get_global(env, &v)',
+  ],
 ].map((call) => `napi_${call}`);
 
-const refuseBelow = (count) => `if (info.Length() < ${count}) Napi::Error::New(env, "few").ThrowAsJavaScriptException();`;
+const refuseBelow = (count) =>
+  `if (info.Length() < ${count}) Napi::Error::New(env, "few").ThrowAsJavaScriptException();`;
 const AS_OBJECT = 'if (!info[0].IsObject()) return env.Null(); auto object = info[0].As<Napi::Object>();';
 const CALL_BACK = 'if (info[0].IsFunction()) (void)info[0].As<Napi::Function>().Call({});';
 const HEIR = 'Object.create(addon.Cell.prototype)';
@@ -151,10 +262,26 @@ const noexcept = [
   [null, 'accessor', `${AS_OBJECT} object.Set("key", 1); keep(object.Has("key"));`],
   [null, BAD, 'return info[0].ToString();'],
   [null, BAD, 'keep(info[0].ToBoolean().Value());'],
-  ...['Number>().Int32Value()', 'String>().Utf8Value()', 'Boolean>().Value()', 'Array>().Length()', 'Buffer<char>>().Length()', 'ArrayBuffer>().ByteLength()', 'Uint8Array>().ElementLength()'].map((rest) => ['warning unchecked-cast', 'Symbol()', `info[0].As<Napi::${rest};`]),
-  ['warning unchecked-cast, warning unchecked-cast', 'null, null', 'info[0].As<Napi::Number>().Int32Value(); info[1].As<Napi::Number>().Int32Value();'],
+  ...[
+    'Number>().Int32Value()',
+    'String>().Utf8Value()',
+    'Boolean>().Value()',
+    'Array>().Length()',
+    'Buffer<char>>().Length()',
+    'ArrayBuffer>().ByteLength()',
+    'Uint8Array>().ElementLength()',
+  ].map((rest) => ['warning unchecked-cast', 'Symbol()', `info[0].As<Napi::${rest};`]),
+  [
+    'warning unchecked-cast, warning unchecked-cast',
+    'null, null',
+    'info[0].As<Napi::Number>().Int32Value(); info[1].As<Napi::Number>().Int32Value();',
+  ],
   ['error ignored-status, warning unchecked-unwrap', '{}', `${AS_OBJECT} keep(Cell::Unwrap(object)->value);`],
-  ['error ignored-status', HEIR, `${AS_OBJECT} if (object.InstanceOf(cellClass.Value())) keep(Cell::Unwrap(object)->value);`],
+  [
+    'error ignored-status',
+    HEIR,
+    `${AS_OBJECT} if (object.InstanceOf(cellClass.Value())) keep(Cell::Unwrap(object)->value);`,
+  ],
   [AFTER_THROW, '', `${refuseBelow(1)} ${refuseBelow(2)}`],
   [AFTER_THROW, '', `${refuseBelow(1)} keep(Cell::Unwrap(info.This().As<Napi::Object>())->value);`],
   [AFTER_THROW, '', `${refuseBelow(1)} Napi::Buffer<char>::New(env, 8).Data()[0] = 1;`],
@@ -171,7 +298,11 @@ const maybe = [
   [null, BAD, 'auto n = info[0].ToNumber(); if (n.IsNothing()) return env.Null(); keep(n.Unwrap().DoubleValue());'],
   [null, BAD, 'Napi::Number n; if (info[0].ToNumber().UnwrapTo(&n)) keep(n.DoubleValue());'],
   [null, BAD, 'keep(info[0].ToNumber().UnwrapOr(Napi::Number::New(env, 0)).DoubleValue());'],
-  ['error ignored-status', HEIR, `${AS_OBJECT} if (object.InstanceOf(cellClass.Value()).UnwrapOr(false)) keep(Cell::Unwrap(object)->value);`],
+  [
+    'error ignored-status',
+    HEIR,
+    `${AS_OBJECT} if (object.InstanceOf(cellClass.Value()).UnwrapOr(false)) keep(Cell::Unwrap(object)->value);`,
+  ],
   // This build also has the definition that lets a throw fail quietly.
   [null, 'stall', CALL_BACK],
 ];
@@ -193,7 +324,8 @@ const nodeAddonApi = (probes, ...defines) => ({
   probes,
   defines,
   file: 'a.cc',
-  binding: (name, body) => `Napi::Value ${name}(const Napi::CallbackInfo& info) { Napi::Env env = info.Env();\n${body}\nreturn env.Null(); }`,
+  binding: (name, body) =>
+    `Napi::Value ${name}(const Napi::CallbackInfo& info) { Napi::Env env = info.Env();\n${body}\nreturn env.Null(); }`,
   before: `#include <napi.h>
     static Napi::FunctionReference cellClass;
     struct Cell : Napi::ObjectWrap<Cell> { using ObjectWrap::ObjectWrap; int value = 1; };`,
@@ -201,7 +333,9 @@ const nodeAddonApi = (probes, ...defines) => ({
       auto made = Cell::DefineClass(env, "Cell", {});
       if (cellClass.IsEmpty()) { cellClass = Napi::Persistent(made); cellClass.SuppressDestruct(); }
       (void)exports.Set("Cell", made);
-      ${named(probes).map((name) => `(void)exports.Set("${name}", Napi::Function::New(env, ${name}));`).join('\n')}
+      ${named(probes)
+        .map((name) => `(void)exports.Set("${name}", Napi::Function::New(env, ${name}));`)
+        .join('\n')}
       return exports;
     }
     NODE_API_MODULE(addon, Init)`,
@@ -213,9 +347,12 @@ export const BUILDS = {
     probes: nan,
     defines: [],
     file: 'a.cc',
-    binding: (name, body) => `NAN_METHOD(${name}) { auto isolate = info.GetIsolate(); auto context = Nan::GetCurrentContext();\n${body}\n}`,
+    binding: (name, body) =>
+      `NAN_METHOD(${name}) { auto isolate = info.GetIsolate(); auto context = Nan::GetCurrentContext();\n${body}\n}`,
     before: '#include <nan.h>\nstruct Cell : Nan::ObjectWrap {};',
-    after: `NAN_MODULE_INIT(Init) { ${named(nan).map((name) => `NAN_EXPORT(target, ${name});`).join(' ')} }\nNODE_MODULE(addon, Init)`,
+    after: `NAN_MODULE_INIT(Init) { ${named(nan)
+      .map((name) => `NAN_EXPORT(target, ${name});`)
+      .join(' ')} }\nNODE_MODULE(addon, Init)`,
   },
   'Node-API': {
     probes: c,
@@ -248,7 +385,12 @@ export const BUILDS = {
       }`,
   },
   'node-addon-api without C++ exceptions': nodeAddonApi(noexcept, 'NAPI_DISABLE_CPP_EXCEPTIONS'),
-  'node-addon-api with Maybe': nodeAddonApi(maybe, 'NAPI_DISABLE_CPP_EXCEPTIONS', 'NODE_ADDON_API_ENABLE_MAYBE', 'NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS'),
+  'node-addon-api with Maybe': nodeAddonApi(
+    maybe,
+    'NAPI_DISABLE_CPP_EXCEPTIONS',
+    'NODE_ADDON_API_ENABLE_MAYBE',
+    'NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS',
+  ),
   'node-addon-api with C++ exceptions': nodeAddonApi(throwing, 'NAPI_CPP_EXCEPTIONS'),
 };
 

@@ -47,7 +47,7 @@ const CASES = {
     'lib.f(1, "fast")',
     wrapper(`if (mode !== 'fast') throw new Error(); ${PASS}`, 'list, mode'),
   ],
-  'a test that is too wide': ['lib.f({})', wrapper(`if (typeof list !== 'object') throw new Error(); ${PASS}`)],
+  'a test that is too wide': ['lib.f(1)', wrapper(`if (typeof list === 'string' || !list) throw new Error(); ${PASS}`)],
   'a test that does not leave': ['lib.f(1)', wrapper(`if (!Array.isArray(list)) console.warn('no'); ${PASS}`)],
   'a promise': ['lib.f(1)', wrapper('return new Promise((done) => done(native.count("x", list)));')],
   'arguments passed on': ['lib.f("a", 1)', wrapper('return native.count.apply(native, arguments);', '')],

@@ -71,6 +71,14 @@ const CASES = {
       `if (KindOf(info[0]) == Kind::List) ${LENGTH}`,
       'Kind KindOf(Local<Value> v) { return v->IsArray() ? Kind::List : Kind::Other; }',
     ],
+    ...[
+      ['object', 'info[0]'],
+      ['info[0]', 'object'],
+    ].map(([tested, used]) => [
+      null,
+      'nan',
+      `Local<Object> object; if (Nan::To<Object>(info[0]).ToLocal(&object) && Buffer::HasInstance(${tested})) Buffer::Data(${used});`,
+    ]),
     [null, 'v8', `if (info[0]->IsArray()) { ${LENGTH} }`],
     [null, 'v8', 'auto list = info[0].As<v8::Array>(); if (!list->IsArray()) return; list->Length();'],
     [null, 'v8', `bool ok = true; if (!info[0]->IsArray()) ok = false; if (!ok) goto out; ${LENGTH} out: done();`],
@@ -110,6 +118,7 @@ const CASES = {
     ['warning', 'nan', `${NUMBER} char* p = (char*)malloc(n); memset(p, 0, n);`],
     [null, 'nan', `${BUFFER} ${NUMBER} if (n < 0 || n >= size) return; data[n] = 0;`],
     [null, 'nan', `${BUFFER} ${NUMBER} memcpy(out, data, std::min(std::max(n, 0), 16));`],
+    ['warning', 'nan', `${NUMBER} std::vector<char> out(n); Nan::CopyBuffer(out.data(), n);`],
     [null, 'nan', `${NUMBER} names[n] = 1;`],
     [
       'warning',
@@ -207,6 +216,7 @@ const CASES = {
     [null, 'throwing', 'if (!info[0].IsString()) throw Napi::Error::New(env, "a"); compress(state);'],
   ],
   'stale-pointer': [
+    ['warning', 'nan', `${BUFFER} Nan::To<int>(info[1]); hash(data, node::Buffer::Length(info[0]));`],
     ['error', 'nan', `${BUFFER} int n = Nan::To<int>(info[1]).FromMaybe(0); data[0] = n;`],
     [null, 'nan', `int n = Nan::To<int>(info[1]).FromMaybe(0); ${BUFFER} data[0] = n;`],
     [null, 'nan', `${BUFFER} ${NUMBER} data[0] = n;`],

@@ -30,6 +30,7 @@ export function cLibraryCall(run: Run, { node, args }: Invoked): Value | undefin
   for (const argument of args) {
     use(run, argument, node, 'passed');
     checkNumber(run, argument, node, 'the size of an allocation', []);
+    for (const read of argument.reads ?? []) run.sizes.add(read);
   }
   return newValue({ sizedBy: args.flatMap((each) => each.reads ?? []) });
 }

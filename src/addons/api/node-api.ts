@@ -108,6 +108,8 @@ function statusOfCall(run: Run, call: Invoked): Value {
   const size = args[SIZE_ARGUMENT.get(name) ?? -1];
   if (size) checkNumber(run, size, node, 'a length', args);
 
+  if (/^create_(array)?buffer$/.test(name)) for (const read of args[1]?.reads ?? []) run.sizes.add(read);
+
   const value = args[1];
   if (isJs(value)) {
     const test = TESTS.get(name);

@@ -88,6 +88,7 @@ export function convert(run: Run, node: Call, value: JsValue, name: string, styl
         : run.remember(`${target} ${subject.id}`, () =>
             newValue({ kind: 'js', possible: gives, origin: value.origin }),
           );
+  if (target === 'Object' && !result.inner) [result.twin, subject.twin] = [subject, result];
   if (run.vouched.has(subject)) run.vouched.add(subjectOf(result));
   const failing = types & failsOn;
   if (!failing) return { result };

@@ -15,7 +15,7 @@ import type { Located, Run } from './run.js';
 import { declare, executeFrame } from './statements.js';
 import { newValue, NOTHING, subjectOf, type Value, YES } from './value.js';
 
-const SOUNDS_LIKE_A_TEST = /^(is|has|check|valid|verify|ensure|expect|require)/i;
+const SOUNDS_LIKE_A_TEST = /^(?!hash(?!an)|checksum)(is|has|check|valid|verify|ensure|expect|require)/i;
 const ENGINE_SCOPE =
   /^(::)?(v8|Nan|Napi|node|std|stanchion|String|Buffer|ObjectWrap|Exception|Isolate|Local|\w*Error)\b/;
 const ENGINE_OBJECT = /^(\w*[eE]nv\b|isolate|scope|info|args|Nan::|Napi::|v8::)/;
@@ -116,6 +116,7 @@ function opaqueCall(run: Run, { node, receiver, args }: Invoked): Value {
       for (const each of [subjectOf(argument), ...(argument.roots ?? [])]) run.vouched.add(each);
     } else use(run, argument, node, 'passed');
     if (isLibrary) for (const read of argument.reads ?? []) run.handedOver.add(read);
+    else if (node.creates || /^New/.test(node.name)) for (const read of argument.reads ?? []) run.sizes.add(read);
     if (argument.kind === 'address') run.write(argument.variable!, newValue());
     if (node.creates === 'heap') noteStore(run, argument, node);
   }

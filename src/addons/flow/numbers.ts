@@ -47,6 +47,7 @@ export function numberFrom(run: Run, source: Value, how: string): Value {
 export const lengthOf = (run: Run, source: Value, label = `the length of ${source.origin!.label}`): Value =>
   run.remember(`length ${subjectOf(source).id}`, () => {
     const { trust, path } = source.origin!;
+    if ([...run.borrowed.keys()].some((exposed) => run.mayHave(exposed))) run.measuredLate.add(source.origin!.label);
     return Object.assign(newNumber({ label, trust, path: path && [...path, 'length'] }, FITS, true), { roots: [] });
   });
 
@@ -131,6 +132,7 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
   if (left.constant !== undefined && right.constant !== undefined) return arithmetic(run, operator, left, right);
 
   const isFixed = (value: Value): boolean => value.constant !== undefined || value.symbol !== undefined;
+  if (left === right && left.kind === 'number') return operator === '==' ? TRUE : FALSE;
   if (operator === '==' && left.symbol && right.symbol) return left.symbol === right.symbol ? TRUE : FALSE;
   const [varying, fixed] = isFixed(left) ? [right, left] : [left, right];
   if (operator === '==' && isFixed(fixed)) {

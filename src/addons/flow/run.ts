@@ -76,6 +76,10 @@ export class Run {
   readonly vouched = new Set<Value>();
   /** Numbers that were handed to code that the checker cannot see, which may have refused them. */
   readonly handedOver = new Set<Value>();
+  /** Numbers that something was made with, which may be memory of that size. */
+  readonly sizes = new Set<Value>();
+  /** The buffers, by label, whose length was first read after JavaScript could have shrunk them. */
+  readonly measuredLate = new Set<string>();
   /** The values that were read from the arguments, and the comparisons of numbers among them with constants. */
   readonly inputs: JsValue[] = [];
   readonly comparisons: Comparison[] = [];

@@ -1,3 +1,4 @@
+import { OBJECTS, Type } from './js-types.js';
 import {
   both,
   either,
@@ -36,7 +37,12 @@ export class State {
   }
 
   typesOf(value: Value): number {
-    return this.cases(subjectOf(value));
+    const subject = subjectOf(value);
+    const own = this.cases(subject);
+    if (!subject.twin) return own;
+    // A primitive converts to an ordinary object, so only the other kinds carry over.
+    const other = this.cases(subject.twin);
+    return other & (~OBJECTS | Type.otherObject) ? own : own & other || own;
   }
 
   /** The ways in which a number can still be out of bounds. */

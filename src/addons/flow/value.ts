@@ -89,6 +89,8 @@ export interface Value {
   cases?: { value: Value; facts: Facts }[];
   /** js, typeOf: whose type it has. maybe: its content. pointer: the event of its memory being exposed to JavaScript. */
   inner?: Value;
+  /** js: a value and what ToObject made of it. Where either is known to be some kind of object, so is the other. */
+  twin?: Value;
   cast?: Cast;
   risk?: Risk;
   /** number: the numbers whose bounds it depends on, and the reads from JavaScript that it derives from. */
@@ -153,6 +155,7 @@ export function newValue(fields: Partial<Value> = {}): Value {
     variable: fields.variable,
     isStatus: fields.isStatus,
     unset: fields.unset,
+    twin: undefined,
     implies: undefined,
   };
 }

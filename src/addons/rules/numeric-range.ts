@@ -27,7 +27,8 @@ export function checkNumber(run: Run, number: Value, node: Expression, role: Rol
   const isBackwards = number.unordered === true && role !== 'an offset' && role !== 'an index';
   if (!isBackwards && !(bounds & (TOO_LOW | TOO_HIGH))) return;
   const problem = bounds & TOO_HIGH ? 'has no upper bound' : 'can be negative';
-  const corrupts = role !== 'the size of an allocation' && (isBackwards || isUntested(run, number));
+  const mayBeOwnSize = reads.some((read) => run.sizes.has(read)) && !memory.some(({ kind }) => kind === 'pointer');
+  const corrupts = role !== 'the size of an allocation' && (isBackwards || (isUntested(run, number) && !mayBeOwnSize));
   run.report({
     rule: 'numeric-range',
     severity: corrupts ? 'error' : 'warning',

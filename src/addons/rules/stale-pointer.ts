@@ -22,7 +22,8 @@ export function checkPointer(run: Run, pointer: Value, node: Expression): void {
   run.borrowed.delete(exposed);
   run.report({
     rule: 'stale-pointer',
-    severity: 'error',
+    // A length that is read afterwards is the new one, and may keep the code within the buffer.
+    severity: run.measuredLate.has(pointer.origin!.label) ? 'warning' : 'error',
     site: run.site(node),
     origin: pointer.origin,
     message: `The address of ${pointer.origin!.label} is used after line ${run.lineOf(cause)} ran JavaScript, which can shrink or detach the buffer.`,

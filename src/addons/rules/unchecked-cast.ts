@@ -1,6 +1,6 @@
 import { isVouchedFor } from '../api/operations.js';
 import { type Trigger, triggerOf } from '../flow/call-shape.js';
-import { CLASS_TESTED, described, OBJECTS, TYPED_ARRAYS, typeNamed } from '../flow/js-types.js';
+import { CLASS_TESTED, described, OBJECTS, Type, typeNamed, VIEWS } from '../flow/js-types.js';
 import type { Run } from '../flow/run.js';
 import { type Cast, fact, type Site, subjectOf, type Value } from '../flow/value.js';
 import { type Call, type Expression, ungrouped } from '../syntax/tree.js';
@@ -10,12 +10,14 @@ import type { Usage } from './use.js';
 /** V8 reads these as garbage, or throws when it calls them. The others it follows as pointers. */
 const SURVIVABLE = /^(Number|Integer|Int32|Uint32|Boolean|Function)$/;
 
+const SAME_LAYOUT = [VIEWS, Type.arrayBuffer | Type.sharedArrayBuffer];
+
 /** The arguments that give the value a type that it should not have. From here on it is taken to have none of those. */
 function wrongTypes(run: Run, value: Value, typeName: string): Trigger | undefined {
   const named = typeNamed(typeName)?.mask;
   if (!named || !run.state || value.origin?.trust === 'receiver') return undefined;
-  // Typed arrays share a layout, and the test of a class can stand for the test of any kind of object.
-  const allowed = named | (named & TYPED_ARRAYS ? TYPED_ARRAYS : 0) | (named & OBJECTS ? CLASS_TESTED : 0);
+  // The test of a class can stand for the test of any kind of object.
+  const allowed = named | (SAME_LAYOUT.find((types) => types & named) ?? 0) | (named & OBJECTS ? CLASS_TESTED : 0);
   const types = run.state.typesOf(value);
   const trigger = types & ~allowed ? triggerOf(run, value.origin, fact(subjectOf(value), ~allowed)) : undefined;
   if (types & allowed) run.state.assume(fact(subjectOf(value), allowed));
@@ -50,6 +52,9 @@ export function checkCast(run: Run, value: Value, cast: Cast, usage: Usage): voi
   const isAddonApi = cast.site.unit.dialect === 'node-addon-api';
   // node-addon-api checks the type when the value is used, and with C++ exceptions that ends the call cleanly.
   if (isAddonApi && !aborts && (run.context.cppExceptions || usage === 'passed')) return;
+  // An array's length is a field of the object itself, so only a small integer has none to read.
+  const isSurvivable =
+    SURVIVABLE.test(cast.type) || (cast.type === 'Array' && !(run.state!.typesOf(value) & Type.number));
   const trigger = wrongTypes(run, value, cast.type);
   if (!trigger) return;
 
@@ -74,7 +79,7 @@ export function checkCast(run: Run, value: Value, cast: Cast, usage: Usage): voi
     value,
     cast.site,
     cast.type,
-    aborts || (!isAddonApi && usage === 'receiver' && !SURVIVABLE.test(cast.type)),
+    aborts || (!isAddonApi && usage === 'receiver' && !isSurvivable),
     trigger,
     repair,
   );

@@ -62,6 +62,8 @@ const nan = [
   ],
   // Casts.
   [CAST, '1', 'keep(info[0].As<v8::Array>()->Length());'],
+  ['warning unchecked-cast', '{}', 'if (info[0]->IsObject()) keep(info[0].As<v8::Array>()->Length());'],
+  [null, 'new DataView(new ArrayBuffer(1))', `${BUFFER} keep(info[0].As<v8::Uint8Array>()->Buffer()->ByteLength());`],
   [CAST, '1', 'keep(info[0].As<v8::String>()->Length());'],
   [CAST, '1', 'keep(info[0].As<v8::Uint8Array>()->ByteLength());'],
   [CAST, '1', 'keep(info[0].As<v8::ArrayBuffer>()->ByteLength());'],

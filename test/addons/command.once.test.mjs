@@ -81,6 +81,13 @@ test('a baseline outlives moved lines, and lets a new finding through', async ()
   assert.match(stdout, /in Other\n[^]*1 error .*\(1 in the baseline\)/);
 });
 
+test('a stored baseline still matches, also where an error has become a warning', async () => {
+  const source = ADDONS.nan('  info[0].As<v8::Array>()->Length();\n  setuid(Nan::To<int>(info[1]).FromJust());');
+  const findings = ['759ac24da08892fab8fc', '861d24dd7d59f82d217c'].map((fingerprint) => ({ fingerprint }));
+  const { code, stdout } = await addons(project({ ...source, 'known.json': { version: 1, findings } }), 'check', '--baseline=known.json');
+  assert.deepEqual([code, stdout.includes('(2 in the baseline)')], [0, true]);
+});
+
 test('what a package wrote cannot drive the terminal', async () => {
   const { stdout } = await addons(project({ 'a\x1b[2J.cc': BUGGY.replace(';', '; // \x1b[31m') }), 'check');
   assert.ok(stdout.includes('\\u001b[31m') && !stdout.includes('\x1b'));

@@ -39,6 +39,15 @@ const PASS = 'return native.count("x", list);';
 /** [the outcome, the package's index.js, its C++, its other files] */
 const CASES = {
   'the binary as the exports': ['lib.count("a", 1)', "module.exports = require('bindings')('a');"],
+  'a binary that is one function': [
+    'lib("a")',
+    `${LOAD}module.exports = native;`,
+    `napi_value Run(napi_env env, napi_callback_info info) {
+      napi_value argv[1]; double d; napi_get_cb_info(env, info, &argc, argv, 0, 0);
+      assert(napi_get_value_double(env, argv[0], &d) == napi_ok);
+    }
+    napi_value Init(napi_env env, napi_value exports) { napi_value f; napi_create_function(env, 0, 0, Run, 0, &f); return f; }`,
+  ],
   'a spread of the binary': ['lib.count("a", 1)', `${LOAD}module.exports = { ...native, version: 1 };`],
   'a copying loop': ['lib.count("a", 1)', `${LOAD}for (const key in native) exports[key] = native[key];`],
   'other positions': ['lib.f(1, "a")', wrapper('return native.count(name, list);', 'list, name')],

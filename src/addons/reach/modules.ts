@@ -34,7 +34,8 @@ function nativeClass({ construct, methods, statics }: NativeClass): Thing {
 }
 
 /** What `require` of the binary gives. */
-function nativeExports({ functions, classes }: Registrations): Thing {
+function nativeExports({ root, functions, classes }: Registrations): Thing {
+  if (root) return thing(Type.function, { binding: root, properties: functionsIn(functions), isOpen: true });
   const [only] = classes.values();
   if (only && classes.size === 1 && functions.size === 0 && !only.isProperty) return nativeClass(only);
   const exported = thing(Type.otherObject, { properties: functionsIn(functions), isOpen: true });

@@ -87,6 +87,7 @@ export class PublicCalls {
     const guesses = machine.trail.guesses + (isPublic ? 0 : 100);
     if (identity && (this.tried.get(identity) ?? Infinity) <= guesses) return;
     if (identity) this.tried.set(identity, guesses);
+    if (isPublic && value === this.modules.loaded.get('')) this.noteBinaryExported();
     if (isCallable(value)) this.tryCall(value, holder, spell, isPublic);
     for (const key of new Set(chain.flatMap((each) => machine.keysOf(each)))) {
       const member = machine.attempt((): ScriptValue => machine.get(value, key))?.result;
@@ -99,6 +100,14 @@ export class PublicCalls {
       const access = /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
       this.tryValue(member, value, (example) => spell(example) + access, isPublic && !isPrivate, depth + 1);
     }
+  }
+
+  /** Nothing guards a binding that the user can get at, even one whose place on the binary is not known. */
+  private noteBinaryExported(): void {
+    const { functions, classes } = this.registrations;
+    const members = [...classes.values()].flatMap(({ construct, methods, statics }) => [construct, ...methods.values(), ...statics.values()]);
+    const placed = new Set([...functions.values(), ...members]);
+    for (const [binding, routes] of this.routes) if (!placed.has(binding)) for (const route of routes) this.guarded.set(route, false);
   }
 
   private firstFunctionOf(object: Thing): unknown {

@@ -31,6 +31,8 @@ function namingStatement(before: string, after: string): string | undefined {
 export class Registrations {
   /** The functions of the addon's own exports. */
   readonly functions = new Map<string, Routine>();
+  /** The binding that is the exports, in an addon whose initializer returns a function. */
+  root: Routine | undefined;
   readonly classes = new Map<string, NativeClass>();
   /** Every name, including those on objects that the checker cannot place. */
   readonly byName = new Map<string, Set<Routine>>();
@@ -85,6 +87,9 @@ export class Registrations {
       if (nativeClass) nativeClass.construct = binding;
       return;
     }
+    const made = /^[^;]*& ?(\w+) ?\)/.exec(after)?.[1];
+    const isReturned = made ? new RegExp(`\\breturn ${made};`).test(after) : /^\s*return\b/.test(before);
+    if (isReturned && within?.parameters.some(({ name }) => name === 'exports')) this.root = binding;
     const later = earlier
       ? undefined
       : namingStatement(before, text.slice(at, Math.min(within?.end ?? at + REACH, at + 10 * REACH)));

@@ -1,27 +1,22 @@
 import path from 'node:path';
-import { type GrantTable, type Grants, PERMISSIONS } from '../config/sections/permissions.js';
+import type { GrantTable, Grants } from '../config/sections/permissions.js';
+import { PERMISSIONS } from '../io/use.js';
 import type { Settings } from '../config/settings.js';
 import { ownCode } from '../host/native.js';
+import { findAppFolders, setProject } from '../identity/packages.js';
 import { publish, warn } from '../kernel/events.js';
 import { type Authority, authority } from './authority.js';
 import { warnIfYarnLayout } from './bundles.js';
-import type { ProcessFlags } from './core/judge.js';
-import type { Places } from './core/path-matcher.js';
-import type { PolicySection, Principal } from './core/principals.js';
+import type { ProcessFlags } from './judge/judge.js';
+import type { Places } from '../io/path-matcher.js';
+import type { PolicySection, Principal } from './judge/principals.js';
 import { installGuards } from './guards/index.js';
 import { FLAGS_VARIABLE, LEARN_VARIABLE, LINEAGE_VARIABLE, type Lineage, readLineage } from './inheritance.js';
 import { configuredModules } from './own-needs.js';
 import { standardFolders } from './places.js';
-import { core } from './sealed-core.js';
+import { core } from './sealed-realm.js';
 
 const { realPath } = core.files;
-
-/** A package that is run as the entry, such as a test runner, is still a package. */
-function findAppFolders(root: string): string[] {
-  const entry = process.argv[1] && path.isAbsolute(process.argv[1]) ? realPath(process.argv[1]) : undefined;
-  const starts = [realPath(process.cwd()), ...(entry && !entry.includes('node_modules') ? [entry] : [])];
-  return [...new Set([root, ...starts.flatMap((start) => core.manifestFolder(start) ?? [])])];
-}
 
 function announce({ app, unowned, packages = new Map() }: PolicySection): void {
   const table = (grants: Grants): GrantTable =>
@@ -57,6 +52,7 @@ export function activatePermissions(settings: Settings): void {
   const root = realPath(settings.root);
   const appFolders = lineage?.appFolders ?? findAppFolders(root);
   const places: Places = { ...standardFolders(root, realPath), packages: new core.PackageFolders(appFolders) };
+  setProject(root, places.packages);
   const recorder = learnText
     ? new (require('./learn/recorder.js') as typeof import('./learn/recorder.js')).Recorder(learnText, places)
     : undefined;
@@ -73,7 +69,7 @@ export function activatePermissions(settings: Settings): void {
   ];
   const judge = new core.Judge(principals, stack, {
     flags,
-    learning: recorder !== undefined,
+    onVainSearch: recorder && ((refusal) => recorder.record(refusal)),
     protectedPaths: guarded.flatMap((file) => (file ? [realPath(file)] : [])),
     onFirstUse: (name, permission, grant) =>
       publish('grant-used', { message: `${name} used its ${permission} grant`, package: name, permission, grant }),

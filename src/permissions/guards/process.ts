@@ -1,19 +1,10 @@
-import type { AnyFunction } from '../../kernel/primordials.js';
-import { authority, callBy, check, demand } from '../authority.js';
+import { demand, demandEveryVariable } from '../authority.js';
 import { demandPath } from './paths.js';
-import { before, requires, whenRead } from './wrap.js';
+import { before, requires, whenRead } from './inspect.js';
+import { guardProcessFacts } from './system.js';
 
 /** Bindings that only hold data or pure functions, and that old packages still ask for. */
 const INERT_BINDINGS = new Set(['buffer', 'config', 'constants', 'http_parser', 'natives', 'util', 'uv']);
-
-export const demandEveryVariable = (checked: AnyFunction, why: string): void => {
-  const error = check(callBy(authority.stack.caller(checked), checked), {
-    permission: 'env',
-    kind: 'anything',
-    resource: why,
-  });
-  if (error) throw error;
-};
 
 export function guardProcess(): void {
   before(process, 'dlopen', (checked, args) => demandPath(checked, [(args[1] = String(args[1]))], 0, 'file', 'ffi'));
@@ -41,10 +32,7 @@ export function guardProcess(): void {
     demandPath(checked, args, 0, 'file', 'read');
     demandEveryVariable(checked, 'whichever variables the file sets');
   });
-  requires(process, 'getuid geteuid', 'sys', 'uid');
-  requires(process, 'getgid getegid getgroups', 'sys', 'gid');
-  requires(process, 'setuid seteuid', 'sys', 'setuid');
-  requires(process, 'setgid setegid setgroups initgroups', 'sys', 'setgid');
+  guardProcessFacts();
   whenRead<NodeJS.ProcessReport>(process, 'report', (report) =>
     (require('./report.js') as typeof import('./report.js')).guardReport(report),
   );

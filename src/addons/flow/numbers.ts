@@ -187,11 +187,13 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
  * A bound that is not known is taken to be positive.
  */
 function zerosRuledOut(operator: string, left: Value, right: Value, answer: boolean): Facts {
-  const sides = [
-    ...(gives(operator, 0, right.constant ?? 1) === answer ? [] : [left, ...(left.reads ?? [])]),
-    ...(gives(operator, left.constant ?? 1, 0) === answer ? [] : [right, ...(right.reads ?? [])]),
-  ];
-  return new Map(sides.flatMap(({ nonzero }) => (nonzero ? [[nonzero, YES]] : [])));
+  const facts = new Map<Value, number>();
+  const ruleOut = (side: Value): void => {
+    for (const { nonzero } of [side, ...(side.reads ?? [])]) if (nonzero) facts.set(nonzero, YES);
+  };
+  if (gives(operator, 0, right.constant ?? 1) !== answer) ruleOut(left);
+  if (gives(operator, left.constant ?? 1, 0) !== answer) ruleOut(right);
+  return facts;
 }
 
 /** The answer to "is this value one of these types?". An empty handle counts as undefined. */

@@ -32,7 +32,7 @@ export function noteThrow(run: Run, node: Call): Value {
     site: run.site(node),
     happened,
     failures: [],
-    facts: isAboutInput && !isAboutInput.trust ? run.fork()!.facts : undefined,
+    facts: isAboutInput && !isAboutInput.trust ? new Map(run.state!.facts) : undefined,
   });
   run.happen(happened);
   run.happen(thrown.event);

@@ -84,7 +84,11 @@ test('a baseline outlives moved lines, and lets a new finding through', async ()
 test('a stored baseline still matches, also where an error has become a warning', async () => {
   const source = ADDONS.nan('  info[0].As<v8::Array>()->Length();\n  setuid(Nan::To<int>(info[1]).FromJust());');
   const findings = ['759ac24da08892fab8fc', '861d24dd7d59f82d217c'].map((fingerprint) => ({ fingerprint }));
-  const { code, stdout } = await addons(project({ ...source, 'known.json': { version: 1, findings } }), 'check', '--baseline=known.json');
+  const { code, stdout } = await addons(
+    project({ ...source, 'known.json': { version: 1, findings } }),
+    'check',
+    '--baseline=known.json',
+  );
   assert.deepEqual([code, stdout.includes('(2 in the baseline)')], [0, true]);
 });
 

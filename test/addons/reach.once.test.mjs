@@ -165,16 +165,14 @@ test("the package's code is never run, and endless code does not hold the check 
 
 test('for any guards, a call that is shown gets through in Node, and a lowered finding has none that does', async () => {
   const test = fc.constantFrom(
-    ...[
-      'Array.isArray(list)',
-      'list',
-      'list == null',
-      'list === undefined',
-      'list instanceof Array',
-      'Buffer.isBuffer(list)',
-      'n > 3',
-      'n === 2',
-    ],
+    'Array.isArray(list)',
+    'list',
+    'list == null',
+    'list === undefined',
+    'list instanceof Array',
+    'Buffer.isBuffer(list)',
+    'n > 3',
+    'n === 2',
     ...['number', 'string', 'object'].flatMap((type) => [`typeof list === '${type}'`, `typeof n === '${type}'`]),
   );
   const condition = fc.oneof(

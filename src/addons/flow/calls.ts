@@ -116,7 +116,7 @@ function opaqueCall(run: Run, { node, receiver, args }: Invoked): Value {
       for (const each of [subjectOf(argument), ...(argument.roots ?? [])]) run.vouched.add(each);
     } else use(run, argument, node, 'passed');
     if (isLibrary) for (const read of argument.reads ?? []) run.handedOver.add(read);
-    else if (node.creates || /^New/.test(node.name)) for (const read of argument.reads ?? []) run.sizes.add(read);
+    else if (node.creates || node.name.startsWith('New')) for (const read of argument.reads ?? []) run.sizes.add(read);
     if (argument.kind === 'address') run.write(argument.variable!, newValue());
     if (node.creates === 'heap') noteStore(run, argument, node);
   }

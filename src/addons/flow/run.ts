@@ -162,7 +162,11 @@ export class Run {
   }
 
   read(key: string): Value {
-    return this.state?.variables.get(key) ?? this.memory.get(key) ?? this.remember(key, () => this.context.storedNumbers.firstValue(this, key));
+    return (
+      this.state?.variables.get(key) ??
+      this.memory.get(key) ??
+      this.remember(key, () => this.context.storedNumbers.firstValue(this, key))
+    );
   }
 
   write(key: string, value: Value): void {

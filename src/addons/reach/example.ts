@@ -55,7 +55,11 @@ export class Example {
   }
 
   /** The first of `preferred`, or else a number beside one of the limits, that meets the wishes and `fits`. */
-  private numberAt(path: ArgumentPath, preferred: number, fits = (_: number): boolean => true): number | undefined {
+  private numberAt(
+    path: ArgumentPath,
+    preferred: number,
+    fits: (number: number) => boolean = () => true,
+  ): number | undefined {
     const wishes = this.at(path);
     const exact = wishes.find(({ twist }) => typeof twist === 'number')?.twist as number | undefined;
     const near = wishes.flatMap(({ limit }) => (limit ? [limit.constant, limit.constant + 1, limit.constant - 1] : []));

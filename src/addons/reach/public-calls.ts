@@ -105,9 +105,14 @@ export class PublicCalls {
   /** Nothing guards a binding that the user can get at, even one whose place on the binary is not known. */
   private noteBinaryExported(): void {
     const { functions, classes } = this.registrations;
-    const members = [...classes.values()].flatMap(({ construct, methods, statics }) => [construct, ...methods.values(), ...statics.values()]);
+    const members = [...classes.values()].flatMap(({ construct, methods, statics }) => [
+      construct,
+      ...methods.values(),
+      ...statics.values(),
+    ]);
     const placed = new Set([...functions.values(), ...members]);
-    for (const [binding, routes] of this.routes) if (!placed.has(binding)) for (const route of routes) this.guarded.set(route, false);
+    for (const [binding, routes] of this.routes)
+      if (!placed.has(binding)) for (const route of routes) this.guarded.set(route, false);
   }
 
   private firstFunctionOf(object: Thing): unknown {

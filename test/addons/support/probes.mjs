@@ -186,66 +186,58 @@ const c = [
 
 /** Calls that succeed with no exception pending. The checker has to know of each whether it still does with one. */
 export const PENDING_CALLS = [
-  ...[
-    'call_function(env, self, fn, 0, NULL, &v)',
-    'make_callback(env, NULL, self, fn, 0, NULL, &v)',
-    'new_instance(env, fn, 0, NULL, &v)',
-  ],
-  ...[
-    'run_script(env, text, &v)',
-    'instanceof(env, self, fn, &b)',
-    'strict_equals(env, self, self, &b)',
-    'get_prototype(env, self, &v)',
-  ],
+  'call_function(env, self, fn, 0, NULL, &v)',
+  'make_callback(env, NULL, self, fn, 0, NULL, &v)',
+  'new_instance(env, fn, 0, NULL, &v)',
+
+  'run_script(env, text, &v)',
+  'instanceof(env, self, fn, &b)',
+  'strict_equals(env, self, self, &b)',
+  'get_prototype(env, self, &v)',
   ...['string', 'number', 'object', 'bool'].map((type) => `coerce_to_${type}(env, text, &v)`),
-  ...['unwrap(env, self, &p)', 'wrap(env, array, &b, NULL, NULL, NULL)', 'remove_wrap(env, array, &p)'],
-  ...[
-    'define_class(env, "K", 1, Make, NULL, 0, NULL, &v)',
-    'define_properties(env, array, 0, NULL)',
-    'create_promise(env, &deferred, &v)',
-  ],
-  ...[
-    'get_array_length(env, array, &n)',
-    'create_date(env, 0, &date)',
-    'get_date_value(env, date, &d)',
-    'create_function(env, "f", 1, Make, NULL, &v)',
-  ],
-  ...[
-    'create_external(env, &b, NULL, NULL, &v)',
-    'create_buffer(env, 8, &p, &buffer)',
-    'create_buffer_copy(env, 1, &b, &p, &v)',
-    'create_arraybuffer(env, 8, &p, &store)',
-  ],
-  ...['create_typedarray(env, napi_uint8_array, 1, store, 0, &view)', 'create_dataview(env, 1, store, 0, &v)'],
-  ...[
-    'set_named_property(env, array, "k", text)',
-    'get_property(env, array, text, &v)',
-    'has_element(env, array, 0, &b)',
-    'get_property_names(env, array, &v)',
-  ],
-  ...[
-    'create_object(env, &v)',
-    'create_array(env, &v)',
-    'create_double(env, 1, &number)',
-    'create_string_utf8(env, "1", 1, &v)',
-    'create_error(env, NULL, text, &v)',
-  ],
-  ...[
-    'get_value_double(env, number, &d)',
-    'get_value_string_utf8(env, text, NULL, 0, &size)',
-    'get_buffer_info(env, buffer, &p, &size)',
-  ],
-  ...[
-    'get_arraybuffer_info(env, store, &p, &size)',
-    'get_typedarray_info(env, view, NULL, &size, NULL, NULL, NULL)',
-    'is_array(env, array, &b)',
-  ],
-  ...[
-    'create_reference(env, self, 1, &ref)',
-    'get_reference_value(env, ref, &v)',
-    'get_undefined(env, &v)',
-    'get_global(env, &v)',
-  ],
+  'unwrap(env, self, &p)',
+  'wrap(env, array, &b, NULL, NULL, NULL)',
+  'remove_wrap(env, array, &p)',
+
+  'define_class(env, "K", 1, Make, NULL, 0, NULL, &v)',
+  'define_properties(env, array, 0, NULL)',
+  'create_promise(env, &deferred, &v)',
+
+  'get_array_length(env, array, &n)',
+  'create_date(env, 0, &date)',
+  'get_date_value(env, date, &d)',
+  'create_function(env, "f", 1, Make, NULL, &v)',
+
+  'create_external(env, &b, NULL, NULL, &v)',
+  'create_buffer(env, 8, &p, &buffer)',
+  'create_buffer_copy(env, 1, &b, &p, &v)',
+  'create_arraybuffer(env, 8, &p, &store)',
+  'create_typedarray(env, napi_uint8_array, 1, store, 0, &view)',
+  'create_dataview(env, 1, store, 0, &v)',
+
+  'set_named_property(env, array, "k", text)',
+  'get_property(env, array, text, &v)',
+  'has_element(env, array, 0, &b)',
+  'get_property_names(env, array, &v)',
+
+  'create_object(env, &v)',
+  'create_array(env, &v)',
+  'create_double(env, 1, &number)',
+  'create_string_utf8(env, "1", 1, &v)',
+  'create_error(env, NULL, text, &v)',
+
+  'get_value_double(env, number, &d)',
+  'get_value_string_utf8(env, text, NULL, 0, &size)',
+  'get_buffer_info(env, buffer, &p, &size)',
+
+  'get_arraybuffer_info(env, store, &p, &size)',
+  'get_typedarray_info(env, view, NULL, &size, NULL, NULL, NULL)',
+  'is_array(env, array, &b)',
+
+  'create_reference(env, self, 1, &ref)',
+  'get_reference_value(env, ref, &v)',
+  'get_undefined(env, &v)',
+  'get_global(env, &v)',
 ].map((call) => `napi_${call}`);
 
 const refuseBelow = (count) =>

@@ -76,6 +76,11 @@ const CASES = {
       'main.mjs': `\ufeffimport load from 'bindings';\r\nconst native = load('a');\r\nexport function f(list) { ${PASS} }`,
     },
   ],
+  'a word that the binding looks for': [
+    'error',
+    `${LOAD}module.exports = native;`,
+    FUNCTION.replace('info[1]', 'Nan::Utf8String name(info[0]); if (strcmp(*name, "rows")) return; info[1]'),
+  ],
   'a private name': ['error', `${LOAD}exports._f = (list) => { ${PASS} };`],
   'a state that no one call has': [
     'error',

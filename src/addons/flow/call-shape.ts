@@ -30,6 +30,8 @@ export type CallShape = Demand[];
 export interface Trigger {
   shape: CallShape;
   culprit?: ArgumentPath;
+  /** Set if another argument may have to be a certain word, which the shape does not give. */
+  needsWord?: boolean;
   twist?: Twist;
 }
 
@@ -52,10 +54,11 @@ export function shapeOf(run: Run, facts?: Facts | null): CallShape {
 /** The arguments that get to where the run is now, and that make `facts` true there. */
 export function triggerOf(run: Run, origin: Origin | undefined, facts?: Facts | null, twist?: Twist): Trigger {
   const [shape, culprit] = [shapeOf(run, facts), origin?.path];
-  if (twist !== 'null' || !culprit) return { shape, culprit, twist };
+  const needsWord = culprit && run.spelled.some((path) => !startsWith(culprit, path));
+  if (twist !== 'null' || !culprit) return { shape, culprit, twist, needsWord };
   // The run has taken the culprit for an object since it was first used as one.
   const others = shape.filter(({ path }) => !startsWith(path, culprit));
-  return { shape: [...others, { path: culprit, types: NULLISH }], culprit };
+  return { shape: [...others, { path: culprit, types: NULLISH }], culprit, needsWord };
 }
 
 export const startsWith = (path: ArgumentPath, start: ArgumentPath): boolean =>

@@ -117,6 +117,7 @@ function opaqueCall(run: Run, { node, receiver, args }: Invoked): Value {
     } else use(run, argument, node, 'passed');
     if (isLibrary) for (const read of argument.reads ?? []) run.handedOver.add(read);
     else if (node.creates || node.name.startsWith('New')) for (const read of argument.reads ?? []) run.sizes.add(read);
+    if (argument.text?.origin.path && node.name.endsWith('cmp')) run.spelled.push(argument.text.origin.path);
     if (argument.kind === 'address') run.write(argument.variable!, newValue());
     if (node.creates === 'heap') noteStore(run, argument, node);
   }

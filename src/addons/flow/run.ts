@@ -5,7 +5,16 @@ import type { Call, Node, Routine, Span, Variable } from '../syntax/tree.js';
 import type { CallShape, Comparison } from './call-shape.js';
 import { newEvent, type Path, State } from './state.js';
 import type { StoredNumbers } from './stored-numbers.js';
-import { type Facts, type JsValue, newValue, type Risk, type Site, type Value, YES } from './value.js';
+import {
+  type ArgumentPath,
+  type Facts,
+  type JsValue,
+  newValue,
+  type Risk,
+  type Site,
+  type Value,
+  YES,
+} from './value.js';
 
 export interface Located {
   unit: Unit;
@@ -83,6 +92,8 @@ export class Run {
   /** The values that were read from the arguments, and the comparisons of numbers among them with constants. */
   readonly inputs: JsValue[] = [];
   readonly comparisons: Comparison[] = [];
+  /** The arguments whose text has been compared with some other text. */
+  readonly spelled: ArgumentPath[] = [];
   /** The places in the arguments whose type has been tested, on any path. */
   readonly tested = new Set<string>();
   /** Numbers, and pairs of numbers, that have been compared. */

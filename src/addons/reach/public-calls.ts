@@ -185,8 +185,8 @@ export class PublicCalls {
     else trail.guesses++;
   }
 
-  private callWith(args: ScriptValue[], { shape, culprit, twist }: Trigger): string | undefined {
-    if (!this.spelling || !culprit) return undefined;
+  private callWith(args: ScriptValue[], { shape, culprit, twist, needsWord }: Trigger): string | undefined {
+    if (!this.spelling || !culprit || needsWord) return undefined;
     // Without a demand on the culprit, the checker knows that some value of it fails, and not which.
     if (twist === undefined && !shape.some(({ path }) => startsWith(path, culprit))) return undefined;
     const wishes = wishesFor(this.machine.trail, args, [

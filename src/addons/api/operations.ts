@@ -1,5 +1,5 @@
 // What V8, NAN, Node-API and node-addon-api all do, each under its own names.
-import { ANY, NULLISH, OBJECTS, Type } from '../flow/js-types.js';
+import { ANY, CLASS_TESTED, NULLISH, OBJECTS, Type } from '../flow/js-types.js';
 import type { Run } from '../flow/run.js';
 import { newEvent } from '../flow/state.js';
 import {
@@ -33,7 +33,12 @@ export interface Outcome {
 
 export const isJs = (value: Value | undefined): value is JsValue => value?.kind === 'js' && value.origin !== undefined;
 
-type RiskDetails = Pick<Risk, 'style' | 'origin' | 'example' | 'fromJson' | 'fatal'>;
+/** Whether the value has been through a test that the checker cannot match with this use. */
+export const isVouchedFor = (run: Run, value: Value): boolean =>
+  run.vouched.has(subjectOf(value)) ||
+  (value.origin?.path?.length === 1 && run.vouched.has(run.remember('every argument')));
+
+type RiskDetails = Pick<Risk, 'style' | 'origin' | 'example' | 'fromJson' | 'fatal' | 'twist' | 'cause'>;
 
 /** `failure` is what must be true of the input for the call to fail, and `success` what follows if it does not. */
 export function newRisk(
@@ -78,7 +83,12 @@ export function convert(run: Run, node: Call, value: JsValue, name: string, styl
   const result =
     (types & ~gives) === 0
       ? newValue({ kind: 'js', origin: value.origin, inner: subject })
-      : run.remember(`${target} ${subject.id}`, () => newValue({ kind: 'js', possible: gives, origin: value.origin }));
+      : target === 'Object'
+        ? run.input(`Object ${subject.id}`, { possible: gives, origin: value.origin })
+        : run.remember(`${target} ${subject.id}`, () =>
+            newValue({ kind: 'js', possible: gives, origin: value.origin }),
+          );
+  if (target === 'Object' && !result.inner) [result.twin, subject.twin] = [subject, result];
   if (run.vouched.has(subject)) run.vouched.add(subjectOf(result));
   const failing = types & failsOn;
   if (!failing) return { result };
@@ -95,31 +105,38 @@ export function convert(run: Run, node: Call, value: JsValue, name: string, styl
         : failing & OBJECTS
           ? 'an object whose toString or valueOf throws'
           : 'a Symbol';
-  const fatal = failing !== Type.instance && !run.vouched.has(subject);
+  const fatal = (failing & ~CLASS_TESTED) !== 0 && !isVouchedFor(run, value);
   const input = { failure: fact(subject, failsOn), success: target === 'Object' ? fact(subject, ~failsOn) : undefined };
-  return { result, risk: newRisk(run, node, { style, origin: value.origin, example, fromJson, fatal }, input) };
+  const twist = target === 'Object' ? undefined : 'unconvertible';
+  return { result, risk: newRisk(run, node, { style, origin: value.origin, example, fromJson, fatal, twist }, input) };
 }
 
-/** Reading, writing, testing or listing properties. A getter, a setter or a proxy can run. */
+/** Reading, writing, testing or listing properties. A getter, a setter or a proxy can run, and null has no properties. */
 export function touchProperty(
   run: Run,
   node: Call,
   object: JsValue,
   key: Value | undefined,
   style: Risk['style'],
+  canBeNull = false,
 ): Outcome {
   if (object.origin.trust === 'receiver' && !run.context.distrustsPrototypes) return { result: newValue() };
   checkThrown(run, node);
   checkPending(run);
   const reads = /^(get|napi_get_(named_)?(property|element)$)/i.test(node.name) && !/Names|Attributes/.test(node.name);
   const lists = /names/i.test(node.name);
+  // An element that a loop reads is described as the first.
+  const name = key?.literal ?? key?.constant ?? (run.loops.length > 0 && !key?.origin ? 0 : undefined);
   const origin = {
     label: `a property of ${object.origin.label.replace('a property of ', '')}`,
     trust: object.origin.trust,
+    path: object.origin.path && name !== undefined ? [...object.origin.path, name] : undefined,
   };
-  const result = reads
-    ? run.remember(`${subjectOf(object).id} get ${key?.id}`, () => newValue({ kind: 'js', possible: ANY, origin }))
-    : newValue();
+  const identity = typeof name === 'string' ? name : key?.id;
+  const result = reads ? run.input(`${subjectOf(object).id} get ${identity}`, { possible: ANY, origin }) : newValue();
+  // Elements that one loop has tested are probably the ones that the next loop uses.
+  if (reads && name === 0 && key?.constant === undefined && origin.path && run.tested.has(String(origin.path)))
+    run.vouched.add(result);
   noteJavaScriptRan(run, node);
   const isPlain = (run.state!.typesOf(object) & (Type.otherObject | Type.array)) !== 0;
   const example = reads
@@ -128,17 +145,13 @@ export function touchProperty(
       ? 'an object whose setter throws'
       : 'a Proxy whose trap throws';
   const fatal = isPlain && (reads || /set/i.test(node.name) || (run.state!.typesOf(object) & Type.otherObject) !== 0);
-  return {
-    result,
-    risk: newRisk(run, node, {
-      style,
-      origin: { ...object.origin, argument: undefined },
-      example,
-      fromJson: false,
-      fatal,
-    }),
-  };
+  const cause = canBeNull
+    ? ({ twist: 'null', example: 'null', fromJson: true } as const)
+    : ({ twist: 'throwing', example, fromJson: false } as const);
+  return { result, risk: newRisk(run, node, { style, origin: object.origin, fatal, ...cause }) };
 }
+
+export const isNullable = (run: Run, value: Value): boolean => (run.state!.typesOf(value) & NULLISH) !== 0;
 
 /** Calling or constructing. A function that the addon holds may be one that JavaScript gave it earlier. */
 export function invoke(run: Run, node: Call, callee: Value | undefined, args: Value[], style: Risk['style']): Outcome {
@@ -146,15 +159,22 @@ export function invoke(run: Run, node: Call, callee: Value | undefined, args: Va
   if (!isJs(callee) && constructs && !args.some((each) => each.kind !== 'number' && each.origin))
     return { result: newValue() };
   const origin: Origin = isJs(callee)
-    ? { label: callee.origin.label, trust: callee.origin.trust }
+    ? callee.origin
     : { label: constructs ? 'the constructor' : 'the callback', trust: 'doubtful' };
   checkPending(run);
   if (isJs(callee) || !constructs) noteJavaScriptRan(run, node);
-  const returned = { ...origin, label: `the result of ${origin.label}` };
+  const returned = { trust: origin.trust, label: `the result of ${origin.label}` };
   const result = constructs ? newValue() : newValue({ kind: 'js', possible: ANY, origin: returned });
   return {
     result,
-    risk: newRisk(run, node, { style, origin, example: 'a function that throws', fromJson: false, fatal: true }),
+    risk: newRisk(run, node, {
+      style,
+      origin,
+      example: 'a function that throws',
+      fromJson: false,
+      fatal: true,
+      twist: 'throwing',
+    }),
   };
 }
 
@@ -163,12 +183,19 @@ export function pointerInto(run: Run, { origin }: Value): Value {
   const exposed = newEvent();
   run.borrowed.set(exposed, undefined);
   run.state!.facts.set(exposed, TAKEN);
-  return newValue({ kind: 'pointer', inner: exposed, origin: origin && { label: origin.label, trust: origin.trust } });
+  return newValue({ kind: 'pointer', inner: exposed, origin });
 }
 
-/** The answer to a test of an object's class. */
-export const classTest = (value: Value): Value =>
-  newValue({ origin: value.origin, whenTrue: fact(subjectOf(value), Type.instance) });
+/** The answer to a test of an object's class. `instanceof` looks only at the prototype, which any object can borrow. */
+export const classTest = (value: Value, { name }: Call): Value =>
+  newValue({
+    origin: value.origin,
+    whenTrue: fact(subjectOf(value), /instanceof/i.test(name) ? CLASS_TESTED : Type.instance),
+  });
+
+/** A result that has to be unwrapped before use: V8's Maybe and MaybeLocal, NAN's Maybe and Napi::Maybe. */
+export const maybe = ({ result, risk }: Outcome): Value =>
+  newValue({ kind: 'maybe', inner: result, risk, origin: result.origin });
 
 export const withRisk = ({ result, risk }: Outcome): Value =>
   risk ? newValue({ ...result, inner: result.kind === 'js' ? subjectOf(result) : result.inner, risk }) : result;

@@ -18,6 +18,7 @@ import {
   TOO_LOW,
   TRUE,
   type Value,
+  YES,
 } from './value.js';
 
 const UNSIGNED = /\b(unsigned|size_t|u_?int\d+_t|Uint\w*)/;
@@ -27,7 +28,9 @@ const ARITHMETIC =
 export const isArithmetic = (type: string): boolean => ARITHMETIC.test(type);
 
 function newNumber(origin: Origin, possible: number, unsigned: boolean): Value {
-  const number = newValue({ kind: 'number', origin, possible, unsigned });
+  const nonzero = newValue();
+  const whenTrue = fact(nonzero, YES);
+  const number = newValue({ kind: 'number', origin, possible, unsigned, nonzero, whenTrue, exact: true });
   return Object.assign(number, { roots: [number], reads: [number] });
 }
 
@@ -35,15 +38,39 @@ function newNumber(origin: Origin, possible: number, unsigned: boolean): Value {
 export function numberFrom(run: Run, source: Value, how: string): Value {
   const unsigned = UNSIGNED.test(how);
   const possible = FITS | TOO_HIGH | (unsigned ? 0 : TOO_LOW);
-  const origin = { label: source.origin!.label, trust: source.origin!.trust };
-  return run.remember(`number ${subjectOf(source).id} ${unsigned}`, () => newNumber(origin, possible, unsigned));
+  return run.remember(`number ${subjectOf(source).id} ${unsigned}`, () =>
+    newNumber(source.origin!, possible, unsigned),
+  );
 }
 
 /** A length: JavaScript chooses it, but it is true of the thing that it measures. */
 export const lengthOf = (run: Run, source: Value, label = `the length of ${source.origin!.label}`): Value =>
-  run.remember(`length ${subjectOf(source).id}`, () =>
-    Object.assign(newNumber({ label, trust: source.origin!.trust }, FITS, true), { roots: [] }),
-  );
+  run.remember(`length ${subjectOf(source).id}`, () => {
+    const { trust, path } = source.origin!;
+    if ([...run.borrowed.keys()].some((exposed) => run.mayHave(exposed))) run.measuredLate.add(source.origin!.label);
+    return Object.assign(newNumber({ label, trust, path: path && [...path, 'length'] }, FITS, true), { roots: [] });
+  });
+
+const MOST_ARGUMENTS = 20;
+
+/** Its exact cases let `Length() > 1` in a guard count for `Length() == 2` further down. */
+export function argumentCount(run: Run, info: Value): Value {
+  const length = lengthOf(run, info, 'the number of arguments');
+  length.count ??= newValue({ possible: (1 << (MOST_ARGUMENTS + 1)) - 1 });
+  return length;
+}
+
+/** What each answer to `<` or `==` says about the number of arguments. */
+function countsFor(operator: string, left: Value, right: Value): [whenTrue?: Facts, whenFalse?: Facts] {
+  const [count, bound] = [left.count ?? right.count, left.constant ?? right.constant];
+  if (!count || bound === undefined || bound >= MOST_ARGUMENTS) return [];
+  let cases = 0;
+  for (let each = 0; each <= MOST_ARGUMENTS; each++)
+    if (gives(operator, left.constant ?? each, right.constant ?? each)) cases |= 1 << each;
+  return [fact(count, cases), fact(count, ~cases & count.possible)];
+}
+
+const gives = (operator: string, a: number, b: number): boolean => (operator === '<' ? a < b : a === b);
 
 /** A number after it is stored in, or cast to, a C type. */
 export function asType(run: Run, value: Value, type: string): Value {
@@ -80,6 +107,7 @@ export function arithmetic(run: Run, operator: string, left: Value, right: Value
       roots: union(left.roots, operator === '/' ? [] : right.roots),
       reads: union(left.reads, right.reads),
       unsigned: number.unsigned && operator !== '-',
+      nonzero: operator === '*' ? number.nonzero : undefined,
       unordered: left.unordered || right.unordered || (isDifference && !related),
     });
   });
@@ -104,6 +132,8 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
   if (left.constant !== undefined && right.constant !== undefined) return arithmetic(run, operator, left, right);
 
   const isFixed = (value: Value): boolean => value.constant !== undefined || value.symbol !== undefined;
+  if (left === right && left.kind === 'number') return operator === '==' ? TRUE : FALSE;
+  if (operator === '==' && left.symbol && right.symbol) return left.symbol === right.symbol ? TRUE : FALSE;
   const [varying, fixed] = isFixed(left) ? [right, left] : [left, right];
   if (operator === '==' && isFixed(fixed)) {
     const types = fixed.constant === 0 ? Type.undefined : TYPE_OF.get(fixed.symbol ?? '');
@@ -116,7 +146,7 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
   if (
     varying.cases &&
     varying.kind === 'other' &&
-    fixed.constant !== undefined &&
+    isFixed(fixed) &&
     varying.cases.some(({ value }) => isFixed(value))
   ) {
     const cases = varying.cases.map(({ value, facts }) => {
@@ -136,11 +166,34 @@ export function compare(run: Run, operator: string, left: Value, right: Value): 
     const flag = newFlag({ origin, repeated: reads.some((key) => run.compared.has(key)) });
     for (const key of [...reads, ...pairsOf(left, right)]) run.compared.add(key);
     if (!origin) return flag;
+    if (varying.exact && varying.origin!.path && fixed.constant !== undefined) {
+      const seenFromNumber = operator === '==' ? '==' : varying === left ? '<' : '>';
+      run.comparisons.push({ path: varying.origin!.path, flag, operator: seenFromNumber, constant: fixed.constant });
+    }
     const below = both(without(left, TOO_HIGH), without(right, TOO_LOW));
     const above = both(without(left, TOO_LOW), without(right, TOO_HIGH));
     const [whenTrue, whenFalse] = operator === '<' ? [below, above] : [both(below, above), undefined];
-    return newValue({ ...flag, whenTrue: both(flag.whenTrue, whenTrue), whenFalse: both(flag.whenFalse, whenFalse) });
+    const counts = countsFor(operator, left, right);
+    return newValue({
+      ...flag,
+      whenTrue: both(both(flag.whenTrue, whenTrue), both(zerosRuledOut(operator, left, right, true), counts[0])),
+      whenFalse: both(both(flag.whenFalse, whenFalse), both(zerosRuledOut(operator, left, right, false), counts[1])),
+    });
   });
+}
+
+/**
+ * The sides that cannot be zero if `<` or `==` gives `answer`, with the numbers that they derive from.
+ * A bound that is not known is taken to be positive.
+ */
+function zerosRuledOut(operator: string, left: Value, right: Value, answer: boolean): Facts {
+  const facts = new Map<Value, number>();
+  const ruleOut = (side: Value): void => {
+    for (const { nonzero } of [side, ...(side.reads ?? [])]) if (nonzero) facts.set(nonzero, YES);
+  };
+  if (gives(operator, 0, right.constant ?? 1) !== answer) ruleOut(left);
+  if (gives(operator, left.constant ?? 1, 0) !== answer) ruleOut(right);
+  return facts;
 }
 
 /** The answer to "is this value one of these types?". An empty handle counts as undefined. */

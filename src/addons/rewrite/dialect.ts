@@ -47,21 +47,24 @@ export class Speech {
     return `return${this.returned};`;
   }
 
-  /** Statements that throw a TypeError and return. A leading tab stands for one level of indentation. */
-  refuse(message: string): string[] {
+  /** Statements that throw an error and return. A leading tab stands for one level of indentation. */
+  refuse(message: string, error: 'TypeError' | 'RangeError' = 'TypeError'): string[] {
     const text = JSON.stringify(message);
     switch (this.dialect) {
       case 'NAN':
-        return [`return Nan::ThrowTypeError(${text});`];
+        return [`return Nan::Throw${error}(${text});`];
       case 'Node-API':
-        return [`napi_throw_type_error(${this.env}, NULL, ${text});`, this.leave];
+        return [
+          `napi_throw_${error === 'TypeError' ? 'type' : 'range'}_error(${this.env}, NULL, ${text});`,
+          this.leave,
+        ];
       case 'node-addon-api':
         return [
-          `NAPI_THROW${this.returned ? '' : '_VOID'}(Napi::TypeError::New(${this.env}, ${text})${this.returned && `,${this.returned}`});`,
+          `NAPI_THROW${this.returned ? '' : '_VOID'}(Napi::${error}::New(${this.env}, ${text})${this.returned && `,${this.returned}`});`,
         ];
       case 'V8':
         return [
-          `${this.env}->ThrowException(v8::Exception::TypeError(v8::String::NewFromUtf8(`,
+          `${this.env}->ThrowException(v8::Exception::${error}(v8::String::NewFromUtf8(`,
           `\t\t${this.env}, ${text}, v8::NewStringType::kNormal).ToLocalChecked()));`,
           this.leave,
         ];
@@ -72,6 +75,9 @@ export class Speech {
     if (type === 'Buffer' && this.isV8) return `node::Buffer::HasInstance(${subject})`;
     // V8 reads any number through these casts, so a stricter test would refuse calls that work today.
     const isTypedArray = !this.isV8 && /^(TypedArrayOf|\w+\dArray)$/.test(type);
+    // node-addon-api has classes with no test of their own.
+    if (!this.isV8 && type === 'Name') return `(${subject}.IsString() || ${subject}.IsSymbol())`;
+    if (!this.isV8 && type === 'Error') return `${subject}.IsObject()`;
     const tested = /^(Integer|Int32|Uint32)$/.test(type) ? 'Number' : isTypedArray ? 'TypedArray' : type;
     return `${subject}${this.isV8 ? '->' : '.'}Is${tested}()`;
   }

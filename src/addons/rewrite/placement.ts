@@ -4,7 +4,9 @@ import {
   childrenOf,
   descendants,
   type Expression,
+  namesIn,
   type Node,
+  pathTo,
   type Routine,
   type Statement,
   ungrouped,
@@ -30,15 +32,6 @@ const STATEMENTS = new Set(['declare', 'evaluate', 'if', 'loop', 'switch', 'retu
 const READS_ONLY =
   /^(Is\w+|As|Cast|(Byte)?Length|This|Holder|HasInstance|InternalFieldCount|Value|Type|length|size|empty|ToLocalChecked|FromJust)$/;
 
-export function pathTo(from: Node, target: Node): Node[] | undefined {
-  if (from === target) return [from];
-  for (const each of childrenOf(from)) {
-    const rest = each.start <= target.start && target.end <= each.end ? pathTo(each, target) : undefined;
-    if (rest) return [from, ...rest];
-  }
-  return undefined;
-}
-
 /** Whether evaluating it one more time changes nothing. */
 export const isRepeatable = (node: Node): boolean =>
   descendants(node).every((each) =>
@@ -48,9 +41,6 @@ export const isRepeatable = (node: Node): boolean =>
         ? !/\+\+|--/.test(each.operator)
         : each.kind !== 'assign' && each.kind !== 'lambda',
   );
-
-export const namesIn = (node: Node): string[] =>
-  descendants(node).flatMap((each) => (each.kind === 'name' ? [each.name] : []));
 
 export const canLeave = (node: Node): boolean =>
   descendants(node).some(({ kind }) => ['return', 'goto', 'break', 'continue', 'throw', 'label'].includes(kind));

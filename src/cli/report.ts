@@ -4,15 +4,18 @@ import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { usageError } from '../kernel/user-error.js';
 import { renderHtml } from '../operations/report/html.js';
+import { renderJson } from '../operations/report/json.js';
 import { outline, skippedNote } from '../operations/report/outline.js';
 import { Summary } from '../operations/report/summary.js';
 import { renderText } from '../operations/report/text.js';
 
-export const usage = `Usage: stanchion report EVENTS.jsonl... [--html FILE]
+export const usage = `Usage: stanchion report EVENTS.jsonl... [--html FILE] [--json]
 
-Summarises the logs that \`stanchion run --log FILE\` wrote. A name may end in .gz; - is standard input.
+Summarises the logs that \`stanchion run --log FILE\` wrote, and says what to do next.
+A name may end in .gz; - is standard input.
 
-  --html FILE    Also write the report as one self-contained page`;
+  --html FILE    Also write the report as one self-contained page
+  --json         Print the report as JSON, with every row and grant`;
 
 const TERMINAL_ROWS = 15;
 const PAGE_ROWS = 200;
@@ -38,7 +41,11 @@ function refuseToOverwriteLog(page: string): void {
 }
 
 export async function main(args: string[]): Promise<void> {
-  const options = { html: { type: 'string' }, help: { type: 'boolean', short: 'h' } } as const;
+  const options = {
+    html: { type: 'string' },
+    json: { type: 'boolean' },
+    help: { type: 'boolean', short: 'h' },
+  } as const;
   const { values, positionals: logs } = parseArgs({ args, options, allowPositionals: true });
   if (values.help) return console.log(usage);
   if (logs.length === 0) throw usageError('Name the log: stanchion report EVENTS.jsonl');
@@ -52,7 +59,7 @@ export async function main(args: string[]): Promise<void> {
     throw new StanchionError('ERR_STANCHION_REPORT_INPUT', printable(`${problem} ${remedy}`));
   }
   if (summary.skipped > 0) console.error(printable(`stanchion: warning: ${skippedNote(summary)}`));
-  console.log(renderText(outline(summary, TERMINAL_ROWS)));
+  console.log(values.json ? renderJson(summary) : renderText(outline(summary, TERMINAL_ROWS)));
 
   if (values.html === undefined) return;
   const page = renderHtml(outline(summary, PAGE_ROWS));
@@ -62,5 +69,5 @@ export async function main(args: string[]): Promise<void> {
     const { code } = error as NodeJS.ErrnoException;
     throw outputError(values.html, `${code}. Name a file that you may write, in a folder that exists.`);
   }
-  console.log(printable(`Wrote ${values.html}`));
+  (values.json ? console.error : console.log)(printable(`Wrote ${values.html}`));
 }

@@ -10,11 +10,17 @@ import { line, sampleLog, timeout } from './support/sample-log.mjs';
 import { packages } from './support/server.mjs';
 
 const MARKUP = `"'></title></style><img src=x onerror=alert(1)><script>alert(2)</script>&amp;`;
+const variables = Array.from({ length: 30 }, (_, n) => `NAME_${n}`);
 const hostile = [
+  ...variables.map((grant) => line(5, 'grant-used', { package: 'many', permission: 'env', grant })),
   timeout(5, `/${MARKUP}`, MARKUP, { package: MARKUP }),
-  line(5, 'denial', { package: MARKUP, permission: MARKUP, resource: MARKUP }),
+  line(5, 'denial', { package: MARKUP, permission: MARKUP, resource: MARKUP, remedy: MARKUP }),
   line(5, 'permissions', {
-    grants: { ...JSON.parse(sampleLog.split('\n')[0]).grants, [MARKUP]: { [MARKUP]: [MARKUP] } },
+    grants: {
+      ...JSON.parse(sampleLog.split('\n')[0]).grants,
+      [MARKUP]: { [MARKUP]: [MARKUP] },
+      many: { env: variables },
+    },
   }),
   line(5, 'warning', { code: 'LONG', message: 'x'.repeat(5000) }),
   line(5, 'crash', { name: MARKUP, location: MARKUP, request: { method: 'GET', path: MARKUP } }),
@@ -45,10 +51,15 @@ test('in Chromium the page is self-contained, fits the screen, and shows logged 
   await page.goto(url);
 
   assert.equal(await page.locator('img, script, .note b').count(), 0);
-  assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 19);
+  assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 22);
+  assert.equal(await page.locator('h2').first().textContent(), 'What to do next');
+  assert.equal(await page.locator('li pre').first().textContent(), "stanchion learn --from-log '<b>.jsonl'");
   assert.deepEqual(await page.locator('dd').allTextContents(), ['42', '1', '1', '1', '4', '2', '1,234', '100ms']);
-  assert.deepEqual(await page.locator('.grant.used').allTextContents(), ['everything', '/srv/public']);
+  assert.deepEqual(await page.locator('.grant.used:visible').allTextContents(), ['/srv/public']);
   assert.equal(await page.locator('.grant.unused').count(), 4);
+  await page.getByText('Packages that used all their grants: 2').click();
+  await page.getByText('30 entries').click();
+  assert.equal(await page.locator('.grant.used:visible').count(), 32);
   const tallest = page.getByRole('img', { name: /Timeouts over time/ }).locator('g', { hasText: '00:30:00: 30' });
   assert.ok((await tallest.locator('.bar').boundingBox()).height > 150);
 

@@ -78,6 +78,8 @@ test('it reads the log of a real run', async (t) => {
     /1 +GET \/stall/,
     /app\.cjs:5/,
     /1 +reader +read +.*stanchion\.json/,
+    /^\d+ events.*\n\nWhat to do next\n +1\. Grant.*\n +stanchion learn --from-log \S+events\.jsonl\n/,
+    /stanchion\.json\n +To allow it, add to permissions\.packages: "reader"/,
     / used +reader +read +.*public/,
     /UNUSED +reader +read +.*old/,
     /"callback": "\d+m?s"/,
@@ -109,7 +111,8 @@ test('a torn line is skipped with a warning, and an event appended to it is kept
 });
 
 test('a log may be split, packed, or saved on Windows', async () => {
-  const expected = (await report({ a: sampleLog })).stdout;
+  const withoutNames = async (files) => (await report(files)).stdout.replace(/--from-log .*/, '');
+  const expected = await withoutNames({ a: sampleLog });
   const cut = sampleLog.indexOf('\n', 1000) + 1;
   const windows = `\ufeff${sampleLog.replaceAll('\n', '\r\n')}`;
   for (const files of [
@@ -117,7 +120,7 @@ test('a log may be split, packed, or saved on Windows', async () => {
     { a: windows },
     { a: Buffer.from(windows, 'utf16le') },
   ]) {
-    assert.equal((await report(files)).stdout, expected);
+    assert.equal(await withoutNames(files), expected);
   }
 });
 
@@ -144,10 +147,11 @@ test('no value in any field breaks the report or reaches the terminal raw', () =
   const { outline } = internal('operations/report/outline');
   const { renderText } = internal('operations/report/text');
   const { renderHtml } = internal('operations/report/html');
+  const { renderJson } = internal('operations/report/json');
   const events = (sampleLog + faultLog).trim().split('\n').map(JSON.parse);
   const value = fc.oneof(
     fc.jsonValue({ maxDepth: 2 }),
-    fc.constantFrom('\u001b[2J<i>', '9999-12-31T00:00:00Z', [1e308, -1, null], { toString: 1 }),
+    fc.constantFrom('\u001b[2J\u009b<i>', '9999-12-31T00:00:00Z', [1e308, -1, null], { toString: 1 }),
   );
   const damaged = fc.tuple(fc.constantFrom(...events), fc.nat(), value).map(([event, at, replacement]) => {
     const fields = Object.keys(event);
@@ -159,6 +163,8 @@ test('no value in any field breaks the report or reaches the terminal raw', () =
     const text = renderText(outline(summary, 10));
     assert.ok(!text.includes('\u001b') && !/NaN|undefined/.test(text), text);
     assert.doesNotMatch(renderHtml(outline(summary, 10)), /<i>|NaN/);
+    const json = renderJson(summary);
+    assert.ok(!/[\u007f-\u009f]/.test(json) && JSON.parse(json).events === summary.events, json);
   };
   fc.assert(fc.property(fc.array(damaged, { maxLength: 30, size: 'max' }), survives), { seed: 1, numRuns: 300 });
 });

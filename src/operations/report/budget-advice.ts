@@ -30,6 +30,10 @@ export function formatDuration(ms: number): string {
   return `${Number((ms / size).toPrecision(3))}${unit}`;
 }
 
+/** The line for stanchion.json. */
+export const settingFor = (section: string, key: string, ms: number): string =>
+  `"${section}": { "${key}": "${formatDuration(ms)}" }`;
+
 function roundUp(ms: number): number {
   const decade = 10 ** Math.floor(Math.log10(ms));
   return [1, 2, 5, 10].find((factor) => factor * decade >= ms)! * decade;

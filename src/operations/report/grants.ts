@@ -11,6 +11,16 @@ export interface Grant {
   used: boolean;
 }
 
+/** A longer list is folded, so that it does not bury the rest of the report. */
+export const LONG_LIST = 20;
+
+/** Keeps the order in which each group first appears. */
+export function groupGrants(grants: Grant[], groupOf: (grant: Grant) => string): Grant[][] {
+  const groups = new Map<string, Grant[]>();
+  for (const grant of grants) if (!groups.get(groupOf(grant))?.push(grant)) groups.set(groupOf(grant), [grant]);
+  return [...groups.values()];
+}
+
 /** A digest, so that long entries cannot fill the memory. */
 const keyOf = (...parts: unknown[]): string => createHash('sha256').update(JSON.stringify(parts)).digest('base64');
 

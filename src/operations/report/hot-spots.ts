@@ -25,10 +25,14 @@ export class HotSpots {
     this.#cuts.set(place, (this.#cuts.get(place) ?? 0) + count);
   }
 
+  cutsAt(place: string): number {
+    return this.#cuts.get(place) ?? 0;
+  }
+
   /** Adds to a row of `heated` how many calls were cut short there, and the code. */
   detailed({ cells, count }: Row): Row {
     const place = cells[0]!;
-    const cuts = this.#cuts.get(place) ?? 0;
+    const cuts = this.cutsAt(place);
     const code = cuts > 0 || this.#seenHere.has(place) ? sourceLine(place) : '';
     return { cells: [...cells, `${formatCount(cuts)} cut short`, code], count };
   }

@@ -4,8 +4,11 @@ import path from 'node:path';
 import { PERMISSIONS } from '../../io/use.js';
 import { printable } from '../../kernel/printable.js';
 import { formatCount } from './budget-advice.js';
-import type { Grant } from './grants.js';
-import type { Chart, Outline, Suggestion, Table } from './outline.js';
+import { type Grant, LONG_LIST, groupGrants } from './grants.js';
+import type { Step } from './next-steps.js';
+import { type Chart, NOTHING_TO_DO, type Outline, type Suggestion, type Table } from './outline.js';
+
+const ENTRIES_IN_CELL = 5;
 
 /** Text that `markup` made. Nothing else reaches the page unescaped. */
 class Markup {
@@ -28,8 +31,9 @@ function markup(parts: TemplateStringsArray, ...values: Content[]): Markup {
 function table({ title, unit = 'Count', columns, rows, note }: Table): Markup {
   if (rows.length === 0) return markup`<section><h2>${title}</h2><p class="quiet">None.</p></section>`;
   const body = rows.map(
-    ({ cells, count }) => markup`<tr><td class="count">${formatCount(count)}</td>
-      ${cells.map((cell) => markup`<td class="${cell.length > 24 ? 'logged long' : 'logged'}">${cell}</td>`)}</tr>`,
+    ({ cells, count, detail }) => markup`<tr><td class="count">${formatCount(count)}</td>
+      ${cells.map((cell) => markup`<td class="${cell.length > 24 ? 'logged long' : 'logged'}">${cell}</td>`)}</tr>
+      ${detail && markup`<tr class="detail"><td></td><td class="logged long" colspan="${cells.length}">${detail}</td></tr>`}`,
   );
   return markup`<section><h2>${title}</h2><div class="scroll" tabindex="0"><table>
     <thead><tr><th class="count">${unit}</th>${columns.map((name) => markup`<th>${name}</th>`)}</tr></thead>
@@ -59,10 +63,6 @@ function suggestion({ title, setting, reasons }: Suggestion): Markup {
 }
 
 function grantMap(grants: Grant[]): Markup {
-  const byPackage = new Map<string, Grant[]>();
-  for (const grant of grants) {
-    if (!byPackage.get(grant.package)?.push(grant)) byPackage.set(grant.package, [grant]);
-  }
   const held = new Set(grants.map(({ permission }) => permission));
   const known: readonly string[] = PERMISSIONS;
   const columns = known.filter((name) => held.has(name));
@@ -73,15 +73,41 @@ function grantMap(grants: Grant[]): Markup {
     const entry = `${columnOf(grant) === 'other' ? `${grant.permission}: ` : ''}${grant.entry === true ? 'everything' : grant.entry}`;
     return markup`<div class="logged grant ${grant.used ? 'used' : 'unused'}">${entry}${!grant.used && markup` <b>unused</b>`}</div>`;
   };
-  const rows = Array.from(byPackage, ([name, own]) => {
-    const cells = columns.map(
-      (column) => markup`<td>${own.filter((grant) => columnOf(grant) === column).map(chip)}</td>`,
-    );
-    return markup`<tr><th scope="row" class="logged">${name}</th>${cells}</tr>`;
+  const cell = (alike: Grant[]): Markup => {
+    if (alike.length <= ENTRIES_IN_CELL) return markup`<td>${alike.map(chip)}</td>`;
+    const unused = alike.filter(({ used }) => !used).length;
+    const label = `${formatCount(alike.length)} entries${unused > 0 ? `, ${formatCount(unused)} unused` : ''}`;
+    return markup`<td><details><summary>${label}</summary>${alike.map(chip)}</details></td>`;
+  };
+  const rows = groupGrants(grants, (grant) => grant.package).map((own) => {
+    const cells = columns.map((column) => cell(own.filter((grant) => columnOf(grant) === column)));
+    return markup`<tr><th scope="row" class="logged">${own[0]!.package}</th>${cells}</tr>`;
   });
   return markup`<div class="scroll" tabindex="0"><table class="grants">
     <thead><tr><th>Package</th>${columns.map((name) => markup`<th>${name}</th>`)}</tr></thead>
     <tbody>${rows}</tbody></table></div>`;
+}
+
+/** Of a long list, the packages that used all their grants are folded away. */
+function grantMaps(grants: Grant[]): Content {
+  if (grants.length <= LONG_LIST) return grants.length > 0 && grantMap(grants);
+  const withUnused = new Set(grants.filter(({ used }) => !used).map((grant) => grant.package));
+  const open = grants.filter((grant) => withUnused.has(grant.package));
+  const folded = grants.filter((grant) => !withUnused.has(grant.package));
+  const label = `Packages that used all their grants: ${formatCount(new Set(folded.map((grant) => grant.package)).size)}`;
+  return [
+    open.length > 0 && grantMap(open),
+    folded.length > 0 && markup`<details><summary>${label}</summary>${grantMap(folded)}</details>`,
+  ];
+}
+
+function stepList(steps: Step[]): Markup {
+  if (steps.length === 0) return markup`<p>${NOTHING_TO_DO}</p>`;
+  const items = steps.map(({ text, command, setting }) => {
+    const toCopy = command ?? setting;
+    return markup`<li><p>${text}</p>${toCopy && markup`<pre>${toCopy}</pre>`}</li>`;
+  });
+  return markup`<ol>${items}</ol>`;
 }
 
 /** One page with no script. Its policy allows its own style sheet and nothing else, should the escaping ever fail. */
@@ -96,13 +122,14 @@ export function renderHtml(report: Outline): string {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Stanchion report</title><style>${new Markup(style)}</style></head>
 <body><main><h1>Stanchion report</h1><p class="quiet">${report.period}</p>
+<section><h2>What to do next</h2>${stepList(report.nextSteps)}</section>
 <dl>${report.totals.map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
 ${report.notes.map((note) => markup`<p class="note">${note}</p>`)}
 ${report.faultTables.map(table)}
 ${timeouts && chart(timeouts, Number)}
 ${report.timeoutTables.map(table)}
 ${table(report.denials)}
-<section><h2>Permissions</h2><p class="quiet">${report.grantsNote}</p>${!!grants?.length && grantMap(grants)}</section>
+<section><h2>Permissions</h2><p class="quiet">${report.grantsNote}</p>${grantMaps(grants ?? [])}</section>
 ${loopTime && table(loopTime)}
 ${durations && chart(durations, Math.log1p, ' The scale is logarithmic.')}
 ${report.suggestions.map(suggestion)}

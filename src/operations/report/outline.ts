@@ -1,7 +1,9 @@
 // What the report says, apart from how the terminal and the page show it.
-import { type Advice, formatCount, formatDuration } from './budget-advice.js';
+import { type Advice, formatCount, formatDuration, settingFor } from './budget-advice.js';
 import type { Deaths } from './deaths.js';
+import { readDenial } from './denials.js';
 import type { Grant } from './grants.js';
+import { type Step, nextSteps } from './next-steps.js';
 import type { Summary } from './summary.js';
 import type { Row, Tally } from './tally.js';
 
@@ -10,7 +12,8 @@ export interface Table {
   /** The heading of the numbers, where they are no counts. */
   unit?: string;
   columns: string[];
-  rows: Row[];
+  /** A row's `detail` is shown on a line of its own below it. */
+  rows: (Row & { detail?: string })[];
   /** What the rows leave out. */
   note: string | undefined;
 }
@@ -27,8 +30,11 @@ export interface Suggestion {
   reasons: string[];
 }
 
+export const NOTHING_TO_DO = 'Nothing in this log needs action.';
+
 export interface Outline {
   period: string;
+  nextSteps: Step[];
   totals: [name: string, value: string][];
   notes: string[];
   /** Deaths, hot spots, crashes and memory. A table with no rows is left out. */
@@ -69,6 +75,14 @@ function withLatestDeaths(table: Table, deaths: Deaths): Table {
   return { ...table, columns: ['Latest', ...table.columns], rows };
 }
 
+function withRemedies(table: Table): Table {
+  const rows = table.rows.map(({ cells, count }) => {
+    const { package: name, permission, resource, remedy } = readDenial(cells);
+    return { cells: [name, permission, resource], count, detail: remedy };
+  });
+  return { ...table, rows };
+}
+
 function openLeakNote(deaths: Deaths): string | false {
   const leak = deaths.latestOpenLeak();
   if (!leak) return false;
@@ -77,7 +91,7 @@ function openLeakNote(deaths: Deaths): string | false {
 }
 
 function suggestion(title: string, section: string, key: string, { budgetMs, reasons }: Advice): Suggestion {
-  const setting = budgetMs === undefined ? undefined : `"${section}": { "${key}": "${formatDuration(budgetMs)}" }`;
+  const setting = budgetMs === undefined ? undefined : settingFor(section, key, budgetMs);
   return { title, setting, reasons };
 }
 
@@ -98,7 +112,7 @@ export function outline(summary: Summary, rowLimit: number): Outline {
   };
   const { timeline, durations, routes, suppressed, notEnforced } = summary;
   const dated = timeline.first <= timeline.last;
-  const advice = durations.advise(summary.callbackTimeouts, summary.smallestBudgetMs);
+  const advice = summary.adviseBudget();
   const suggested = advice.budgetMs && formatDuration(advice.budgetMs);
   if (suggested && durations.currentMs) advice.reasons.push(`The budget was ${formatDuration(durations.currentMs)}.`);
   const grants = summary.grants.list();
@@ -112,12 +126,13 @@ export function outline(summary: Summary, rowLimit: number): Outline {
 
   return {
     period: `${formatCount(summary.events)} events${span}`,
+    nextSteps: nextSteps(summary, advice, grants),
     totals: [
       ['Timeouts', formatCount(routes.total)],
       ['Crashes', formatCount(summary.crashRoutes.total)],
       ['Memory errors', formatCount(summary.memoryRoutes.total)],
       ['Process deaths', formatCount(summary.deaths.causes.total)],
-      ['Denials', formatCount(summary.denials.total)],
+      ['Denials', formatCount(summary.denials.rows.total)],
       ['Bans', formatCount(summary.bans.total)],
       ['Refused requests', formatCount(summary.refused)],
       ['Suggested budget', suggested || 'none'],
@@ -146,7 +161,7 @@ export function outline(summary: Summary, rowLimit: number): Outline {
       table('Timeouts by route', ['Route'], routes),
       table('Timeouts by line of code', ['Line', 'Package', 'Kind'], summary.lines),
     ],
-    denials: table('Denials', ['Package', 'Permission', 'Resource'], summary.denials),
+    denials: withRemedies(table('Denials', ['Package', 'Permission', 'Resource'], summary.denials.rows)),
     grants,
     grantsNote: grantsNote(grants),
     durations: durationBars.length > 0 ? { title: 'Callback durations', bars: durationBars } : undefined,

@@ -2,8 +2,9 @@ import { formatSize } from '../../config/size.js';
 import { culpritOf } from '../../identity/culprit.js';
 import { isCutShort } from '../hot-spots/cut-short.js';
 import { routeName } from '../route-name.js';
-import { DurationHistogram } from './budget-advice.js';
+import { type Advice, DurationHistogram } from './budget-advice.js';
 import { Deaths } from './deaths.js';
+import { Denials } from './denials.js';
 import { type Fields, amountOf, isFields, itemsOf, textOf } from './fields.js';
 import { GrantMap } from './grants.js';
 import { HotSpots } from './hot-spots.js';
@@ -14,7 +15,7 @@ import { Timeline } from './timeline.js';
 
 const EVENT_START = '{"v":1,';
 const MAX_LISTED_SKIPS = 5;
-const NOT_RECORDED = '(not recorded)';
+export const NOT_RECORDED = '(not recorded)';
 
 function routeOf(request: unknown, counted: boolean): string {
   if (!isFields(request)) return counted ? NOT_RECORDED : '(no request)';
@@ -35,6 +36,8 @@ function parseEvent(line: string): Fields | undefined {
 
 /** Everything that the report says, gathered in one pass and in bounded memory. */
 export class Summary {
+  /** The names of the logs that were read. */
+  readonly logs: string[] = [];
   events = 0;
   skipped = 0;
   /** Whether any skipped line began as an event does. */
@@ -45,6 +48,8 @@ export class Summary {
   suppressed = 0;
   refused = 0;
   notEnforced = 0;
+  /** A rule of a policy may only audit in any mode, so its events are no sign of this. */
+  sawAuditMode = false;
   callbackTimeouts = 0;
   smallestBudgetMs = Infinity;
   readonly timeline = new Timeline();
@@ -57,7 +62,7 @@ export class Summary {
   readonly leaks = new Tally();
   readonly unanswered = new Tally();
   readonly deaths = new Deaths();
-  readonly denials = new Tally();
+  readonly denials = new Denials();
   readonly bans = new Tally();
   readonly warnings = new Tally();
   readonly others = new Tally();
@@ -67,6 +72,7 @@ export class Summary {
   readonly hotSpots = new HotSpots();
 
   async read(file: string): Promise<void> {
+    this.logs.push(file);
     let number = 0;
     await readLines(file, (untrimmed) => {
       number++;
@@ -92,10 +98,15 @@ export class Summary {
     }
   }
 
+  adviseBudget(): Advice {
+    return this.durations.advise(this.callbackTimeouts, this.smallestBudgetMs);
+  }
+
   #count(event: Fields, time: number, count: number, counted: boolean): void {
     this.events += count;
     const detail = (field: string): string => textOf(event[field]) || (counted ? NOT_RECORDED : '');
     if (event.enforced === false && event.repeat !== true) this.notEnforced += count;
+    this.sawAuditMode ||= event.enforced === false && event.audit !== true && !counted;
     if (isCutShort(event) && event.repeat !== true) this.#countCut(event, count);
     switch (event.type) {
       case 'timeout':
@@ -116,7 +127,7 @@ export class Summary {
       case 'exit':
         return this.deaths.add(event, time, count, NOT_RECORDED);
       case 'denial':
-        return this.denials.add([detail('package'), detail('permission'), detail('resource')], count);
+        return this.denials.add(event, count, counted ? NOT_RECORDED : '');
       case 'hot-spot':
         return this.hotSpots.add(event, count, NOT_RECORDED);
       case 'loop-time':

@@ -1,11 +1,13 @@
 import { printable } from '../../kernel/printable.js';
 import { formatCount } from './budget-advice.js';
-import type { Grant } from './grants.js';
-import type { Chart, Outline, Table } from './outline.js';
+import { type Grant, LONG_LIST, groupGrants } from './grants.js';
+import type { Step } from './next-steps.js';
+import { type Chart, NOTHING_TO_DO, type Outline, type Table } from './outline.js';
 
 const BAR_WIDTH = 40;
 /** One long cell must not push every row off the screen. */
 const MAX_PADDING = 60;
+const ENTRIES_IN_LINE = 3;
 
 /** Numbers go to the right of their column, and text to the left. */
 function aligned(rows: (string | number)[][]): string[] {
@@ -24,7 +26,10 @@ const section = (title: string, lines: string[]): string =>
   [title, ...lines.map((line) => `  ${line}`.trimEnd())].join('\n');
 
 function table({ title, rows, note }: Table): string {
-  const lines = aligned(rows.map(({ cells, count }) => [count, ...cells]));
+  const lines = aligned(rows.map(({ cells, count }) => [count, ...cells])).flatMap((line, at) => {
+    const { detail } = rows[at]!;
+    return detail ? [line, ' '.repeat(/^ *\S+ +/.exec(line)![0].length + 2) + printable(detail)] : line;
+  });
   return section(title, rows.length > 0 ? [...lines, ...(note ? [note] : [])] : ['None.']);
 }
 
@@ -35,21 +40,42 @@ function chart({ title, bars }: Chart): string {
   return section(title, aligned(filled.map(({ label, count }) => [label, count, bar(count)])));
 }
 
+/** `alike` differ only in their entries. */
+function grantRow(alike: Grant[]): string[] {
+  const { package: name, permission, used } = alike[0]!;
+  const entries = alike.slice(0, ENTRIES_IN_LINE).map(({ entry }) => (entry === true ? '(everything)' : entry));
+  const more = alike.length > entries.length ? ` and ${formatCount(alike.length - entries.length)} more` : '';
+  return [used ? 'used' : 'UNUSED', name, permission, entries.join(', ') + more];
+}
+
+/** Of a long list, only the unused grants are shown, on one line for each package and permission. */
 function grantLines(grants: Grant[]): string[] {
-  return aligned(
-    grants.map(({ package: name, permission, entry, used }) => [
-      used ? 'used' : 'UNUSED',
-      name,
-      permission,
-      entry === true ? '(everything)' : entry,
-    ]),
+  if (grants.length <= LONG_LIST) return aligned(grants.map((grant) => grantRow([grant])));
+  const unused = grants.filter(({ used }) => !used);
+  const groups = groupGrants(unused, (grant) => JSON.stringify([grant.package, grant.permission]));
+  const shown = groups.sort((a, b) => b.length - a.length).slice(0, LONG_LIST);
+  const [used, hidden] = [grants.length - unused.length, unused.length - shown.flat().length];
+  const folded = [used > 0 && `${formatCount(used)} used`, hidden > 0 && `${formatCount(hidden)} more unused`].filter(
+    Boolean,
   );
+  const note = `${folded.length > 0 ? `Not shown: ${folded.join(' and ')}. ` : ''}--html and --json list every grant.`;
+  return [...aligned(shown.map(grantRow)), note];
+}
+
+function stepLines(steps: Step[]): string[] {
+  if (steps.length === 0) return [NOTHING_TO_DO];
+  return steps.flatMap(({ text, command, setting }, at) => {
+    const toCopy = command ?? setting;
+    return [`${at + 1}. ${text}`, ...(toCopy ? [`     ${toCopy}`] : [])].map(printable);
+  });
 }
 
 export function renderText(report: Outline): string {
   const { timeouts, durations, loopTime } = report;
   const parts = [
-    section(report.period, [...aligned(report.totals), ...report.notes.map(printable)]),
+    report.period,
+    section('What to do next', stepLines(report.nextSteps)),
+    section('Totals', [...aligned(report.totals), ...report.notes.map(printable)]),
     ...report.faultTables.map(table),
     timeouts && chart(timeouts),
     ...report.timeoutTables.map(table),

@@ -2,11 +2,13 @@
 // so that this file runs on any Node and system.
 import { activeSettings } from './config/active.js';
 import { type Settings, readSettings } from './config/settings.js';
+import { adoptPm2Environment } from './host/pm2.js';
 import { refuseUnsupportedNode, whyUnsupported } from './host/support.js';
 import { isMainThread } from './host/thread.js';
 import { warn } from './kernel/events.js';
 import { exitOnUserError } from './kernel/user-error.js';
 
+const launchers = (): typeof import('./launchers.js') => require('./launchers.js');
 const unprotected = (): typeof import('./unprotected.js') => require('./unprotected.js');
 const callbackTimeouts = (): typeof import('./budgets/time/install.js') => require('./budgets/time/install.js');
 
@@ -32,12 +34,22 @@ function warnOfEarlierPreload(nodeOptions: string, followsImports: boolean): voi
   warn('STANCHION_EARLIER_PRELOAD', `${problem} Put --require stanchion/register before it there.`);
 }
 
+/** `stanchion run pm2-runtime` reads as if it protected the apps, which are other processes. */
+function warnOfProtectingPm2(): void {
+  const problem = 'Stanchion is protecting pm2 itself, and not the apps that pm2 starts.';
+  warn('STANCHION_PM2_ITSELF', `${problem} Run pm2 plainly, and put the preload in each app's node_args.`);
+}
+
 function protectFirstTime(optsIn: boolean): void {
   const nodeOptions = isMainThread ? (process.env.NODE_OPTIONS ?? '') : '';
   const isInherited = nodeOptions.includes('stanchion');
-  if (isInherited && (require('./launchers.js') as typeof import('./launchers.js')).isLauncher()) return;
+  adoptPm2Environment();
+  if (isInherited && launchers().isLauncher()) return;
   if (!isMainThread) unprotected().followParentThread();
+  const entry = process.argv[1] ?? '';
+  const isPm2 = entry.includes('pm2') && launchers().isPm2Command(entry);
   const isProtected = start(readSettings());
+  if (isProtected && isPm2) warnOfProtectingPm2();
   if (isProtected && !isInherited) warnOfEarlierPreload(nodeOptions, optsIn);
 }
 

@@ -2,10 +2,12 @@
 import { exitOnUserError } from './kernel/user-error.js';
 import { readSettings } from './config/settings.js';
 import { ownCode } from './host/native.js';
+import { adoptPm2Environment } from './host/pm2.js';
 import { isLauncher } from './launchers.js';
 import { start } from './preload.js';
 
 try {
+  adoptPm2Environment();
   if (!isLauncher()) {
     const settings = readSettings();
     // A tool that the program starts is no server, and may work for as long as it likes.

@@ -4,6 +4,7 @@ import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 import { activate } from './config/active.js';
 import { ANNOUNCED_VARIABLE, INHERITED_MODE, type Settings, withNothingOn } from './config/settings.js';
 import { describeHost } from './host/native.js';
+import { appendToPm2Log } from './host/pm2.js';
 import { isMainThread, withoutPreload } from './host/thread.js';
 
 function announce(mode: Settings['mode']): void {
@@ -13,7 +14,8 @@ function announce(mode: Settings['mode']): void {
       : `There is no usable binary for ${describeHost()}, so this program runs with nothing audited. ` +
         'Run `stanchion doctor` for the cause. [STANCHION_NO_BINARY]';
   try {
-    writeSync(2, `stanchion: warning: ${line}\n`);
+    const text = `stanchion: warning: ${line}\n`;
+    if (!appendToPm2Log(text)) writeSync(2, text);
   } catch {
     // A full or closed stderr is no reason to stop the program.
   }

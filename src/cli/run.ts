@@ -2,7 +2,9 @@ import Module from 'node:module';
 import path from 'node:path';
 import { activeSettings } from '../config/active.js';
 import { ANNOUNCED_VARIABLE, readSettings } from '../config/settings.js';
+import { pm2 } from '../host/pm2.js';
 import { whyUnsupported } from '../host/support.js';
+import { StanchionError } from '../kernel/errors.js';
 import { warn } from '../kernel/events.js';
 import { usageError } from '../kernel/user-error.js';
 import { parseRunFlags } from './run-flags.js';
@@ -37,8 +39,14 @@ function wantsSandbox(): boolean {
   return !problem;
 }
 
+/** A worker that became another Node would be out of the daemon's cluster, and could not share its port. */
+function refuseInPm2Cluster(what: string, remedy: string): void {
+  if (pm2?.isCluster) throw new StanchionError('ERR_STANCHION_PM2', `In pm2's cluster mode, ${what}. ${remedy}`);
+}
+
 /** Starts Node again. Only the addon can do that in this very process, so without it the program is a child. */
 function restart(args: string[]): Promise<number> {
+  refuseInPm2Cluster('`stanchion run` cannot start Node again', "Give Node's flags, and no preload, in node_args.");
   if (whyUnsupported()) return (require('./child.js') as typeof import('./child.js')).standInForNode(args);
   const { replaceProcess } = require('../host/replace-process.js') as typeof import('../host/replace-process.js');
   return replaceProcess(process.execPath, args);
@@ -58,6 +66,7 @@ export function main(args: string[]): void | Promise<number> {
   process.execArgv.push('--require', preload, ...nodeFlags);
 
   if (switches.has('--sandbox') && wantsSandbox()) {
+    refuseInPm2Cluster('the daemon opens ports for the app, so --sandbox cannot hold', "Set exec_mode: 'fork'.");
     const { enterSandbox } =
       require('../permissions/sandbox/enter.js') as typeof import('../permissions/sandbox/enter.js');
     return enterSandbox(process.execArgv, rest);

@@ -1,9 +1,10 @@
 // Which package a file belongs to, for every feature. package-folders.ts holds the rules.
 import { attempt, isAbsolute, realPath } from '../host/paths.js';
+import { entryScript } from '../host/pm2.js';
 import { type InstalledPackage, PackageFolders, installedName, manifestFolder } from './package-folders.js';
 
 /** Where the program was started, noted before it can change any of that. */
-const [startFolder, entry] = [attempt(process.cwd), process.argv[1]];
+const [startFolder, entry] = [attempt(process.cwd), entryScript()];
 let projectRoot = startFolder;
 let folders: PackageFolders | undefined;
 /** The folders of loaded modules whose path does not give their package's name, as paths and as URLs. */

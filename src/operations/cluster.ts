@@ -1,5 +1,6 @@
 import type { Cluster, Worker } from 'node:cluster';
 import { whenBuiltinLoads } from '../host/builtins.js';
+import { pm2 } from '../host/pm2.js';
 
 // Node delivers a message whose `cmd` starts with NODE_ as 'internalMessage', so the program's listeners never see it.
 const commandFor = (topic: string): string => `NODE_STANCHION_${topic}`;
@@ -36,9 +37,12 @@ export function asPrimary<Body>(
   });
 }
 
-/** In a cluster's worker, returns the function that sends to the primary. Elsewhere, undefined. */
+/**
+ * In a cluster's worker, returns the function that sends to the primary. Elsewhere, undefined. Under pm2 the primary
+ * is its daemon, which never answers, so each worker stands alone.
+ */
 export function asWorker<Body>(topic: string, handle: (body: Body) => void): ((body: Body) => void) | undefined {
-  if (!process.send || !(require('node:cluster') as Cluster).isWorker) return undefined;
+  if (pm2 || !process.send || !(require('node:cluster') as Cluster).isWorker) return undefined;
   const cmd = commandFor(topic);
   process.on('internalMessage', (message: Envelope<Body>) => {
     if (message.cmd === cmd) handle(message.body);

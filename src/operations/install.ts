@@ -2,6 +2,7 @@ import type { Cluster } from 'node:cluster';
 import type { Settings } from '../config/settings.js';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { interrupt } from '../host/interrupt.js';
+import { pm2 } from '../host/pm2.js';
 import { isMainThread } from '../host/thread.js';
 import { warn } from '../kernel/events.js';
 import { TerminalLog } from './log/terminal.js';
@@ -86,6 +87,8 @@ export function installOperations(settings: Settings): void {
       offenders,
       settings,
     );
+    if (pm2?.isCluster && !offenders.store)
+      warn('STANCHION_BANS_NOT_SHARED', 'pm2 does not pass bans between workers. Set offenders.store.');
     const { callbackMs, taskMs, crashes, memoryLimit } = settings;
     const hasNoBudget = Math.min(callbackMs, taskMs) === Infinity && routes.length + packages.size === 0;
     const ignoresLoopTime = Math.min(timeouts.request ?? Infinity, offenders.loopTime ?? Infinity) === Infinity;

@@ -1,8 +1,11 @@
+import { pm2 } from '../../host/pm2.js';
 import { culpritOf } from '../../identity/culprit.js';
 import type { StanchionEvent } from '../../kernel/events.js';
 import { printable } from '../../kernel/printable.js';
 import { batched } from '../schedule.js';
 import { LineWriter, rateLimit } from './outlet.js';
+
+const pm2Log = (): typeof import('./pm2.js') => require('./pm2.js');
 
 const BURST = 30;
 const EVERY_MS = 5000;
@@ -36,10 +39,11 @@ function framesOf({ type, stack, enforced }: StanchionEvent): string {
 
 /** One readable line on stderr for each event, and a count of those that came too fast. */
 export class TerminalLog {
-  readonly #writer = new LineWriter(2);
+  readonly #pm2Writer = pm2?.isCluster ? new (pm2Log().Pm2Writer)() : undefined;
+  readonly #writer = this.#pm2Writer ?? new LineWriter(2);
   readonly #allows = rateLimit(BURST, EVERY_MS);
   readonly #unshown = new Map<string, number>();
-  readonly #flushSoon = batched(EVERY_MS, () => this.flush());
+  readonly #flushSoon = batched(EVERY_MS, () => this.#showCounts());
   // Opening the stream makes a pipe non-blocking, so that a reader who stops reading cannot stop the program.
   readonly #unblockSoon = batched(0, () => void process.stderr);
 
@@ -52,7 +56,13 @@ export class TerminalLog {
     this.#unshown.set(type, (this.#unshown.get(type) ?? 0) + 1);
   }
 
+  /** Writes all that is waiting, as the process ends. */
   flush(): void {
+    this.#showCounts();
+    this.#pm2Writer?.writeNow();
+  }
+
+  #showCounts(): void {
     if (this.#unshown.size === 0) return;
     const counts = Array.from(this.#unshown, ([type, count]) => `${count} ${type}`).join(', ');
     if (this.#writer.write(printable(`stanchion: suppressed: events not shown: ${counts}`))) this.#unshown.clear();

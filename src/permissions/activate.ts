@@ -3,6 +3,7 @@ import type { GrantTable, Grants } from '../config/sections/permissions.js';
 import { PERMISSIONS } from '../io/use.js';
 import type { Settings } from '../config/settings.js';
 import { ownCode } from '../host/native.js';
+import { pm2 } from '../host/pm2.js';
 import { findAppFolders, setProject } from '../identity/packages.js';
 import { publish, warn } from '../kernel/events.js';
 import { type Authority, authority } from './authority.js';
@@ -92,6 +93,7 @@ export function activatePermissions(settings: Settings): void {
     },
   } satisfies Authority);
 
+  if (pm2) (require('./pm2.js') as typeof import('./pm2.js')).admitPm2(pm2);
   if (settings.config.permissions) announce(settings.config.permissions);
   if (enforcing && process.permission) {
     const problem =

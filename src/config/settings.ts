@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { pm2Instance } from '../host/pm2.js';
 import { isMainThread } from '../host/thread.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
@@ -115,6 +116,9 @@ export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
   if (option('mode') === 'off') return withNothingOn({ mode: 'off', root: '.' });
   const configFile = option('config') ?? findConfigFile(process.cwd());
   const config: Config = configFile ? (require('./file.js') as typeof import('./file.js')).loadConfig(configFile) : {};
+  const metrics = config.telemetry?.prometheus;
+  // pm2's daemon does not sum its instances' metrics, so each serves its own on the next port.
+  if (metrics) metrics.port = Math.min(metrics.port + pm2Instance(), 65_535);
   return {
     configFile,
     root: configFile ? path.dirname(configFile) : process.cwd(),

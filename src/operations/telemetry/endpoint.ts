@@ -25,7 +25,8 @@ function serve({ host, port }: ListenAddress, read: () => Snapshot): void {
   });
   // This skips the request gates: a scraper must get through even when its address is banned.
   server.emit = EventEmitter.prototype.emit;
-  const listen = (): void => void server.listen({ host, port }).unref();
+  // A worker of pm2's would otherwise have the daemon listen for it.
+  const listen = (): void => void server.listen({ host, port, exclusive: true }).unref();
   server.on('connection', (socket) => socket.unref());
   server.on('error', ({ code }: NodeJS.ErrnoException) => {
     const problem = `Cannot serve metrics on ${host}:${port} (${code}).`;

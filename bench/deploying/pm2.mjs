@@ -100,6 +100,24 @@ async function guardWithoutPolicy({ start }, mode) {
   assert.match(await bodyOf(port, '/detours'), /monitor/);
 }
 
+/** Workers that the app forks itself run pm2's container too, and their primary does answer. */
+async function ownCluster({ start }) {
+  const metrics = await freePort();
+  const config = { ...enforcing, telemetry: { prometheus: `127.0.0.1:${metrics}` } };
+  const { folder, port, app, errors } = await prepare(preloadRecipe, config, { ...shapeOf('fork'), script: 'primary.cjs' });
+  const primary = "const cluster = require('node:cluster'); cluster.isPrimary ? cluster.fork() : require('./app.cjs');";
+  fs.writeFileSync(path.join(folder, 'primary.cjs'), primary);
+  await start(folder, [app]);
+  await assertEnforced(port, errors);
+  await until(async () => /^stanchion_timeouts_total\S* 1$/m.test(await scrape(metrics)));
+}
+
+async function warnOfWrongProcess({ packages }) {
+  const command = path.join(packages, 'node_modules/.bin/pm2-runtime');
+  const { stderr } = await stanchion(['run', command, '--version'], { cwd: appProject({}), env: privatePm2() });
+  assert.match(stderr, /STANCHION_PM2_ITSELF/);
+}
+
 async function turnOff({ start }, mode) {
   const changes = { ...shapeOf(mode), env: { STANCHION_MODE: 'off' } };
   const { folder, port, app, errors } = await prepare(preloadRecipe, enforcing, changes);
@@ -162,6 +180,8 @@ function* checks() {
       (it) => refuse(it, preloadRecipe, { timeout: 1 }, shapeOf(mode), /ERR_STANCHION_CONFIG/),
     ];
   }
+  yield ["fork: the app's own cluster", ownCluster];
+  yield ['stanchion run pm2-runtime warns', warnOfWrongProcess];
   yield ['fork: the sandbox', sandbox];
   yield [
     'cluster: the sandbox is refused',

@@ -102,6 +102,7 @@ export function adoptPm2Environment(): void {
   pm2!.pending = undefined;
   // A daemon that was first run in audit mode must not keep every later app in it.
   for (const name of Object.keys(env)) if (name.startsWith('STANCHION_')) delete env[name];
-  for (const [name, value] of Object.entries(app)) env[name] = String(value);
+  // Node has read NODE_OPTIONS already, so the app's would tell of preloads that never ran.
+  for (const [name, value] of Object.entries(app)) if (name !== 'NODE_OPTIONS') env[name] = String(value);
   if (typeof app.pm_cwd === 'string') process.chdir(app.pm_cwd);
 }

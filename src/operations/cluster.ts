@@ -38,11 +38,11 @@ export function asPrimary<Body>(
 }
 
 /**
- * In a cluster's worker, returns the function that sends to the primary. Elsewhere, undefined. Under pm2 the primary
- * is its daemon, which never answers, so each worker stands alone.
+ * In a cluster's worker, returns the function that sends to the primary. Elsewhere, undefined. In pm2's cluster
+ * mode the primary is its daemon, which never answers, so each worker stands alone.
  */
 export function asWorker<Body>(topic: string, handle: (body: Body) => void): ((body: Body) => void) | undefined {
-  if (pm2 || !process.send || !(require('node:cluster') as Cluster).isWorker) return undefined;
+  if (pm2?.isCluster || !process.send || !(require('node:cluster') as Cluster).isWorker) return undefined;
   const cmd = commandFor(topic);
   process.on('internalMessage', (message: Envelope<Body>) => {
     if (message.cmd === cmd) handle(message.body);

@@ -2,6 +2,7 @@ import Module from 'node:module';
 import path from 'node:path';
 import { activeSettings } from '../config/active.js';
 import { ANNOUNCED_VARIABLE, readSettings } from '../config/settings.js';
+import { attempt } from '../host/paths.js';
 import { whyUnsupported } from '../host/support.js';
 import { pm2 } from '../host/pm2.js';
 import { StanchionError } from '../kernel/errors.js';
@@ -20,10 +21,12 @@ export const usage = `Usage: stanchion run [flags] app.js [args]
   --mode enforce|audit|off   audit only reports; off runs the program untouched
   --log FILE                 Append events as JSON lines
   --allow-X[=a,b]            For the whole process, as in Deno. X is read, write, net, env,
-  --deny-X[=a,b]             run, sys, ffi or hrtime. One allow flag closes all eight.
+  --deny-X[=a,b]             run, sys, ffi or hrtime. One allow flag closes all eight,
+                             and a narrower entry beats a wider one.
+  -A, -R, -W, -N, -E, -S     Allow all, read, write, net, env or sys
   --sandbox                  Have the kernel hold addons and children to the grants too
 
-Node's own flags, such as --inspect and --import, may come before app.js too.`;
+Node's own flags, such as --inspect, --import and --permission, may come before app.js too.`;
 
 const preload = path.resolve(__dirname, '../register.js');
 
@@ -60,8 +63,9 @@ export function main(args: string[]): void | Promise<number> {
     const problem = 'Stanchion was on before `stanchion run` started, so its flags do not apply.';
     warn('STANCHION_FLAGS_IGNORED', `${problem} Start the command without the preload, or use stanchion.json.`);
   }
-  Object.assign(process.env, env);
-  delete process.env[ANNOUNCED_VARIABLE];
+  // A package that starts this command may not change the variables, and its program still runs.
+  attempt(() => Object.assign(process.env, env));
+  attempt(() => delete process.env[ANNOUNCED_VARIABLE]);
   // `fork` and `cluster` start their children with these.
   process.execArgv.push('--require', preload, ...nodeFlags);
 

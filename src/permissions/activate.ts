@@ -70,7 +70,7 @@ export function activatePermissions(settings: Settings): void {
   ];
   const judge = new core.Judge(principals, stack, {
     flags,
-    learning: recorder !== undefined,
+    onVainSearch: recorder && ((refusal) => recorder.record(refusal)),
     protectedPaths: guarded.flatMap((file) => (file ? [realPath(file)] : [])),
     onFirstUse: (name, permission, grant) =>
       publish('grant-used', { message: `${name} used its ${permission} grant`, package: name, permission, grant }),
@@ -83,6 +83,8 @@ export function activatePermissions(settings: Settings): void {
     judge,
     enforcing,
     learning: recorder !== undefined,
+    appHasEntry: settings.config.permissions?.app !== undefined,
+    recordFinding: recorder && ((finding) => recorder.recordFinding(finding)),
     isTool: (principal) => recorder?.isTool(principal) ?? false,
     variablesFor: variablesOf(settings, appFolders),
     onRefusal(refusal, call) {
@@ -102,4 +104,9 @@ export function activatePermissions(settings: Settings): void {
   }
   if (policy) warnIfYarnLayout();
   installGuards(policy, flags);
+  if (recorder ? policy?.builtins !== 'open' : policy?.builtins === 'locked') {
+    (
+      require('./locked-builtins/install.js') as typeof import('./locked-builtins/install.js')
+    ).lockBuiltinsOnceServing();
+  }
 }

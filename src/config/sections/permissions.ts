@@ -2,6 +2,7 @@ import type { Permission } from '../../io/use.js';
 import {
   type Shape,
   boolean,
+  choice,
   described,
   either,
   isPackageName,
@@ -17,10 +18,8 @@ import { suggest } from '../suggest.js';
 export const PATH_PERMISSIONS: readonly Permission[] = ['read', 'write', 'ffi', 'worker'];
 
 const SYSTEM_FACTS = (
-  'cpus getPriority gid homedir hostname inspector loadavg networkInterfaces osRelease osUptime report ' +
-  'setPriority setgid setuid systemMemoryInfo uid userInfo ' +
-  // Deno's flags take these too. Here `read` and `userInfo` cover them.
-  'statfs username getegid'
+  'ca cpus getegid getPriority gid homedir hostname inspector loadavg networkInterfaces osRelease osUptime report ' +
+  'setegid seteuid setgid setPriority setuid statfs systemMemoryInfo uid umask userInfo username'
 ).split(' ');
 
 export type Grant = boolean | string[];
@@ -109,7 +108,11 @@ export const permissionsFields = {
   permissions: described(
     'What each package may do. Absent: no permission checks.',
     object({
-      app: described("The program's own code. Absent: unrestricted.", ownGrants),
+      builtins: described(
+        'Whether built-in prototypes can be changed once the program is serving. Absent: open.',
+        choice('locked', 'open'),
+      ),
+      app: described("The program's own code. Absent: unrestricted, but a bundle gets nothing.", ownGrants),
       unowned: described('Code made from strings, and calls with no caller. Absent: nothing.', ownGrants),
       packages,
     }),

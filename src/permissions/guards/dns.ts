@@ -4,6 +4,7 @@ import { type AnyFunction, apply } from '../../kernel/primordials.js';
 import { callAt, check, during } from '../authority.js';
 import { hasCleared } from './addresses.js';
 import { before, guard, oncePer, whenRead } from './inspect.js';
+import { guardOpenFact } from './system.js';
 
 type Dns = { Resolver: { prototype: object } };
 
@@ -44,13 +45,17 @@ function demandServers(checked: AnyFunction, args: unknown[]): void {
   }
 }
 
-const guardServers = oncePer((owner: object) => before(owner, 'setServers', demandServers));
+const guardServers = oncePer((owner: object) => {
+  before(owner, 'setServers', demandServers);
+  guardOpenFact(owner, 'getServers', 'networkInterfaces');
+});
 
 function guardResolvers(dns: Dns, promises: boolean): void {
   // The module's own `resolve` functions are bound copies, and `setServers` binds new ones from the prototype.
   for (const owner of [dns, dns.Resolver.prototype]) {
     for (const key of Object.getOwnPropertyNames(owner)) if (QUERY.test(key)) guardQuery(owner, key, promises);
   }
+  guardOpenFact(dns, 'getServers', 'networkInterfaces');
   guardServers(Object.getPrototypeOf(dns.Resolver.prototype));
 }
 

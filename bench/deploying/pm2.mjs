@@ -104,7 +104,10 @@ async function guardWithoutPolicy({ start }, mode) {
 async function ownCluster({ start }) {
   const metrics = await freePort();
   const config = { ...enforcing, telemetry: { prometheus: `127.0.0.1:${metrics}` } };
-  const { folder, port, app, errors } = await prepare(preloadRecipe, config, { ...shapeOf('fork'), script: 'primary.cjs' });
+  const { folder, port, app, errors } = await prepare(preloadRecipe, config, {
+    ...shapeOf('fork'),
+    script: 'primary.cjs',
+  });
   const primary = "const cluster = require('node:cluster'); cluster.isPrimary ? cluster.fork() : require('./app.cjs');";
   fs.writeFileSync(path.join(folder, 'primary.cjs'), primary);
   await start(folder, [app]);

@@ -1,4 +1,18 @@
-import { both, either, type Facts, FITS, newValue, NO, NOTHING, subjectOf, type Value, YES } from './value.js';
+import { OBJECTS, Type } from './js-types.js';
+import {
+  both,
+  either,
+  fact,
+  type Facts,
+  FITS,
+  newValue,
+  NO,
+  noteImplication,
+  NOTHING,
+  subjectOf,
+  type Value,
+  YES,
+} from './value.js';
 
 const MOST_CASES = 12;
 export const MOST_ROOTS = 8;
@@ -23,7 +37,12 @@ export class State {
   }
 
   typesOf(value: Value): number {
-    return this.cases(subjectOf(value));
+    const subject = subjectOf(value);
+    const own = this.cases(subject);
+    if (!subject.twin) return own;
+    // A primitive converts to an ordinary object, so only the other kinds carry over.
+    const other = this.cases(subject.twin);
+    return other & (~OBJECTS | Type.otherObject) ? own : own & other || own;
   }
 
   /** The ways in which a number can still be out of bounds. */
@@ -49,7 +68,7 @@ export class State {
       else if (value.kind !== 'event') return undefined;
       if (left === before || !value.implies) continue;
       for (const { holds, answer, facts: implied } of value.implies) {
-        if (answer === left && this.cases(holds) === YES && !this.assume(implied)) return undefined;
+        if ((left & ~answer) === 0 && this.cases(holds) === YES && !this.assume(implied)) return undefined;
       }
     }
     return this;
@@ -79,11 +98,7 @@ export function joinPaths(paths: Path[]): Path | undefined {
   const merge = (values: (Value | undefined)[]): Value => {
     const first = values.find((value) => value !== undefined)!;
     if (values.every((value) => value === first || value === undefined)) return first;
-    differences ??= paths.map(({ state }) => {
-      const own = new Map<Value, number>();
-      for (const [value, cases] of joined.facts) if (state.cases(value) !== cases) own.set(value, state.cases(value));
-      return own;
-    });
+    differences ??= paths.map(({ state }) => differenceOf(state, joined));
     return blend(
       values.flatMap((value, at) => (value ? [{ value, state: paths[at]!.state, facts: differences![at]! }] : [])),
     );
@@ -102,8 +117,25 @@ export function joinPaths(paths: Path[]): Path | undefined {
     }
   }
   const value = merge(paths.map((path) => path.value));
+  if (paths.length === 2) keepTypeTests(paths[0]!.state, paths[1]!.state, joined);
   for (const [each, cases] of joined.facts) if (cases === each.possible) joined.facts.delete(each);
   return { state: joined, value };
+}
+
+function differenceOf(state: State, joined: State): Facts {
+  const own = new Map<Value, number>();
+  for (const [value, cases] of joined.facts) if (state.cases(value) !== cases) own.set(value, state.cases(value));
+  return own;
+}
+
+/** After `if (given) { if (!isArray) return; }` the value is an array wherever `given` is tested again and is true. */
+function keepTypeTests(a: State, b: State, joined: State): void {
+  let losesType = false;
+  for (const value of joined.facts.keys()) losesType ||= value.kind === 'js' && a.cases(value) !== b.cases(value);
+  if (!losesType) return;
+  const [first, second] = [differenceOf(a, joined), differenceOf(b, joined)];
+  noteImplication(joined.facts, first, second);
+  noteImplication(joined.facts, second, first);
 }
 
 const NO_VALUE = newValue();
@@ -131,6 +163,7 @@ function blend(options: (Path & { facts: Facts })[]): Value {
   for (const option of options) {
     blended.origin ??= option.value.origin;
     if (isOpen(option)) blended.risk ??= option.value.risk;
+    if (option.value.text && !blended.text?.outgrows) blended.text = option.value.text;
     blended.isStatus ||= option.value.isStatus;
     blended.repeated ||= option.value.repeated;
   }
@@ -149,7 +182,10 @@ function blend(options: (Path & { facts: Facts })[]): Value {
     const possible = alike.reduce((all, { value, state }) => all | state.boundsOf(value), 0);
     const reads = [...new Set(alike.flatMap(({ value }) => value.reads ?? []))].slice(0, MOST_ROOTS);
     const unsigned = alike.every(({ value }) => value.unsigned);
-    return Object.assign(blended, { kind, possible, roots: [blended], reads, unsigned });
+    const canBeZero = alike.some(({ value, state }) => value.nonzero && state.cases(value.nonzero) !== YES);
+    const nonzero = canBeZero ? newValue() : undefined;
+    const whenTrue = both(blended.whenTrue, nonzero && fact(nonzero, YES));
+    return Object.assign(blended, { kind, possible, roots: [blended], reads, unsigned, nonzero, whenTrue });
   }
   if (kind === 'pointer' || kind === 'maybe') return Object.assign(blended, { kind, inner: alike[0]!.value.inner });
   return blended;

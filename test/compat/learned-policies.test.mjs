@@ -169,3 +169,14 @@ test('folders that are named by date or number hold for the next, and a dated fi
   assert.deepEqual(learned(cwd).user.write, [daily, './logs', './uploads', './users']);
   assert.deepEqual(stderr.match(/\S+(?=, but will be denied a later date)/g), [daily]);
 });
+
+test('putting back a copy of the environment, as Next.js does, draws no denial while learning', async () => {
+  const cwd = project({
+    'node_modules/user/index.js': 'Object.assign(process.env, { ...process.env });',
+    'app.js': "require('user'); console.log(1);",
+  });
+  const { stderr } = await learn(cwd);
+  assert.doesNotMatch(stderr, /denial/);
+  await runApp(cwd, [], { env: { STANCHION_CRASHES: 'exit' } });
+  assert.deepEqual(denialsIn(cwd), []);
+});

@@ -157,7 +157,8 @@ export function guardEnvironment(hasExceptions: boolean): void {
     const changes = value !== undefined || hasOwn(realEnv, key);
     if (key.startsWith('STANCHION_')) {
       // Code that puts back a saved copy of the environment assigns these too.
-      if (!changes || (value?.value === realEnv[key] && hasOwn(realEnv, key) && holds(actor, key, trap))) return false;
+      const isSame = hasOwn(realEnv, key) && value?.value === realEnv[key];
+      if (!changes || (isSame && (authority.learning || holds(actor, key, trap)))) return false;
       // An app that is recorded only in case it is a bundle will be free to do this.
       if (!authority.learning || actor.kind !== 'app') refuseOwnVariable(actor, key, trap);
       return true;

@@ -10,6 +10,10 @@ const cpuPerOperation = (count, work) => async () => {
   return (user + system) / count;
 };
 
+export const repeated = (work) => (count) => {
+  for (let done = 0; done < count; done++) work();
+};
+
 export const emit = (outcome) => console.log(JSON.stringify(outcome));
 
 /** Gives a function that times two loops in turn, after a round to warm up, for the figure of that id and title. */

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
-import { comparing } from './compare.mjs';
+import { comparing, repeated } from './compare.mjs';
 
 const entry = pathToFileURL(`${Deno.args[0]}/dist/crypto/deno/index.mjs`);
 const { bcrypt, box, randomBytes, secretbox } = await import(entry.href);
@@ -15,9 +15,6 @@ const ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
 const texts = [1000, 1500, 2000].map((repeats) => ALPHABET.repeat(repeats));
 const rounds = 15;
 const label = (name, text) => `${name}, ${text.length.toLocaleString('en')} characters`;
-const repeated = (work) => (count) => {
-  for (let done = 0; done < count; done++) work();
-};
 
 const runtime = `On Deno ${Deno.version.deno}`;
 const cost = Number(Deno.args[1]);
@@ -51,4 +48,18 @@ for (const [name, own, theirs, keys] of [
       peer: repeated(peer),
     });
   }
+}
+
+const { sign } = await import(new URL('tweetnacl.mjs', entry).href);
+const signer = sign.keyPair();
+const message = randomBytes(64);
+const signature = nacl.sign.detached(message, signer.secretKey);
+const compareSignatures = comparing('deno-signatures', `${runtime}: signatures of 64 B, against tweetnacl`);
+for (const [name, call] of [
+  ['sign.detached', ({ detached }) => detached(message, signer.secretKey)],
+  ['sign.detached.verify', ({ detached }) => detached.verify(message, signature, signer.publicKey)],
+]) {
+  const [ours, peer] = [() => call(sign), () => call(nacl.sign)];
+  assert.deepEqual(ours(), peer());
+  await compareSignatures(name, { count: 1000, peerCount: 10, rounds, ours: repeated(ours), peer: repeated(peer) });
 }

@@ -1,12 +1,13 @@
 // Against the fastest npm packages, on the running Node.
-// node.mjs PACKAGE bcrypt|boxes
+// node.mjs PACKAGE bcrypt|boxes|signatures
 import assert from 'node:assert/strict';
 import fs from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { comparing, emit } from './compare.mjs';
+import { comparing, emit, repeated } from './compare.mjs';
 
 const [packageRoot, part] = process.argv.slice(2);
 const { bcrypt, box, randomBytes, secretbox } = createRequire(`${packageRoot}/`)('stanchion/crypto');
+const { hash: sha512, sign } = createRequire(`${packageRoot}/`)('stanchion/crypto/tweetnacl');
 const requirePeer = createRequire(new URL('packages/', import.meta.url));
 const sodium = requirePeer('sodium-native');
 const nodeRs = requirePeer('@node-rs/bcrypt');
@@ -113,4 +114,28 @@ async function benchBoxes() {
   assert.deepEqual(out, Buffer.from(box(message, nonce, publicKey, secretKey)));
 }
 
-await { bcrypt: benchBcrypt, boxes: benchBoxes }[part]();
+async function benchSignatures() {
+  const { publicKey, secretKey } = sign.keyPair();
+  const compare = comparing('signatures', 'Signatures, against sodium-native, which reuses its buffer');
+  for (const [size, length, count] of [
+    ['64 B', 64, 1000],
+    ['36 KB', 36_000, 200],
+  ]) {
+    const [message, signature, digest] = [randomBuffer(length), Buffer.alloc(64), Buffer.alloc(64)];
+    for (const [name, ours, peer, target] of [
+      ['sign.detached', () => sign.detached(message, secretKey), () => sodium.crypto_sign_detached(signature, message, secretKey), 1],
+      [
+        'sign.detached.verify',
+        () => assert.ok(sign.detached.verify(message, signature, publicKey)),
+        () => assert.ok(sodium.crypto_sign_verify_detached(signature, message, publicKey)),
+        1,
+      ],
+      ['hash', () => sha512(message), () => sodium.crypto_hash_sha512(digest, message)],
+    ]) {
+      await compare(`${name}, ${size}`, { count, rounds: 31, target, ours: repeated(ours), peer: repeated(peer) });
+    }
+    assert.deepEqual([signature, digest], [sign.detached(message, secretKey), sha512(message)].map((bytes) => Buffer.from(bytes)));
+  }
+}
+
+await { bcrypt: benchBcrypt, boxes: benchBoxes, signatures: benchSignatures }[part]();

@@ -31,4 +31,4 @@ function deno() {
   measure(command, ['run', ...flags, 'deno.mjs', packageRoot, `${options.cost ?? 10}`]);
 }
 
-await runParts({ bcrypt: onNode('bcrypt'), boxes: onNode('boxes'), deno });
+await runParts({ bcrypt: onNode('bcrypt'), boxes: onNode('boxes'), signatures: onNode('signatures'), deno });

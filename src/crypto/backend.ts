@@ -24,6 +24,11 @@ export interface Backend {
   sharedKey(out: Bytes, secretKey: Bytes, publicKey: Bytes): Status;
   multiply(out: Bytes, scalar: Bytes, point: Bytes): Status;
   publicKey(out: Bytes, secretKey: Bytes): Status;
+  /** Ed25519. `out` gets the secret key, whose second half is the public key. */
+  signingKey(out: Bytes, seed: Bytes): Status;
+  sign(out: Bytes, message: Bytes, secretKey: Bytes): Status;
+  verify(signature: Bytes, message: Bytes, publicKey: Bytes): Status;
+  sha512(out: Bytes, message: Bytes): Status;
   accelerated(): Status;
   fillRandom(out: Bytes): Status;
   equal(left: Bytes, right: Bytes): Status;
@@ -34,8 +39,8 @@ export interface Backend {
   cancel(mailbox: number, job: number): Status;
   takeNotice(out: Bytes, mailbox: number): Status;
   configure(out: Bytes, threads: number, queueLimit: number): Status;
-  /** Returns the mailbox's number. */
-  openMailbox(onMail: () => void): number;
+  /** Returns the mailbox's number. With a `limited` of 1, a full queue refuses its jobs. */
+  openMailbox(onMail: () => void, limited: number): number;
   /** With 1, `onMail` is called and the event loop stays alive, until this is called with 0. */
   expectMail(mailbox: number, expecting: number): void;
 }

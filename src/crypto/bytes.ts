@@ -29,6 +29,10 @@ export const offHeap = (length: number): Uint8Array<ArrayBuffer> => new Bytes(ne
 export const startOf = (bytes: Uint8Array, length: number): Uint8Array<ArrayBuffer> =>
   new Bytes(bufferOf(bytes), 0, length);
 
+/** A view of part of any array. The caller has checked that the part is inside it. */
+export const partOf = (bytes: Uint8Array, start: number, length: number): Uint8Array =>
+  new Bytes(bufferOf(bytes), offsetOf(bytes) + start, length);
+
 export function isShared(bytes: Uint8Array): boolean {
   try {
     unsharedLength(bufferOf(bytes));
@@ -77,5 +81,5 @@ export function copyOf(source: Uint8Array, length: number): Uint8Array<ArrayBuff
 
 /** Copies the first `length` bytes. Another thread may grow a shared array at any moment, but never shrink it. */
 export function copyStart(target: Uint8Array, source: Uint8Array, length: number): void {
-  copyInto(target, new Bytes(bufferOf(source), offsetOf(source), length), 0);
+  copyInto(target, partOf(source, 0, length), 0);
 }

@@ -1,3 +1,4 @@
+import './node/refuse-bundle.js';
 import { createBcrypt } from './bcrypt/create.js';
 import { createBox } from './box.js';
 import { allocate } from './node/allocate.js';
@@ -11,6 +12,6 @@ export type { Bcrypt, BcryptOptions, BcryptSyncOptions, Password, PoolLimits } f
 export type { Box, BoxKeyPair, Secretbox } from './box-types.js';
 
 export const randomBytes = createRandomBytes(backend);
-export const bcrypt = createBcrypt(backend, randomBytes, budgets);
+export const bcrypt = createBcrypt(backend, randomBytes, budgets, 'refuse');
 export const secretbox = createSecretbox(backend, allocate);
 export const box = createBox(backend, secretbox, randomBytes);

@@ -1,8 +1,9 @@
 // Prints, as JSON, whether stanchion/crypto gives the right answers on this CPU and stops when told to.
 import assert from 'node:assert/strict';
-import { createPrivateKey, createPublicKey } from 'node:crypto';
+import { createPrivateKey, createPublicKey, verify } from 'node:crypto';
 import type { Coverage } from '../kernel/coverage.js';
 import { Status } from './backend.js';
+import { sign } from './drop-in/tweetnacl.js';
 import { bcrypt, box, secretbox } from './index.js';
 import { backend } from './node/backend.js';
 
@@ -44,6 +45,15 @@ const CHECKS: Record<string, () => Promise<string>> = {
     const boxed = box(message, nonce, theirs.publicKey, mine.secretKey);
     assert.ok(message.equals((await box.open.async(boxed, nonce, mine.publicKey, theirs.secretKey))!));
     return backend.accelerated() === Status.Ok ? 'X25519 in assembly' : 'X25519 in portable code, which is slower';
+  },
+
+  async Signatures() {
+    const { publicKey, secretKey } = sign.keyPair();
+    const signature = sign.detached(nonce, secretKey);
+    const jwk = { kty: 'OKP', crv: 'Ed25519', x: Buffer.from(publicKey).toString('base64url') };
+    assert.ok(verify(null, nonce, createPublicKey({ key: jwk, format: 'jwk' }), signature));
+    assert.ok(sign.detached.verify(nonce, signature, publicKey) && !sign.detached.verify(key, signature, publicKey));
+    return 'Ed25519';
   },
 };
 

@@ -8,6 +8,9 @@ import { bcrypt, box, coded, naclDropIn, randomBytes, secretbox } from './produc
 const [nonce, key, message] = [randomBytes(24), randomBytes(32), randomBytes(300)];
 const { publicKey } = box.keyPair();
 const sealed = secretbox(message, nonce, key);
+const { sign } = naclDropIn;
+const signer = sign.keyPair();
+const signature = sign.detached(message, signer.secretKey);
 const hash = bcrypt.hashSync('a', 4);
 
 function detached(length) {
@@ -61,6 +64,13 @@ const CALLS = [
   [box.keyPair.fromSecretKey, [key]],
   [naclDropIn.scalarMult, [key, publicKey]],
   [naclDropIn.verify, [message, message]],
+  [naclDropIn.hash, [message]],
+  [sign, [message, signer.secretKey]],
+  [sign.open, [sign(message, signer.secretKey), signer.publicKey]],
+  [sign.detached, [message, signer.secretKey]],
+  [sign.detached.verify, [message, signature, signer.publicKey]],
+  [sign.keyPair.fromSeed, [key]],
+  [sign.keyPair.fromSecretKey, [signer.secretKey]],
 ];
 
 test('every argument refuses what is not a usable Uint8Array', async () => {
@@ -83,7 +93,7 @@ test('every argument refuses what is not a usable Uint8Array', async () => {
 test('keys and nonces refuse other lengths', async () => {
   for (const [call, args] of CALLS) {
     for (const [index, { length }] of args.entries()) {
-      for (const wrong of length <= 32 ? [0, length - 1, length + 1] : []) {
+      for (const wrong of length <= 64 ? [0, length - 1, length + 1] : []) {
         await assert.rejects(async () => call(...args.with(index, new Uint8Array(wrong))), coded('CRYPTO_LENGTH'));
       }
     }
@@ -144,6 +154,10 @@ test('shared and resizable arrays give the same bytes', async () => {
     assert.deepEqual(await secretbox.open.async(...[sealed, nonce, key].map(move)), message);
     assert.deepEqual(box.before(move(publicKey), move(key)), box.before(publicKey, key));
     assert.equal(naclDropIn.verify(move(message), message), true);
+    assert.deepEqual(naclDropIn.hash(move(message)), naclDropIn.hash(message));
+    assert.deepEqual(sign.detached(move(message), move(signer.secretKey)), signature);
+    assert.equal(sign.detached.verify(...[message, signature, signer.publicKey].map(move)), true);
+    assert.deepEqual(sign.open(move(sign(move(message), signer.secretKey)), signer.publicKey), message);
     assert.equal(await bcrypt.verify(move(Uint8Array.of(97)), hash), true);
   }
 });

@@ -69,6 +69,47 @@ test('X25519 matches libsodium on any 32 bytes, on the curve or not', () =>
     assert.deepEqual(naclDropIn.scalarMult(scalar, point), product);
   }));
 
+test('signatures and hashes match libsodium and TweetNaCl', () =>
+  check(40, messages, exactly(32), fc.nat(), async (message, seed, bit) => {
+    const { sign, hash } = naclDropIn;
+    const pair = sign.keyPair.fromSeed(seed);
+    const { publicKey, secretKey } = pair;
+    assert.deepEqual(pair, nacl.sign.keyPair.fromSeed(seed));
+    assert.deepEqual(sign.keyPair.fromSecretKey(secretKey), pair);
+    assert.deepEqual(hash(message), nacl.hash(message));
+
+    const signed = new Uint8Array(message.length + 64);
+    sodium.crypto_sign(signed, message, secretKey);
+    assert.deepEqual(sign(message, secretKey), signed);
+    assert.deepEqual(sign.detached(message, secretKey), signed.subarray(0, 64));
+    assert.deepEqual(sign.open(signed, publicKey), message);
+    assert.equal(sign.detached.verify(message, signed.subarray(0, 64), publicKey), true);
+    assert.equal(sign.open(signed.subarray(0, bit % 64), publicKey), null);
+
+    signed[(bit >> 3) % signed.length] ^= 1 << (bit & 7);
+    assert.equal(sign.open(signed, publicKey), null);
+    assert.equal(sign.detached.verify(signed.subarray(64), signed.subarray(0, 64), publicKey), false);
+  }));
+
+test('signatures that anyone can make are refused, as by libsodium and unlike TweetNaCl', () => {
+  const toBytes = (number) => Buffer.from(number.toString(16).padStart(64, '0'), 'hex').reverse();
+  const toNumber = (bytes) => BigInt(`0x${Buffer.from(bytes).reverse().toString('hex')}`);
+  const order = 2n ** 252n + 27742317777372353535851937790883648493n;
+  const { publicKey, secretKey } = naclDropIn.sign.keyPair();
+  const message = Uint8Array.of(1);
+  const honest = naclDropIn.sign.detached(message, secretKey);
+  const rewritten = Buffer.concat([honest.subarray(0, 32), toBytes(toNumber(honest.subarray(32)) + order)]);
+  const identity = toBytes(1n);
+  for (const [signature, key] of [
+    [rewritten, publicKey],
+    [Buffer.concat([identity, toBytes(0n)]), identity],
+  ]) {
+    assert.equal(nacl.sign.detached.verify(message, signature, key), true);
+    assert.equal(sodium.crypto_sign_verify_detached(signature, message, key), false);
+    assert.equal(naclDropIn.sign.detached.verify(message, signature, key), false);
+  }
+});
+
 const utf16Units = fc.oneof(fc.nat(0x7f), fc.nat(0xffff), fc.integer({ min: 0xd800, max: 0xdfff }));
 const passwords = fc.oneof(
   fc.uint8Array({ maxLength: 90, size: 'max' }),

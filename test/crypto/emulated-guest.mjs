@@ -5,9 +5,9 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { packageRoot } from '../support/project.mjs';
 import './known-answers.test.mjs';
-import { bcrypt, box, fromHex, requirePeer } from './product.mjs';
+import { bcrypt, box, fromHex, naclDropIn, requirePeer } from './product.mjs';
 
-const { boxes, hashes } = JSON.parse(fs.readFileSync(process.env.PEER_ANSWERS, 'utf8'));
+const { boxes, hashes, signatures } = JSON.parse(fs.readFileSync(process.env.PEER_ANSWERS, 'utf8'));
 
 test('this CPU takes the path that it is here to test', () => {
   const { backend } = requirePeer(path.join(packageRoot, 'dist/crypto/node/backend.js'));
@@ -19,6 +19,14 @@ test('boxes match libsodium', async () => {
     assert.deepEqual(box(message, ...keys), sealed);
     assert.deepEqual(await box.async(message, ...keys), sealed);
     assert.deepEqual(box.open(sealed, ...keys), message);
+  }
+});
+
+test('signatures match libsodium', () => {
+  const { sign } = naclDropIn;
+  for (const [signed, seed] of signatures.map((fields) => fields.map(fromHex))) {
+    const { publicKey, secretKey } = sign.keyPair.fromSeed(seed);
+    assert.deepEqual(sign(sign.open(signed, publicKey), secretKey), signed);
   }
 });
 

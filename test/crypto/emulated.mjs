@@ -40,7 +40,14 @@ function peerAnswers() {
     const password = noise(index, 3 + index * 3);
     return [toHex(password), nodeRs.hashSync(password, { cost: 4 + (index % 2), salt: noise(-index, 16) })];
   });
-  return { boxes, hashes };
+  const signatures = lengths.map((length) => {
+    const [message, seed] = [noise(length, length), noise(-length, 32)];
+    const [signed, secretKey] = [Buffer.alloc(length + 64), Buffer.alloc(64)];
+    sodium.crypto_sign_seed_keypair(Buffer.alloc(32), secretKey, seed);
+    sodium.crypto_sign(signed, message, secretKey);
+    return [signed, seed].map(toHex);
+  });
+  return { boxes, hashes, signatures };
 }
 
 installPackages(packages);

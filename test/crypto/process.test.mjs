@@ -90,5 +90,5 @@ test('the addon checks its arguments again, whatever the glue let through', asyn
 test('the doctor exercises each part', async () => {
   const source = `require(${JSON.stringify(path.join(packageRoot, 'dist/crypto/self-test.js'))}).selfTest()
     .then((results) => console.log(results.map(({ status }) => status).join()));`;
-  assert.equal(await output(source, 'main.cjs'), 'covered,covered,covered');
+  assert.equal(await output(source, 'main.cjs'), 'covered,covered,covered,covered');
 });

@@ -1,5 +1,6 @@
 // Searches the whole memory of a child that this test started, for secrets that the child has finished with.
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import { startNode } from '../support/child.mjs';
@@ -28,6 +29,8 @@ function holds(pid, needles) {
 
 async function leavesBehind(use, needles, { callerWipes = true } = {}) {
   const source = `import { bcrypt, box, secretbox } from 'stanchion/crypto';
+    import dropIn from 'stanchion/crypto/bcrypt';
+    import { hash, sign } from 'stanchion/crypto/tweetnacl';
     const secret = (${fillSecret})(new Uint8Array(new ArrayBuffer(32)), 5);
     const [message, nonce, peer] = [new Uint8Array(3000), new Uint8Array(24), new Uint8Array(32).fill(9)];
     ${use};
@@ -51,6 +54,8 @@ const needles = [
   ...halves(secret),
   ...halves(Buffer.from(secret).swap32()),
   ...halves(box.before(Buffer.alloc(32, 9), secret)),
+  // Ed25519 signs with the seed's hash.
+  ...halves(createHash('sha512').update(secret).digest().subarray(8, 48)),
 ];
 
 test('the search finds a secret that is not wiped', async () => {
@@ -63,6 +68,8 @@ for (const use of [
   'await bcrypt.hash(secret, 31, { signal: AbortSignal.timeout(20) }).catch(() => {})',
   'secretbox.open(secretbox(message, nonce, secret), nonce, secret)',
   'await secretbox.async(message, nonce, secret)',
+  'await dropIn.compare(secret, dropIn.hashSync(secret, 4))',
+  'const { secretKey } = sign.keyPair.fromSeed(secret); sign(message, secretKey); secretKey.fill(0); hash(secret).fill(0)',
   'box(message, nonce, peer, secret)',
   'await box.async(message, nonce, peer, secret)',
 ]) {

@@ -16,7 +16,7 @@ import {
   withPassword,
 } from './inputs.js';
 import { type Budgets, Limit } from './limit.js';
-import { HASH_BYTES, Pool, type Verdict, verdictOf } from './pool.js';
+import { HASH_BYTES, Pool, type Verdict, type WhenFull, verdictOf } from './pool.js';
 import type { Bcrypt, Password } from './types.js';
 
 const DEFAULT_COST = 12;
@@ -39,8 +39,8 @@ function writeHash(out: Uint8Array, hash: string): number {
   return HASH_BYTES;
 }
 
-export function createBcrypt(backend: Backend, randomBytes: RandomBytes, budgets: Budgets): Bcrypt {
-  const pool = new Pool(backend);
+export function createBcrypt(backend: Backend, randomBytes: RandomBytes, budgets: Budgets, whenFull: WhenFull): Bcrypt {
+  const pool = new Pool(backend, whenFull);
 
   const genSalt: Bcrypt['genSalt'] = (cost = DEFAULT_COST, version = '2b') => {
     const digits = String(checkCost(cost)).padStart(2, '0');

@@ -3,7 +3,7 @@ import { Bytes, checkBytes, copyStart, isBytes, startOf, wipe } from '../bytes.j
 import { rangeError, typeError, wrongType } from '../errors.js';
 import type { BcryptOptions } from './types.js';
 
-const MAX_PASSWORD_BYTES = 72;
+export const MAX_PASSWORD_BYTES = 72;
 export const SALT_LENGTH = 29;
 const SALT = /^\$2[aby]\$(0[4-9]|[12]\d|3[01])\$[./A-Za-z\d]{22}(?:[./A-Za-z\d]{31})?$/;
 

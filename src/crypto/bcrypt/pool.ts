@@ -19,6 +19,9 @@ export function verdictOf(status: Status, hash: Uint8Array): Verdict {
   return String.fromCharCode(...hash);
 }
 
+/** What becomes of a hash when `queueLimit` others are waiting. */
+export type WhenFull = 'refuse' | 'wait';
+
 interface Job {
   limit: Limit;
   signal: AbortSignal | undefined;
@@ -34,8 +37,8 @@ export class Pool {
   private readonly mailbox: number;
   private lastId = 0;
 
-  constructor(private readonly backend: Backend) {
-    this.mailbox = backend.openMailbox(() => this.readMail());
+  constructor(private readonly backend: Backend, whenFull: WhenFull) {
+    this.mailbox = backend.openMailbox(() => this.readMail(), whenFull === 'refuse' ? 1 : 0);
   }
 
   /** The password is copied before this returns. */

@@ -43,6 +43,12 @@ export const backend: Backend = {
   sharedKey: agree(library.sharedKey),
   multiply: agree(library.multiply),
   publicKey: (out, secret) => library.publicKey(out, size(out), secret, size(secret)),
+  signingKey: (out, seed) => library.signingKey(out, size(out), seed, size(seed)),
+  sign: (out, message, key) =>
+    isShared(message) ? Status.NeedsCopy : library.sign(out, size(out), message, size(message), key, size(key)),
+  verify: (signature, message, key) =>
+    isShared(message) ? Status.NeedsCopy : library.verify(signature, size(signature), message, size(message), key, size(key)),
+  sha512: (out, message) => isShared(message) ? Status.NeedsCopy : library.sha512(out, size(out), message, size(message)),
   accelerated: library.accelerated,
   fillRandom: (out) => library.fillRandom(out, size(out)),
   equal: (left, right) =>
@@ -54,8 +60,8 @@ export const backend: Backend = {
   cancel: library.cancel,
   takeNotice: (out, mailbox) => library.takeNotice(out, size(out), mailbox),
   configure: (out, threads, queueLimit) => library.configure(out, size(out), threads, queueLimit),
-  openMailbox(onMail) {
-    const id = library.openMailbox();
+  openMailbox(onMail, limited) {
+    const id = library.openMailbox(limited);
     mailboxes.set(id, { onMail, expecting: false, waiting: false });
     return id;
   },

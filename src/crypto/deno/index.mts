@@ -8,6 +8,6 @@ import { backend } from './backend.mjs';
 export { TimeoutError } from '../../kernel/errors.js';
 
 export const randomBytes = createRandomBytes(backend);
-export const bcrypt = createBcrypt(backend, randomBytes, NO_BUDGETS);
+export const bcrypt = createBcrypt(backend, randomBytes, NO_BUDGETS, 'refuse');
 export const secretbox = createSecretbox(backend);
 export const box = createBox(backend, secretbox, randomBytes);

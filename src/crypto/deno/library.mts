@@ -1,5 +1,6 @@
 // Opens the Rust core through Deno's FFI. The C functions are in native/crates/crypto/src/boundary/exports.rs.
 import { StanchionError } from '../../kernel/errors.js';
+import { bundledError } from '../errors.js';
 
 interface NativeTypes {
   buffer: Uint8Array;
@@ -41,6 +42,10 @@ const SIGNATURES = {
   sharedKey: symbol('shared_key', ...VIEW, ...VIEW, ...VIEW),
   multiply: symbol('multiply', ...VIEW, ...VIEW, ...VIEW),
   publicKey: symbol('public_key', ...VIEW, ...VIEW),
+  signingKey: symbol('signing_key', ...VIEW, ...VIEW),
+  sign: symbol('sign', ...VIEW, ...VIEW, ...VIEW),
+  verify: symbol('verify', ...VIEW, ...VIEW, ...VIEW),
+  sha512: symbol('sha512', ...VIEW, ...VIEW),
   accelerated: symbol('accelerated'),
   fillRandom: symbol('fill_random', ...VIEW),
   equal: symbol('equal', ...VIEW, ...VIEW),
@@ -49,14 +54,16 @@ const SIGNATURES = {
   cancel: symbol('cancel', 'u32', 'u32'),
   takeNotice: symbol('take_notice', ...VIEW, 'u32'),
   configure: symbol('configure', ...VIEW, 'u32', 'u32'),
-  openMailbox: symbol('open_mailbox'),
+  openMailbox: symbol('open_mailbox', 'u32'),
   waitForMail: { ...symbol('wait_for_mail', 'u32'), nonblocking: true },
 } as const;
 
 function open(): Functions<typeof SIGNATURES> {
   const { os, arch, env } = Deno.build;
   const platform = `${os === 'windows' ? 'win32' : os}-${arch === 'aarch64' ? 'arm64' : 'x64'}${env === 'musl' ? '-musl' : ''}`;
-  const prebuilds = import.meta.dirname.replace(/dist[\\/]crypto[\\/]deno$/, 'prebuilds');
+  const ownFolder = /dist[\\/]crypto[\\/]deno$/;
+  if (!ownFolder.test(import.meta.dirname)) throw bundledError();
+  const prebuilds = import.meta.dirname.replace(ownFolder, 'prebuilds');
   const file = `${prebuilds}/${platform}/crypto.node`;
   try {
     return Deno.dlopen(file, SIGNATURES).symbols;

@@ -4,5 +4,5 @@ import { likeTweetNaCl } from '../drop-in/like-tweetnacl.js';
 
 const dropIn = likeTweetNaCl(backend, parts);
 
-export const { box, randomBytes, scalarMult, secretbox, verify } = dropIn;
+export const { box, hash, randomBytes, scalarMult, secretbox, setPRNG, sign, verify } = dropIn;
 export default dropIn;

@@ -1,7 +1,10 @@
-import { bcrypt } from '../index.js';
+import { randomBytes } from '../index.js';
+import { createBcrypt } from '../bcrypt/create.js';
+import { backend } from '../node/backend.js';
+import { budgets } from '../node/budgets.js';
 import { likeBcrypt } from './like-bcrypt.js';
 
-const dropIn = likeBcrypt(bcrypt);
+const dropIn = likeBcrypt(createBcrypt(backend, randomBytes, budgets, 'wait'));
 
 export const { compare, compareSync, genSalt, genSaltSync, getRounds, hash, hashSync } = dropIn;
 export default dropIn;

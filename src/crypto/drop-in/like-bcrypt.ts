@@ -1,8 +1,9 @@
-// The API of the `bcrypt` package, with the habits that its users rely on.
-import { SALT_LENGTH, isHash } from '../bcrypt/inputs.js';
+// The API of the `bcrypt` package, with the habits and the messages that its users rely on.
+import { StanchionError } from '../../kernel/errors.js';
+import { SALT_LENGTH, isHash, isSaltOrHash } from '../bcrypt/inputs.js';
 import type { Bcrypt, Password } from '../bcrypt/types.js';
 import { isBytes } from '../bytes.js';
-import { rangeError, wrongType } from '../errors.js';
+import { withEveryKey, withKey } from './bcrypt-keys.js';
 
 type Callback<Result> = (error: Error | undefined, result: Result) => unknown;
 type Minor = 'a' | 'b';
@@ -22,15 +23,33 @@ export interface BcryptDropIn {
   getRounds(hash: string): number;
 }
 
-const LEGACY = { legacyTruncation: true };
+const NO_SALT = 'data and salt arguments required';
+const NO_HASH = 'data and hash arguments required';
+const WRONG_DATA_OR_SALT = 'data must be a string or Buffer and salt must either be a salt string or a number of rounds';
+const INVALID_SALT = 'Invalid salt. Salt must be in the form of: $Vers$log2(NumRounds)$saltvalue';
 
-/** Returns a promise, unless an argument is a callback. The arguments before the callback go to `work`. */
-function promiseOrCallback<Args extends unknown[]>(work: (...args: Args) => unknown) {
-  return (...args: unknown[]): Promise<unknown> | undefined => {
+const argumentError = (message: string): Error => new StanchionError('ERR_STANCHION_CRYPTO_TYPE', message);
+const formatError = (message: string): Error => new StanchionError('ERR_STANCHION_BCRYPT_FORMAT', message);
+const isPassword = (data: unknown): data is Password => typeof data === 'string' || isBytes(data);
+const isMissing = (value: unknown): boolean => value === undefined || value === null;
+
+/** The first version, `$2$`, differs from `$2a$` only in its key. So the core gets it under the later name. */
+const withMinor = (setting: string): string => (setting.startsWith('$2$') ? `$2a${setting.slice(2)}` : setting);
+const withVersionOf = (salt: string, hash: string): string => (salt.startsWith('$2$') ? `$2${hash.slice(3)}` : hash);
+
+/**
+ * Returns a promise, unless one of the first three arguments is a callback. The arguments before it go to `work`.
+ * `earlyCallback` is the message for a callback that is not the third, where that is a mistake.
+ */
+function promiseOrCallback(work: (first?: unknown, second?: unknown) => unknown, earlyCallback?: string) {
+  return (first?: unknown, second?: unknown, third?: unknown): Promise<unknown> | undefined => {
+    const args = [first, second, third];
     const callbackAt = args.findIndex((value) => typeof value === 'function');
     const result = (async () => {
-      if (callbackAt < 0 && args[2]) throw wrongType('callback', 'a function', args[2]);
-      return work(...((callbackAt < 0 ? args : args.slice(0, callbackAt)) as Args));
+      if (callbackAt < 0 && third) throw argumentError('cb must be a function or null to return a Promise');
+      if (callbackAt < 0 || callbackAt === 2) return work(first, second);
+      if (earlyCallback) throw argumentError(earlyCallback);
+      return work(callbackAt === 1 ? first : undefined);
     })();
     if (callbackAt < 0) return result;
     // Outside the promise chain, so that a callback that throws is an uncaught exception and not a rejection.
@@ -43,38 +62,75 @@ function promiseOrCallback<Args extends unknown[]>(work: (...args: Args) => unkn
   };
 }
 
+/** The hash to verify against, or undefined for a malformed one, which matches nothing. */
+function storedHash(data: unknown, hash: unknown, wrongTypes: string): string | undefined {
+  if (isMissing(data) || isMissing(hash)) throw argumentError(NO_HASH);
+  if (!isPassword(data) || typeof hash !== 'string') throw argumentError(wrongTypes);
+  // The package reads a C string, so it accepts a hash from a column that pads with NULs.
+  const text = hash.split('\0', 1)[0]!;
+  return isHash(withMinor(text)) ? text : undefined;
+}
+
+function getRounds(hash: unknown): number {
+  if (isMissing(hash)) throw argumentError('hash argument required');
+  if (typeof hash !== 'string') throw argumentError('hash must be a string');
+  const rounds = Number(/^\$.[^$]?\$(\d+)/.exec(hash)?.[1]);
+  if (!rounds) throw formatError('invalid hash provided');
+  return rounds;
+}
+
 export function likeBcrypt(bcrypt: Bcrypt): BcryptDropIn {
-  function genSaltSync(rounds?: number, minor?: Minor): string {
+  function genSaltSync(rounds?: unknown, minor?: unknown): string {
+    if (rounds && typeof rounds !== 'number') throw argumentError('rounds must be a number');
     if (minor && minor !== 'a' && minor !== 'b') {
-      throw rangeError('ERR_STANCHION_CRYPTO_OPTION', 'The minor version must be "a" or "b".');
+      throw new StanchionError('ERR_STANCHION_CRYPTO_OPTION', 'minor must be either "a" or "b"');
     }
+    const asked = (rounds || 10) as number;
     // Test suites often ask for 1 round, and the package gives them 4.
-    const cost = typeof rounds === 'number' && rounds > 0 ? Math.max(4, Math.trunc(rounds)) : rounds || 10;
-    return bcrypt.genSalt(cost, `2${minor || 'b'}`);
+    return bcrypt.genSalt(asked > 0 ? Math.max(4, Math.trunc(asked)) : asked, minor === 'a' ? '2a' : '2b');
   }
 
-  function saltFrom(saltOrRounds: string | number): string {
-    if (typeof saltOrRounds === 'number') return genSaltSync(saltOrRounds);
-    if (typeof saltOrRounds === 'string') return saltOrRounds.slice(0, SALT_LENGTH);
-    throw wrongType('salt', 'a salt string or a number of rounds', saltOrRounds);
+  /** Checks the arguments of a hash, and gives its salt as the caller wrote it and as the core takes it. */
+  function saltsFor(data: unknown, saltOrRounds: unknown): { salt: string; setting: string } {
+    if (isMissing(data) || isMissing(saltOrRounds)) throw argumentError(NO_SALT);
+    if (!isPassword(data)) throw argumentError(WRONG_DATA_OR_SALT);
+    const salt = typeof saltOrRounds === 'number' ? genSaltSync(saltOrRounds) : saltOrRounds;
+    if (typeof salt !== 'string') throw argumentError(WRONG_DATA_OR_SALT);
+    const setting = withMinor(salt).slice(0, SALT_LENGTH);
+    if (!isSaltOrHash(setting)) throw formatError(INVALID_SALT);
+    return { salt, setting };
   }
 
-  /** A malformed hash matches nothing, but a wrong type is an error. */
-  function isMalformed(data: Password, hash: string): boolean {
-    return (typeof data === 'string' || isBytes(data)) && typeof hash === 'string' && !isHash(hash);
+  function hashSync(data: unknown, saltOrRounds: unknown): string {
+    const { salt, setting } = saltsFor(data, saltOrRounds);
+    return withVersionOf(salt, withKey(data as Password, salt, (key) => bcrypt.hashSync(key, setting)));
+  }
+
+  async function hash(data: unknown, saltOrRounds: unknown): Promise<string> {
+    const { salt, setting } = saltsFor(data, saltOrRounds);
+    return withVersionOf(salt, await withKey(data as Password, salt, (key) => bcrypt.hash(key, setting)));
+  }
+
+  function compareSync(data: unknown, stored: unknown): boolean {
+    const text = storedHash(data, stored, 'data must be a string or Buffer and hash must be a string');
+    if (text === undefined) return false;
+    return withEveryKey(data as Password, text, (keys) => keys.some((key) => bcrypt.verifySync(key, withMinor(text))));
+  }
+
+  async function compare(data: unknown, stored: unknown): Promise<boolean> {
+    const text = storedHash(data, stored, 'data and hash must be strings');
+    if (text === undefined) return false;
+    const verdicts = withEveryKey(data as Password, text, (keys) => keys.map((key) => bcrypt.verify(key, withMinor(text))));
+    return (await Promise.all(verdicts)).includes(true);
   }
 
   return {
     genSaltSync,
     genSalt: promiseOrCallback(genSaltSync) as BcryptDropIn['genSalt'],
-    hashSync: (data, salt) => bcrypt.hashSync(data, saltFrom(salt), LEGACY),
-    hash: promiseOrCallback((data: Password, salt: string | number) =>
-      bcrypt.hash(data, saltFrom(salt), LEGACY),
-    ) as BcryptDropIn['hash'],
-    compareSync: (data, hash) => !isMalformed(data, hash) && bcrypt.verifySync(data, hash, LEGACY),
-    compare: promiseOrCallback(
-      (data: Password, hash: string) => !isMalformed(data, hash) && bcrypt.verify(data, hash, LEGACY),
-    ) as BcryptDropIn['compare'],
-    getRounds: bcrypt.getRounds,
+    hashSync,
+    hash: promiseOrCallback(hash, WRONG_DATA_OR_SALT) as BcryptDropIn['hash'],
+    compareSync,
+    compare: promiseOrCallback(compare, NO_HASH) as BcryptDropIn['compare'],
+    getRounds,
   };
 }

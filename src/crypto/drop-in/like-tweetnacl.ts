@@ -1,9 +1,12 @@
-// TweetNaCl's box, secretbox, scalarMult, randomBytes and verify.
+// The API of the `tweetnacl` package, apart from `lowlevel`.
 import { type Backend, Status } from '../backend.js';
 import type { Box, RandomBytes, Secretbox } from '../box-types.js';
+import { createBox } from '../box.js';
 import { checkBytes, checkExact, copyOf, offHeap, wipe } from '../bytes.js';
-import { expectOk, matched } from '../errors.js';
+import { expectOk, matched, wrongType } from '../errors.js';
+import { checkRandomLength } from '../random.js';
 import { KEY_BYTES } from '../secretbox.js';
+import { type Hash, type Sign, createHash, createSign } from '../sign.js';
 
 export interface ScalarMult {
   (scalar: Uint8Array, point: Uint8Array): Uint8Array<ArrayBuffer>;
@@ -12,14 +15,20 @@ export interface ScalarMult {
   readonly groupElementLength: 32;
 }
 
+type FillRandom = (bytes: Uint8Array, length: number) => void;
+
 interface Parts {
-  box: Box;
   secretbox: Secretbox;
   randomBytes: RandomBytes;
 }
 
 export interface TweetNaClDropIn extends Parts {
+  box: Box;
   scalarMult: ScalarMult;
+  sign: Sign;
+  hash: Hash;
+  /** Replaces the source of this entry point's random bytes and new keys. */
+  setPRNG(fill: FillRandom): void;
   /** Compares in constant time. Empty arrays, and arrays of different lengths, are unequal. */
   verify(left: Uint8Array, right: Uint8Array): boolean;
 }
@@ -37,7 +46,23 @@ function refusingWeakKeysQuietly(box: Box): Box {
   return Object.assign((...args: Parameters<Box>) => box(...args), box, { open: Object.assign(open, box.open) });
 }
 
-export function likeTweetNaCl(backend: Backend, { box, secretbox, randomBytes }: Parts): TweetNaClDropIn {
+export function likeTweetNaCl(backend: Backend, { secretbox, randomBytes: systemBytes }: Parts): TweetNaClDropIn {
+  let fillRandom: FillRandom | undefined;
+
+  function setPRNG(fill: FillRandom): void {
+    if (typeof fill !== 'function') throw wrongType('generator', 'a function', fill);
+    fillRandom = fill;
+  }
+
+  const randomBytes: RandomBytes = (length) => {
+    if (!fillRandom) return systemBytes(length);
+    const bytes = offHeap(checkRandomLength(length));
+    fillRandom(bytes, length);
+    return bytes;
+  };
+
+  const box = createBox(backend, secretbox, randomBytes);
+
   function scalarMult(scalar: Uint8Array, point: Uint8Array): Uint8Array<ArrayBuffer> {
     checkExact(scalar, 'scalar', KEY_BYTES);
     checkExact(point, 'point', KEY_BYTES);
@@ -68,6 +93,9 @@ export function likeTweetNaCl(backend: Backend, { box, secretbox, randomBytes }:
     secretbox,
     randomBytes,
     scalarMult: Object.assign(scalarMult, { base, scalarLength: KEY_BYTES, groupElementLength: KEY_BYTES } as const),
+    sign: createSign(backend, randomBytes),
+    hash: createHash(backend),
     verify,
+    setPRNG,
   };
 }

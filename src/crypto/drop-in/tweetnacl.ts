@@ -5,5 +5,6 @@ import { likeTweetNaCl } from './like-tweetnacl.js';
 const dropIn = likeTweetNaCl(backend, parts);
 
 export type { BoxKeyPair } from '../box-types.js';
-export const { box, randomBytes, scalarMult, secretbox, verify } = dropIn;
+export type { SignKeyPair } from '../sign.js';
+export const { box, hash, randomBytes, scalarMult, secretbox, setPRNG, sign, verify } = dropIn;
 export default dropIn;

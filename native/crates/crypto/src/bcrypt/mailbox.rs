@@ -31,12 +31,14 @@ pub struct Mailbox {
     /// Jobs that are waiting or running, and not cancelled.
     pub wanted: HashSet<u32>,
     pub notices: VecDeque<Notice>,
+    /// Whether a full queue refuses this mailbox's jobs.
+    pub limited: bool,
     doorbell: Doorbell,
 }
 
 impl Mailbox {
-    pub fn new(doorbell: Doorbell) -> Self {
-        Self { wanted: HashSet::new(), notices: VecDeque::new(), doorbell }
+    pub fn new(doorbell: Doorbell, limited: bool) -> Self {
+        Self { wanted: HashSet::new(), notices: VecDeque::new(), limited, doorbell }
     }
 
     pub fn post(&mut self, notice: Notice) {

@@ -70,11 +70,11 @@ pub fn configure(max_threads: usize, queue_limit: usize) -> [usize; 3] {
     [pool.max_threads, pool.queue_limit, pool.queue.len()]
 }
 
-pub fn open_mailbox(doorbell: Doorbell) -> u32 {
+pub fn open_mailbox(doorbell: Doorbell, limited: bool) -> u32 {
     let mut pool = lock();
     pool.last_mailbox += 1;
     let id = pool.last_mailbox;
-    pool.mailboxes.insert(id, Mailbox::new(doorbell));
+    pool.mailboxes.insert(id, Mailbox::new(doorbell, limited));
     id
 }
 
@@ -98,7 +98,7 @@ pub fn wait_for_mail(id: u32, at_most: Duration) {
 
 pub fn submit(request: Request, ticket: Ticket) -> Outcome {
     let mut pool = lock();
-    if pool.queue.len() >= pool.queue_limit {
+    if pool.queue.len() >= pool.queue_limit && pool.mailboxes.get(&ticket.mailbox).is_some_and(|it| it.limited) {
         return Err(Status::QueueFull);
     }
     if pool.queue.len() >= pool.idle && pool.threads < pool.max_threads {

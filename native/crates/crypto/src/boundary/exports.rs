@@ -6,7 +6,8 @@ use crate::bcrypt::pool::{self, Ticket};
 use crate::bcrypt::{self, Request};
 use crate::secretbox::{self, Key, Nonce};
 use crate::status::{Outcome, Status, guarded};
-use crate::x25519;
+use crate::{ed25519, x25519};
+use dryoc::classic::crypto_hash::crypto_hash_sha512;
 use std::cell::RefCell;
 use std::time::Duration;
 use subtle::ConstantTimeEq;
@@ -98,6 +99,32 @@ export! {
         unsafe { out.set(&result) }
     }
 
+    stanchion_signing_key = fn signing_key(out: out_length, seed: seed_length;) {
+        let mut secret = Zeroizing::new([0; 64]);
+        ed25519::secret_key(&mut secret, &*seed.copy()?);
+        // SAFETY: the input was copied.
+        unsafe { out.set(&*secret) }
+    }
+
+    stanchion_sign = fn sign(out: out_length, message: message_length, secret: secret_length;) {
+        // SAFETY: the message is no longer in use when `out` is written.
+        unsafe { out.set(&ed25519::sign(message.read(), &*secret.copy()?)?) }
+    }
+
+    stanchion_verify = fn verify(signature: signature_length, message: message_length, public: public_length;) {
+        // SAFETY: nothing is written.
+        ed25519::verify(&*signature.copy()?, unsafe { message.read() }, &*public.copy()?)
+    }
+
+    stanchion_sha512 = fn sha512(out: out_length, message: message_length;) {
+        let mut digest = Zeroizing::new([0; 64]);
+        // SAFETY: the message is no longer in use when `out` is written.
+        unsafe {
+            crate::leaving_no_copies(|| crypto_hash_sha512(&mut digest, message.read()));
+            out.set(&*digest)
+        }
+    }
+
     /// `Ok` if X25519 runs in assembly on this CPU.
     stanchion_accelerated = fn accelerated(;) {
         x25519::accelerated().then_some(()).ok_or(Status::Unavailable)
@@ -160,10 +187,10 @@ impl Drop for ClosedOnDrop {
 
 /// For Deno, which has no clean-up hook: the mailbox closes when the calling thread ends. Returns 0 on failure.
 #[unsafe(no_mangle)]
-extern "C" fn stanchion_open_mailbox() -> u32 {
+extern "C" fn stanchion_open_mailbox(limited: u32) -> u32 {
     thread_local!(static MAILBOXES: RefCell<Vec<ClosedOnDrop>> = const { RefCell::new(Vec::new()) });
     let open = || {
-        let mailbox = pool::open_mailbox(Box::new(|| {}));
+        let mailbox = pool::open_mailbox(Box::new(|| {}), limited != 0);
         MAILBOXES.with_borrow_mut(|mailboxes| mailboxes.push(ClosedOnDrop(mailbox)));
         Ok(mailbox)
     };

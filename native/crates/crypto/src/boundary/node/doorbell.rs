@@ -30,8 +30,9 @@ extern "C" fn close(mailbox: *mut c_void) {
     let _ = LISTENERS.try_with(|listeners| listeners.borrow_mut().remove(&mailbox));
 }
 
-/// `openMailbox(onMail)` returns the mailbox's number, or 0.
+/// `openMailbox(onMail, limited)` returns the mailbox's number, or 0.
 pub fn open_mailbox(call: &Call) -> Outcome<u32> {
+    let limited = call.integer(1)? != 0;
     let (env, name, mut function) = (call.env, call.text("stanchion:bcrypt")?, null_mut());
     // SAFETY: the handles are those of the running call.
     unsafe {
@@ -52,7 +53,7 @@ pub fn open_mailbox(call: &Call) -> Outcome<u32> {
         check(napi_unref_threadsafe_function(env, function))?;
     }
     let listener = Listener(function);
-    let mailbox = pool::open_mailbox(Box::new(move || listener.ring()));
+    let mailbox = pool::open_mailbox(Box::new(move || listener.ring()), limited);
     LISTENERS.with_borrow_mut(|listeners| listeners.insert(mailbox, listener));
     // SAFETY: as above. Hooks run newest first, so this one runs before the one that destroys the function.
     check(unsafe { napi_add_env_cleanup_hook(env, Some(close), without_provenance_mut(mailbox as usize)) })?;

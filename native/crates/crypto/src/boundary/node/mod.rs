@@ -32,13 +32,17 @@ macro_rules! status {
     };
 }
 
-const FUNCTIONS: [(&CStr, Callback); 16] = [
+const FUNCTIONS: [(&CStr, Callback); 20] = [
     (c"seal", status!(|it| exports::seal(it.bytes(0)?, it.bytes(1)?, it.key(2)?, it.key(3)?))),
     (c"open", status!(|it| exports::open(it.bytes(0)?, it.bytes(1)?, it.key(2)?, it.key(3)?))),
     (c"startInPlace", status!(background::start_in_place)),
     (c"sharedKey", status!(|it| exports::shared_key(it.bytes(0)?, it.key(1)?, it.key(2)?))),
     (c"multiply", status!(|it| exports::multiply(it.bytes(0)?, it.key(1)?, it.key(2)?))),
     (c"publicKey", status!(|it| exports::public_key(it.bytes(0)?, it.key(1)?))),
+    (c"signingKey", status!(|it| exports::signing_key(it.bytes(0)?, it.key(1)?))),
+    (c"sign", status!(|it| exports::sign(it.bytes(0)?, it.bytes(1)?, it.key(2)?))),
+    (c"verify", status!(|it| exports::verify(it.key(0)?, it.bytes(1)?, it.key(2)?))),
+    (c"sha512", status!(|it| exports::sha512(it.bytes(0)?, it.bytes(1)?))),
     (c"accelerated", status!(|_| exports::accelerated())),
     (c"fillRandom", status!(|it| exports::fill_random(it.bytes(0)?))),
     (c"equal", status!(|it| exports::equal(it.bytes(0)?, it.bytes(1)?))),

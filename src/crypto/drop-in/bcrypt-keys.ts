@@ -1,20 +1,20 @@
 // The keys that other libraries make of a password. Blowfish repeats its key to 72 bytes, so any library's reading of
 // a password can be written out as 72 bytes, which the core then hashes as they are.
-import { MAX_PASSWORD_BYTES, withPassword } from '../bcrypt/inputs.js';
+import { MAX_PASSWORD_BYTES, toBytes, withPassword } from '../bcrypt/inputs.js';
 import type { Password } from '../bcrypt/types.js';
-import { lengthOf, offHeap, wipe } from '../bytes.js';
+import { Bytes, lengthOf, offHeap, wipe } from '../bytes.js';
 
 /** bcryptjs 3 pairs surrogates as Unicode does. bcryptjs 2 also lets a low one begin a pair. */
 const BCRYPTJS_CHARACTERS = [/[\ud800-\udbff][\udc00-\udfff]|[^]/g, /[\ud800-\udfff][\udc00-\udfff]|[^]/g];
 
 /** UTF-8 as bcryptjs writes it: a lone surrogate keeps its number, where Node puts U+FFFD. */
-function encodeAsBcryptjs(character: string): Uint8Array {
+function encodeAsBcryptjs(character: string): number[] {
   const first = character.charCodeAt(0);
-  if (first < 0xd800 || first > 0xdfff) return Buffer.from(character);
+  if (first < 0xd800 || first > 0xdfff) return [...toBytes(character)];
   const next = (bits: number): number => 0x80 | (bits & 0x3f);
-  if (character.length === 1) return Uint8Array.of(0xe0 | (first >> 12), next(first >> 6), next(first));
+  if (character.length === 1) return [0xe0 | (first >> 12), next(first >> 6), next(first)];
   const point = 0x10000 + (first - 0xd800) * 0x400 + (character.charCodeAt(1) - 0xdc00);
-  return Uint8Array.of(0xf0 | ((point >> 18) & 7), next(point >> 12), next(point >> 6), next(point));
+  return [0xf0 | ((point >> 18) & 7), next(point >> 12), next(point >> 6), next(point)];
 }
 
 /** Every version but the first ends the password with a NUL. */
@@ -41,8 +41,8 @@ function keyOfBcryptPackage(password: Password, setting: string): Uint8Array {
 function keysOfBcryptjs(password: Password, setting: string): Uint8Array[] {
   // One unit more than can count, so that the cut splits no pair that does.
   const start = typeof password === 'string' ? password.slice(0, MAX_PASSWORD_BYTES + 1) : '';
-  if (!/[\ud800-\udfff]/.test(start)) return [];
-  return BCRYPTJS_CHARACTERS.map((characters) => keyOf(Buffer.concat(start.match(characters)!.map(encodeAsBcryptjs)), setting));
+  if (start.isWellFormed()) return [];
+  return BCRYPTJS_CHARACTERS.map((characters) => keyOf(new Bytes(start.match(characters)!.flatMap(encodeAsBcryptjs)), setting));
 }
 
 /** Lends `use` the key that the bcrypt package would hash with this salt. */

@@ -1,9 +1,12 @@
 // Every program that imports 'stanchion' loads this file, so the machinery loads on first use.
+import { wrapTypeTests } from './membrane/type-tests.js';
 import type { PolicyLike } from './policy.js';
 
 export { Policy } from './policy.js';
 export type { BuiltPolicy, PolicyLike, PolicyOptions } from './policy.js';
 export type { Reason, RuleContext } from './rules/rule.js';
+
+wrapTypeTests();
 
 const loader = (): typeof import('./safe-load.js') => require('./safe-load.js');
 

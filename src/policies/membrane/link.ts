@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, construct, getPrototypeOf } from '../../kernel/primordials.js';
 import { isBuiltinPrototype, nameOf } from '../builtin-classes.js';
@@ -20,6 +21,12 @@ function carryDescriptor(descriptor: PropertyDescriptor, crossing: Crossing): Pr
   return carried;
 }
 
+/** `Object.prototype.toString` knows these by an internal slot. A proxy can give the same answer only through a tag. */
+function slotTag(original: object): string | undefined {
+  if (types.isNativeError(original)) return 'Error';
+  return types.isArgumentsObject(original) ? 'Arguments' : undefined;
+}
+
 /** The traps of one proxy. `forth` carries values from the original's side to the proxy's. */
 export class Link implements ProxyHandler<object> {
   readonly proxy: object;
@@ -40,7 +47,7 @@ export class Link implements ProxyHandler<object> {
     links.set(this.proxy, this);
   }
 
-  get(_shadow: object, key: Key, receiver: unknown): unknown {
+  get(shadow: object, key: Key, receiver: unknown): unknown {
     const { original, forth } = this;
     const inherited = receiver !== this.proxy;
     const builtin = inherited ? this.#builtinPartFor(key) : undefined;
@@ -52,6 +59,7 @@ export class Link implements ProxyHandler<object> {
     } catch (error) {
       throw forth.carry(error);
     }
+    if (key === Symbol.toStringTag && value === undefined && !inherited && !Object.hasOwn(shadow, key)) return slotTag(original);
     const { rules } = this;
     if (!rules || typeof key !== 'string') return value;
     const method = typeof value === 'function' ? links.get(value) : undefined;
@@ -146,6 +154,15 @@ export class Link implements ProxyHandler<object> {
 
   preventExtensions(shadow: object): boolean {
     return this.#ask(() => Reflect.preventExtensions(this.original)) && this.#lock(shadow);
+  }
+
+  /** Calls a built-in method or getter on the original, under the rules that hold when the proxy is asked for it. */
+  borrow(builtin: AnyFunction, args: unknown[]): unknown {
+    const name = nameOf(builtin);
+    const method = this.forth.carry(builtin);
+    const result = apply(method, this.proxy, args);
+    const read = name.startsWith('get ') ? this.rules?.child(name.slice('get '.length))?.read : undefined;
+    return read ? read(this.proxy, result) : result;
   }
 
   /** The wildcard rules for this object's members. */

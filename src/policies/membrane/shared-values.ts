@@ -17,12 +17,14 @@ genericMethods.delete(Function.prototype.toString);
 /** Node aborts when its C++ is handed a proxy in place of one of these. */
 const NATIVE_HANDLES = new Set(['TCP', 'Pipe', 'UDP', 'TTY', 'TLSWrap', 'JSStream', 'SecureContext', 'HTTPParser']);
 
+const { isRawJSON } = JSON as { isRawJSON?: (value: unknown) => boolean };
+
 function isNativeData(object: object): boolean {
   if (types.isAnyArrayBuffer(object) || types.isDate(object) || types.isRegExp(object)) return true;
   return types.isBoxedPrimitive(object) || types.isExternal(object);
 }
 
-/** By prototype, since each test is a call into C++. */
+/** Whether a prototype is that of a handle or a key. */
 const verdicts = new WeakMap<object, boolean>();
 
 const KEY_CLASSES = /^(?:(?:Secret|Public|Private)KeyObject|(?:Internal)?CryptoKey)$/;
@@ -39,11 +41,13 @@ export function isShared(value: object): boolean {
   if (types.isProxy(value)) return false;
   const prototype = getPrototypeOf(value) as object | null;
   if (prototype === Object.prototype || prototype === Array.prototype) return false;
-  if (!prototype) return isNativeData(value);
+  // A prototype proves nothing here: `Object.create(Date.prototype)` is no Date.
+  if (isNativeData(value)) return true;
+  if (!prototype) return isRawJSON?.(value) ?? false;
   let verdict = verdicts.get(prototype);
   if (verdict === undefined) {
     const name = types.isProxy(prototype) ? '' : nameOf(ownValue(prototype, 'constructor'));
-    verdicts.set(prototype, (verdict = isNativeData(value) || NATIVE_HANDLES.has(name) || KEY_CLASSES.test(name)));
+    verdicts.set(prototype, (verdict = NATIVE_HANDLES.has(name) || KEY_CLASSES.test(name)));
   }
   return verdict || isGuardError(value);
 }

@@ -28,15 +28,6 @@ export function abortError({ reason }: AbortSignal): Error {
   return Object.assign(error, { name: 'AbortError', code: 'ABORT_ERR' });
 }
 
-export function bundledError(): StanchionError {
-  return new StanchionError(
-    'ERR_STANCHION_NO_BINARY',
-    'A bundler has copied stanchion/crypto into a bundle, away from its native library. Mark the package stanchion ' +
-      'as external (esbuild: --external:stanchion; Next.js: serverExternalPackages), and deploy ' +
-      'node_modules/stanchion with the bundle. docs/crypto.md in the package has the setting for other bundlers.',
-  );
-}
-
 export function errorFor(status: Status): Error {
   switch (status) {
     case Status.WeakKey:

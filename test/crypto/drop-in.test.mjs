@@ -136,7 +136,7 @@ test('whatever bcrypt, bcryptjs or the main entry point stored verifies, and a c
 });
 
 test('a hash verifies in which bcryptjs 2 joined two low surrogates', () => {
-  assert.equal(ours.compareSync('a\udc00\udfffb', 'BCRYPTJS2'), true);
+  assert.equal(ours.compareSync('a\udc00\udfffb', '$2a$04$abcdefghijklmnopqrstuuBve1idtV9gF6lf8FmHjbx3xeEizL43m'), true);
 });
 
 test('a password that only begins like the stored one is refused', async () => {

@@ -1,7 +1,7 @@
 // Objects with internal slots must pass type tests as themselves on either side of the membrane, or fail loudly.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { isDeepStrictEqual, types } from 'node:util';
+import { types } from 'node:util';
 import vm from 'node:vm';
 import { node } from '../support/child.mjs';
 import { Policy, isDenial, library, revoke } from './support.mjs';
@@ -72,7 +72,7 @@ const app = library(`
       return copy;
     },
     get: (map, key) => get.call(map, key),
-    size: (map) => size.call(map),
+    count: (map) => size.call(map),
     stringify: (value) => JSON.stringify(value),
     call: (fn, ...args) => fn(...args),
   });
@@ -102,10 +102,8 @@ test('borrowed methods reach the original, and what they give is wrapped', () =>
   const theirs = lib.copy(mine);
   assert.ok(types.isProxy(theirs));
   assert.equal(Map.prototype.get.call(theirs, key), value);
-  assert.deepStrictEqual(theirs, mine);
-  assert.equal(isDeepStrictEqual(theirs, lib.copy(new Map([[key, [3]]]))), false);
   assert.equal(Map.prototype.delete.call(theirs, key), true);
-  assert.equal(lib.size(theirs), 0);
+  assert.equal(lib.count(theirs), 0);
 });
 
 test('what cannot take a proxy throws', () => {
@@ -120,7 +118,7 @@ test('what cannot take a proxy throws', () => {
 test('rules and revocation hold for borrowed methods', () => {
   const lib = load(new Policy().before('Map.g*').deny().on('*.size').return(7));
   assert.throws(() => lib.get(new Map(), 1), isDenial);
-  assert.equal(lib.size(new Map()), 7);
+  assert.equal(lib.count(new Map()), 7);
   const map = lib.copy(new Map([[1, 2]]));
   revoke(lib);
   assert.throws(() => Map.prototype.has.call(map, 1), isDenial);
@@ -138,16 +136,27 @@ test('raw JSON stays raw', { skip: !JSON.rawJSON }, () => {
   assert.equal(load().stringify({ big: JSON.rawJSON('1e400') }), '{"big":1e400}');
 });
 
-test('a package that kept util.types before Stanchion loaded draws a warning, and under the preload is right', async () => {
-  const site = library('exports.map = () => new Map();', {
-    'node_modules/early/index.js': "module.exports = require('node:util').types.isMap;",
-    'main.cjs': `const isMap = require('early');
-      const { safeRequire, Policy } = require('stanchion');
-      console.log(isMap(safeRequire('lib', new Policy({ membrane: true })).map()));`,
-  });
-  const run = (...flags) => node([...flags, 'main.cjs'], { cwd: site.folder });
-  const [late, ...early] = await Promise.all([run(), run('-r', 'stanchion'), run('-r', 'stanchion/register')]);
-  assert.equal(late.stdout, 'false\n');
-  assert.match(late.stderr, /STANCHION_MEMBRANE_LOADED_LATE.*early.index\.js was loaded before/);
-  for (const { stdout, stderr } of early) assert.deepEqual({ stdout, stderr }, { stdout: 'true\n', stderr: '' });
+const site = library('exports.map = (value) => new Map([[1, [value]]]);', {
+  'node_modules/early/index.js': "module.exports = require('node:util').types.isMap;",
 });
+
+for (const [name, before, check] of [
+  ['early.index.js', "const isMap = require('early')", 'isMap(map(1))'],
+  [
+    'assert.deepEqual',
+    "const same = require('node:util').isDeepStrictEqual; same([], [])",
+    'same(map(1), new Map([[1, [1]]])) && !same(map(1), map(2))',
+  ],
+]) {
+  test(`${name} knows a Map if Stanchion loaded before it, and otherwise draws a warning`, async () => {
+    const script = `${before};
+      const { safeRequire, Policy } = require('stanchion');
+      const { map } = safeRequire('lib', new Policy({ membrane: true }));
+      console.log(${check});`;
+    const run = (...flags) => node([...flags, '-e', script], { cwd: site.folder });
+    const [late, ...early] = await Promise.all([run(), run('-r', 'stanchion'), run('-r', 'stanchion/register')]);
+    assert.equal(late.stdout, 'false\n');
+    assert.match(late.stderr, new RegExp(`STANCHION_MEMBRANE_LOADED_LATE.*${name} was loaded before`));
+    for (const { stdout, stderr } of early) assert.deepEqual({ stdout, stderr }, { stdout: 'true\n', stderr: '' });
+  });
+}

@@ -1,6 +1,6 @@
 // Opens the Rust core through Deno's FFI. The C functions are in native/crates/crypto/src/boundary/exports.rs.
 import { StanchionError } from '../../kernel/errors.js';
-import { bundledError } from '../errors.js';
+import { bundledError } from '../bundled-error.js';
 
 interface NativeTypes {
   buffer: Uint8Array;

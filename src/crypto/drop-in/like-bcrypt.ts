@@ -1,5 +1,4 @@
 // The API of the `bcrypt` package, with the habits and the messages that its users rely on.
-import { StanchionError } from '../../kernel/errors.js';
 import { SALT_LENGTH, isHash, isSaltOrHash } from '../bcrypt/inputs.js';
 import type { Bcrypt, Password } from '../bcrypt/types.js';
 import { isBytes } from '../bytes.js';
@@ -28,8 +27,10 @@ const NO_HASH = 'data and hash arguments required';
 const WRONG_DATA_OR_SALT = 'data must be a string or Buffer and salt must either be a salt string or a number of rounds';
 const INVALID_SALT = 'Invalid salt. Salt must be in the form of: $Vers$log2(NumRounds)$saltvalue';
 
-const argumentError = (message: string): Error => new StanchionError('ERR_STANCHION_CRYPTO_TYPE', message);
-const formatError = (message: string): Error => new StanchionError('ERR_STANCHION_BCRYPT_FORMAT', message);
+/** A plain Error, since callers also match on the text that begins with its name. */
+const codedError = (code: string, message: string): Error => Object.assign(new Error(message), { code });
+const argumentError = (message: string): Error => codedError('ERR_STANCHION_CRYPTO_TYPE', message);
+const formatError = (message: string): Error => codedError('ERR_STANCHION_BCRYPT_FORMAT', message);
 const isPassword = (data: unknown): data is Password => typeof data === 'string' || isBytes(data);
 const isMissing = (value: unknown): boolean => value === undefined || value === null;
 
@@ -83,7 +84,7 @@ export function likeBcrypt(bcrypt: Bcrypt): BcryptDropIn {
   function genSaltSync(rounds?: unknown, minor?: unknown): string {
     if (rounds && typeof rounds !== 'number') throw argumentError('rounds must be a number');
     if (minor && minor !== 'a' && minor !== 'b') {
-      throw new StanchionError('ERR_STANCHION_CRYPTO_OPTION', 'minor must be either "a" or "b"');
+      throw codedError('ERR_STANCHION_CRYPTO_OPTION', 'minor must be either "a" or "b"');
     }
     const asked = (rounds || 10) as number;
     // Test suites often ask for 1 round, and the package gives them 4.

@@ -10,7 +10,7 @@ import { type AnyFunction, apply, getOwnPropertyDescriptor } from '../../kernel/
 import { printable } from '../../kernel/printable.js';
 import { isObject } from '../is-object.js';
 import { type Link, links } from './link.js';
-import { findOriginalsWith, wrapTypeTests } from './type-tests.js';
+import { DEEP_EQUAL, findOriginalsWith, wrapTypeTests } from './type-tests.js';
 
 /** What is left out throws a TypeError for a proxy. Replacing an adder or an iterator would cost V8 its fast paths. */
 const BORROWED: [prototype: object, names: string[]][] = [
@@ -74,6 +74,7 @@ export function seeThroughProxies(): void {
 }
 
 function keepsTypeTests(file: string): boolean {
+  if (file === DEEP_EQUAL) return true;
   try {
     const source = unguarded(readFileSync)(file, 'latin1');
     return /\btypes\b/.test(source) && /\bis(?:Map|Set)\b/.test(source);
@@ -92,6 +93,6 @@ export function warnOfEarlierTypeTests(original: object, library: string): void 
   warn(
     'STANCHION_MEMBRANE_LOADED_LATE',
     `${printable(file)} was loaded before Stanchion, so it may take a Map or Set from ${library} for an empty object. ` +
-      "Import 'stanchion' before any other package, or start the program with `stanchion run`.",
+      'Start the program with `stanchion run`, or with `node --require stanchion`.',
   );
 }

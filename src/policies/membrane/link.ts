@@ -158,11 +158,13 @@ export class Link implements ProxyHandler<object> {
 
   /** Calls a built-in method or getter on the original, under the rules that hold when the proxy is asked for it. */
   borrow(builtin: AnyFunction, args: unknown[]): unknown {
-    const name = nameOf(builtin);
-    const method = this.forth.carry(builtin);
-    const result = apply(method, this.proxy, args);
-    const read = name.startsWith('get ') ? this.rules?.child(name.slice('get '.length))?.read : undefined;
-    return read ? read(this.proxy, result) : result;
+    this.check();
+    const method = links.get(this.forth.carry(builtin))!;
+    const property = /^get (.*)/.exec(nameOf(builtin))?.[1];
+    if (property === undefined) return method.apply(EMPTY, this.proxy, args);
+    const value = method.#invoke(this.proxy, []);
+    const read = this.rules?.child(property)?.read;
+    return read ? read(this.proxy, value) : value;
   }
 
   /** The wildcard rules for this object's members. */

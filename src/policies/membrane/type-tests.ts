@@ -14,6 +14,9 @@ const TESTS = (
   'isModuleNamespaceObject isNativeError isPromise isSet isSetIterator isWeakMap isWeakSet'
 ).split(' ');
 
+/** Node's deep comparison keeps the tests as a package does. It loads on first use, or with `node:test`. */
+export const DEEP_EQUAL = "Node's assert.deepEqual";
+
 let originalOf: ((value: unknown) => object | undefined) | undefined;
 let loadedEarlier: string[] | undefined;
 
@@ -26,13 +29,16 @@ function askingOriginals(test: AnyFunction): AnyFunction {
   return ask;
 }
 
-/** Returns the CommonJS files that had loaded by the first call, and so may hold the tests as they were. */
+/** Returns the CommonJS files that had loaded by the first call, and maybe `DEEP_EQUAL`. They may hold the tests as they were. */
 export function wrapTypeTests(): readonly string[] {
   if (loadedEarlier) return loadedEarlier;
   wrapBuiltins(() => TESTS.forEach((name) => wrapBuiltin(types, name, askingOriginals, 'policies')));
   wrap(Error, 'isError', askingOriginals, 'policies');
   const { _cache: cache } = Module as unknown as { _cache: Record<string, Module> };
-  return (loadedEarlier = Object.keys(cache).filter((file) => cache[file]!.loaded));
+  const files = Object.keys(cache).filter((file) => cache[file]!.loaded);
+  const { moduleLoadList } = process as NodeJS.Process & { moduleLoadList: string[] };
+  const canCompare = moduleLoadList.includes('NativeModule internal/util/comparisons');
+  return (loadedEarlier = canCompare ? [...files, DEEP_EQUAL] : files);
 }
 
 export function findOriginalsWith(find: (value: unknown) => object | undefined): void {

@@ -15,7 +15,8 @@ pub fn secret_key(out: &mut SecretKey, seed: &Seed) {
 /// The message is read twice. If it could change in between, two signatures would give the key away.
 pub fn sign(message: &[u8], secret: &SecretKey) -> Outcome<Signature> {
     let mut signature = [0; 64];
-    crate::leaving_no_copies(|| nacl::crypto_sign_detached(&mut signature, message, secret)).or(Err(Status::BadArgument))?;
+    crate::leaving_no_copies(|| nacl::crypto_sign_detached(&mut signature, message, secret))
+        .or(Err(Status::BadArgument))?;
     Ok(signature)
 }
 

@@ -1,4 +1,5 @@
 // Ed25519 signatures and SHA-512, with TweetNaCl's names and layouts.
+import { StanchionError } from '../kernel/errors.js';
 import { type Backend, Status } from './backend.js';
 import type { RandomBytes } from './box-types.js';
 import { checkBytes, checkExact, copyOf, copyStart, lengthOf, offHeap, partOf, wipe } from './bytes.js';
@@ -53,6 +54,15 @@ function reading(message: Uint8Array, read: (message: Uint8Array) => Status): St
   return retried;
 }
 
+function expectSigned(status: Status): void {
+  if (matched(status)) return;
+  throw new StanchionError(
+    'ERR_STANCHION_CRYPTO_KEY_PAIR',
+    "The secret key's second half is not the public key of its first, so no signature by it could verify. " +
+      'Get the key from sign.keyPair() or sign.keyPair.fromSeed().',
+  );
+}
+
 const pairOf = (secretKey: Fresh): SignKeyPair => ({
   publicKey: copyOf(partOf(secretKey, SEED_BYTES, PUBLIC_KEY_BYTES), PUBLIC_KEY_BYTES),
   secretKey,
@@ -65,7 +75,7 @@ export function createSign(backend: Backend, randomBytes: RandomBytes): Sign {
     const signed = offHeap(SIGNATURE_BYTES + length);
     const body = partOf(signed, SIGNATURE_BYTES, length);
     copyStart(body, message, length);
-    expectOk(backend.sign(partOf(signed, 0, SIGNATURE_BYTES), body, secretKey));
+    expectSigned(backend.sign(partOf(signed, 0, SIGNATURE_BYTES), body, secretKey));
     return signed;
   }
 
@@ -82,7 +92,7 @@ export function createSign(backend: Backend, randomBytes: RandomBytes): Sign {
     checkBytes(message, 'message');
     checkExact(secretKey, 'secret key', SECRET_KEY_BYTES);
     const signature = offHeap(SIGNATURE_BYTES);
-    expectOk(reading(message, (bytes) => backend.sign(signature, bytes, secretKey)));
+    expectSigned(reading(message, (bytes) => backend.sign(signature, bytes, secretKey)));
     return signature;
   }
 

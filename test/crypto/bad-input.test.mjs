@@ -101,6 +101,11 @@ test('keys and nonces refuse other lengths', async () => {
   for (const length of [-1, 1.5, NaN, 2 ** 31]) assert.throws(() => randomBytes(length), coded('CRYPTO_LENGTH'));
 });
 
+test('a secret key whose halves do not match signs nothing, since two such signatures would reveal it', () => {
+  const mixed = Uint8Array.of(...signer.secretKey.subarray(0, 32), ...sign.keyPair().publicKey);
+  for (const call of [sign, sign.detached]) assert.throws(() => call(message, mixed), coded('CRYPTO_KEY_PAIR'));
+});
+
 test('an output that is one byte short is refused, and not written to', () => {
   const memory = new Uint8Array(400);
   assert.throws(() => secretbox.into(memory.subarray(0, 315), message, nonce, key), /at least 316 bytes long, not 315/);

@@ -3,7 +3,7 @@
 #[repr(u32)]
 pub enum Status {
     Ok = 0,
-    /// A forged box, a wrong password, or unequal bytes.
+    /// A forgery, a wrong password, unequal bytes, or a signing key whose halves do not match.
     Mismatch = 1,
     BadArgument = 2,
     /// The buffers overlap, or another thread can write to one. Nothing was done: try again with private copies.

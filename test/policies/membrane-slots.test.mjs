@@ -74,7 +74,10 @@ const app = library(`
     get: (map, key) => get.call(map, key),
     count: (map) => size.call(map),
     stringify: (value) => JSON.stringify(value),
-    call: (fn, ...args) => fn(...args),
+    builtins: () => [''.slice, Date.now, Math, Math.max, Object.keys, parseInt],
+    heir: (value) => Object.create(Object.getPrototypeOf(value)),
+    Stamp: class Stamp extends Date {},
+    Bytes: class Bytes extends Uint8Array {},
   });
 `);
 const load = (policy = new Policy({ membrane: true })) => app.safeRequire('lib', policy);
@@ -132,12 +135,24 @@ test('the changed built-ins keep their names, lengths and text', () => {
   assert.equal(vm.runInThisContext(look), vm.runInNewContext(look));
 });
 
+test("the language's own functions keep their identity", () => {
+  assert.deepEqual([...load().builtins()], [''.slice, Date.now, Math, Math.max, Object.keys, parseInt]);
+});
+
+test('instanceof knows what crosses as itself, from a subclass or another realm', () => {
+  const lib = load();
+  for (const Kind of [lib.Stamp, lib.Bytes]) assert.ok(types.isProxy(Kind) && new Kind(1) instanceof Kind);
+  const view = vm.runInNewContext('new DataView(new ArrayBuffer(1))');
+  assert.ok(lib.heir(view) instanceof view.constructor);
+});
+
 test('raw JSON stays raw', { skip: !JSON.rawJSON }, () => {
   assert.equal(load().stringify({ big: JSON.rawJSON('1e400') }), '{"big":1e400}');
 });
 
 const site = library('exports.map = (value) => new Map([[1, [value]]]);', {
   'node_modules/early/index.js': "module.exports = require('node:util').types.isMap;",
+  'node_modules/borrower/index.js': 'module.exports = Map.prototype.has;',
 });
 
 for (const [name, before, check] of [
@@ -160,3 +175,11 @@ for (const [name, before, check] of [
     for (const { stdout, stderr } of early) assert.deepEqual({ stdout, stderr }, { stdout: 'true\n', stderr: '' });
   });
 }
+
+test('a package that borrowed `has` before the first membrane draws a warning', async () => {
+  const script = `require('borrower');
+    const { safeRequire, Policy } = require('stanchion');
+    safeRequire('lib', new Policy({ membrane: true })).map(1);`;
+  const { stderr } = await node(['-r', 'stanchion/register', '-e', script], { cwd: site.folder });
+  assert.match(stderr, /borrower.index\.js was loaded before lib/);
+});

@@ -1,16 +1,12 @@
 // Lets the built-ins that need an object's internal slots take its proxy. Packages tell a Map by whether
 // `Map.prototype.has.call(value)` throws, so without this they would take it for an empty object and say nothing.
-import { readFileSync } from 'node:fs';
-import { types } from 'node:util';
-import { isProgram } from '../../host/native.js';
-import { disguise, unguarded, wrap } from '../../host/wrap.js';
-import { warn } from '../../kernel/events.js';
+import { disguise, wrap } from '../../host/wrap.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
-import { printable } from '../../kernel/printable.js';
 import { isObject } from '../is-object.js';
+import { noteFirstMembrane } from './late-loading.js';
 import { type Link, links } from './link.js';
-import { DEEP_EQUAL, findOriginalsWith, wrapTypeTests } from './type-tests.js';
+import { findOriginalsWith, wrapTypeTests } from './type-tests.js';
 
 /** What is left out throws a TypeError for a proxy. Replacing an adder or an iterator would cost V8 its fast paths. */
 const BORROWED: [prototype: object, names: string[]][] = [
@@ -56,13 +52,13 @@ function forwarding(builtin: AnyFunction): AnyFunction {
 }
 
 let isInstalled = false;
-let suspects: readonly string[] = [];
 
 /** Changes the built-ins for the whole thread, once. It must run before the library loads and keeps copies of them. */
 export function seeThroughProxies(): void {
   if (isInstalled) return;
   isInstalled = true;
-  suspects = wrapTypeTests().filter(isProgram);
+  wrapTypeTests();
+  noteFirstMembrane();
   findOriginalsWith((value) => linkOf(value)?.original);
   for (const [prototype, names] of BORROWED) for (const name of names) wrap(prototype, name, retrying, 'policies');
   wrap(Function.prototype, 'toString', forwarding, 'policies');
@@ -71,28 +67,4 @@ export function seeThroughProxies(): void {
     const size = getOwnPropertyDescriptor(prototype, 'size')!.get!;
     Reflect.defineProperty(prototype, 'size', { get: disguise(retrying(size), size) });
   }
-}
-
-function keepsTypeTests(file: string): boolean {
-  if (file === DEEP_EQUAL) return true;
-  try {
-    const source = unguarded(readFileSync)(file, 'latin1');
-    return /\btypes\b/.test(source) && /\bis(?:Map|Set)\b/.test(source);
-  } catch {
-    // A loader may have made the module up, or a deploy may have removed its file.
-    return false;
-  }
-}
-
-/** Nothing can reach a test that a package took before Stanchion loaded, so the program is told when one matters. */
-export function warnOfEarlierTypeTests(original: object, library: string): void {
-  if (suspects.length === 0 || !(types.isMap(original) || types.isSet(original))) return;
-  const file = suspects.find(keepsTypeTests);
-  suspects = [];
-  if (file === undefined) return;
-  warn(
-    'STANCHION_MEMBRANE_LOADED_LATE',
-    `${printable(file)} was loaded before Stanchion, so it may take a Map or Set from ${library} for an empty object. ` +
-      'Start the program with `stanchion run`, or with `node --require stanchion`.',
-  );
 }

@@ -6,7 +6,8 @@ import { currentOwner } from '../../requests/owner.js';
 import { isObject } from '../is-object.js';
 import type { RuleNode } from '../rules/rule-tree.js';
 import type { CallWrapper } from '../rules/rule.js';
-import { seeThroughProxies, warnOfEarlierTypeTests } from './internal-slots.js';
+import { seeThroughProxies } from './internal-slots.js';
+import { warnIfLoadedLate } from './late-loading.js';
 import { Link, links } from './link.js';
 import { shadowMaker } from './shadow.js';
 import { isShared } from './shared-values.js';
@@ -61,7 +62,7 @@ export class Crossing {
   #wrap(original: object): object {
     const link = new Link(original, this, makeShadow(original));
     this.#counterparts.set(original, link.proxy);
-    if (this.direction === 'out') warnOfEarlierTypeTests(original, this.membrane.library);
+    warnIfLoadedLate(original, this.membrane.library);
     this.membrane.hooks.onCross?.(original, link.proxy, this.direction);
     return link.proxy;
   }

@@ -3,11 +3,17 @@ import { isGuardError } from '../../kernel/errors.js';
 import { getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
 import { isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin-classes.js';
 
-const methodsOf = (prototype: object): unknown[] => ownKeys(prototype).map((key) => ownValue(prototype, key));
+const methodsOf = (holder: object): unknown[] => ownKeys(holder).map((key) => ownValue(holder, key));
 
-/** These work on any receiver, through its traps. `toString` needs the real function. */
+const NAMESPACES = new Set<object>([Math, JSON, Reflect]);
+const DATA_CLASSES = [String, Number, Boolean, Symbol, BigInt, Date, RegExp, ArrayBuffer, DataView, getPrototypeOf(Uint8Array) as Function];
+
+/** These need no receiver, take one that is never wrapped, or work through its traps. `toString` needs the real function. */
 const genericMethods = new Set([
   ...[Object.prototype, Array.prototype, Function.prototype].flatMap(methodsOf),
+  ...DATA_CLASSES.flatMap((kind) => [kind, kind.prototype]).flatMap(methodsOf),
+  ...[...NAMESPACES, Object, Array].flatMap(methodsOf),
+  ...[parseInt, parseFloat, isNaN, isFinite, encodeURI, encodeURIComponent, decodeURI, decodeURIComponent],
   Promise.prototype.catch,
   Promise.prototype.finally,
   Error.prototype.toString,
@@ -22,6 +28,22 @@ const { isRawJSON } = JSON as { isRawJSON?: (value: unknown) => boolean };
 function isNativeData(object: object): boolean {
   if (types.isAnyArrayBuffer(object) || types.isDate(object) || types.isRegExp(object)) return true;
   return types.isBoxedPrimitive(object) || types.isExternal(object);
+}
+
+const DATA_CLASS_NAMES = new Set([...DATA_CLASSES.map(nameOf), 'SharedArrayBuffer']);
+
+/**
+ * Whether this is the prototype of a subclass of Date, Uint8Array and the like, or of such a class in another realm.
+ * Its instances cross as themselves, and `instanceof` would not know them if it did not.
+ */
+function isDataPrototype(object: object): boolean {
+  if (!Object.hasOwn(object, 'constructor')) return false;
+  for (let link: object | null = object; link && !types.isProxy(link); link = getPrototypeOf(link)) {
+    const constructor = ownValue(link, 'constructor');
+    if (types.isProxy(constructor) || typeof constructor !== 'function' || ownValue(constructor, 'prototype') !== link) return false;
+    if (DATA_CLASS_NAMES.has(nameOf(constructor)) && Function.prototype.toString.call(constructor).endsWith('{ [native code] }')) return true;
+  }
+  return false;
 }
 
 /** Whether a prototype is that of a handle or a key. */
@@ -39,6 +61,7 @@ export function isShared(value: object): boolean {
   if (ArrayBuffer.isView(value) || value === globalThis || isBuiltinPrototype(value)) return true;
   // Another party's proxy would notice being examined.
   if (types.isProxy(value)) return false;
+  if (NAMESPACES.has(value) || isDataPrototype(value)) return true;
   const prototype = getPrototypeOf(value) as object | null;
   if (prototype === Object.prototype || prototype === Array.prototype) return false;
   // A prototype proves nothing here: `Object.create(Date.prototype)` is no Date.

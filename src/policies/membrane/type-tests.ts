@@ -14,11 +14,15 @@ const TESTS = (
   'isModuleNamespaceObject isNativeError isPromise isSet isSetIterator isWeakMap isWeakSet'
 ).split(' ');
 
-/** Node's deep comparison keeps the tests as a package does. It loads on first use, or with `node:test`. */
-export const DEEP_EQUAL = "Node's assert.deepEqual";
+/** What had loaded when the tests were wrapped, and so may hold them as they were. */
+interface LoadedEarlier {
+  files: readonly string[];
+  /** Node's deep comparison, which loads on first use or with `node:test`. */
+  deepEqual: boolean;
+}
 
 let originalOf: ((value: unknown) => object | undefined) | undefined;
-let loadedEarlier: string[] | undefined;
+let loadedEarlier: LoadedEarlier | undefined;
 
 function askingOriginals(test: AnyFunction): AnyFunction {
   const ask = (value: unknown): boolean => {
@@ -29,16 +33,20 @@ function askingOriginals(test: AnyFunction): AnyFunction {
   return ask;
 }
 
-/** Returns the CommonJS files that had loaded by the first call, and maybe `DEEP_EQUAL`. They may hold the tests as they were. */
-export function wrapTypeTests(): readonly string[] {
+/** The CommonJS files that have finished loading. */
+export function loadedFiles(): string[] {
+  const { _cache: cache } = Module as unknown as { _cache: Record<string, Module | undefined> };
+  return Object.keys(cache).filter((file) => cache[file]?.loaded);
+}
+
+/** Only the first call does anything. */
+export function wrapTypeTests(): LoadedEarlier {
   if (loadedEarlier) return loadedEarlier;
   wrapBuiltins(() => TESTS.forEach((name) => wrapBuiltin(types, name, askingOriginals, 'policies')));
   wrap(Error, 'isError', askingOriginals, 'policies');
-  const { _cache: cache } = Module as unknown as { _cache: Record<string, Module> };
-  const files = Object.keys(cache).filter((file) => cache[file]!.loaded);
   const { moduleLoadList } = process as NodeJS.Process & { moduleLoadList: string[] };
-  const canCompare = moduleLoadList.includes('NativeModule internal/util/comparisons');
-  return (loadedEarlier = canCompare ? [...files, DEEP_EQUAL] : files);
+  const deepEqual = moduleLoadList.includes('NativeModule internal/util/comparisons');
+  return (loadedEarlier = { files: loadedFiles(), deepEqual });
 }
 
 export function findOriginalsWith(find: (value: unknown) => object | undefined): void {

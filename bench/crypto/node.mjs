@@ -123,7 +123,12 @@ async function benchSignatures() {
   ]) {
     const [message, signature, digest] = [randomBuffer(length), Buffer.alloc(64), Buffer.alloc(64)];
     for (const [name, ours, peer, target] of [
-      ['sign.detached', () => sign.detached(message, secretKey), () => sodium.crypto_sign_detached(signature, message, secretKey), 1],
+      [
+        'sign.detached',
+        () => sign.detached(message, secretKey),
+        () => sodium.crypto_sign_detached(signature, message, secretKey),
+        1,
+      ],
       [
         'sign.detached.verify',
         () => assert.ok(sign.detached.verify(message, signature, publicKey)),
@@ -134,7 +139,10 @@ async function benchSignatures() {
     ]) {
       await compare(`${name}, ${size}`, { count, rounds: 31, target, ours: repeated(ours), peer: repeated(peer) });
     }
-    assert.deepEqual([signature, digest], [sign.detached(message, secretKey), sha512(message)].map((bytes) => Buffer.from(bytes)));
+    assert.deepEqual(
+      [signature, digest],
+      [sign.detached(message, secretKey), sha512(message)].map((bytes) => Buffer.from(bytes)),
+    );
   }
 }
 

@@ -49,7 +49,10 @@ const ARGUMENTS = {
       setting,
     ]),
     ...['', 'salt', '10', null, undefined, {}].map((setting) => ['secret', setting]),
-    ...['$2$04$abcdefghijklmnopqrstuu', '$2b$03$abcdefghijklmnopqrstuu', salt.slice(0, -1)].map((setting) => ['secret', setting]),
+    ...['$2$04$abcdefghijklmnopqrstuu', '$2b$03$abcdefghijklmnopqrstuu', salt.slice(0, -1)].map((setting) => [
+      'secret',
+      setting,
+    ]),
     [],
     ['secret'],
     [undefined, 4],
@@ -102,7 +105,8 @@ test('a burst waits its turn, where the main entry point refuses it', async () =
   const { queueLimit } = bcrypt.configure();
   bcrypt.configure({ queueLimit: 1 });
   try {
-    const burst = (module) => Array.from({ length: 40 }, () => module.compare('secret', hash).catch(({ code }) => code));
+    const burst = (module) =>
+      Array.from({ length: 40 }, () => module.compare('secret', hash).catch(({ code }) => code));
     assert.ok((await Promise.all(burst(bcrypt))).includes('ERR_STANCHION_BCRYPT_QUEUE_FULL'));
     assert.deepEqual(await Promise.all(burst(ours)), Array(40).fill(true));
   } finally {
@@ -113,7 +117,12 @@ test('a burst waits its turn, where the main entry point refuses it', async () =
 test('whatever bcrypt, bcryptjs or the main entry point stored verifies, and a changed password does not', async () => {
   const bcryptjs = requirePeer('bcryptjs');
   const units = fc.constantFrom('a', 'b', '\0', 'é', '€', '\ud83d', '\ude00', '\ufffd');
-  const padding = fc.oneof(fc.nat(3), fc.integer({ min: 60, max: 75 }), fc.integer({ min: 240, max: 335 }), fc.constant(511));
+  const padding = fc.oneof(
+    fc.nat(3),
+    fc.integer({ min: 60, max: 75 }),
+    fc.integer({ min: 240, max: 335 }),
+    fc.constant(511),
+  );
   const check = async (start, length, version) => {
     const password = start + '0123456789'.repeat(60).slice(0, length);
     const setting = salt.replace('2b', version);
@@ -131,12 +140,20 @@ test('whatever bcrypt, bcryptjs or the main entry point stored verifies, and a c
   };
   const versions = ['2', '2a', '2b', '2y'];
   const examples = versions.flatMap((version) => [0, 254, 255, 256, 257].map((length) => ['', length, version]));
-  const property = fc.asyncProperty(fc.string({ unit: units, maxLength: 5 }), padding, fc.constantFrom(...versions), check);
+  const property = fc.asyncProperty(
+    fc.string({ unit: units, maxLength: 5 }),
+    padding,
+    fc.constantFrom(...versions),
+    check,
+  );
   await fc.assert(property, { seed: 72, numRuns: 60, examples });
 });
 
 test('a hash verifies in which bcryptjs 2 joined two low surrogates', () => {
-  assert.equal(ours.compareSync('a\udc00\udfffb', '$2a$04$abcdefghijklmnopqrstuuBve1idtV9gF6lf8FmHjbx3xeEizL43m'), true);
+  assert.equal(
+    ours.compareSync('a\udc00\udfffb', '$2a$04$abcdefghijklmnopqrstuuBve1idtV9gF6lf8FmHjbx3xeEizL43m'),
+    true,
+  );
 });
 
 test('a password that only begins like the stored one is refused', async () => {
@@ -156,7 +173,10 @@ test('setPRNG decides random bytes and new keys as it does in TweetNaCl, and not
     let next = 0;
     module.setPRNG((bytes, length) => bytes.set(Array.from({ length }, () => next++)));
     try {
-      assert.notDeepEqual(randomBytes(16), Uint8Array.from({ length: 16 }, (_, index) => index));
+      assert.notDeepEqual(
+        randomBytes(16),
+        Uint8Array.from({ length: 16 }, (_, index) => index),
+      );
       return [module.randomBytes(5), module.box.keyPair(), module.sign.keyPair()];
     } finally {
       module.setPRNG((bytes, length) => bytes.set(randomBytes(length)));

@@ -32,6 +32,8 @@ test('a shim of one line serves named and default imports', async () => {
     `node_modules/${name}/index.js`,
     `module.exports = require('${entry}');`,
   ]);
-  const { stdout, stderr } = await node(['app.mjs'], { cwd: project({ 'app.mjs': app, ...Object.fromEntries(shims) }) });
+  const { stdout, stderr } = await node(['app.mjs'], {
+    cwd: project({ 'app.mjs': app, ...Object.fromEntries(shims) }),
+  });
   assert.equal(stdout, 'true 65\n', stderr);
 });

@@ -37,7 +37,10 @@ export class Pool {
   private readonly mailbox: number;
   private lastId = 0;
 
-  constructor(private readonly backend: Backend, whenFull: WhenFull) {
+  constructor(
+    private readonly backend: Backend,
+    whenFull: WhenFull,
+  ) {
     this.mailbox = backend.openMailbox(() => this.readMail(), whenFull === 'refuse' ? 1 : 0);
   }
 

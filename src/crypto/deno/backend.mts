@@ -47,8 +47,11 @@ export const backend: Backend = {
   sign: (out, message, key) =>
     isShared(message) ? Status.NeedsCopy : library.sign(out, size(out), message, size(message), key, size(key)),
   verify: (signature, message, key) =>
-    isShared(message) ? Status.NeedsCopy : library.verify(signature, size(signature), message, size(message), key, size(key)),
-  sha512: (out, message) => isShared(message) ? Status.NeedsCopy : library.sha512(out, size(out), message, size(message)),
+    isShared(message)
+      ? Status.NeedsCopy
+      : library.verify(signature, size(signature), message, size(message), key, size(key)),
+  sha512: (out, message) =>
+    isShared(message) ? Status.NeedsCopy : library.sha512(out, size(out), message, size(message)),
   accelerated: library.accelerated,
   fillRandom: (out) => library.fillRandom(out, size(out)),
   equal: (left, right) =>

@@ -26,7 +26,8 @@ function keyOf(password: Password, setting: string, period?: number): Uint8Array
     const length = lengthOf(bytes);
     const step = Math.max(1, period ?? length + terminatorBytes(setting));
     const key = offHeap(MAX_PASSWORD_BYTES);
-    for (let index = 0; index < MAX_PASSWORD_BYTES; index++) key[index] = index % step < length ? bytes[index % step]! : 0;
+    for (let index = 0; index < MAX_PASSWORD_BYTES; index++)
+      key[index] = index % step < length ? bytes[index % step]! : 0;
     return key;
   });
 }
@@ -42,7 +43,9 @@ function keysOfBcryptjs(password: Password, setting: string): Uint8Array[] {
   // One unit more than can count, so that the cut splits no pair that does.
   const start = typeof password === 'string' ? password.slice(0, MAX_PASSWORD_BYTES + 1) : '';
   if (start.isWellFormed()) return [];
-  return BCRYPTJS_CHARACTERS.map((characters) => keyOf(new Bytes(start.match(characters)!.flatMap(encodeAsBcryptjs)), setting));
+  return BCRYPTJS_CHARACTERS.map((characters) =>
+    keyOf(new Bytes(start.match(characters)!.flatMap(encodeAsBcryptjs)), setting),
+  );
 }
 
 /** Lends `use` the key that the bcrypt package would hash with this salt. */

@@ -24,7 +24,8 @@ export interface BcryptDropIn {
 
 const NO_SALT = 'data and salt arguments required';
 const NO_HASH = 'data and hash arguments required';
-const WRONG_DATA_OR_SALT = 'data must be a string or Buffer and salt must either be a salt string or a number of rounds';
+const WRONG_DATA_OR_SALT =
+  'data must be a string or Buffer and salt must either be a salt string or a number of rounds';
 const INVALID_SALT = 'Invalid salt. Salt must be in the form of: $Vers$log2(NumRounds)$saltvalue';
 
 /** A plain Error, since callers also match on the text that begins with its name. */
@@ -104,7 +105,10 @@ export function likeBcrypt(bcrypt: Bcrypt): BcryptDropIn {
 
   function hashSync(data: unknown, saltOrRounds: unknown): string {
     const { salt, setting } = saltsFor(data, saltOrRounds);
-    return withVersionOf(salt, withKey(data as Password, salt, (key) => bcrypt.hashSync(key, setting)));
+    return withVersionOf(
+      salt,
+      withKey(data as Password, salt, (key) => bcrypt.hashSync(key, setting)),
+    );
   }
 
   async function hash(data: unknown, saltOrRounds: unknown): Promise<string> {
@@ -121,7 +125,9 @@ export function likeBcrypt(bcrypt: Bcrypt): BcryptDropIn {
   async function compare(data: unknown, stored: unknown): Promise<boolean> {
     const text = storedHash(data, stored, 'data and hash must be strings');
     if (text === undefined) return false;
-    const verdicts = withEveryKey(data as Password, text, (keys) => keys.map((key) => bcrypt.verify(key, withMinor(text))));
+    const verdicts = withEveryKey(data as Password, text, (keys) =>
+      keys.map((key) => bcrypt.verify(key, withMinor(text))),
+    );
     return (await Promise.all(verdicts)).includes(true);
   }
 

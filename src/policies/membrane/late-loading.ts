@@ -35,7 +35,8 @@ export function warnIfLoadedLate(original: object, library: string): void {
   const tester = files.find((file) => matches(file, USES_UTIL_TYPES)) ?? (deepEqual && "Node's assert.deepEqual");
   loadedBeforeMembrane = undefined;
   const problems = [
-    tester && `${printable(tester)} was loaded before Stanchion: start with \`stanchion run\` or \`node --require stanchion\`.`,
+    tester &&
+      `${printable(tester)} was loaded before Stanchion: start with \`stanchion run\` or \`node --require stanchion\`.`,
     borrower && `${printable(borrower)} was loaded before ${library}: call safeRequire or safeImport first.`,
   ].filter(Boolean);
   if (problems.length === 0) return;

@@ -59,7 +59,8 @@ export class Link implements ProxyHandler<object> {
     } catch (error) {
       throw forth.carry(error);
     }
-    if (key === Symbol.toStringTag && value === undefined && !inherited && !Object.hasOwn(shadow, key)) return slotTag(original);
+    if (key === Symbol.toStringTag && value === undefined && !inherited && !Object.hasOwn(shadow, key))
+      return slotTag(original);
     const { rules } = this;
     if (!rules || typeof key !== 'string') return value;
     const method = typeof value === 'function' ? links.get(value) : undefined;

@@ -6,7 +6,18 @@ import { isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin
 const methodsOf = (holder: object): unknown[] => ownKeys(holder).map((key) => ownValue(holder, key));
 
 const NAMESPACES = new Set<object>([Math, JSON, Reflect]);
-const DATA_CLASSES = [String, Number, Boolean, Symbol, BigInt, Date, RegExp, ArrayBuffer, DataView, getPrototypeOf(Uint8Array) as Function];
+const DATA_CLASSES = [
+  String,
+  Number,
+  Boolean,
+  Symbol,
+  BigInt,
+  Date,
+  RegExp,
+  ArrayBuffer,
+  DataView,
+  getPrototypeOf(Uint8Array) as Function,
+];
 
 /** These need no receiver, take one that is never wrapped, or work through its traps. `toString` needs the real function. */
 const genericMethods = new Set([
@@ -40,8 +51,13 @@ function isDataPrototype(object: object): boolean {
   if (!Object.hasOwn(object, 'constructor')) return false;
   for (let link: object | null = object; link && !types.isProxy(link); link = getPrototypeOf(link)) {
     const constructor = ownValue(link, 'constructor');
-    if (types.isProxy(constructor) || typeof constructor !== 'function' || ownValue(constructor, 'prototype') !== link) return false;
-    if (DATA_CLASS_NAMES.has(nameOf(constructor)) && Function.prototype.toString.call(constructor).endsWith('{ [native code] }')) return true;
+    if (types.isProxy(constructor) || typeof constructor !== 'function' || ownValue(constructor, 'prototype') !== link)
+      return false;
+    if (
+      DATA_CLASS_NAMES.has(nameOf(constructor)) &&
+      Function.prototype.toString.call(constructor).endsWith('{ [native code] }')
+    )
+      return true;
   }
   return false;
 }

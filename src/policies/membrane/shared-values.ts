@@ -6,6 +6,16 @@ import { isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin
 const methodsOf = (holder: object): unknown[] => ownKeys(holder).map((key) => ownValue(holder, key));
 
 const NAMESPACES = new Set<object>([Math, JSON, Reflect]);
+const GLOBAL_FUNCTIONS = [
+  parseInt,
+  parseFloat,
+  isNaN,
+  isFinite,
+  encodeURIComponent,
+  decodeURIComponent,
+  encodeURI,
+  decodeURI,
+];
 const DATA_CLASSES = [
   String,
   Number,
@@ -24,7 +34,7 @@ const genericMethods = new Set([
   ...[Object.prototype, Array.prototype, Function.prototype].flatMap(methodsOf),
   ...DATA_CLASSES.flatMap((kind) => [kind, kind.prototype]).flatMap(methodsOf),
   ...[...NAMESPACES, Object, Array].flatMap(methodsOf),
-  ...[parseInt, parseFloat, isNaN, isFinite, encodeURI, encodeURIComponent, decodeURI, decodeURIComponent],
+  ...GLOBAL_FUNCTIONS,
   Promise.prototype.catch,
   Promise.prototype.finally,
   Error.prototype.toString,

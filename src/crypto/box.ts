@@ -1,6 +1,6 @@
 import type { Backend } from './backend.js';
 import type { Box, BoxKeyPair, RandomBytes, Secretbox } from './box-types.js';
-import { checkExact, copyOf, offHeap, wipe } from './bytes.js';
+import { checkBytes, checkExact, copyOf, offHeap, wipe } from './bytes.js';
 import { expectOk } from './errors.js';
 import { KEY_BYTES, NONCE_BYTES, TAG_BYTES, createBackground } from './secretbox.js';
 
@@ -22,29 +22,35 @@ export function createBox(backend: Backend, secretbox: Secretbox, randomBytes: R
     return out;
   }
 
-  function withSharedKey<Result>(
-    publicKey: Uint8Array,
-    secretKey: Uint8Array,
-    use: (key: Uint8Array) => Result,
-  ): Result {
-    try {
-      return use(agree(sharedKey, publicKey, secretKey));
-    } finally {
-      wipe(sharedKey);
-    }
-  }
-
   /** Turns the three forms of a secretbox operation into those of a box. */
   function withKeyAgreement<Result, Written>(
+    inputName: string,
     allocating: (input: Uint8Array, nonce: Uint8Array, key: Uint8Array) => Result,
     writing: (out: Uint8Array, input: Uint8Array, nonce: Uint8Array, key: Uint8Array) => Written,
     offThread: (input: Uint8Array, keys: Uint8Array[]) => Promise<Result>,
   ) {
+    function withSharedKey<Answer>(
+      input: Uint8Array,
+      nonce: Uint8Array,
+      publicKey: Uint8Array,
+      secretKey: Uint8Array,
+      use: (key: Uint8Array) => Answer,
+    ): Answer {
+      // The caller's own mistakes come before the verdict on the peer's key, which the drop-in turns into null.
+      checkBytes(input, inputName);
+      checkExact(nonce, 'nonce', NONCE_BYTES);
+      try {
+        return use(agree(sharedKey, publicKey, secretKey));
+      } finally {
+        wipe(sharedKey);
+      }
+    }
+
     const operation = (input: Uint8Array, nonce: Uint8Array, publicKey: Uint8Array, secretKey: Uint8Array): Result =>
-      withSharedKey(publicKey, secretKey, (key) => allocating(input, nonce, key));
+      withSharedKey(input, nonce, publicKey, secretKey, (key) => allocating(input, nonce, key));
     return Object.assign(operation, {
       into: (out: Uint8Array, input: Uint8Array, nonce: Uint8Array, publicKey: Uint8Array, secretKey: Uint8Array) =>
-        withSharedKey(publicKey, secretKey, (key) => writing(out, input, nonce, key)),
+        withSharedKey(input, nonce, publicKey, secretKey, (key) => writing(out, input, nonce, key)),
       async async(input: Uint8Array, nonce: Uint8Array, publicKey: Uint8Array, secretKey: Uint8Array) {
         checkExact(nonce, 'nonce', NONCE_BYTES);
         checkPair(publicKey, secretKey);
@@ -65,8 +71,8 @@ export function createBox(backend: Backend, secretbox: Secretbox, randomBytes: R
     return pairOf(copyOf(secretKey, KEY_BYTES));
   };
 
-  return Object.assign(withKeyAgreement(secretbox, sealInto, background.seal), {
-    open: Object.assign(withKeyAgreement(open, openInto, background.open), { after: open }),
+  return Object.assign(withKeyAgreement('message', secretbox, sealInto, background.seal), {
+    open: Object.assign(withKeyAgreement('box', open, openInto, background.open), { after: open }),
     before: (publicKey: Uint8Array, secretKey: Uint8Array) => agree(offHeap(KEY_BYTES), publicKey, secretKey),
     after: secretbox,
     keyPair,

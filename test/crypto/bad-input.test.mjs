@@ -90,6 +90,14 @@ test('every argument refuses what is not a usable Uint8Array', async () => {
   }
 });
 
+test('a wrong type is reported before a weak key', () => {
+  const weak = new Uint8Array(32);
+  for (const call of [naclDropIn.box, naclDropIn.box.open]) {
+    assert.throws(() => call([1], nonce, weak, key), coded('CRYPTO_TYPE'));
+    assert.throws(() => call(message, [1], weak, key), coded('CRYPTO_TYPE'));
+  }
+});
+
 test('keys and nonces refuse other lengths', async () => {
   for (const [call, args] of CALLS) {
     for (const [index, { length }] of args.entries()) {

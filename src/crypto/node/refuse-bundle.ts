@@ -2,5 +2,10 @@
 // The entry point imports this first, since in a bundle other files fail as they load, for reasons that tell nothing.
 import { bundledError } from '../bundled-error.js';
 
-// Loaders give each module its file name. Bundlers give it none, though some of them fake `__filename`.
-if (typeof module.filename !== 'string') throw bundledError();
+/**
+ * Loaders give each module its file name. Bundlers give it none, though some of them fake `__filename`.
+ * It is exported because Rollup's CommonJS plugin breaks this file if it exports nothing.
+ */
+export const isBundled = typeof module.filename !== 'string';
+
+if (isBundled) throw bundledError();

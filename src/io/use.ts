@@ -35,6 +35,8 @@ export interface Use {
   permission: Permission;
   kind: UseKind;
   resource: string;
+  /** A fact about the system that Deno's flags close, and a policy leaves open. */
+  needsNoGrant?: true;
 }
 
 /** Whoever decides on a use gives a reason to refuse it, or nothing. */

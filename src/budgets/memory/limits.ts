@@ -1,9 +1,10 @@
 // Works out the sizes that the process and its requests must stay under.
 import { activeSettings } from '../../config/active.js';
 import { interrupt } from '../../host/interrupt.js';
+import { unguarded } from '../../host/wrap.js';
 
 const MB = 2 ** 20;
-const { constrainedMemory } = process;
+const constrainedMemory = unguarded(process.constrainedMemory);
 
 export interface MemoryLimits {
   /** Infinity when the process's size is not guarded. */

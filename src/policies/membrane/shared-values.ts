@@ -1,9 +1,14 @@
 import { types } from 'node:util';
 import { isGuardError } from '../../kernel/errors.js';
-import { getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
+import { getOwnPropertyDescriptor, getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
 import { isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin-classes.js';
 
-const methodsOf = (holder: object): unknown[] => ownKeys(holder).map((key) => ownValue(holder, key));
+/** Once built-ins are locked, a method is behind a getter that names it. */
+const methodsOf = (holder: object): unknown[] =>
+  ownKeys(holder).map((key) => {
+    const { value, get } = getOwnPropertyDescriptor(holder, key)!;
+    return get ? ownValue(get, 'originalValue') : value;
+  });
 
 const NAMESPACES = new Set<object>([Math, JSON, Reflect]);
 const GLOBAL_FUNCTIONS = [
@@ -29,7 +34,7 @@ const DATA_CLASSES = [
   getPrototypeOf(Uint8Array) as Function,
 ];
 
-/** These need no receiver, take one that is never wrapped, or work through its traps. `toString` needs the real function. */
+/** These need no receiver, take one that is never wrapped, or work through its traps. */
 const genericMethods = new Set([
   ...[Object.prototype, Array.prototype, Function.prototype].flatMap(methodsOf),
   ...DATA_CLASSES.flatMap((kind) => [kind, kind.prototype]).flatMap(methodsOf),
@@ -39,6 +44,7 @@ const genericMethods = new Set([
   Promise.prototype.finally,
   Error.prototype.toString,
 ]);
+// This one needs the real function.
 genericMethods.delete(Function.prototype.toString);
 
 /** Node aborts when its C++ is handed a proxy in place of one of these. */

@@ -176,10 +176,10 @@ for (const [name, before, check] of [
   });
 }
 
-test('a package that borrowed `has` before the first membrane draws a warning', async () => {
+test('a package that borrowed `has` before the first membrane draws a warning, as do frozen built-ins', async () => {
   const script = `require('borrower');
     const { safeRequire, Policy } = require('stanchion');
     safeRequire('lib', new Policy({ membrane: true })).map(1);`;
-  const { stderr } = await node(['-r', 'stanchion/register', '-e', script], { cwd: site.folder });
-  assert.match(stderr, /borrower.index\.js was loaded before lib/);
+  const { stderr } = await node(['--frozen-intrinsics', '-e', script], { cwd: site.folder });
+  assert.match(stderr, /borrower.index\.js was loaded before lib.*locked or frozen/);
 });

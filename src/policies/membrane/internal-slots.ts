@@ -58,8 +58,10 @@ export function seeThroughProxies(): void {
   if (isInstalled) return;
   isInstalled = true;
   wrapTypeTests();
-  noteFirstMembrane();
   findOriginalsWith((value) => linkOf(value)?.original);
+  const areLocked = !getOwnPropertyDescriptor(Map.prototype, 'has')?.writable;
+  noteFirstMembrane(areLocked);
+  if (areLocked) return;
   for (const [prototype, names] of BORROWED) for (const name of names) wrap(prototype, name, retrying, 'policies');
   wrap(Function.prototype, 'toString', forwarding, 'policies');
   for (const prototype of [Map.prototype, Set.prototype]) {

@@ -12,8 +12,10 @@ const USES_UTIL_TYPES = [/\btypes\b/, /\bis(?:Map|Set)\b/];
 const BORROWS_HAS = [/\b(?:Map|Set)\.prototype\.has\b(?!['"])/];
 
 let loadedBeforeMembrane: readonly string[] | undefined;
+let wereLocked = false;
 
-export function noteFirstMembrane(): void {
+export function noteFirstMembrane(builtinsAreLocked: boolean): void {
+  wereLocked = builtinsAreLocked;
   loadedBeforeMembrane = loadedFiles();
 }
 
@@ -38,6 +40,8 @@ export function warnIfLoadedLate(original: object, library: string): void {
     tester &&
       `${printable(tester)} was loaded before Stanchion: start with \`stanchion run\` or \`node --require stanchion\`.`,
     borrower && `${printable(borrower)} was loaded before ${library}: call safeRequire or safeImport first.`,
+    wereLocked &&
+      `The built-ins were locked or frozen before ${library} was loaded: load it before that, or leave them open.`,
   ].filter(Boolean);
   if (problems.length === 0) return;
   const effect = `A Map or Set that crosses the membrane of ${library} may be taken for an empty object.`;

@@ -178,8 +178,9 @@ for (const [name, before, check] of [
 
 test('a package that borrowed `has` before the first membrane draws a warning, as do frozen built-ins', async () => {
   const script = `require('borrower');
+    Object.freeze(Map.prototype);
     const { safeRequire, Policy } = require('stanchion');
     safeRequire('lib', new Policy({ membrane: true })).map(1);`;
-  const { stderr } = await node(['--frozen-intrinsics', '-e', script], { cwd: site.folder });
+  const { stderr } = await node(['-e', script], { cwd: site.folder });
   assert.match(stderr, /borrower.index\.js was loaded before lib.*locked or frozen/);
 });

@@ -36,7 +36,7 @@ function remedy({ reason, principal, actor, use }: Refusal, places: Places): str
   return `${lead}To allow it, add to ${section}: ${line}`;
 }
 
-export function reportDenial(refusal: Refusal, call: Call): PermissionError {
+export function reportDenial(refusal: Refusal, call: Call, note = ''): PermissionError {
   const { principals } = authority;
   const grantors = [...principals.grantorsOf(refusal.principal).all].slice(0, 5).map(({ name }) => name);
   const { principal, actor } = refusal;
@@ -45,7 +45,7 @@ export function reportDenial(refusal: Refusal, call: Call): PermissionError {
   const facts = { package: principal.name, permission, resource };
   const helper = actor === principal ? '' : ` (through ${actor.name})`;
   const inherited = actor === principal && grantors.length > 0 ? ` (a dependency of ${grantors.join(', ')})` : '';
-  const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}`;
+  const problem = `${subject(principal)}${helper}${inherited} has no ${permission} permission for ${resource}${note}`;
   const fix = remedy({ ...refusal, use: { ...refusal.use, resource } }, principals.places);
   return logDenial(actor === principal ? facts : { ...facts, via: actor.name }, problem, fix, call);
 }

@@ -8,6 +8,8 @@ import type { Invoked } from './operations.js';
 
 const ABORTS =
   /^(abort|Abort|ABORT|UNREACHABLE|napi_fatal_error|Fatal|FatalError|terminate|__builtin_(trap|unreachable))$/;
+export const RELEASES =
+  /^(delete|free|f?close|[Uu]nlock|Release|(Delete|Free|Destroy)\w+|\w+_(free|destroy|close|unlock|release|delete)|(napi_)?(close|delete|free)_\w+)$/;
 const COPIES = /^(mem(cpy|move|set|cmp)|strncpy|CopyBuffer|Copy|copy_n)$/;
 const ALLOCATES = /^(malloc|calloc|realloc|new\[\]|resize|reserve)$/;
 
@@ -28,6 +30,7 @@ export function cLibraryCall(run: Run, { node, args }: Invoked): Value | undefin
   for (const argument of args) {
     use(run, argument, node, 'passed');
     checkNumber(run, argument, node, 'the size of an allocation', []);
+    for (const read of argument.reads ?? []) run.sizes.add(read);
   }
   return newValue({ sizedBy: args.flatMap((each) => each.reads ?? []) });
 }

@@ -1,9 +1,20 @@
 import type { Program, Unit } from '../project/program.js';
 import type { Defect } from '../rules/defect.js';
 import { Refusal } from '../syntax/refusal.js';
-import type { Call, Node, Routine, Span } from '../syntax/tree.js';
+import type { Call, Node, Routine, Span, Variable } from '../syntax/tree.js';
+import type { CallShape, Comparison } from './call-shape.js';
 import { newEvent, type Path, State } from './state.js';
-import { newValue, type Risk, type Site, type Value, YES } from './value.js';
+import type { StoredNumbers } from './stored-numbers.js';
+import {
+  type ArgumentPath,
+  type Facts,
+  type JsValue,
+  newValue,
+  type Risk,
+  type Site,
+  type Value,
+  YES,
+} from './value.js';
 
 export interface Located {
   unit: Unit;
@@ -14,19 +25,42 @@ export interface Located {
 export interface Context {
   program: Program;
   resolve(call: Call, from: Located): Located | undefined;
+  /** Every function of the addon that has this name. */
+  namesakes(name: string): Located[];
   report(defect: Defect, binding: Routine): void;
+  /** For each binding, the arguments with which it gets to its end. */
+  accepted: Map<Routine, CallShape>;
+  storedNumbers: StoredNumbers;
   entered: Set<Routine>;
   /** Whether Object.prototype is taken to have accessors that throw. */
   distrustsPrototypes: boolean;
   /** Whether node-addon-api turns a failed call into a C++ exception, which it catches and hands to JavaScript. */
   cppExceptions: boolean;
+  /** Whether node-addon-api's calls that can throw return a Napi::Maybe. */
+  returnsMaybe: boolean;
+}
+
+/** A local's type, and where it lives: a reference lives in its caller's variable. */
+export interface Local extends Pick<Variable, 'type' | 'length'> {
+  key: string;
+}
+
+export interface Throw {
+  site: Site<Call>;
+  /** The event that a path has been through this throw. */
+  happened: Value;
+  /** What held there, if JavaScript's arguments were the reason. */
+  facts?: Facts;
+  /** The later calls that fail because of it. */
+  failures: Risk[];
 }
 
 /** One activation of a function. */
 export interface Frame extends Located {
   id: number;
-  /** Each local's type, and where it lives: a reference lives in its caller's variable. */
-  locals: Map<string, { key: string; type: string }>;
+  locals: Map<string, Local>;
+  /** The names that the open blocks have declared, each with what it meant before. */
+  shadowed: [string, Local | undefined][];
   returns: Path[];
   labels: Map<string, State[]>;
   /** The innermost loop or switch last. */
@@ -49,13 +83,35 @@ export class Run {
   readonly frames: Frame[] = [];
   /** Values that went through a test that the checker cannot see into. */
   readonly vouched = new Set<Value>();
+  /** Numbers that were handed to code that the checker cannot see, which may have refused them. */
+  readonly handedOver = new Set<Value>();
+  /** Numbers that something was made with, which may be memory of that size. */
+  readonly sizes = new Set<Value>();
+  /** The buffers, by label, whose length was first read after JavaScript could have shrunk them. */
+  readonly measuredLate = new Set<string>();
+  /** The values that were read from the arguments, and the comparisons of numbers among them with constants. */
+  readonly inputs: JsValue[] = [];
+  readonly comparisons: Comparison[] = [];
+  /** The arguments whose text has been compared with some other text. */
+  readonly spelled: ArgumentPath[] = [];
+  /** The places in the arguments whose type has been tested, on any path. */
+  readonly tested = new Set<string>();
   /** Numbers, and pairs of numbers, that have been compared. */
   readonly compared = new Set<string>();
   /** For the memory of each buffer: the event of JavaScript having run since its address was taken, and where. */
   readonly borrowed = new Map<Value, Site | undefined>();
-  readonly thrown = { event: newEvent(), site: undefined as Site | undefined };
+  /** The explicit throws so far, and the event that the error of one of them is pending. */
+  readonly thrown = { all: [] as Throw[], event: newEvent() };
+  /** The event of a call into a library, which can take long. */
+  readonly worked = newEvent();
+  /** The loops that are being run, in any frame. `count` is the number from JavaScript that alone ends one. */
+  readonly loops: { count?: Value; isFixed: boolean }[] = [];
+  /** How many calls that free something are having their arguments evaluated. */
+  releasing = 0;
+  /** Whether the size of some text has been compared with a limit. */
+  limitsText = false;
   readonly pending = { event: newEvent(), risk: undefined as Risk | undefined };
-  readonly handoffs = { stores: [] as { site: Site; pointer: Value }[], queued: false, kept: false };
+  readonly handoffs = { stores: [] as { site: Site; pointer: Value }[], queued: false, kept: [] as JsValue[] };
   readonly risks: Risk[] = [];
   private readonly memory = new Map<string, Value>();
   private effort = 0;
@@ -78,6 +134,7 @@ export class Run {
   enter({ unit, routine }: Located): Frame {
     const empty = {
       locals: new Map(),
+      shadowed: [],
       returns: [],
       labels: new Map(),
       exits: [],
@@ -102,12 +159,25 @@ export class Run {
     return value;
   }
 
+  /** Like `remember`, for a value that is read from the arguments. */
+  input(key: string, fields: Pick<JsValue, 'possible' | 'origin'>): Value {
+    return this.remember(key, () => {
+      const value = newValue({ kind: 'js', ...fields }) as JsValue;
+      if (value.origin.path) this.inputs.push(value);
+      return value;
+    });
+  }
+
   keyOf(name: string): string {
     return this.frame.locals.get(name)?.key ?? `:${name}`;
   }
 
   read(key: string): Value {
-    return this.state?.variables.get(key) ?? this.remember(key);
+    return (
+      this.state?.variables.get(key) ??
+      this.memory.get(key) ??
+      this.remember(key, () => this.context.storedNumbers.firstValue(this, key))
+    );
   }
 
   write(key: string, value: Value): void {

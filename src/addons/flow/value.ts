@@ -15,13 +15,15 @@ export const [NO, YES] = [1, 2];
 /** The cases of a number. */
 export const [FITS, TOO_LOW, TOO_HIGH] = [1, 2, 4];
 
+/** A place in a call's arguments: `[1, 'size']` is `arguments[1].size`, and `['length']` is their number. */
+export type ArgumentPath = readonly (string | number)[];
+
 /** Where a JavaScript value came from, in words for the report. */
 export interface Origin {
   label: string;
-  /** The position of the argument, when the value is the argument itself. */
-  argument?: number;
-  /** The receiver, whose class V8 usually checks, or the result of a function that the addon may own. */
-  trust?: 'receiver' | 'doubtful';
+  path?: ArgumentPath;
+  /** The receiver, whose class V8 usually checks, the result of a function that the addon may own, or a member. */
+  trust?: 'receiver' | 'doubtful' | 'stored';
 }
 
 /** A call that can fail. `succeeded` is YES on the paths that have checked it. */
@@ -37,6 +39,21 @@ export interface Risk {
   fromJson: boolean;
   /** Whether using the result after a failure is sure to crash. */
   fatal: boolean;
+  /** What the input needs, beyond its type, for the call to fail. */
+  twist?: Twist;
+  /** Set where the failure is not an exception that the call itself raises. */
+  cause?: 'an earlier throw' | 'a long result';
+  /** Whether unwrapping the failed result gives zero, as NAN's own Maybe does, where V8's aborts. */
+  givesZero?: boolean;
+}
+
+/** An object that no conversion accepts, an accessor or function that throws, null, or this very number. */
+export type Twist = 'unconvertible' | 'throwing' | 'null' | number;
+
+/** C++ text that JavaScript had a part in. `outgrows` says how sure it is that it can pass V8's limit for a string. */
+export interface Text {
+  origin: Origin;
+  outgrows?: 'perhaps' | 'surely';
 }
 
 export interface Cast {
@@ -59,8 +76,12 @@ export interface Value {
   /** Set if JavaScript chooses it. */
   origin?: Origin;
   constant?: number;
-  /** The name of a constant that is not defined in the addon, such as `napi_string`. */
+  /** The name of a constant whose value is not known, such as `napi_string` or a member of an enum. */
   symbol?: string;
+  /** The text of a string literal. */
+  literal?: string;
+  /** For the number of arguments: a value whose case `1 << n` is that there are n. */
+  count?: Value;
   /** What follows from its being true or false. Null where it cannot be. */
   whenTrue?: Facts | null;
   whenFalse?: Facts | null;
@@ -68,12 +89,21 @@ export interface Value {
   cases?: { value: Value; facts: Facts }[];
   /** js, typeOf: whose type it has. maybe: its content. pointer: the event of its memory being exposed to JavaScript. */
   inner?: Value;
+  /** js: a value and what ToObject made of it. Where either is known to be some kind of object, so is the other. */
+  twin?: Value;
   cast?: Cast;
   risk?: Risk;
   /** number: the numbers whose bounds it depends on, and the reads from JavaScript that it derives from. */
   roots?: Value[];
   reads?: Value[];
   unsigned?: boolean;
+  /** number: YES on the paths that have ruled out zero. */
+  nonzero?: Value;
+  /** number: as JavaScript passed it, with no arithmetic since. */
+  exact?: boolean;
+  text?: Text;
+  /** Set for the size of a text. */
+  measuresText?: boolean;
   /** A difference of two numbers from JavaScript that were never compared. */
   unordered?: boolean;
   /** A comparison of numbers that an earlier one may already have settled. */
@@ -104,6 +134,8 @@ export function newValue(fields: Partial<Value> = {}): Value {
     origin: fields.origin,
     constant: fields.constant,
     symbol: fields.symbol,
+    literal: fields.literal,
+    count: fields.count,
     whenTrue: fields.whenTrue,
     whenFalse: fields.whenFalse,
     cases: fields.cases,
@@ -113,12 +145,17 @@ export function newValue(fields: Partial<Value> = {}): Value {
     roots: fields.roots,
     reads: fields.reads,
     unsigned: fields.unsigned,
+    nonzero: fields.nonzero,
+    exact: fields.exact,
+    text: fields.text,
+    measuresText: fields.measuresText,
     unordered: fields.unordered,
     repeated: fields.repeated,
     sizedBy: fields.sizedBy,
     variable: fields.variable,
     isStatus: fields.isStatus,
     unset: fields.unset,
+    twin: undefined,
     implies: undefined,
   };
 }
@@ -178,7 +215,7 @@ export function either(alternatives: (Facts | null)[]): Facts | null {
 const MOST_IMPLICATIONS = 16;
 
 /** After `if (given && !isArray) return;` the value is an array wherever `given` is tested again and is true. */
-function noteImplication(common: Map<Value, number>, own: Facts, other: Facts): void {
+export function noteImplication(common: Map<Value, number>, own: Facts, other: Facts): void {
   if (own.size < 2) return;
   for (const [flag, answer] of own) {
     const isOpposed = flag.kind === 'other' && ((other.get(flag) ?? answer) & answer) === 0;

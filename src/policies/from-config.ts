@@ -7,8 +7,10 @@ import { hookCommonJs } from './boundary/commonjs.js';
 import { hookEsModules } from './boundary/es-modules.js';
 import { isInstalledFor } from './boundary/route.js';
 import { builtinModule } from './builtin-module.js';
+import { seeThroughProxies } from './membrane/internal-slots.js';
 import { type BuiltPolicy, Policy, type PolicyLike } from './policy.js';
 import * as readyMade from './ready-made/index.js';
+import { needsMembrane } from './rules/member.js';
 
 function exportedPolicy(file: string): PolicyLike {
   const exports = require(file) as { default?: PolicyLike } | undefined;
@@ -63,7 +65,9 @@ export function attachPolicies({ config, configFile = 'stanchion.json' }: Settin
   hookCommonJs();
   hookEsModules();
   // A faulty policy stops the program now, and not at its first request.
-  for (const policy of policies) policy();
+  const built = policies.map((policy) => policy());
+  // The library may load only once other packages have, or once the built-ins are locked.
+  if (built.some(({ membrane, rules }) => membrane || rules.some(needsMembrane))) seeThroughProxies();
   // A Worker or a forked child runs only a part of the program.
   if (builtinModule('node:worker_threads').isMainThread && !process.send)
     reportUnused((name) => isInstalledFor([configFile], name));

@@ -8,6 +8,9 @@ import { bcrypt, box, coded, naclDropIn, randomBytes, secretbox } from './produc
 const [nonce, key, message] = [randomBytes(24), randomBytes(32), randomBytes(300)];
 const { publicKey } = box.keyPair();
 const sealed = secretbox(message, nonce, key);
+const { sign } = naclDropIn;
+const signer = sign.keyPair();
+const signature = sign.detached(message, signer.secretKey);
 const hash = bcrypt.hashSync('a', 4);
 
 function detached(length) {
@@ -61,6 +64,13 @@ const CALLS = [
   [box.keyPair.fromSecretKey, [key]],
   [naclDropIn.scalarMult, [key, publicKey]],
   [naclDropIn.verify, [message, message]],
+  [naclDropIn.hash, [message]],
+  [sign, [message, signer.secretKey]],
+  [sign.open, [sign(message, signer.secretKey), signer.publicKey]],
+  [sign.detached, [message, signer.secretKey]],
+  [sign.detached.verify, [message, signature, signer.publicKey]],
+  [sign.keyPair.fromSeed, [key]],
+  [sign.keyPair.fromSecretKey, [signer.secretKey]],
 ];
 
 test('every argument refuses what is not a usable Uint8Array', async () => {
@@ -80,15 +90,28 @@ test('every argument refuses what is not a usable Uint8Array', async () => {
   }
 });
 
+test('a wrong type is reported before a weak key', () => {
+  const weak = new Uint8Array(32);
+  for (const call of [naclDropIn.box, naclDropIn.box.open]) {
+    assert.throws(() => call([1], nonce, weak, key), coded('CRYPTO_TYPE'));
+    assert.throws(() => call(message, [1], weak, key), coded('CRYPTO_TYPE'));
+  }
+});
+
 test('keys and nonces refuse other lengths', async () => {
   for (const [call, args] of CALLS) {
     for (const [index, { length }] of args.entries()) {
-      for (const wrong of length <= 32 ? [0, length - 1, length + 1] : []) {
+      for (const wrong of length <= 64 ? [0, length - 1, length + 1] : []) {
         await assert.rejects(async () => call(...args.with(index, new Uint8Array(wrong))), coded('CRYPTO_LENGTH'));
       }
     }
   }
   for (const length of [-1, 1.5, NaN, 2 ** 31]) assert.throws(() => randomBytes(length), coded('CRYPTO_LENGTH'));
+});
+
+test('a secret key whose halves do not match signs nothing, since two such signatures would reveal it', () => {
+  const mixed = Uint8Array.of(...signer.secretKey.subarray(0, 32), ...sign.keyPair().publicKey);
+  for (const call of [sign, sign.detached]) assert.throws(() => call(message, mixed), coded('CRYPTO_KEY_PAIR'));
 });
 
 test('an output that is one byte short is refused, and not written to', () => {
@@ -144,6 +167,10 @@ test('shared and resizable arrays give the same bytes', async () => {
     assert.deepEqual(await secretbox.open.async(...[sealed, nonce, key].map(move)), message);
     assert.deepEqual(box.before(move(publicKey), move(key)), box.before(publicKey, key));
     assert.equal(naclDropIn.verify(move(message), message), true);
+    assert.deepEqual(naclDropIn.hash(move(message)), naclDropIn.hash(message));
+    assert.deepEqual(sign.detached(move(message), move(signer.secretKey)), signature);
+    assert.equal(sign.detached.verify(...[message, signature, signer.publicKey].map(move)), true);
+    assert.deepEqual(sign.open(move(sign(move(message), signer.secretKey)), signer.publicKey), message);
     assert.equal(await bcrypt.verify(move(Uint8Array.of(97)), hash), true);
   }
 });

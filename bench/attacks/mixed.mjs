@@ -57,7 +57,9 @@ export async function measureMixed() {
     while (sent < until && isUp) {
       const [url, right] = honestOf(honest++);
       const { status, body } = await ask(server, url, { agent });
-      if (status !== 200 || body !== `${right}`) wrong.push(`${url}: ${status}`);
+      if (status === 200 && body === `${right}`) continue;
+      wrong.push(`${url}: ${status}`);
+      console.log(`  lost ${url}: ${status} ${body?.slice(0, 600)}`);
     }
   }
   for (let part = 1; part <= PARTS && isUp; part++) {

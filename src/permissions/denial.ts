@@ -39,9 +39,6 @@ export interface DeniedUse {
   root?: string;
 }
 
-/** Where a denial arose. One that the kernel's watcher found has no caller. */
-type Site = Pick<Call, 'entry'> & Partial<Call>;
-
 function subject({ kind, name }: Principal): string {
   if (kind !== 'unowned') return name;
   return name === 'unowned' ? 'Code with no owner' : `Code generated under ${name}`;
@@ -107,7 +104,7 @@ function remedy({ reason, principal, use }: Refusal, grant: Remedy | undefined, 
   return `${lead}To allow it, add to ${section}: ${stringify(key)}: { ${allowed}${heir}${passed} }`;
 }
 
-export function reportDenial(refusal: Refusal, call: Site, note = ''): PermissionError {
+export function reportDenial(refusal: Refusal, call: Call, note = ''): PermissionError {
   const { principals } = authority;
   const grantors = [...principals.grantorsOf(refusal.principal).all].slice(0, 5).map(({ name }) => name);
   const { principal, actor } = refusal;
@@ -128,7 +125,7 @@ export function logDenial(
   facts: PermissionFacts & { via?: string },
   problem: string,
   fix: string,
-  call: Site,
+  call: Call,
   data?: object,
 ): PermissionError {
   // The remedy stays out of the error, whose message a server may send to its client.

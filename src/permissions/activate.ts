@@ -12,6 +12,7 @@ import type { ProcessFlags } from './judge/judge.js';
 import type { Places } from '../io/path-matcher.js';
 import type { PolicySection, Principal } from './judge/principals.js';
 import { installGuards } from './guards/index.js';
+import { rememberSystemChoices } from './guards/system-choices.js';
 import {
   FLAGS_VARIABLE,
   LEARN_VARIABLE,
@@ -98,7 +99,7 @@ export function activatePermissions(settings: Settings): void {
     isTool: (principal) => recorder?.isTool(principal) ?? false,
     variablesFor: variablesOf(settings, appFolders),
     onRefusal(refusal, call) {
-      if (recorder) return void recorder.record(refusal);
+      if (recorder) return void recorder.record(refusal, call);
       const { reportDenial } = require('./denial.js') as typeof import('./denial.js');
       const error = reportDenial(refusal, call);
       return enforcing ? error : undefined;
@@ -113,6 +114,7 @@ export function activatePermissions(settings: Settings): void {
     warn('STANCHION_WEAK_EXEMPTIONS', `${problem} Use stanchion run --sandbox in its place.`);
   }
   if (policy) warnIfYarnLayout();
+  if (policy && !enforcing && !recorder) rememberSystemChoices();
   if (watch) {
     const { reportKernelDenials } = require('./sandbox/audit.js') as typeof import('./sandbox/audit.js');
     reportKernelDenials(watch, policy?.app ? 'no-grant' : 'no-flag');

@@ -16,7 +16,7 @@ const ASSIGNMENT = /^[^\S\r\n]*(?:export[ \t]+)?([\w.-]+)(?:[ \t]*=|:[ \t])/;
 const LARGEST_FILE = 1 << 20;
 
 const loaded = new Map<Principal, Set<string>>();
-/** While learning: the names in each file, and those that each principal has set without reading one. */
+/** Unless enforcing: the names in each file, and those that each principal has set without reading one. */
 const namesByFile = new Map<string, string[]>();
 const assigned = new Map<Principal, Set<string>>();
 
@@ -39,13 +39,13 @@ export function noteEnvFile({ actor, entry }: Call, file: string): void {
   if (!authority.judge.refusal(actor, { permission: 'write', kind: 'file', resource: file }, entry)) return;
   const names = namesIn(file);
   loaded.set(actor, new Set([...(loaded.get(actor) ?? []), ...names]));
-  if (authority.learning) namesByFile.set(file, names);
+  if (!authority.enforcing) namesByFile.set(file, names);
 }
 
 export const hasLoadedVariable = (actor: Principal, name: string): boolean => loaded.get(actor)?.has(name) ?? false;
 
 /**
- * While learning, notes that `actor` sets a variable. True once it has set all that a file names, though other code
+ * Unless enforcing, notes that `actor` sets a variable. True once it has set all that a file names, though other code
  * read that file, as with dotenv-expand. It will then set whatever is added to the file.
  */
 export function hasSetWholeFile(actor: Principal, name: string): boolean {

@@ -27,6 +27,7 @@ const COMMON_PREFIXES = /^(node|npm|no|force|term|stanchion)$/i;
 /** A reader of this many listed variables, and of most of the list, is copying it. */
 const FEWEST_IN_COPY = 8;
 
+const EVERY_VARIABLE: Use = { permission: 'env', kind: 'anything', resource: 'every variable' };
 const variable = (resource: string): Use => ({ permission: 'env', kind: 'name', resource });
 const setting = (resource: string): Use => ({ permission: 'env', kind: 'setting', resource });
 
@@ -38,12 +39,10 @@ function refusalOf(actor: Principal, use: Use, trap: AnyFunction): Refusal['reas
   return isFree || hasLoadedVariable(actor, use.resource) ? undefined : reason;
 }
 
+const isHidden = (reason: Refusal['reason']): boolean => reason === 'denied' || reason === 'hidden-by-flag';
+
 const holds = (actor: Principal, name: string, trap: AnyFunction): boolean =>
   refusalOf(actor, variable(name), trap) === undefined;
-
-function learnEveryVariable(actor: Principal, trap: AnyFunction): void {
-  check(callBy(actor, trap), { permission: 'env', kind: 'anything', resource: 'every variable' });
-}
 
 /** Stanchion's own variables carry the policy to Workers, so no grant lets a package change them. */
 function refuseOwnVariable(actor: Principal, resource: string, trap: AnyFunction): void {
@@ -92,11 +91,15 @@ export function guardEnvironment(hasExceptions: boolean): void {
   let listing: { actor: Principal; unread: Set<string>; read: number } | undefined;
 
   /** What raises no error is reported once, as some variables are read on every request. */
-  function reportOnce(actor: Principal, name: string, trap: AnyFunction): void {
-    const key = `${actor.kind} ${actor.name} ${name}`;
-    if (!authority.learning && (reported.has(key) || reported.size >= MOST_REMEMBERED)) return;
-    reported.add(key);
-    check(callBy(actor, trap), variable(name));
+  function reportOnce(actor: Principal, use: Use, trap: AnyFunction): void {
+    if (!authority.learning) {
+      // Each package that a shared helper works for needs the grant.
+      const holder = authority.judge.refusal(actor, use, trap)?.principal.name;
+      const key = `${actor.kind} ${actor.name} ${holder} ${use.resource}`;
+      if (reported.has(key) || reported.size >= MOST_REMEMBERED) return;
+      reported.add(key);
+    }
+    check(callBy(actor, trap), use);
   }
 
   function warnOfMissedVariables(actor: Principal, all: string[], listed: string[], trap: AnyFunction): void {
@@ -116,16 +119,17 @@ export function guardEnvironment(hasExceptions: boolean): void {
     return false;
   }
 
-  /** Records a read. Which variables there are differs between machines, so whoever copies them needs them all. */
+  /** Which variables there are differs between machines, so whoever copies them needs them all. */
+  function noteCopying(actor: Principal, key: string, trap: AnyFunction): void {
+    if (listing?.actor !== actor || !listing.unread.delete(key)) return;
+    const [read, left] = [++listing.read, listing.unread.size];
+    if (left === 0 || (read >= FEWEST_IN_COPY && read > left)) reportOnce(actor, EVERY_VARIABLE, trap);
+  }
+
   function learnRead(actor: Principal, key: string, trap: AnyFunction, isValue: boolean): void {
-    if (listing?.actor === actor && listing.unread.has(key)) {
-      if (!isValue) return;
-      listing.unread.delete(key);
-      const [read, left] = [++listing.read, listing.unread.size];
-      if (left === 0 || (read >= FEWEST_IN_COPY && read > left)) learnEveryVariable(actor, trap);
-    }
+    if (!isValue && listing?.actor === actor && listing.unread.has(key)) return;
     // A loader asks whether each variable of its file is set already.
-    if (isValue || actor.kind === 'app' || !hasLoadedVariable(actor, key)) reportOnce(actor, key, trap);
+    if (isValue || actor.kind === 'app' || !hasLoadedVariable(actor, key)) reportOnce(actor, variable(key), trap);
   }
 
   /** False if the variable is hidden. Throws if it is set and the caller has no grant for it. */
@@ -135,12 +139,13 @@ export function guardEnvironment(hasExceptions: boolean): void {
     if (!isSet && isOftenMissed(key)) return true;
     const actor = authority.stack.userOfVariable(trap, key, false);
     if (actor.exempt) return true;
+    if (isValue) noteCopying(actor, key, trap);
     if (authority.learning) return (learnRead(actor, key, trap, isValue), true);
     const reason = refusalOf(actor, variable(key), trap);
     if (!reason || !isSet) return true;
-    if (authority.enforcing && reason !== 'denied') throw check(callBy(actor, trap), variable(key));
+    if (authority.enforcing && !isHidden(reason)) throw check(callBy(actor, trap), variable(key));
     // In audit mode a listing holds every name, and V8 asks for the descriptor of each.
-    if (isValue || listing?.actor !== actor) reportOnce(actor, key, trap);
+    if (isValue || listing?.actor !== actor) reportOnce(actor, variable(key), trap);
     return !authority.enforcing;
   }
 
@@ -159,13 +164,13 @@ export function guardEnvironment(hasExceptions: boolean): void {
     }
     if (authority.learning) {
       if (hasLoadedVariable(actor, key)) return true;
-      if (value && hasSetWholeFile(actor, key)) learnEveryVariable(actor, trap);
     } else {
       const reason = refusalOf(actor, setting(key), trap);
       if (!reason || !changes) return true;
       // A hidden variable looks unset, and deleting one that is unset does nothing.
-      if (!value && reason === 'denied' && authority.enforcing) return false;
+      if (!value && isHidden(reason) && authority.enforcing) return false;
     }
+    if (!authority.enforcing && value && hasSetWholeFile(actor, key)) reportOnce(actor, EVERY_VARIABLE, trap);
     const error = check(callBy(actor, trap), setting(key));
     if (error) throw error;
     return true;

@@ -1,141 +1,149 @@
-// Turns observations into the fewest entries that allow them.
-import path from 'node:path';
-import { type Grants, entryProblem } from '../../config/sections/permissions.js';
-import type { Permission } from '../../io/use.js';
-import { allDependencies, findPackage } from '../../identity/dependency-graph.js';
+// Finds the fewest entries that meet a run's needs, and passes each to the dependencies that used it.
+import { type Grants, PATH_PERMISSIONS } from '../../config/sections/permissions.js';
+import { PERMISSIONS } from '../../io/use.js';
 import type { PolicySection } from '../judge/principals.js';
 import { covers, entriesOf } from '../entry-coverage.js';
-import { isDated } from './generated-names.js';
+import { passedTo } from '../judge/passed-grants.js';
+import type { Addition } from './edit-policy.js';
+import { InstalledPackages } from './installed.js';
+import { type Granted, type Need, findNeeds } from './needs.js';
+import { isOwnChoice } from './own-account.js';
+import { passOn } from './passing.js';
 import type { Run } from './read-run.js';
-import type { Observation } from './recorder.js';
-import { type Folders, isNamedAtRandom, widen } from './widen.js';
+import type { Folders } from './widen.js';
 
-export interface Addition {
-  /** The keys under `permissions` that lead to the holder's entry. */
-  holder: string[];
-  key: Permission | 'dependencies';
-  /** Undefined only makes sure that the list exists. */
-  entry: string | true | undefined;
-}
+/** An entry, and who holds it. */
+type Holding = Omit<Need, 'observations'>;
 
 export interface Summary {
   additions: Addition[];
+  /** Every need that the policy now meets, whether by a new entry or by an old one. */
+  needs: Need[];
   /** Sentences about what was seen and not granted. */
   notices: string[];
 }
 
-interface Need extends Addition {
-  key: Permission;
-  entry: string | true;
-  observation: Observation;
-}
+const isSameHolder = (a: Holding, b: Holding): boolean => a.holder[0] === b.holder[0] && a.holder[1] === b.holder[1];
+const callerOf = ({ observations: [{ through }] }: Need): string | undefined => through?.at(-1);
 
-const holderOf = ({ holder, name }: Observation): string[] => (holder === 'package' ? ['packages', name] : [holder]);
-
-function grantsAt(policy: PolicySection, [section, name]: string[]): Grants | undefined {
+export function grantsAt(policy: PolicySection, [section, name]: string[]): Grants | undefined {
   return name === undefined ? policy[section as 'app' | 'unowned'] : policy.packages?.get(name);
 }
 
-type Serves = (other: Pick<Need, 'key' | 'entry'>, need: Need) => boolean;
+type Serves = (other: Granted, need: Need) => boolean;
 
 const isCovered: Serves = (other, need) => other.key === need.key && covers(need.key, other.entry, need.entry);
 
 /** Looking at a folder on the way to a granted path needs no grant. */
-const isOnTheWay: Serves = ({ key, entry }, { observation }) =>
+const isOnTheWay: Serves = ({ key, entry }, { observations: [observation] }) =>
   observation.kind === 'metadata' &&
   (key === 'read' || key === 'write') &&
   entry !== true &&
   covers('read', observation.entry, entry.replace(/^only:/, ''));
 
-/**
- * Home and the temp folder may lie above the project on this machine only, so a file that was missing there still gets
- * its grant. A search that went on upwards does not.
- */
-function withoutVainSearches(observations: Observation[], { home, temp }: Folders): Observation[] {
-  const searches = observations.filter(({ isVain }) => isVain);
-  return observations.filter(({ isVain, name, resource }) => {
-    if (!isVain) return true;
-    const { dir, base } = path.parse(resource);
-    const next = path.join(dir, '..', base);
-    return [home, temp].includes(dir) && !searches.some((other) => other.name === name && other.resource === next);
-  });
-}
+const serves: Serves = (other, need) => isCovered(other, need) || isOnTheWay(other, need);
 
-export function summarize({ observations, temporaries }: Run, policy: PolicySection, folders: Folders): Summary {
-  const notices = new Set<string>();
-  const installed = new Map<string, Set<string>>();
-  const needs = new Map<string, Need>();
-
-  for (const observation of withoutVainSearches(observations, folders)) {
-    const { name, permission: key, resource } = observation;
-    if (observation.holder === 'package')
-      installed.set(name, new Set([...(installed.get(name) ?? []), ...observation.folders]));
-    const entry = observation.isProtected ? undefined : widen(observation, folders, temporaries);
-    // A name with * in it would be read as a pattern.
-    const isPattern = typeof entry === 'string' && entry.endsWith('*') && resource.endsWith('*');
-    if (entry === undefined || isPattern || (entry !== true && entryProblem(key, entry))) {
-      notices.add(`Not granted: ${name} needs ${key} for ${resource}. If you trust that, add it by hand.`);
-      continue;
-    }
-    if (isNamedAtRandom(observation, folders))
-      notices.add(
-        `${name} seems to name files in the temp folder at random, so its next one will be denied. Give it a folder of its own, and learn again.`,
-      );
-    if (key === 'write' && entry !== true && isDated(entry))
-      notices.add(`${name} may write ${entry}, but will be denied a later date. Grant it a folder that has no date.`);
-    const holder = holderOf(observation);
-    const id = JSON.stringify([
-      holder,
-      key,
-      entry,
-      observation.needsOwnGrant,
-      observation.kind === 'metadata' && observation.entry,
-    ]);
-    needs.set(id, { holder, key, entry, observation });
+/** Picks the entries to add, and for each need the entry, old or new, that meets it. */
+function chooseEntries(needs: Need[], policy: PolicySection, installed: InstalledPackages) {
+  const listed = [['app'], ['unowned'], ...[...(policy.packages?.keys() ?? [])].map((name) => ['packages', name])];
+  const held = listed.flatMap((holder) =>
+    PERMISSIONS.flatMap((key) => entriesOf(grantsAt(policy, holder)?.[key]).map((entry) => ({ holder, key, entry }))),
+  );
+  const byHolder = new Map<string, Holding[]>();
+  for (const holding of [...held, ...needs]) {
+    const id = String(holding.holder);
+    if (!byHolder.get(id)?.push(holding)) byHolder.set(id, [holding]);
   }
-
-  const names = new Set([...(policy.packages?.keys() ?? []), ...installed.keys()]);
-  const heirs = new Map<string, Set<string>>();
-  for (const name of names) {
-    const copies = [...(installed.get(name) ?? []), findPackage(name, folders.root) ?? []].flat();
-    const inheritors = copies.flatMap((folder) => [...allDependencies(folder)]).filter((heir) => heir !== name);
-    if (copies.length > 0) heirs.set(name, new Set(inheritors));
-  }
-  const passesTo = (holder: string[], need: Need): boolean =>
-    String(holder) === String(need.holder) ||
-    (!need.observation.needsOwnGrant && (heirs.get(holder[1]!)?.has(need.holder[1]!) ?? false));
+  // Where the stack ended at a helper, as after an asynchronous step, it was working for a package that depends on it.
+  const mayInherit = ({ observations: [seen] }: Need, [, grantor]: string[]): boolean =>
+    !seen.needsOwnGrant &&
+    seen.holder === 'package' &&
+    grantor !== undefined &&
+    installed.dependsOn(grantor, seen.name);
+  const dropped = new Set<Holding>();
+  const meeting = (need: Need, how: Serves): Holding[] => {
+    const lists = [...byHolder.values()].filter(([one]) => isSameHolder(one!, need) || mayInherit(need, one!.holder));
+    const found = lists.flatMap((list) => list.filter((other) => how(other, need) && !dropped.has(other)));
+    const own = found.filter((other) => isSameHolder(other, need));
+    const [seen] = need.observations;
+    return found.length > own.length && isOwnChoice(seen.name, seen, installed) ? own : found;
+  };
 
   // Each need is dropped in favour of one that is still kept, so two that cover each other do not both go.
-  const listed = [['app'], ['unowned'], ...[...names].map((name) => ['packages', name])];
-  const held = listed.flatMap((holder) =>
-    [...new Set([...needs.values()].map(({ key }) => key))].flatMap((key) =>
-      entriesOf(grantsAt(policy, holder)?.[key]).map((entry) => ({ holder, key, entry })),
-    ),
-  );
-  const byMetadataFirst = (a: Need, b: Need): number =>
-    Number(b.observation.kind === 'metadata') - Number(a.observation.kind === 'metadata');
-  const kept = new Set([...needs.values()].sort(byMetadataFirst));
-  const dropWhere = (serves: Serves): void => {
-    for (const need of kept) {
-      const makesNeedless = (other: Pick<Need, 'holder' | 'key' | 'entry'>): boolean =>
-        other !== need && passesTo(other.holder, need) && serves(other, need);
-      if (held.some(makesNeedless) || [...kept].some(makesNeedless)) kept.delete(need);
+  const dropWhere = (how: Serves): void => {
+    for (const need of needs) {
+      if (!dropped.has(need) && meeting(need, how).some((other) => other !== need)) dropped.add(need);
     }
   };
-  // In this order, what a need was dropped for is never dropped for something that does not serve it.
   dropWhere((other, need) => need.key === 'write' && isCovered(other, need));
   dropWhere(isOnTheWay);
   dropWhere(isCovered);
 
-  const additions: Addition[] = [...kept].map(({ holder, key, entry }) => ({ holder, key, entry }));
-  for (const [name, inheritors] of heirs) {
-    const recorded = policy.packages?.get(name);
-    if (!recorded && !additions.some(({ holder }) => holder[1] === name)) continue;
-    if (!recorded?.dependencies) additions.push({ holder: ['packages', name], key: 'dependencies', entry: undefined });
-    for (const entry of inheritors) {
-      if (!recorded?.dependencies?.includes(entry))
-        additions.push({ holder: ['packages', name], key: 'dependencies', entry });
+  /** A grantor that is known to call this helper for this entry is the likeliest one. */
+  const calls = (other: Holding, need: Need): boolean => {
+    const [heir, grants] = [need.holder[1]!, grantsAt(policy, other.holder)];
+    const passed = grants?.dependencies?.includes(heir) ? passedTo(heir, grants) : {};
+    return (
+      entriesOf(passed[other.key]).some((entry) => serves({ key: other.key, entry }, need)) ||
+      needs.some((call) => callerOf(call) === heir && isSameHolder(call, other) && serves(call, need))
+    );
+  };
+  const sources = needs.map((need): [Need, Holding] => {
+    const found = [...meeting(need, isCovered), ...meeting(need, isOnTheWay)];
+    const best =
+      found.find((other) => isSameHolder(other, need)) ?? found.find((other) => calls(other, need)) ?? found[0];
+    // The need that this one was dropped for may have given way to a grantor that does not reach this one.
+    if (!best) dropped.delete(need);
+    return [need, best ?? need];
+  });
+  return { kept: needs.filter((need) => !dropped.has(need)), sources };
+}
+
+/**
+ * An heir that used a part of a granted folder gets that folder, since the part may be named after one record. A grant
+ * of a whole project, home or machine says nothing of the kind.
+ */
+function entryToPass(need: Need, source: Holding): string | true {
+  const { entry } = source;
+  const isFolder = PATH_PERMISSIONS.includes(need.key) && entry !== true && /^(?!only:).*\/[^.]|\/\.[^./]/.test(entry);
+  return isFolder && isCovered(source, need) && need.entry !== `only:${entry}` ? entry : need.entry;
+}
+
+export function summarize(run: Run, policy: PolicySection, folders: Folders): Summary {
+  const notices = new Set<string>();
+  const installed = new InstalledPackages(folders.root, run.observations);
+  const needs = findNeeds(run, folders, installed, notices);
+  const { kept, sources } = chooseEntries(needs, policy, installed);
+
+  const used = new Map<string, Map<string, Need[]>>();
+  for (const [need, source] of sources) {
+    const [, name] = source.holder;
+    if (name === undefined) continue;
+    const heirs = used.get(name) ?? used.set(name, new Map()).get(name)!;
+    for (const heir of new Set([need.holder[1], callerOf(need)])) {
+      if (heir === undefined || heir === name) continue;
+      const entries = heirs.get(heir) ?? heirs.set(heir, []).get(heir)!;
+      entries.push({ ...need, entry: entryToPass(need, source) });
     }
   }
-  return { additions, notices: [...notices].sort() };
+  // An heir needs no entry of its own to look at a folder on the way to another of its entries.
+  for (const heirs of used.values()) {
+    for (const [heir, list] of heirs) {
+      const leadsOn = (need: Need) => (other: Need) =>
+        other.observations[0].kind !== 'metadata' && isOnTheWay(other, need);
+      heirs.set(
+        heir,
+        list.filter((need) => !list.some(leadsOn(need))),
+      );
+    }
+  }
+
+  const additions: Addition[] = kept.map(({ holder, key, entry }) => ({ holder, key, entry }));
+  for (const name of new Set([...(policy.packages?.keys() ?? []), ...used.keys()])) {
+    if (!used.has(name) && !installed.isInstalled(name)) continue;
+    const gained = kept.filter(({ holder }) => holder[1] === name);
+    const before = policy.packages?.get(name) ?? {};
+    additions.push(...passOn(name, before, gained, used.get(name) ?? new Map(), () => installed.dependenciesOf(name)));
+  }
+  return { additions, needs: sources.map(([need, { holder }]) => ({ ...need, holder })), notices: [...notices].sort() };
 }

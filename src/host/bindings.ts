@@ -1,4 +1,5 @@
 // Reaches the objects through which Node's own JavaScript calls its C++. Every public form of a call ends up there.
+import { unguarded } from './wrap.js';
 
 /** Runs `action` without the deprecation warning that the program itself never earned. */
 export function quietly<Result>(action: () => Result): Result {
@@ -12,7 +13,7 @@ export function quietly<Result>(action: () => Result): Result {
   }
 }
 
-const { binding } = process as unknown as { binding(name: string): unknown };
+const binding = unguarded((process as unknown as { binding(name: string): unknown }).binding);
 
 /** It throws under Node's --permission. */
 export const nodeBinding = <Binding>(name: string): Binding => quietly(() => binding(name)) as Binding;

@@ -42,7 +42,9 @@ export function installLogging({ log, callbackMs, config }: Settings): void {
 function spareKeepAliveAfterStalls(): void {
   let keepAlive: typeof import('./keep-alive.js') | undefined;
   subscribeSafely(({ type, kind, enforced }) => {
-    if (type !== 'timeout' || kind !== 'callback' || !enforced) return;
+    // The collections that come before a MemoryError can hold the loop for seconds.
+    const isStall = type === 'memory' || (type === 'timeout' && kind !== 'task');
+    if (!isStall || !enforced) return;
     if (keepAlive) keepAlive.noteStall();
     else later(() => (keepAlive = require('./keep-alive.js') as typeof import('./keep-alive.js')).noteStall());
   });

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { GrantTable, Grants } from '../config/sections/permissions.js';
+import { realPath } from '../host/paths.js';
 import { PERMISSIONS } from '../io/use.js';
 import type { Settings } from '../config/settings.js';
 import { ownCode } from '../host/native.js';
@@ -24,8 +25,6 @@ import {
 import { configuredModules } from './own-needs.js';
 import { standardFolders } from './places.js';
 import { core } from './sealed-realm.js';
-
-const { realPath } = core.files;
 
 function announce({ app, unowned, packages = new Map() }: PolicySection): void {
   const table = (grants: Grants): GrantTable =>

@@ -1,4 +1,5 @@
 // Tells of a refusal: the error for the program, and the event for the log, with the grant that would allow it.
+import { attempt, isAbsolute, isInside } from '../host/paths.js';
 import { PermissionError, type PermissionFacts } from '../kernel/errors.js';
 import { publish } from '../kernel/events.js';
 import { type AnyFunction, captureStackTrace } from '../kernel/primordials.js';
@@ -13,7 +14,6 @@ import { helpersIn } from './call-chain.js';
 import { DistinctNeeds } from './distinct-needs.js';
 import { entryFor, entryForChosenPort, isFolder, isMadeFrom, portablePath } from './entries.js';
 import { systemChoices } from './guards/system-choices.js';
-import { core } from './sealed-realm.js';
 
 const LONGEST_RESOURCE = 1024;
 const { stringify } = JSON;
@@ -62,7 +62,7 @@ function describeUse(refusal: Refusal, entry: AnyFunction, places: Places): Deni
   const { kind, resource } = refusal.use;
   const through = helpersIn(refusal, entry);
   const temporary = [...systemChoices.temporaries].find((prefix) => isMadeFrom(prefix, resource));
-  const isElsewhere = core.files.isAbsolute(resource) && !core.files.isInside(resource, places.root);
+  const isElsewhere = isAbsolute(resource) && !isInside(resource, places.root);
   return {
     kind,
     by: principal.kind,
@@ -135,7 +135,7 @@ export function logDenial(
   blame(error, owner);
   const { name, code } = error;
   // Reading it runs the program's Error.prepareStackTrace, which may throw.
-  const stack = core.files.attempt(() => error.stack);
+  const stack = attempt(() => error.stack);
   const { enforcing: enforced } = authority;
   publish(
     'denial',

@@ -3,14 +3,15 @@
 import { inspect } from 'node:util';
 import { interrupt } from '../host/interrupt.js';
 import { ownCode } from '../host/native.js';
+import { attempt } from '../host/paths.js';
+import { framesAbove } from '../identity/frames.js';
 import { MemoryError, type Overrun, TimeoutError, isOverrun } from '../kernel/errors.js';
 import { hiddenField } from '../kernel/hidden-field.js';
-import { apply, captureStackTrace, getOwnPropertyDescriptor, getPrototypeOf } from '../kernel/primordials.js';
+import { type AnyFunction, apply, getOwnPropertyDescriptor, getPrototypeOf } from '../kernel/primordials.js';
 import { type Read, type Telling, isTest, keepProgramSources, mayTest } from './field-tests.js';
 import { isUnrecognisedOverrun, markRecognised } from './recognition.js';
 
-const { defineProperty, deleteProperty } = Reflect;
-const ErrorClass = Error;
+const { defineProperty } = Reflect;
 const STACK_DEPTH = 20;
 /** This file's own frames, and the one that called them. Every frame that is read costs time. */
 const ASKER_DEPTH = 4;
@@ -34,22 +35,8 @@ function asker(error: unknown): string | undefined {
 }
 
 /** Where `getter` was called from. Nothing if that is a built-in such as `JSON.stringify`. */
-function placeOfRead(script: string, getter: Function): Read | undefined {
-  const hook = getOwnPropertyDescriptor(ErrorClass, 'prepareStackTrace');
-  const limit = getOwnPropertyDescriptor(ErrorClass, 'stackTraceLimit');
-  const holder: { stack?: unknown } = {};
-  let site: NodeJS.CallSite | undefined;
-  try {
-    define(ErrorClass, 'prepareStackTrace', { value: (_: unknown, sites: NodeJS.CallSite[]) => (site = sites[0]) });
-    define(ErrorClass, 'stackTraceLimit', { value: 1 });
-    captureStackTrace(holder, getter);
-    void holder.stack;
-  } finally {
-    if (hook) define(ErrorClass, 'prepareStackTrace', hook);
-    else deleteProperty(ErrorClass, 'prepareStackTrace');
-    if (limit) define(ErrorClass, 'stackTraceLimit', limit);
-    else deleteProperty(ErrorClass, 'stackTraceLimit');
-  }
+function placeOfRead(script: string, getter: AnyFunction): Read | undefined {
+  const site = attempt(() => framesAbove(getter, 1)?.[0]);
   // `Error` may be frozen. A place that matches no source makes the whole file count.
   if (!site) return { script, offset: 0, column: 0 };
   if (!site.getFileName()) return undefined;

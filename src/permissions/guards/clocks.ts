@@ -2,6 +2,7 @@
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import type { Layer } from '../../host/wrap.js';
 import { type Interrupt, interrupt } from '../../host/interrupt.js';
+import { attempt } from '../../host/paths.js';
 import { type AnyFunction, apply, getPrototypeOf } from '../../kernel/primordials.js';
 import { authority, callBy, check } from '../authority.js';
 import type { Principal } from '../judge/principals.js';
@@ -59,7 +60,7 @@ const guardUptime: Layer = (fine) =>
 
 export function guardClocks(): void {
   readers = new core.ClockReaders(authority.judge);
-  callerScript = core.files.attempt(interrupt)?.callerScript ?? callerScript;
+  callerScript = attempt(interrupt)?.callerScript ?? callerScript;
   guard(process, 'hrtime', guardTime);
   guard(process.hrtime, 'bigint', guardBigint);
   guard(process, 'uptime', guardUptime);

@@ -1,6 +1,6 @@
+import { sep } from '../../host/paths.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { demand } from '../authority.js';
-import { core } from '../sealed-realm.js';
 import { demandPath } from './paths.js';
 import { before, requires } from './inspect.js';
 
@@ -45,7 +45,7 @@ export function guardFfi(ffi: Record<string, unknown>): void {
     }
     before(ffi, key, (checked, args) => {
       // A bare name is found by the system's own search.
-      if (typeof args[0] === 'string' && args[0].includes(core.files.sep)) demandPath(checked, args, 0, 'file', 'ffi');
+      if (typeof args[0] === 'string' && args[0].includes(sep)) demandPath(checked, args, 0, 'file', 'ffi');
       else demand(checked, 'ffi', 'anything', 'a system library');
     });
   }

@@ -1,13 +1,12 @@
 // Stanchion's files hold the unguarded built-ins and the policy. Only the package's entry points can be loaded.
 import { ownCode } from '../../host/native.js';
 import { loadOwnModule, sealOwnModules } from '../../host/own-modules.js';
+import { realPath, sep } from '../../host/paths.js';
 import { StanchionError } from '../../kernel/errors.js';
 import { warn } from '../../kernel/events.js';
 import { printable } from '../../kernel/printable.js';
 import { authority } from '../authority.js';
-import { core } from '../sealed-realm.js';
 
-const { sep } = core.files;
 const ENTRIES = (
   'index register register-child register-worker policies/ready-made/index operations/index crypto/index ' +
   'crypto/drop-in/bcrypt crypto/drop-in/tweetnacl addons/include'
@@ -24,7 +23,7 @@ export function sealOwnFiles(): void {
   // The other commands write files with Stanchion's own rights, so a package may start only this one.
   const { principals } = authority;
   const [, entry, name] = process.argv;
-  if (entry && core.files.realPath(entry) === command && (principals.main === principals.app || name === 'run')) {
+  if (entry && realPath(entry) === command && (principals.main === principals.app || name === 'run')) {
     loadable[command] = true;
   }
 }

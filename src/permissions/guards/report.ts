@@ -1,7 +1,7 @@
 // A diagnostic report holds facts about the system and every variable, and Node writes it without going through `fs`.
+import { sep } from '../../host/paths.js';
 import { apply, defineProperty, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
 import { authority, demand, demandEveryVariable } from '../authority.js';
-import { core } from '../sealed-realm.js';
 import { visibleVariables } from './env.js';
 import { demandPath } from './paths.js';
 import { before, guard } from './inspect.js';
@@ -21,7 +21,7 @@ export function guardReport(report: NodeJS.ProcessReport): void {
   });
   before(report, 'writeReport', (checked, args) => {
     const name = typeof args[0] === 'string' ? args[0] : report.filename || 'report.json';
-    const file = report.directory ? `${report.directory}${core.files.sep}${name}` : name;
+    const file = report.directory ? `${report.directory}${sep}${name}` : name;
     if (name !== 'stdout' && name !== 'stderr') demandPath(checked, [file], 0, 'file', 'write');
     demand(checked, 'sys', 'name', 'report');
     demandEveryVariable(checked, 'a report that holds every variable');

@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
+import { realPath, resolve } from '../../host/paths.js';
 import { pinPath } from '../../io/file-arguments.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
@@ -32,7 +33,7 @@ function checkLaunch(call: Call, { file, args, env, cwd }: Launch): PermissionEr
   if (hijack) return ask('anything', `${file} with ${hijack} set`);
 
   const folder = pinPath([cwd], 0);
-  const from = core.files.realPath(typeof folder === 'string' && folder !== '' ? folder : '.');
+  const from = realPath(typeof folder === 'string' && folder !== '' ? folder : '.');
   const nameOf = (program: string): string =>
     core.programs().programName(program, env.PATH ?? '/usr/bin:/bin', from, authority.principals.places);
   const program = nameOf(file);
@@ -149,7 +150,7 @@ export function inspectExecve(checked: AnyFunction, args: unknown[]): void {
   if (typeof args[0] !== 'string') return;
   const argv = (args[1] = Array.from((args[1] as unknown[] | undefined) ?? [], String));
   const env = copyOf(args[2]);
-  const error = checkLaunch(call, { file: core.files.resolve(args[0]), args: argv.slice(1), env, cwd: undefined });
+  const error = checkLaunch(call, { file: resolve(args[0]), args: argv.slice(1), env, cwd: undefined });
   if (error) throw error;
   args[2] = { ...childEnvironment(env, starterOf(call)) };
 }

@@ -3,8 +3,8 @@
 import fs from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { whenBuiltinLoads } from '../../host/builtins.js';
+import { realPathOfLink } from '../../host/paths.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
-import { core } from '../sealed-realm.js';
 import { before, guard } from './inspect.js';
 
 interface Listener {
@@ -36,7 +36,7 @@ export function watchTemporaryNames(note: (prefix: string) => void): void {
   for (const owner of [fs, fs.promises]) {
     for (const key of Object.keys(owner).filter((name) => /^mk[ds]temp/.test(name))) {
       before(owner, key, (_, [prefix]) => {
-        if (typeof prefix === 'string') note(core.files.realPathOfLink(`${prefix}XXXXXX`).slice(0, -6));
+        if (typeof prefix === 'string') note(realPathOfLink(`${prefix}XXXXXX`).slice(0, -6));
       });
     }
   }

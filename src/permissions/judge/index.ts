@@ -1,7 +1,6 @@
 export { CallStack, isOwnScript } from './call-stack.js';
 export { ClockReaders, FINE_CLOCK } from './clock-readers.js';
 export { isStringLiteral } from './exemptions.js';
-export * as files from '../../host/paths.js';
 export { Judge } from './judge.js';
 export { callersInLoad, findRequester } from './loader-frames.js';
 export { PackageFolders } from '../../identity/package-folders.js';

@@ -1,18 +1,14 @@
 // The source of Node's own modules, which tells what a frame of Node's is doing.
-import { unguarded } from '../../host/wrap.js';
+import { nodeBinding } from '../../host/bindings.js';
 import { attempt } from '../../host/paths.js';
 
-const binding = unguarded((process as unknown as { binding(name: string): Record<string, unknown> }).binding);
 const sources = new Map<string, unknown>();
 /** Held weakly, since V8 would count its 10 MB toward each garbage collection. */
 let lastTable: WeakRef<Record<string, unknown>> | undefined;
 
 /** Each call gives a new table, so the program cannot edit this one. Node's `--permission` refuses the call. */
 function readSources(): Record<string, unknown> {
-  const { noDeprecation } = process;
-  const isMuted = noDeprecation || Reflect.set(process, 'noDeprecation', true);
-  const table = attempt(() => binding('natives')) ?? {};
-  if (isMuted && !noDeprecation) Reflect.deleteProperty(process, 'noDeprecation');
+  const table = attempt(() => nodeBinding<Record<string, unknown>>('natives')) ?? {};
   lastTable = new WeakRef(table);
   return table;
 }

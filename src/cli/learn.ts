@@ -97,7 +97,6 @@ export async function main(args: string[]): Promise<number> {
 
   const request: LearnRequest = {
     folder: makeRecordFolder(),
-    app: switches.has('--app'),
     runner: switches.has('--runner'),
   };
   try {

@@ -1,4 +1,5 @@
 // Tells of a refusal: the error for the program, and the event for the log, with the grant that would allow it.
+import { attempt, isAbsolute, isInside } from '../host/paths.js';
 import { PermissionError, type PermissionFacts } from '../kernel/errors.js';
 import { publish } from '../kernel/events.js';
 import { type AnyFunction, captureStackTrace } from '../kernel/primordials.js';
@@ -13,7 +14,6 @@ import { helpersIn } from './call-chain.js';
 import { DistinctNeeds } from './distinct-needs.js';
 import { entryFor, entryForChosenPort, isFolder, isMadeFrom, portablePath } from './entries.js';
 import { systemChoices } from './guards/system-choices.js';
-import { core } from './sealed-realm.js';
 
 const LONGEST_RESOURCE = 1024;
 const { stringify } = JSON;
@@ -39,9 +39,6 @@ export interface DeniedUse {
   root?: string;
 }
 
-/** Where a denial arose. One that the kernel's watcher found has no caller. */
-type Site = Pick<Call, 'entry'> & Partial<Call>;
-
 function subject({ kind, name }: Principal): string {
   if (kind !== 'unowned') return name;
   return name === 'unowned' ? 'Code with no owner' : `Code generated under ${name}`;
@@ -65,7 +62,7 @@ function describeUse(refusal: Refusal, entry: AnyFunction, places: Places): Deni
   const { kind, resource } = refusal.use;
   const through = helpersIn(refusal, entry);
   const temporary = [...systemChoices.temporaries].find((prefix) => isMadeFrom(prefix, resource));
-  const isElsewhere = core.files.isAbsolute(resource) && !core.files.isInside(resource, places.root);
+  const isElsewhere = isAbsolute(resource) && !isInside(resource, places.root);
   return {
     kind,
     by: principal.kind,
@@ -107,7 +104,7 @@ function remedy({ reason, principal, use }: Refusal, grant: Remedy | undefined, 
   return `${lead}To allow it, add to ${section}: ${stringify(key)}: { ${allowed}${heir}${passed} }`;
 }
 
-export function reportDenial(refusal: Refusal, call: Site, note = ''): PermissionError {
+export function reportDenial(refusal: Refusal, call: Call, note = ''): PermissionError {
   const { principals } = authority;
   const grantors = [...principals.grantorsOf(refusal.principal).all].slice(0, 5).map(({ name }) => name);
   const { principal, actor } = refusal;
@@ -128,7 +125,7 @@ export function logDenial(
   facts: PermissionFacts & { via?: string },
   problem: string,
   fix: string,
-  call: Site,
+  call: Call,
   data?: object,
 ): PermissionError {
   // The remedy stays out of the error, whose message a server may send to its client.
@@ -138,7 +135,7 @@ export function logDenial(
   blame(error, owner);
   const { name, code } = error;
   // Reading it runs the program's Error.prepareStackTrace, which may throw.
-  const stack = core.files.attempt(() => error.stack);
+  const stack = attempt(() => error.stack);
   const { enforcing: enforced } = authority;
   publish(
     'denial',

@@ -101,6 +101,19 @@ test('catch and finally run, though the code has been in one built-in since befo
   for (let round = 0; round < 12; round++) assert.equal(await textOf(server, '/bomb'), 'true finally');
 });
 
+for (const name of ['Buffers', 'small objects']) {
+  test(`a bomb of ${name} is stopped while another request holds more`, async (t) => {
+    const routes = `'/bomb': caught(${CATCHABLE[name]}),
+      '/hold': (req, res) => { res.held = Array.from({ length: 27 }, () => Buffer.alloc(10 * MB, 1)); console.log('holding'); }`;
+    const server = await serveRoutes(t, routes, { flags: FLAGS.slice(1) });
+    const held = statusOf(server, '/hold');
+    await server.waitFor(/holding/);
+    assert.deepEqual([await textOf(server, '/bomb'), await held], ['MemoryError', 503]);
+    assert.ok(statusMb(server, 'VmHWM') < LIMIT_MB, `${statusMb(server, 'VmHWM')} MB at the peak`);
+    assert.equal(await statusOf(server, '/'), 200);
+  });
+}
+
 test('an endless upload that is gathered is cut off', async (t) => {
   const server = await serveRoutes(
     t,

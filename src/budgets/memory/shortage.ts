@@ -121,7 +121,10 @@ function findCulprit({ kind, limitBytes }: Shortage, running: Account, wanted: n
       account.charges >= LEAST_CHARGES &&
       account.recentGrowthOfAll >= limitBytes / 2,
   )?.account;
-  const isRunaway = kind === 'resident' && residentGrowthOf(running) >= 2 * guiltyBytes;
+  // A process that was nearly full before has no room for a bomb to reach the usual share.
+  const halfMargin = (residentLimit - residentAlarm) / 2;
+  const runawayBytes = gauge[Gauge.Resident] > residentLimit - halfMargin ? halfMargin : 2 * guiltyBytes;
+  const isRunaway = kind === 'resident' && residentGrowthOf(running) >= runawayBytes;
   const [streams, others] = [true, false].map((wants) => ranked.filter(({ account }) => account.isStream === wants));
   // Less is known of a stream, so it is blamed only if no request is.
   return (
@@ -180,6 +183,15 @@ function waitsForProof(running: Account, { kind, limitBytes }: Shortage): boolea
   return waits;
 }
 
+/**
+ * What another request holds cannot be freed before the running callback ends. If this one is a bomb too, or goes on
+ * growing after that request has been convicted, the system would end the process first.
+ */
+function outrunsRelief(running: Account, wanted: number, culprit: Account): boolean {
+  const growth = residentGrowthOf(running) + wanted;
+  return growth >= (culprit.convictions > 0 ? (residentLimit - residentAlarm) / 8 : residentLimit * GUILTY_SHARE);
+}
+
 /** Samples memory for the running code. Gives the shortage, if that code is to blame for one. */
 function check(account: Account, wanted: number, isBetweenCallbacks = false): Shortage | undefined {
   takeSample(account, isBetweenCallbacks);
@@ -187,9 +199,10 @@ function check(account: Account, wanted: number, isBetweenCallbacks = false): Sh
   if (!shortage) return undefined;
   const culprit = findCulprit(shortage, account, wanted);
   if (culprit === account) return shortage;
-  if (culprit) stop(culprit, shortage, false);
-  else if (!recovery && !waitsForProof(account, shortage)) reportLeak(shortage);
-  return undefined;
+  if (!culprit) return void (recovery || waitsForProof(account, shortage) || reportLeak(shortage));
+  const isOutrunning = shortage.kind === 'resident' && outrunsRelief(account, wanted, culprit);
+  stop(culprit, shortage, false);
+  return isOutrunning ? shortage : undefined;
 }
 
 /** The addon asks for this once memory has grown by a step. True if the running code is to be stopped now. */

@@ -92,7 +92,7 @@ void Signal(Call call) {
 }
 
 // Gives the realm of an object what its checkpoints read. Nothing in that realm leads back to this one.
-void Equip(Call call) {
+void CreateRealmBindings(Call call) {
   With(call)
       .onVal([&](v8::Local<v8::Object> object) {
         v8::Isolate* isolate = call.GetIsolate();
@@ -237,7 +237,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"errorOfInterruptedRealm", ErrorOfInterruptedRealm},
       {"isInStoppableCall", IsInStoppableCall},
       {"isInContinuation", IsInContinuation},
-      {"equip", Equip},
+      {"createRealmBindings", CreateRealmBindings},
       {"callReviewed", CallReviewed},
       {"callCatching", CallCatching},
       {"stackFiles", StackFiles},

@@ -1,4 +1,4 @@
-// What one JavaScript thread shares with its watchdog and with src/timeouts.
+// What one JavaScript thread shares with its watchdog and with src/budgets/time.
 #pragma once
 
 #include <v8.h>
@@ -19,7 +19,7 @@ enum Slot {
   kSerial,         // changes with each callback
   kTurn,           // changes with each call from the event loop
   kTracked,        // src/budgets/time/continuations.ts is marking the boundaries within a call
-  kCurious,        // review at each sample, not only past a deadline
+  kReviewsEarly,   // review at each sample, not only past a deadline
   kDebuggable,     // a debugger may pause this thread
   kAuditing,       // only runWithTimeout may throw
   kTimed,          // someone reads the histogram of durations, which doubles the readings of the clock

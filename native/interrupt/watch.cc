@@ -40,10 +40,10 @@ Watch::Watch(v8::Isolate* isolate)
     : state(isolate),
       alarm(isolate),
       durations(isolate),
-      strike(isolate,
-             [](v8::Isolate*, v8::Isolate::UseCounterFeature feature) {
-               if (feature == v8::Isolate::kErrorStackTraceLimit && current != nullptr) current->StrikeLanded();
-             }),
+      overflow(isolate,
+               [](v8::Isolate*, v8::Isolate::UseCounterFeature feature) {
+                 if (feature == v8::Isolate::kErrorStackTraceLimit && current != nullptr) current->OverflowLanded();
+               }),
       calls(isolate),
       memory(isolate, alarm, Forward<&Watch::MemoryGrew>),
       watchdog(isolate, state, alarm, calls, memory, Forward<&Watch::Interrupted>),
@@ -89,7 +89,7 @@ v8::MaybeLocal<v8::Value> Watch::Signal(v8::Local<v8::Function> send) {
 void Watch::Shutdown() {
   watchdog.Stop();
   memory.Stop();
-  strike.Disarm();
+  overflow.Disarm();
   alarm.Set(0, 0);
   current = nullptr;
   if (first_isolate == isolate_) first_isolate = nullptr;
@@ -169,7 +169,7 @@ void Watch::SampleIfBusy() {
   isolate_->RemoveMicrotasksCompletedCallback(Forward<&Watch::MicrotasksCompleted>, nullptr);
   state.Set(kSampling, 1);
   alarm.Set(kBeat, 0);
-  strike.Disarm();
+  overflow.Disarm();
   watchdog.StartSampling();
 }
 
@@ -200,7 +200,7 @@ void Watch::BeginAt(double wall) {
   if (state[kTimed] != 0 && began_at_ != 0 && (ended_at_ != 0 || now > began_at_))
     durations.Add((ended_at_ != 0 ? ended_at_ : now) - began_at_);
   StartClock(now);
-  strike.Disarm();
+  overflow.Disarm();
   FillContinuationData(isolate_, context_);
 }
 
@@ -289,7 +289,7 @@ void Watch::Interrupted() {
 }
 
 void Watch::ReviewInterrupted(double depth) {
-  strike.Disarm();
+  overflow.Disarm();
   calls.NoteReview();
   StopSampling();
   if (watching_callbacks_ && !watchdog.busy()) return Begin();
@@ -302,7 +302,7 @@ void Watch::ReviewInterrupted(double depth) {
     const double id = node::AsyncHooksGetExecutionAsyncId(isolate_), previous = std::exchange(sampled_async_id_, id);
     if (state[kPrecise] != 0 || (previous > 0 && id > 0 && id != previous)) Review(Occasion::kSeveralCallbacks);
   }
-  if (!overdue && state[kCurious] == 0) {
+  if (!overdue && state[kReviewsEarly] == 0) {
     if (watching_callbacks_ && v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) Review(Occasion::kSample);
     return;
   }
@@ -311,13 +311,13 @@ void Watch::ReviewInterrupted(double depth) {
   v8::Local<v8::Value> answer = Review(Occasion::kInterrupt, v8::Number::New(isolate_, depth));
   interrupted_realm_.Clear();
   if (answer->IsObject()) return calls.Stop(answer);
-  const bool strikes = answer->IsInt32() && answer.As<v8::Int32>()->Value() == static_cast<int>(Verdict::kStrike);
+  const bool forces = answer->IsInt32() && answer.As<v8::Int32>()->Value() == static_cast<int>(Verdict::kForceOverflow);
   // A full collection may have marked the interrupted function for deoptimization, which needs stack.
-  if (std::exchange(collected_, false) || !(strikes || FailedAtStackLimit(answer))) return;
+  if (std::exchange(collected_, false) || !(forces || FailedAtStackLimit(answer))) return;
   v8::Context::Scope entered(context_.Get(isolate_));
   v8::Isolate::AllowJavascriptExecutionScope allowed(isolate_);
-  Reviewing([&] { return strike.Arm(review_.Get(isolate_)), true; });
-  // A checkpoint that comes first must withdraw the strike, since the end of a loop cannot take an exception.
+  Reviewing([&] { return overflow.Arm(review_.Get(isolate_)), true; });
+  // A checkpoint that comes first must withdraw the overflow, since the end of a loop cannot take an exception.
   alarm.Raise();
 }
 
@@ -331,7 +331,7 @@ void Watch::ReviewTally() {
 
 // Growth that comes at a bad moment stays unmeasured, so the next collection or poll asks again.
 void Watch::MemoryGrew() {
-  if (!reviewing_ && !strike.armed()) {
+  if (!reviewing_ && !overflow.armed()) {
     v8::HandleScope handles(isolate_);
     Review(Occasion::kGrowth, v8::Number::New(isolate_, reinterpret_cast<uintptr_t>(__builtin_frame_address(0))));
   }
@@ -344,10 +344,10 @@ v8::Local<v8::Value> Watch::ErrorOfInterruptedRealm() {
 }
 
 // V8 is building the RangeError, and no frame has been unwound yet.
-void Watch::StrikeLanded() {
-  if (!strike.Disarm()) return;
+void Watch::OverflowLanded() {
+  if (!overflow.Disarm()) return;
   v8::HandleScope handles(isolate_);
-  Review(Occasion::kStruck);
+  Review(Occasion::kOverflowed);
 }
 
 void Watch::WatchRejections(bool on) {
@@ -385,7 +385,7 @@ v8::Local<v8::Value> Watch::StackOverflow() {
 
 void Watch::Checkpoint(Occasion occasion, v8::Local<v8::Value> subject) {
   if (reviewing_ || review_.IsEmpty()) return;
-  strike.Disarm();
+  overflow.Disarm();
   calls.NoteReview();
   StopSampling();
   if (occasion <= Occasion::kEntry) {

@@ -1,4 +1,4 @@
-// The JavaScript thread's side: it marks where callbacks begin and end, and hands reviews to src/timeouts.
+// The JavaScript thread's side: it marks where callbacks begin and end, and hands reviews to src/budgets/time.
 #pragma once
 
 #include <node.h>
@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "durations.h"
-#include "engine-strike.h"
+#include "forced-overflow.h"
 #include "watchdog.h"
 
 namespace stanchion::interrupt {
@@ -22,13 +22,13 @@ enum class Occasion {
   kNow,
   kInterrupt,
   kSample,
-  kStruck,
+  kOverflowed,
   kRejected,
   kSeveralCallbacks,
   kGrowth,
   kTally
 };
-enum class Verdict { kCarryOn, kStrike };
+enum class Verdict { kCarryOn, kForceOverflow };
 
 class Watch final {
  public:
@@ -57,7 +57,7 @@ class Watch final {
   // Runs Stanchion's own JavaScript at a place where V8 could not pass a TimeoutError on.
   template <class Work>
   auto Sheltered(Work work) {
-    if (!reviewing_) strike.Disarm();
+    if (!reviewing_) overflow.Disarm();
     return Reviewing(work);
   }
 
@@ -67,7 +67,7 @@ class Watch final {
   State state;
   Alarm alarm;
   Durations durations;
-  EngineStrike strike;
+  ForcedOverflow overflow;
   StoppableCalls calls;
   MemoryGauge memory;
   Watchdog watchdog;
@@ -100,7 +100,7 @@ class Watch final {
   void ReviewInterrupted(double depth);
   void MemoryGrew();
   void ReviewTally();
-  void StrikeLanded();
+  void OverflowLanded();
   void PromiseChanged(v8::PromiseHookType type, v8::Local<v8::Promise> promise);
   void CollectionBegan(v8::GCType type);
   bool IsOverdue();

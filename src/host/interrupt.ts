@@ -10,7 +10,7 @@ export const enum Slot {
   Serial,
   Turn,
   Tracked,
-  Curious,
+  ReviewsEarly,
   Debuggable,
   Auditing,
   Timed,
@@ -79,8 +79,8 @@ export const enum Occasion {
   Interrupt,
   /** A continuation is running, and is not overdue. */
   Sample,
-  /** The engine strike has landed, and its RangeError is about to be thrown. */
-  Struck,
+  /** The forced overflow has landed, and its RangeError is about to be thrown. */
+  Overflowed,
   /** A promise was rejected. It comes with the reason. */
   Rejected,
   /** One call from the event loop seems to hold several callbacks. Answer true if one has just ended. */
@@ -93,7 +93,7 @@ export const enum Occasion {
 
 export const enum Verdict {
   CarryOn,
-  Strike,
+  ForceOverflow,
 }
 
 export type Checkpoint = (occasion: Occasion, subject?: unknown) => void;
@@ -105,7 +105,7 @@ export type StoppableCall = (callee: Function, ...args: unknown[]) => unknown;
  * What the addon makes for one realm. `callDeaf` is for a callee that may let no review in. The watchdog then stops
  * it unasked, and if it was not overdue after all, the call gives back the callee.
  */
-export type Equipment = [alarm: Int32Array, check: Checkpoint, call: StoppableCall, callDeaf: StoppableCall];
+export type RealmBindings = [alarm: Int32Array, check: Checkpoint, call: StoppableCall, callDeaf: StoppableCall];
 
 /**
  * The addon in native/interrupt. Each thread gets its own state. It calls each hook first with no arguments, to
@@ -135,8 +135,8 @@ export interface Interrupt {
   isInContinuation(): boolean;
   /** Calls `send`. Unlike a plain call, it keeps the watchdog if that sends this process a signal that it survives. */
   signal<Result>(send: () => Result): Result;
-  /** Equips the realm that `object` was made in. */
-  equip(object: object): Equipment;
+  /** Makes the bindings for the realm that `object` was made in. */
+  createRealmBindings(object: object): RealmBindings;
   /** Calls `callee`, and has it reviewed as it is entered. */
   callReviewed<Result>(callee: () => Result): Result;
   /** Gives true in place of an error that `handles` accepts. It is a stoppable call. */

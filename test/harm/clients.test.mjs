@@ -177,11 +177,11 @@ describe("a stall in code that a client's parser calls", () => {
       const routes = `${setUp} ${ECHO_ROUTE}
         app.get('/attack/:index', async ({ params }, response) => {
           let attack;
-          const struck = new Promise((resolve) => {
+          const stopped = new Promise((resolve) => {
             const stall = () => { try { spin(); } finally { setTimeout(resolve, 10); } };
-            attack = () => [${handlers}][params.index](stall, struck);
+            attack = () => [${handlers}][params.index](stall, stopped);
           });
-          await Promise.all([attack(), struck]);
+          await Promise.all([attack(), stopped]);
           response.end();
         });`;
       const server = await serve(t, routes, options);
@@ -206,7 +206,7 @@ test('a long result is whole or an error, never a wrong count', async (t) => {
   }
 });
 
-test('honest requests whose replies come in one read are not struck for each other', async () => {
+test('honest requests whose replies come in one read are not stopped for each other', async () => {
   const outcomes = await inServer(
     ECHOES.ioredis,
     `await echo('ready');

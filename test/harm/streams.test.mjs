@@ -33,7 +33,7 @@ const PIPELINES = `
   };`;
 
 for (const library of ['node:stream', 'readable-stream', 'readable-stream-3']) {
-  test(`a pipeline of ${library} settles with the timeout, wherever it struck`, async () => {
+  test(`a pipeline of ${library} settles with the timeout, wherever it was stopped`, async () => {
     const results = await inServer(
       `const { Readable, Transform, Writable } = require('${library}'); ${PIPELINES}`,
       `const results = {};

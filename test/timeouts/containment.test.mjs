@@ -239,7 +239,7 @@ test('over HTTP/2 the rest of such an upload is discarded, and a reply that is c
   assert.doesNotMatch(server.output.stdout, /whole/);
 });
 
-test('a request is answered when its error handling is struck too, as in a GraphQL query with many aliases', async (t) => {
+test('a request is answered when its error handling is stopped too, as in a GraphQL query with many aliases', async (t) => {
   const route = `routes['/aliases'] = async (req, res) => {
     try {
       for (let alias = 0; alias < 9; alias++) outcome(redos);

@@ -40,7 +40,7 @@ test('an error at any moment of such a call, as from vm’s own timeout, does un
   assert.deepEqual(await said(files, { plain: true }), [false]);
 });
 
-test('code that passes its deadline and then finishes is logged, and not struck', async () => {
+test('code that passes its deadline and then finishes is logged, and not stopped', async () => {
   const source = `const { remainingTime } = require('stanchion');
     setTimeout(() => say(outcome(() => { while (remainingTime() > 0); burn(10); })));`;
   const { stdout, events } = await run(source, { flags: ['--timeout', '400ms'] });
@@ -51,7 +51,7 @@ test('code that passes its deadline and then finishes is logged, and not struck'
   );
 });
 
-test('short Sync calls finish after the deadline, and the loop that makes them is struck', async () => {
+test('short Sync calls finish after the deadline, and the loop that makes them is stopped', async () => {
   const source = `const { gzipSync, gunzipSync } = require('zlib');
     const text = JSON.stringify(Array.from({ length: 3000 }, (_, id) => ({ id })));
     const packed = gzipSync(text);

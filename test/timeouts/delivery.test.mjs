@@ -56,7 +56,7 @@ test('continuations of fs.promises and WebAssembly are watched too', async () =>
   assert.deepEqual(results, ['TimeoutError', 'TimeoutError']);
 });
 
-test('a strike into a regexp is the TimeoutError at first sight, and leaves the stack as deep as before', async () => {
+test('a forced overflow in a regexp is the TimeoutError at first sight, and leaves the stack as deep as before', async () => {
   const source = `const { TimeoutError } = require('stanchion');
     const depth = () => { let n = 0; try { (function dive() { n++; dive(); })(); } catch (error) { return [n, error.name]; } };
     const sights = [
@@ -169,7 +169,7 @@ test('audit mode reports the stall once, with its place, and enforces only runWi
   );
 });
 
-test('trace_events and the engine strike work side by side', async () => {
+test('trace_events and the forced overflow work side by side', async () => {
   const { stdout, cwd, code } =
     await run(`const tracing = require('node:trace_events').createTracing({ categories: ['node.perf', 'node.console', 'v8'] });
     const steps = [() => {}, () => tracing.enable(), () => { console.count('traced'); tracing.disable(); }];
@@ -190,7 +190,7 @@ test('Workers keep no callback budget unless they opt in', async () => {
   assert.deepEqual(await said({ ...files, 'worker.cjs': `require('stanchion/register'); ${WORKER}` }), optedIn);
 });
 
-test('a Worker can be terminated, and the process can exit, in the middle of strikes', async () => {
+test('a Worker can be terminated, and the process can exit, in the middle of stops', async () => {
   const results = await said(
     {
       'app.cjs': `${HELPERS} const { Worker } = require('worker_threads');

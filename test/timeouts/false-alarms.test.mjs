@@ -34,7 +34,7 @@ for (const [name, schedule] of Object.entries({
 for (const watchdog of ['lazy', 'precise']) {
   const options = { flags: [...flags, '--watchdog', watchdog] };
 
-  test(`${watchdog}: continuations in one drain have a budget each, and only the long one is struck`, async () => {
+  test(`${watchdog}: continuations in one drain have a budget each, and only the long one is stopped`, async () => {
     const source = `setTimeout(async () => {
       const works = Array.from({ length: 12 }, (_, n) => (n === 6 ? spin : () => burn(n % 2 ? 60 : 8)));
       say(await Promise.all(works.map(async (work) => { await null; return outcome(work); })));
@@ -43,7 +43,7 @@ for (const watchdog of ['lazy', 'precise']) {
     assert.deepEqual(await said(source, options), [expected]);
   });
 
-  test(`${watchdog}: thousands of tiny continuations in one drain are not struck`, async () => {
+  test(`${watchdog}: thousands of tiny continuations in one drain are not stopped`, async () => {
     const source = `setTimeout(async () => {
       await Promise.all(Array.from({ length: 2000 }, async () => { await null; burn(0.1); await null; burn(0.1); }));
       say('done');

@@ -1,4 +1,4 @@
-// Gets a MemoryError to the code that holds too much. Code that allocates in one long callback is struck as a stall
+// Gets a MemoryError to the code that holds too much. Code that allocates in one long callback is stopped as a stall
 // is. Memory that grows over many short callbacks is cut off where it comes from: a stream, an interval, or a loop or
 // function that keeps coming back.
 import { activeSettings } from '../../config/active.js';

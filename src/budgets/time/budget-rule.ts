@@ -77,7 +77,7 @@ function switchClock(limit: Limit, owner: Owner | undefined, now: number): void 
 export function applyBudgetRule(limits: Limits): void {
   if (!rule) return;
   const { ambient, native } = limits;
-  if (ambient.purpose !== 'callback' || ambient.strikes > 0) return;
+  if (ambient.purpose !== 'callback' || ambient.stops > 0) return;
   // Every Sync call asks, and the rule may walk the stack.
   const now = native.now();
   if (now - ambient.ruledAt < RULING_HOLDS_MS && now < ambient.deadline) return;
@@ -89,5 +89,5 @@ export function applyBudgetRule(limits: Limits): void {
   ambient.deadline = ambient.start + ambient.budgetMs;
   limits.publish();
   // The callback may move on to a package with a smaller budget, so it is reviewed at each sample.
-  if (ambient.budgetMs > rule.smallestMs) native.state[Slot.Curious] = 1;
+  if (ambient.budgetMs > rule.smallestMs) native.state[Slot.ReviewsEarly] = 1;
 }

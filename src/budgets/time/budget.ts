@@ -4,7 +4,7 @@ import { applyBudgetRule } from './budget-rule.js';
 import { noticeModuleEvaluation } from './loading.js';
 import { type Cause, Limit, type Limits, runningLimits, samplingPeriod } from './limits.js';
 import { markRecognised } from '../../requests/recognition.js';
-import { countStrike, scopeBehind } from './strikes.js';
+import { recordStop, scopeBehind } from './stops.js';
 import { startWatchdog } from './watchdog.js';
 
 function invalid(error: Error): Error {
@@ -19,7 +19,7 @@ function checkFunction(fn: unknown, caller: string): void {
 /** Brings the ambient limit up to date for code that is about to rely on it. */
 function refresh(limits: Limits): void {
   limits.markCallbacks();
-  if (limits.native.state[Slot.Curious]) noticeModuleEvaluation(limits, false);
+  if (limits.native.state[Slot.ReviewsEarly]) noticeModuleEvaluation(limits, false);
   applyBudgetRule(limits);
 }
 
@@ -139,7 +139,7 @@ export function mustStop(start?: number): boolean {
   const { deadline, windowMs, stall } = enforcedLimit(limits)!;
   const now = limits.native.now();
   if (start !== undefined) return now - start >= windowMs;
-  // While checkpoints are being met, the long loop is the program's own, and it will be struck between two calls.
+  // While checkpoints are being met, the long loop is the program's own, and it will be stopped between two calls.
   return now - deadline >= windowMs * WINDOWS_FOR_UNKNOWN_START && (!stall || stall.uncheckedFor >= 1);
 }
 
@@ -162,5 +162,5 @@ export function currentBudget(): number {
 /** Tells the watchdog that a Sync call is about to throw `error`, so that `catch` gets its grace. */
 export function noteSyncTimeout(error: Overrun): void {
   const limits = runningLimits();
-  if (limits) countStrike(limits, enforcedLimit(limits) ?? limits.nearest, error);
+  if (limits) recordStop(limits, enforcedLimit(limits) ?? limits.nearest, error);
 }

@@ -80,7 +80,7 @@ export function trackContinuationsForNow(limits: Limits, amongTicks: boolean): v
   const { ambient } = limits;
   if (state[Slot.Tracked] || ambient.purpose !== 'callback' || limits.scope) return;
   const chains = (tracked = precise ?? new Chains(limits, 0));
-  if (!precise || ambient.stall !== undefined || ambient.strikes > 0) {
+  if (!precise || ambient.stall !== undefined || ambient.stops > 0) {
     chains.running = newChain(state[Slot.Turn], ambient);
   } else if (amongTicks && !chains.running?.limit) {
     limits.native.begin();

@@ -1,5 +1,5 @@
 // The rules for where an overdue callback's error may be thrown. A length is how long the code there has been seen
-// running, as a share of the wait for that kind of place. At 1 it is struck.
+// running, as a share of the wait for that kind of place. At 1 it is stopped.
 import { isInstalled } from '../../identity/packages.js';
 import type { LoopRecord } from './checkpoints/realm.js';
 import { isProgram } from '../../host/native.js';
@@ -21,7 +21,7 @@ const Wait = {
   Checkpoint: 1.25,
   /** A package's continuation may be the middle of one operation, so the application's come first. */
   PackageContinuation: 2,
-  /** With the engine strike, which lands as a stack overflow would. */
+  /** With the forced overflow, which lands as a stack overflow would. */
   Unchecked: 1.5,
   StuckInNode: 2,
   NestedEntry: 3,
@@ -74,10 +74,10 @@ export const loopRetries = (stall: Stall, record: LoopRecord): boolean =>
   !isYielding(record) && stall.hasOutlivedError(record);
 
 export function entryRetries({ limit }: Stall, stack: Stack): boolean {
-  return limit.strikes > (callerOf(stack) ? MOST_NESTED_RETRIES : MOST_RETRIES);
+  return limit.stops > (callerOf(stack) ? MOST_NESTED_RETRIES : MOST_RETRIES);
 }
 
-export const hasRetriedTooOften = ({ limit }: Stall): boolean => limit.strikes > MOST_RETRIES;
+export const hasRetriedTooOften = ({ limit }: Stall): boolean => limit.stops > MOST_RETRIES;
 
 /** Node bundles some WebAssembly of its own, such as fetch's parser. */
 const isNodesWasm = ({ frames }: Stack): boolean =>
@@ -89,11 +89,11 @@ export function lengthOfStoppable(stall: Stall, stack: Stack): number {
   if (!top || (isWasm(top) && isNodesWasm(stack))) return 0;
   if (stack.ownFile === STOPPABLE_FILE) return Math.min(stall.presentFor(top), stall.uncheckedFor) / Wait.Stuck;
   if (isWasm(top)) return stall.recurringFor(top) / Wait.Unchecked;
-  // The engine strike has been tried, and has not landed.
+  // The forced overflow has been tried, and has not landed.
   return Math.min(stall.stuckFor, stall.uncheckedFor) / Wait.Unreachable;
 }
 
-/** For the engine strike. */
+/** For the forced overflow. */
 export function lengthOfUnchecked(stall: Stall, stack: Stack): number {
   const { frames, ownFile } = stack;
   const [top] = frames;

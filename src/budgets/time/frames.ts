@@ -46,7 +46,7 @@ export function readStack(native: Interrupt, reviewFile: string, depth = DEPTH):
   return { frames, ownFile: running?.startsWith(ownCode) && !transparentFiles.has(running) ? running : undefined };
 }
 
-/** Names the place of a strike, closely enough to know it when the code comes back there. */
+/** Names the place of a stop, closely enough to know it when the code comes back there. */
 export const placeOf = ({ frames }: Stack): string => `${frames[0]?.call} ${frames[1]?.call}`;
 
 /** Whether the innermost function has been called from one place more than once. */

@@ -9,7 +9,7 @@ import type { Stack } from './frames.js';
 import type { Stall } from './stall.js';
 
 /** After this many errors, code is taken to be trying again and again. */
-const STRIKES_BEFORE_SUSPICION = 3;
+const STOPS_THAT_MEAN_RETRYING = 3;
 const WINDOWS_IN_BUDGET = 10;
 const LEAST_WINDOW_MS = 5;
 /** This gives an imposed limit the smallest window, and the finest sampling. */
@@ -26,7 +26,7 @@ export interface Cause {
 export class Limit {
   deadline: number;
   /** Errors thrown for this limit so far. */
-  strikes = 0;
+  stops = 0;
   /** What has been seen since a review first found the present deadline passed. */
   stall: Stall<Limit> | undefined;
   /** The places that those errors were thrown at. */
@@ -37,10 +37,10 @@ export class Limit {
   ruledFor: Owner | undefined;
   /** The time that each earlier request had used, and what had been seen of it, when the rule found the callback working for another. */
   usedBy: Map<Owner, { ms: number; stall: Stall<Limit> | undefined }> | undefined;
-  /** The requests that have been struck under this limit. */
-  struckOwners: Set<Owner | undefined> | undefined;
-  /** The requests that have been struck in this callback, under any of its limits. */
-  stoppedOwners: Set<Owner | undefined> | undefined;
+  /** The requests that have been stopped under this limit. */
+  ownersStopped: Set<Owner | undefined> | undefined;
+  /** The requests that have been stopped in this callback, under any of its limits. */
+  ownersStoppedInCallback: Set<Owner | undefined> | undefined;
   /** The limit of this callback's request as a whole, once that is near. */
   imposed: Limit | undefined;
   /** The limit of the hot spot that this callback was last found at, and when to look for one next. */
@@ -75,7 +75,7 @@ export class Limit {
   }
 
   get isRetrying(): boolean {
-    return this.strikes >= STRIKES_BEFORE_SUSPICION;
+    return this.stops >= STOPS_THAT_MEAN_RETRYING;
   }
 
   /** From when reviews follow the code closely. Code that retries is followed even while its handlers have grace. */

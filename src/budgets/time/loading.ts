@@ -44,7 +44,7 @@ export function installLoadBudget(limits: Limits, ms: number): void {
     if (format === 'module') {
       evaluationExpectedUntil = native.now() + EVALUATION_EXPECTED_MS;
       clearedSerial = -1;
-      native.state[Slot.Curious] = 1;
+      native.state[Slot.ReviewsEarly] = 1;
     }
     return source;
   });

@@ -1,4 +1,4 @@
-// The engine strike makes V8 throw the RangeError of a stack overflow, and V8 shows that error to nobody before it is
+// The forced overflow makes V8 throw the RangeError of a stack overflow, and V8 shows that error to nobody before it is
 // thrown. So it is turned into the TimeoutError at the first sight of it: as a `catch` begins, as a promise is
 // rejected with it, or when anyone asks what it is.
 import { types } from 'node:util';
@@ -65,7 +65,7 @@ export class Overflows {
     while (this.#traceLimits.length > 0) this.#traceLimits.pop()?.();
   }
 
-  /** Call it as the strike lands. */
+  /** Call it as the forced overflow lands. */
   expect(error: Overrun): void {
     this.#forget();
     this.#expected = error;

@@ -1,4 +1,4 @@
-// Stops a request whose fault is spread over many short callbacks, none of which would ever be struck for itself. The
+// Stops a request whose fault is spread over many short callbacks, none of which would ever be stopped for itself. The
 // error comes where the request's code keeps coming back: at a loop that goes on from one callback to the next, or at
 // a function that is the first to be entered in each.
 import { Pursued, Slot, interrupt } from '../../host/interrupt.js';

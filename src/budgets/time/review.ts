@@ -23,16 +23,16 @@ import { isUnrecognisedOverrun } from '../../requests/recognition.js';
 import { reportOverrun } from './report.js';
 import { Siblings } from './siblings.js';
 import { Stall } from './stall.js';
-import { countStrike } from './strikes.js';
+import { recordStop } from './stops.js';
 import { noteThrown } from '../../requests/unwinding/watch.js';
 
 const TICK_QUEUE = 'node:internal/process/task_queues';
-const AIMS_BEFORE_TERMINATION = 3;
+const OVERFLOW_ATTEMPTS_BEFORE_TERMINATION = 3;
 const STACK_DEPTH = 100;
 /** Only callbacks this long are worth learning from, and only their innermost frames. */
 const LEAST_SIGHTED_MS = 1;
 const SIGHTED_FRAMES = 16;
-/** Code that retries is struck this soon when it comes back to a place where it has been struck before. */
+/** Code that retries is stopped this soon when it comes back to a place where it has been stopped before. */
 const KNOWN_CULPRIT_MS = 1;
 const { setImmediate } = globalThis;
 const soon = Promise.prototype.then.bind(Promise.resolve());
@@ -46,7 +46,7 @@ export function createReviewer(limits: Limits): Review {
   const { state, alarm } = native;
   const overflows = new Overflows(native);
   const siblings = new Siblings(limits);
-  /** What the engine strike that is under way was aimed at. */
+  /** What the forced overflow that is under way was aimed at. */
   let aim: { limit: Limit; stack: Stack } | undefined;
   /** The error that was thrown in the running callback or continuation. */
   let fresh: Overrun | undefined;
@@ -62,7 +62,7 @@ export function createReviewer(limits: Limits): Review {
 
   /** Code in the same callback that works for another request has done nothing wrong yet. */
   function isNewcomer(limit: Limit, owner: Owner | undefined): boolean {
-    return limit.purpose === 'callback' && owner !== undefined && limit.struckOwners?.has(owner) === false;
+    return limit.purpose === 'callback' && owner !== undefined && limit.ownersStopped?.has(owner) === false;
   }
 
   /** The limit that has expired, or else one whose code keeps retrying. */
@@ -79,10 +79,10 @@ export function createReviewer(limits: Limits): Review {
     const owner = ownerOfThisTurn();
     if (isNewcomer(limit, owner)) {
       Object.assign(limit, new Limit('callback', now, limit.budgetMs), {
-        struckOwners: limit.struckOwners!.add(owner),
+        ownersStopped: limit.ownersStopped!.add(owner),
       });
     } else if (state[Slot.Auditing] && limit.purpose !== 'scope') {
-      if (limit.strikes++ === 0) {
+      if (limit.stops++ === 0) {
         reportOverrun(errorFor(limit), owner);
         noteHeat(limit, readStack(native, __filename), undefined);
       }
@@ -94,14 +94,14 @@ export function createReviewer(limits: Limits): Review {
     return watchedLimit();
   }
 
-  /** A stall that ends before it can be struck is reported all the same. */
-  function reportIfNeverStruck(limit: Limit, owner: Owner | undefined): void {
-    if (limit.strikes > 0 || limit.cause) return;
+  /** A stall that ends before it can be stopped is reported all the same. */
+  function reportIfNeverStopped(limit: Limit, owner: Owner | undefined): void {
+    if (limit.stops > 0 || limit.cause) return;
     const error = errorFor(limit);
     // Between two continuations no request is known, so the budget rule may only later have found the right one.
     const mayBeMisjudged = !owner && !native.stackFiles(STACK_DEPTH).some(isProgram);
     setImmediate(() => {
-      if (limit.strikes === 0 && !(mayBeMisjudged && limit.usedBy)) reportOverrun(error, owner, { interrupted: false });
+      if (limit.stops === 0 && !(mayBeMisjudged && limit.usedBy)) reportOverrun(error, owner, { interrupted: false });
     });
   }
 
@@ -115,7 +115,7 @@ export function createReviewer(limits: Limits): Review {
   let isAtCheckpoint = false;
 
   /** Brings the running code's limit up to date with where that code has got to. */
-  function settleAmbient(): void {
+  function updateAmbientLimit(): void {
     // A look for hot spots comes long before any deadline, and must be cheap.
     noticeModuleEvaluation(limits, !limits.ambient.stall && !isOnlyLooking());
     applyBudgetRule(limits);
@@ -124,8 +124,8 @@ export function createReviewer(limits: Limits): Review {
     const now = native.now();
     // Whoever used the time could not be interrupted, and may be gone.
     if (ambient !== limits.ambient && ambient.deadline <= now && !ambient.stall)
-      reportIfNeverStruck(ambient, undefined);
-    if (!expectsModuleEvaluation(now) && !hasBudgetRule()) state[Slot.Curious] = 0;
+      reportIfNeverStopped(ambient, undefined);
+    if (!expectsModuleEvaluation(now) && !hasBudgetRule()) state[Slot.ReviewsEarly] = 0;
   }
 
   function expiredHotSpot(): Limit | undefined {
@@ -150,14 +150,14 @@ export function createReviewer(limits: Limits): Review {
 
   /** The stall that the running code is in, if any. */
   function currentStall(now: number): Stall<Limit> | undefined {
-    settleAmbient();
+    updateAmbientLimit();
     const limit = watchedLimit() ?? expiredHotSpot();
     if (!limit) return void (overflows.isInFlight || currentPursuit() || (alarm[Cell.Beat] = 0));
-    if (!limit.stall) reportIfNeverStruck(limit, ownerOfThisTurn());
+    if (!limit.stall) reportIfNeverStopped(limit, ownerOfThisTurn());
     return (limit.stall ??= new Stall(limit, now));
   }
 
-  function strike(limit: Limit, stack: Stack): Overrun {
+  function stopCode(limit: Limit, stack: Stack): Overrun {
     const error = errorFor(limit);
     const owner = limit.owner ?? ownerOfThisTurn();
     // Code that swallows the error can draw hundreds more, and they say nothing new.
@@ -169,16 +169,16 @@ export function createReviewer(limits: Limits): Review {
       reportOverrun(error, owner, {
         enforced: true,
         ...limit.cause?.facts,
-        ...(limit.strikes > 0 && { repeat: true }),
+        ...(limit.stops > 0 && { repeat: true }),
       });
     }
     // One request is one overrun, however often it catches the error and comes back.
     const { ambient } = limits;
-    if (!ambient.stoppedOwners?.has(owner)) noteHeat(limit, stack, error);
-    (ambient.stoppedOwners ??= new Set()).add(owner);
-    (limit.struckOwners ??= new Set()).add(owner);
+    if (!ambient.ownersStoppedInCallback?.has(owner)) noteHeat(limit, stack, error);
+    (ambient.ownersStoppedInCallback ??= new Set()).add(owner);
+    (limit.ownersStopped ??= new Set()).add(owner);
     (limit.culprits ??= new Set()).add(placeOf(stack));
-    countStrike(limits, limit, error);
+    recordStop(limits, limit, error);
     fresh = error;
     soon(() => (fresh = undefined));
     return error;
@@ -202,13 +202,13 @@ export function createReviewer(limits: Limits): Review {
     const stack = sampled(stall);
     const isLong = isLongEnough(stall, stack, culprits.lengthOfLoop(stall, stack, record));
     const retries = stall.limit.isRetrying && culprits.loopRetries(stall, record);
-    return isLong || retries ? strike(stall.limit, stack) : undefined;
+    return isLong || retries ? stopCode(stall.limit, stack) : undefined;
   }
 
   function reviewEntry(stall: Stall<Limit>): Overrun | undefined {
     const stack = sampled(stall);
     const isLong = isLongEnough(stall, stack, culprits.lengthOfEntry(stall, stack));
-    return isLong || culprits.entryRetries(stall, stack) ? strike(stall.limit, stack) : undefined;
+    return isLong || culprits.entryRetries(stall, stack) ? stopCode(stall.limit, stack) : undefined;
   }
 
   /** Recursion that catches at every level and goes down again unwinds only if those `catch` blocks are passed over. */
@@ -220,23 +220,24 @@ export function createReviewer(limits: Limits): Review {
     if (!isHopeless) return undefined;
     const stack = readStack(native, __filename);
     if (!isRecursing(stack)) return undefined;
-    return (unwinding = overflowed ? strike(stall.limit, stack) : thrown);
+    return (unwinding = overflowed ? stopCode(stall.limit, stack) : thrown);
   }
 
   function reviewInterrupt(stall: Stall<Limit>, depth: number): Verdict | Overrun {
     const stack = sampled(stall, depth);
     const { limit } = stall;
     if (stall.isAwaitingCheckpoints) return Verdict.CarryOn;
-    const mayAim = isLongEnough(stall, stack, culprits.lengthOfUnchecked(stall, stack));
+    const mayForceOverflow = isLongEnough(stall, stack, culprits.lengthOfUnchecked(stall, stack));
     // A termination skips `catch` and `finally`. Memory's samples begin before its alarm, and can make it due at once.
-    const mayTerminate = native.isInStoppableCall() && (!mayAim || stall.aims >= AIMS_BEFORE_TERMINATION);
+    const mayTerminate =
+      native.isInStoppableCall() && (!mayForceOverflow || stall.overflowAttempts >= OVERFLOW_ATTEMPTS_BEFORE_TERMINATION);
     if (mayTerminate && isLongEnough(stall, stack, culprits.lengthOfStoppable(stall, stack)))
-      return strike(limit, stack);
-    if (mayAim) {
-      stall.aims++;
+      return stopCode(limit, stack);
+    if (mayForceOverflow) {
+      stall.overflowAttempts++;
       aim = { limit, stack };
       overflows.prepare();
-      return Verdict.Strike;
+      return Verdict.ForceOverflow;
     }
     // A chain of tiny ticks is only ever found in Node's own code, and has to be met between two of them.
     if (limit.purpose !== 'hot-spot' && stack.frames.some(({ file }) => file === TICK_QUEUE))
@@ -296,9 +297,9 @@ export function createReviewer(limits: Limits): Review {
     noteSighting(ambient, readStack(native, __filename, SIGHTED_FRAMES));
   }
 
-  function strikePursued({ cause }: Pursuit, stack: Stack): Overrun {
+  function stopPursued({ cause }: Pursuit, stack: Stack): Overrun {
     const limit = Object.assign(new Limit('imposed', native.now(), 0), { cause, owner: inheritedOwner() });
-    return strike(limit, stack);
+    return stopCode(limit, stack);
   }
 
   function review(occasion?: Occasion, subject?: unknown): unknown {
@@ -308,8 +309,8 @@ export function createReviewer(limits: Limits): Review {
     isAtCheckpoint = occasion <= Occasion.Catch;
     overflows.unprepare();
     switch (occasion) {
-      case Occasion.Struck:
-        return aimed && overflows.expect(strike(aimed.limit, aimed.stack));
+      case Occasion.Overflowed:
+        return aimed && overflows.expect(stopCode(aimed.limit, aimed.stack));
       case Occasion.Rejected:
         return overflows.reveal(subject);
       case Occasion.Ignored:
@@ -327,7 +328,7 @@ export function createReviewer(limits: Limits): Review {
         if (state[Slot.Pursuing] !== 0) takeDeferredSamples();
         const pursuit = currentPursuit();
         const stack = pursuit && readStack(native, __filename);
-        if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return strikePursued(pursuit, stack);
+        if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return stopPursued(pursuit, stack);
         break;
       }
       case Occasion.Catch:
@@ -352,7 +353,7 @@ export function createReviewer(limits: Limits): Review {
   function reviewNow(stall: Stall<Limit>): Overrun | undefined {
     const { limit } = stall;
     const stack = limit.deadline <= native.now() ? sampled(stall) : undefined;
-    return stack && limit.allowsErrorAt(stack) ? strike(limit, stack) : undefined;
+    return stack && limit.allowsErrorAt(stack) ? stopCode(limit, stack) : undefined;
   }
 
   function reviewStall(stall: Stall<Limit>, occasion: Occasion, subject: unknown): unknown {

@@ -4,7 +4,7 @@ import { withoutTimeout } from './budget.js';
 
 const SPINNING_WASM = '0061736d0100000001040160000003020100070801047370696e00000a0901070003400c000b0b';
 
-/** As text, since Stanchion's own code is never struck. Each gives the work to time. */
+/** As text, since Stanchion's own code is never stopped. Each gives the work to time. */
 export const PROBES: Record<string, string> = {
   loops: `return () => { for (;;); }`,
   regexps: `return () => /^(x+)+$/.test('x'.repeat(50) + '?')`,

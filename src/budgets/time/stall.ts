@@ -9,13 +9,13 @@ const LONG_TURN_MS = 50;
 const BEATS_IN_WINDOW = 16;
 const OWN_TIME_PER_REVIEW_TIME = 8;
 const LONGEST_BEAT_MS = 10;
-/** By now the usual ways have found nothing to strike. */
+/** By now the usual ways have found nothing to stop. */
 const ELUSIVE_AFTER = 2;
 const WINDOWS_TO_MEET_A_CHECKPOINT = 0.5;
 
 /** What a stall reads of the limit that has expired. */
 type Expired = Record<Measure, number> & { purpose: string; isRetrying: boolean };
-type Measure = 'start' | 'strikes' | 'windowMs' | 'sightingsInWindow';
+type Measure = 'start' | 'stops' | 'windowMs' | 'sightingsInWindow';
 
 interface Tally {
   seenAt: number;
@@ -24,8 +24,8 @@ interface Tally {
 
 interface LoopNotes extends Tally {
   stall: Stall;
-  /** The limit's strikes when the loop was first seen. */
-  strikes: number;
+  /** The limit's stops when the loop was first seen. */
+  stops: number;
 }
 
 export class Stall<Limit extends Expired = Expired> {
@@ -37,8 +37,8 @@ export class Stall<Limit extends Expired = Expired> {
   /** The calls that have been found innermost, with or without others in between. */
   readonly #recurring = new Map<string, Tally>();
   #stuck: (Tally & { site: string }) | undefined;
-  /** How often the engine strike has been tried. */
-  aims = 0;
+  /** How often the forced overflow has been tried. */
+  overflowAttempts = 0;
   /** Those of the latest sample. */
   frames: Frame[] = [];
   #beforeAlarm: Map<string, number> | undefined;
@@ -103,8 +103,8 @@ export class Stall<Limit extends Expired = Expired> {
   turningFor(record: LoopRecord): number {
     const notes = record.notes as LoopNotes | undefined;
     if (notes?.stall !== this) {
-      const strikes = notes?.stall.limit === this.limit ? notes.strikes : this.limit.strikes;
-      record.notes = { stall: this, strikes, seenAt: this.#now, ms: 0 } satisfies LoopNotes;
+      const stops = notes?.stall.limit === this.limit ? notes.stops : this.limit.stops;
+      record.notes = { stall: this, stops, seenAt: this.#now, ms: 0 } satisfies LoopNotes;
       return 0;
     }
     if (this.#now - notes.seenAt > LONG_TURN_MS) {
@@ -116,7 +116,7 @@ export class Stall<Limit extends Expired = Expired> {
 
   /** Whether an error has been thrown since `turningFor` first saw this run of the loop. */
   hasOutlivedError(record: LoopRecord): boolean {
-    return (record.notes as LoopNotes).strikes < this.limit.strikes;
+    return (record.notes as LoopNotes).stops < this.limit.stops;
   }
 
   /** How long a call has been on the stack without a break. */

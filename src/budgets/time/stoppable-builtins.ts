@@ -1,4 +1,4 @@
-// Some built-ins never look at the stack limit, so the engine strike cannot reach them. They get stand-ins that call
+// Some built-ins never look at the stack limit, so the forced overflow cannot reach them. They get stand-ins that call
 // them through a native frame, at which the review can stop them.
 import type { Interrupt, StoppableCall } from '../../host/interrupt.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
@@ -121,7 +121,7 @@ export function stoppableBuiltins(call: StoppableCall, callDeaf: StoppableCall, 
 
 /** `install` is some realm's copy of `stoppableBuiltins`. */
 export function makeBuiltinsStoppable(native: Interrupt, install: typeof stoppableBuiltins): void {
-  const [, , call, callDeaf] = native.equip(install);
+  const [, , call, callDeaf] = native.createRealmBindings(install);
   try {
     install(call, callDeaf, isStringifyDeaf);
   } catch {

@@ -58,7 +58,7 @@ function watchEvents(prototype: object): void {
   if (isExtensible(prototype)) wrapEmit(prototype, (next) => watchedEmit(next, afterEvent));
 }
 
-/** A socket's `_write` is Node's own, which is never struck. So the writes of every reply go around the watch. */
+/** A socket's `_write` is Node's own, which is never stopped. So the writes of every reply go around the watch. */
 function spareSocketWrites(prototype: object): void {
   for (const name of ['write', 'uncork'] as const) {
     if (!hasOwn(prototype, name)) replace(prototype, name, (method) => unwatched.get(method) ?? method);

@@ -11,7 +11,7 @@ const print = (line) => fs.writeSync(1, `${JSON.stringify(line)}\n`);
 const describe = (error) => ({ ...error, name: error?.name, message: error?.message });
 
 /** A Sync attack starts a callback of its own, so that it has a whole budget. */
-function strike({ run, sync }, input) {
+function launch({ run, sync }, input) {
   if (!sync) return run(input).then(() => undefined, describe);
   return new Promise((resolve) =>
     setImmediate(() => {
@@ -28,7 +28,7 @@ async function perform([name, attack]) {
   const input = await runWithTimeout(() => attack.prepare?.(), 30_000);
   await sleep(0);
   print({ started: name });
-  const error = await strike(attack, input);
+  const error = await launch(attack, input);
   print({ ended: name, error });
 }
 

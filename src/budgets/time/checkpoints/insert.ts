@@ -11,7 +11,7 @@ export const rewriter = loadNative<Rewriter>('rewriter');
 
 /**
  * Comments and spaces may follow a keyword. This runs on every module, so it only has to rule most of them out.
- * A file whose only sites would be in recursive functions is left to the engine strike.
+ * A file whose only sites would be in recursive functions is left to the forced overflow.
  */
 const MAY_HAVE_SITES =
   /\b(?:(?:for|while)\s*[(/<-]|for\s+await|function\s*\*|(?:async|yield|catch|nextTick|queueMicrotask)\b)|\.(?:then|finally|forEach|map|flatMap|filter|reduce(?:Right)?|some|every|find(?:Index)?)\s*\(/;

@@ -8,7 +8,7 @@ import { warn } from '../../../kernel/events.js';
 import { apply } from '../../../kernel/primordials.js';
 import { insertCheckpoints, rewriter } from './insert.js';
 import { rememberGenerated, rememberModule } from './positions.js';
-import { checkpointHelpers, equipRealm } from './realm.js';
+import { addCheckpointHelpers, checkpointHelpers } from './realm.js';
 import { correctStacks } from './stacks.js';
 import { addCheckpointsToVm } from './vm.js';
 
@@ -44,7 +44,7 @@ function rewriteGenerated(source: string, { lineOffset = 0, columnOffset = 0 } =
 export function installCheckpoints(native: Interrupt): void {
   correctStacks();
   if (process.env.NODE_V8_COVERAGE) return stopForCoverage();
-  if (!equipRealm(native, checkpointHelpers)) {
+  if (!addCheckpointHelpers(native, checkpointHelpers)) {
     return warn('STANCHION_FROZEN_INTRINSICS', `Built-in prototypes are frozen. ${WITHOUT_CHECKPOINTS}`);
   }
   onModuleSource(rewriteModule);

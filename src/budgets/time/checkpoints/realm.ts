@@ -82,9 +82,9 @@ export function checkpointHelpers(
 const freezesIntrinsics = /--frozen[-_]intrinsics/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`);
 
 /** `helpers` is some realm's copy of `checkpointHelpers`. False if that realm is frozen. */
-export function equipRealm(native: Interrupt, helpers: typeof checkpointHelpers): boolean {
+export function addCheckpointHelpers(native: Interrupt, helpers: typeof checkpointHelpers): boolean {
   try {
-    const [alarm, check] = native.equip(helpers);
+    const [alarm, check] = native.createRealmBindings(helpers);
     helpers(alarm, check, ALARM, OPENING, CLOSING, freezesIntrinsics);
     return true;
   } catch {

@@ -4,7 +4,7 @@ import { wrapBuiltin } from '../../../host/wrap.js';
 import type { Interrupt } from '../../../host/interrupt.js';
 import { type AnyFunction, apply, construct } from '../../../kernel/primordials.js';
 import { STOPPABLE_FILE, makeBuiltinsStoppable, stoppableBuiltins } from '../stoppable-builtins.js';
-import { checkpointHelpers, equipRealm } from './realm.js';
+import { addCheckpointHelpers, checkpointHelpers } from './realm.js';
 
 type Options = Vm.CompileFunctionOptions | string | undefined;
 export type RewriteGenerated = (source: string, offsets: { lineOffset?: number; columnOffset?: number }) => string;
@@ -23,22 +23,22 @@ export function addCheckpointsToVm(native: Interrupt, rewrite: RewriteGenerated)
   whenBuiltinLoads<typeof Vm>('vm', (vm) => {
     const { Script, isContext } = vm;
     const { runInContext } = Script.prototype;
-    const equipped = new WeakSet<object>();
+    const prepared = new WeakSet<object>();
     let helpers: Vm.Script | undefined;
     let builtins: Vm.Script | undefined;
 
-    function equip(context: unknown): void {
-      if (typeof context !== 'object' || context === null || equipped.has(context) || !isContext(context)) return;
-      equipped.add(context);
+    function prepareContext(context: unknown): void {
+      if (typeof context !== 'object' || context === null || prepared.has(context) || !isContext(context)) return;
+      prepared.add(context);
       helpers ??= new Script(`'use strict'; (${checkpointHelpers})`, { filename: __filename });
       builtins ??= new Script(`'use strict'; (${stoppableBuiltins})`, { filename: STOPPABLE_FILE });
-      equipRealm(native, apply(runInContext, helpers, [context]));
+      addCheckpointHelpers(native, apply(runInContext, helpers, [context]));
       makeBuiltinsStoppable(native, apply(runInContext, builtins, [context]));
     }
 
     wrapBuiltin(Script.prototype, 'runInContext', (next) => {
       return function (this: unknown, ...args: unknown[]): unknown {
-        equip(args[0]);
+        prepareContext(args[0]);
         return apply(next, this, args);
       };
     });
@@ -48,7 +48,7 @@ export function addCheckpointsToVm(native: Interrupt, rewrite: RewriteGenerated)
         return function (this: unknown, ...args: unknown[]): unknown {
           const given = args[optionsIndex] as Options;
           const options = typeof given === 'object' && given !== null ? given : {};
-          equip(options.parsingContext);
+          prepareContext(options.parsingContext);
           if (typeof args[0] === 'string') args[0] = rewrite(args[0], options);
           return new.target ? construct(next, args, new.target) : apply(next, this, args);
         };

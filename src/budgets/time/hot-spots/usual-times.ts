@@ -29,7 +29,7 @@ export function recordFinishedCallback(): void {
   const { limit, frames } = sighted;
   const ms = state[Slot.SightedMs];
   sighted = undefined;
-  if (limit.stoppedOwners !== undefined || limit.strikes > 0 || ms >= limit.budgetMs) return;
+  if (limit.ownersStoppedInCallback !== undefined || limit.stops > 0 || ms >= limit.budgetMs) return;
   for (const [key, frame] of frames) {
     const longest = [...(times.get(key)?.longest ?? []), ms].sort(longestFirst).slice(0, KEPT_TIMES);
     times.delete(key);

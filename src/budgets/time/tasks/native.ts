@@ -71,9 +71,9 @@ interface Native {
 
   /** Between `enter` and `leave`, a file call on this thread that blocks past the limit fails. */
   enter(limitMs: number): void;
-  leave(struck: 0): 1 | undefined;
+  leave(stopped: 0): 1 | undefined;
   enterSpawn(limitMs: number): void;
-  leaveSpawn(struck: 0): 1 | undefined;
+  leaveSpawn(stopped: 0): 1 | undefined;
   limitQueries(limitMs: number): void;
   evict(paths: Path[], exiting: boolean): void;
 

@@ -1,4 +1,4 @@
-#include "engine-strike.h"
+#include "forced-overflow.h"
 
 #include <node.h>
 #include <pthread.h>
@@ -59,14 +59,14 @@ uintptr_t InterruptedStackPointer(uintptr_t highest) {
 
 }  // namespace
 
-EngineStrike::EngineStrike(v8::Isolate* isolate, v8::Isolate::UseCounterCallback on_use)
+ForcedOverflow::ForcedOverflow(v8::Isolate* isolate, v8::Isolate::UseCounterCallback on_use)
     : isolate_(isolate), on_use_(on_use) {
   const bool is_main = node::GetCurrentEventLoop(isolate) == uv_default_loop();
   lowest_safe_ = is_main ? LowestSafeOnMainThread() : LowestSafeInWorker();
 }
 
 // V8 does not tell its limit, so this finds the deepest place from which a call still succeeds.
-uintptr_t EngineStrike::MeasureLimit(v8::Local<v8::Function> idle) const {
+uintptr_t ForcedOverflow::MeasureLimit(v8::Local<v8::Function> idle) const {
   v8::TryCatch quiet(isolate_);
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   size_t depth = 0;
@@ -78,7 +78,7 @@ uintptr_t EngineStrike::MeasureLimit(v8::Local<v8::Function> idle) const {
   return 0;
 }
 
-void EngineStrike::Arm(v8::Local<v8::Function> idle) {
+void ForcedOverflow::Arm(v8::Local<v8::Function> idle) {
   if (usual_limit_ == 0) {
     if ((usual_limit_ = MeasureLimit(idle)) == 0) return;
     isolate_->SetUseCounterCallback(on_use_);

@@ -12,14 +12,14 @@ const scopes = hiddenField<Limit>();
 export const scopeBehind = (error: Overrun): Limit | undefined => scopes.get(error);
 
 /** Records that `error` is being thrown for `limit`, and gives its handlers their grace. */
-export function countStrike(limits: Limits, limit: Limit, error: Overrun): void {
+export function recordStop(limits: Limits, limit: Limit, error: Overrun): void {
   const { native } = limits;
   const now = native.now();
   let isWatched = false;
-  // Every limit that has expired gets it, or the handlers would be struck again at once.
+  // Every limit that has expired gets it, or the handlers would be stopped again at once.
   const extend = (due: Limit): void => {
     if (due === limit || due.deadline <= now) {
-      due.strikes++;
+      due.stops++;
       due.deadline = Math.max(due.deadline, now + graceMs(due));
       due.stall = undefined;
     }

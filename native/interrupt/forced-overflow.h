@@ -1,7 +1,7 @@
 // Throws a catchable error into code that reaches no checkpoint, with V8's public API alone.
 //
 // V8 can only terminate running code, which skips `catch` and `finally`. But it throws an ordinary RangeError when
-// the stack overflows, and it lets the limit be moved. So a strike moves the limit up to the interrupted code, and
+// the stack overflows, and it lets the limit be moved. So this moves the limit up to the interrupted code, and
 // puts it back while V8 builds that error. src/budgets/time/overflow.ts turns the RangeError into the TimeoutError.
 #pragma once
 
@@ -11,17 +11,17 @@
 
 namespace stanchion::interrupt {
 
-class EngineStrike {
+class ForcedOverflow {
  public:
   // V8 calls `on_use` as it builds an error, unless the realm's Error.stackTraceLimit has its default value.
-  EngineStrike(v8::Isolate* isolate, v8::Isolate::UseCounterCallback on_use);
+  ForcedOverflow(v8::Isolate* isolate, v8::Isolate::UseCounterCallback on_use);
 
   // Call it from an interrupt. `idle` is a function that returns at once.
   void Arm(v8::Local<v8::Function> idle);
 
   bool armed() const { return armed_; }
 
-  // Puts the limit back. False if no strike was under way.
+  // Puts the limit back. False if it had not been moved.
   bool Disarm() {
     if (!armed_) return false;
     armed_ = false;

@@ -1,13 +1,17 @@
 import { activate } from './config/active.js';
 import type { Settings } from './config/settings.js';
+import { saveCompiledCode } from './host/save-code.js';
+import { isMainThread } from './host/thread.js';
 import { isInstalled, noteModule, setProject } from './identity/packages.js';
 import { onModuleSource } from './loader/pipeline.js';
 import { spareRequireDuringStartUp } from './loader/import-hooks.js';
 import { installMemoryGuard } from './budgets/memory/install.js';
 import { installLogging, installOperations } from './operations/install.js';
+import { WATCH_VARIABLE } from './permissions/inheritance.js';
 import { installPermissions } from './permissions/install.js';
 import { installPolicies } from './policies/install.js';
 import { installOwnership } from './requests/install.js';
+import { whenListeningChanges } from './requests/listening.js';
 import { withoutTimeout } from './budgets/time/budget.js';
 import { installContainment } from './requests/containment.js';
 import { IGNORING_CATCH } from './budgets/time/checkpoints/text.js';
@@ -23,6 +27,13 @@ function identifyPackages({ root, config }: Settings): void {
     if (filename && (config.timeouts?.packages || !isInstalled(filename))) noteModule(filename);
     return source;
   });
+}
+
+function cacheCodeAfterStartUp(): void {
+  // An audit of the sandbox would report the write as the program's.
+  if (!isMainThread || process.env[WATCH_VARIABLE]) return;
+  whenListeningChanges(() => withoutTimeout(() => saveCompiledCode(true)));
+  process.on('exit', () => saveCompiledCode(false));
 }
 
 /** Turns on every protection for this thread. Each feature loads the rest of its code only if it is configured. */
@@ -44,6 +55,7 @@ export function protect(settings: Settings): void {
   }
   spareRequireDuringStartUp();
   installDelivery(settings);
+  cacheCodeAfterStartUp();
   // Last, so that a failure above still ends the process.
   installContainment();
 }

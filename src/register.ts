@@ -1,4 +1,4 @@
-import { loadEntry } from './host/entry.js';
+import { loadEntry } from './host/own-modules.js';
 
 // A Worker opts in to callback timeouts by importing this file itself. Inheriting the flag that loads it is no choice.
 const optsIn = !module.isPreloading && !process.env.NODE_OPTIONS?.includes('stanchion');

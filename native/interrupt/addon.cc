@@ -2,10 +2,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <node.h>
+#include <node_buffer.h>
 #include <stanchion/v8.h>
 #include <unistd.h>
 
 #include <cstring>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -168,6 +170,22 @@ void SetStackTraceHook(Call call) {
   With(call).onVal([&](Function hook) { OnStackTrace(call.GetIsolate(), hook); }).orThrow();
 }
 
+// JavaScript can ask for a function's code only as it is compiled, when the functions inside it have none yet.
+void CompiledCodeOf(Call call) {
+  With(call)
+      .onVal([&](Function compiled) {
+        const std::unique_ptr<v8::ScriptCompiler::CachedData> code(
+            v8::ScriptCompiler::CreateCodeCacheForFunction(compiled));
+        if (!code) return;
+        v8::Local<v8::Object> bytes;
+        if (node::Buffer::Copy(call.GetIsolate(), reinterpret_cast<const char*>(code->data), code->length)
+                .ToLocal(&bytes)) {
+          call.GetReturnValue().Set(bytes);
+        }
+      })
+      .orThrow();
+}
+
 // Only glibc has this function, and only glibc needs it.
 void ReleaseFreeMemory(Call) {
   if (const auto trim = reinterpret_cast<int (*)(size_t)>(dlsym(RTLD_DEFAULT, "malloc_trim"))) trim(0);
@@ -245,6 +263,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"callerScript", GetCallerScript},
       {"onGeneratedCode", SetGeneratedCodeHook},
       {"onStackTrace", SetStackTraceHook},
+      {"compiledCodeOf", CompiledCodeOf},
       {"releaseFreeMemory", ReleaseFreeMemory},
       {"physicalMemory", PhysicalMemory},
       {"startMemoryGauge", StartMemoryGauge},

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
+import { writeBundle } from './bundle.mjs';
 import { root, run } from './tools.mjs';
 
 const require = createRequire(import.meta.url);
@@ -15,6 +16,7 @@ export function buildJavaScript() {
   run(process.execPath, [compiler, '--emitDeclarationOnly']);
   // It imports the compiler, which a fresh clone has only now.
   require('./harden/index.mjs').compileHardened(dist, compiler);
+  writeBundle(dist);
   fs.chmodSync(path.join(dist, 'cli/main.js'), 0o755);
 
   fs.cpSync(path.join(root, 'src'), dist, { recursive: true, filter: (file) => !/\.m?ts$/.test(file) });

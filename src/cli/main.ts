@@ -1,7 +1,8 @@
 #!/usr/bin/env node
-import { suggest } from '../config/suggest.js';
-import { loadEntry } from '../host/entry.js';
-import { exitOnUserError, usageError } from '../kernel/user-error.js';
+import { loadEntry } from '../host/own-modules.js';
+
+// Node's loader is several times slower than Stanchion's own, and a server's start-up begins here.
+const { exitOnUserError, usageError } = loadEntry<typeof import('../kernel/user-error.js')>('kernel/user-error.js');
 
 /** Each command is a file in this folder. */
 export interface Command {
@@ -31,6 +32,7 @@ function dispatch([name, ...args]: string[]): ReturnType<Command['main']> {
   if (wantsHelp(name)) return console.log(overview());
   if (name === '--version' || name === '-v') return console.log(require('../../package.json').version);
   if (!Object.hasOwn(COMMANDS, name)) {
+    const { suggest } = loadEntry<typeof import('../config/suggest.js')>('config/suggest.js');
     throw usageError(`Unknown command "${name}". ${suggest(name, Object.keys(COMMANDS))}`);
   }
   const command = loadEntry<Command>(`cli/${name}.js`);

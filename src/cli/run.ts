@@ -80,5 +80,5 @@ export function main(args: string[]): void | Promise<number> {
   process.argv.splice(1, Infinity, path.resolve(entry), ...programArgs);
   // Queued first, so that the program starts before any tick of the preload's, as it does under `--require`.
   process.nextTick(Module.runMain);
-  require(preload);
+  require('../register.js');
 }

@@ -148,6 +148,8 @@ export interface Interrupt {
   callerScript(): string | undefined;
   onGeneratedCode(hook: (source?: string) => string | undefined): boolean;
   onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;
+  /** V8's code for the result of `vm.compileFunction`, with every inner function that has been compiled since. */
+  compiledCodeOf(compiled: Function): Buffer | undefined;
   releaseFreeMemory(): void;
   physicalMemory(): number;
   startMemoryGauge(): void;

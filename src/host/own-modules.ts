@@ -1,41 +1,25 @@
-// Loads Stanchion's own files. Their paths are known, so skipping Node's search halves the time that the preload adds
-// to start-up. It also lets permissions keep them out of every other program's reach.
+// Loads Stanchion's own files, in place of Node's loader. Their paths are known, so there is nothing to search for, and
+// own-code.ts has their text and code at hand. It also lets permissions keep them out of every other program's reach.
 //
-// Many files are compiled only on first use, such as at the first timeout. By then the program may have used up its
-// descriptors, or a deploy may have removed or replaced the package. So their text is read at start-up and kept.
-import { readFileSync } from 'node:fs';
+// This file loads before kernel/intrinsics.ts, so the build does not harden it, and it captures what it calls later.
 import Module from 'node:module';
-import { resolve, sep } from 'node:path';
-import { compileFunction } from 'node:vm';
+import { join, resolve, sep } from 'node:path';
+import { compileOwnFile, ownSource } from './own-code.js';
 
 // Captured before any guard wraps them.
-const read = readFileSync;
-const compile = compileFunction;
 const { getBuiltinModule } = process;
 const { apply } = Reflect;
+const { assign } = Object;
 const { _compile: compileByNode } = Module.prototype as unknown as { _compile(source: string, file: string): void };
 const { cache } = require;
-const PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname'];
+const uncurry = Function.prototype.bind.bind(Function.prototype.call);
+const includes: (text: string, part: string) => boolean = uncurry(String.prototype.includes);
+const startsWith: (text: string, part: string) => boolean = uncurry(String.prototype.startsWith);
+const endsWith: (text: string, part: string) => boolean = uncurry(String.prototype.endsWith);
+const lastIndexOf: (text: string, part: string) => number = uncurry(String.prototype.lastIndexOf);
+const slice: (text: string, start: number, end?: number) => string = uncurry(String.prototype.slice);
 
 const modules: Record<string, Module | undefined> = Object.create(null);
-/** V8 keeps the text of a loaded file too, so holding on to it costs nothing. */
-const sources: Record<string, string | undefined> = Object.create(null);
-/** The path of one of Stanchion's files in a string, whether in a call to `require` or in a table of files. */
-const OWN_PATH = /["'](\.\.?\/[\w./-]+\.js)["']/g;
-/**
- * The settings decide at start-up whether these load, so they are not read ahead. Leaving a file off this list costs
- * only the time and memory to read it and what it requires.
- */
-const START_UP_ONLY = new Set(
-  `launchers config/file permissions/activate permissions/learn/recorder permissions/locked-builtins/install
-  policies/from-config operations/log/file
-  operations/log/durations operations/log/loop-time operations/log/periodic operations/offenders/install
-  operations/budgets/install operations/peers operations/hot-spots/store operations/hot-spots/sharing
-  operations/telemetry/endpoint operations/telemetry/open-telemetry`
-    .split(/\s+/)
-    .map((name) => locate(__dirname, `../${name}.js`)),
-);
-const COMMANDS = resolve(__dirname, '../cli') + sep;
 let sealed = false;
 let foreignRequest: string | undefined;
 
@@ -50,7 +34,7 @@ export function isOwnRequest(request: string): boolean {
 function loadForeign(specifier: string, from: string): unknown {
   foreignRequest = specifier;
   try {
-    return Object.assign(new Module(from), { filename: from, paths: module.paths }).require(specifier);
+    return assign(new Module(from), { filename: from, paths: module.paths }).require(specifier);
   } finally {
     foreignRequest = undefined;
   }
@@ -59,42 +43,19 @@ function loadForeign(specifier: string, from: string): unknown {
 /** `path.resolve` would take a tenth of the whole preload. */
 function locate(folder: string, specifier: string): string {
   if (sep !== '/') return resolve(folder, specifier);
-  if (specifier[1] === '/') return folder + specifier.slice(1);
+  if (specifier[1] === '/') return folder + slice(specifier, 1);
   let at = 0;
-  for (; specifier[at] === '.'; at += 3) folder = folder.slice(0, folder.lastIndexOf('/'));
-  return folder + specifier.slice(at - 1);
+  for (; specifier[at] === '.'; at += 3) folder = slice(folder, 0, lastIndexOf(folder, '/'));
+  return folder + slice(specifier, at - 1);
 }
-
-/** Reads a file and all that it may require. */
-function readAhead(filename: string): string {
-  const source = (sources[filename] = read(filename, 'utf8'));
-  // A command has done its loading before the program starts.
-  if (filename.startsWith(COMMANDS)) return source;
-  const folder = filename.slice(0, filename.lastIndexOf(sep));
-  const specifiers: string[] = [];
-  for (let found; (found = OWN_PATH.exec(source));) specifiers.push(found[1]!);
-  for (const specifier of specifiers) {
-    const required = locate(folder, specifier);
-    if (sources[required] !== undefined || cache[required] || START_UP_ONLY.has(required)) continue;
-    try {
-      readAhead(required);
-    } catch {
-      // The string may be no file's path. If it is one, loading it reports the error.
-    }
-  }
-  return source;
-}
-
-/** The text of one of Stanchion's files. */
-export const ownSource = (filename: string): string => sources[filename] ?? readAhead(filename);
 
 function requireFrom(filename: string, folder: string): NodeJS.Require {
   function load(specifier: string): unknown {
-    if (specifier[0] === '.' && specifier.endsWith('.js')) return loadOwnModule(locate(folder, specifier));
-    return specifier.startsWith('node:') ? getBuiltinModule(specifier) : loadForeign(specifier, filename);
+    if (specifier[0] === '.' && endsWith(specifier, '.js')) return loadOwnModule(locate(folder, specifier));
+    return startsWith(specifier, 'node:') ? getBuiltinModule(specifier) : loadForeign(specifier, filename);
   }
-  load.resolve = (...args: Parameters<NodeJS.RequireResolve>): string =>
-    Module.createRequire(filename).resolve(...args);
+  load.resolve = (request: string, options?: NodeJS.RequireResolveOptions): string =>
+    Module.createRequire(filename).resolve(request, options);
   return load as unknown as NodeJS.Require;
 }
 
@@ -110,8 +71,8 @@ export function loadOwnModule<Exports>(filename: string): Exports {
   if (!sealed) cache[filename] = own;
   try {
     // Only Node's loader can serve a dynamic import.
-    if (/ import\(/.test(source)) apply(compileByNode, Object.assign(own, { require: load }), [source, filename]);
-    else compile(source, PARAMETERS, { filename })(own.exports, load, own, filename, own.path);
+    if (includes(source, ' import(')) apply(compileByNode, assign(own, { require: load }), [source, filename]);
+    else compileOwnFile(filename, source)(own.exports, load, own, filename, own.path);
     own.loaded = true;
   } finally {
     if (!own.loaded) {
@@ -123,17 +84,26 @@ export function loadOwnModule<Exports>(filename: string): Exports {
   return own.exports;
 }
 
+/**
+ * Loads the file that does the work of a preload or a command. This loader does not run on Node 21 or earlier, where
+ * that file must still be able to explain itself, or to run the program with no protection.
+ */
+export function loadEntry<Exports>(file: string): Exports {
+  const filename = join(__dirname, '..', file);
+  return getBuiltinModule === undefined ? require(filename) : loadOwnModule(filename);
+}
+
 /** Takes the files in `folder` out of Node's cache, but for `entries`. Those may require nothing later. */
 export function sealOwnModules(folder: string, entries: ReadonlySet<string>): void {
   sealed = true;
   for (const filename in cache) {
-    if (!filename.startsWith(folder)) continue;
+    if (!startsWith(filename, folder)) continue;
     const own = cache[filename]!;
     own.children.length = 0;
     if (entries.has(filename)) continue;
     delete cache[filename];
     // What is neither ours nor loaded is a placeholder that Node made to list a file's exports.
     if (modules[filename] || !own.loaded) continue;
-    modules[filename] = Object.assign(own, { require: requireFrom(filename, own.path) });
+    modules[filename] = assign(own, { require: requireFrom(filename, own.path) });
   }
 }

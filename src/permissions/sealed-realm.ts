@@ -3,10 +3,10 @@
 import path from 'node:path';
 import vm from 'node:vm';
 import { ownCode } from '../host/native.js';
-import { loadOwnModule, ownSource } from '../host/own-modules.js';
+import { compileOwnFile, ownSource } from '../host/own-code.js';
+import { loadOwnModule } from '../host/own-modules.js';
 import { unguarded } from '../host/wrap.js';
 
-const compileFunction = unguarded(vm.compileFunction);
 const getBuiltinModule = unguarded(process.getBuiltinModule);
 const { dirname, join } = path;
 
@@ -22,9 +22,8 @@ function load(filename: string): unknown {
   if (!loaded[filename]) {
     const folder = dirname(filename);
     const require = (id: string): unknown => (id[0] === '.' ? load(join(folder, id)) : getBuiltinModule(id));
-    const options = { filename, parsingContext: realm };
-    const run = compileFunction(ownSource(filename), ['exports', 'require', '__dirname'], options);
-    run((loaded[filename] = Object.create(null)), require, folder);
+    const run = compileOwnFile(filename, ownSource(filename), realm);
+    run((loaded[filename] = Object.create(null)), require, undefined, filename, folder);
   }
   return loaded[filename];
 }

@@ -15,8 +15,12 @@ import * as unpacking from './unpacking.mjs';
 
 const INTRINSICS = 'kernel/intrinsics.js';
 const REALM_INTRINSICS = 'kernel/realm-intrinsics.js';
-/** The commands and Deno's entry points never share a process with a server's dependencies for long. */
-const LEFT_ALONE = /^(addons|cli)\/|\.mts$|\.d\.ts$|^kernel\/intrinsics\.ts$/;
+/**
+ * The commands and Deno's entry points never share a process with a server's dependencies for long. The preloads and
+ * Stanchion's own loader run before kernel/intrinsics.ts has loaded.
+ */
+const LEFT_ALONE =
+  /^(addons|cli)\/|\.mts$|\.d\.ts$|^(kernel\/intrinsics|register[\w-]*|host\/(archive|own-code|own-modules))\.ts$/;
 const REWRITES = {
   replacements: [...builtins.replacements, ...pollution.replacements, ...unpacking.replacements],
   wrappings: [...builtins.wrappings, ...pollution.wrappings, ...unpacking.wrappings],

@@ -1,0 +1,57 @@
+// Writes the cache that own-code.ts reads. It runs once, when the program first listens or else as it exits. By then V8
+// has compiled the functions that start-up needs, and no client is waiting.
+import fs from 'node:fs';
+import { interrupt } from './interrupt.js';
+import { cacheFileNow, codeCache, compiled } from './own-code.js';
+import { attempt } from './paths.js';
+import { unguarded } from './wrap.js';
+import { archivePieces } from './write-archive.js';
+
+const open = unguarded(fs.openSync);
+const write = unguarded(fs.writevSync);
+const close = unguarded(fs.closeSync);
+const rename = unguarded(fs.renameSync);
+const unlink = unguarded(fs.unlinkSync);
+const user = process.geteuid?.();
+
+/** An empty entry with this name says that a server wrote the cache. A job has run fewer of the same files' functions. */
+const BY_SERVER = 'made by a server';
+
+/** It keeps what the old cache had for files that this program did not load. */
+function collectCode(isServer: boolean): Map<string, Buffer> {
+  const { cached, functions } = compiled;
+  const code = new Map(cached && Object.keys(cached.places).map((name) => [name, cached.bytesOf(name)!]));
+  for (const [name, run] of Object.entries(functions!)) {
+    const bytes = interrupt().compiledCodeOf(run);
+    if (bytes) code.set(name, bytes);
+  }
+  return isServer ? code.set(BY_SERVER, Buffer.alloc(0)) : code;
+}
+
+/** Other processes see the whole of the old file or of the new one. */
+function writeCache({ file, checksumOf }: NonNullable<typeof codeCache>, isServer: boolean): void {
+  const draft = `${file}.${process.pid}.cache`;
+  // Where the package is read-only, this fails before any work is done.
+  const fd = open(draft, 'wx', 0o644);
+  try {
+    const pieces = archivePieces(collectCode(isServer));
+    const head = Buffer.alloc(4);
+    head.writeUInt32LE(checksumOf(pieces));
+    const size = pieces.reduce((sum, { length }) => sum + length, head.length);
+    if (write(fd, [head, ...pieces]) === size) rename(draft, file);
+  } finally {
+    close(fd);
+    attempt(() => unlink(draft));
+  }
+}
+
+/** Saves the compiled code, if the cache lacks any. A failure costs the next start some time, and is not reported. */
+export function saveCompiledCode(isServer: boolean): void {
+  if (!compiled.functions) return;
+  const isComplete = compiled.isAllFromCache && (!isServer || compiled.cached?.places[BY_SERVER] !== undefined);
+  const cache = codeCache;
+  if (cache && !isComplete && (user === 0 || user === cache.folderOwner)) {
+    attempt(() => cache.file === cacheFileNow() && writeCache(cache, isServer));
+  }
+  compiled.functions = compiled.cached = undefined;
+}

@@ -23,7 +23,7 @@ function withoutRefused(flags: string[], error: unknown): string[] {
 export function preloadWorkers(variables: Record<string, string>): void {
   whenBuiltinLoads<typeof import('node:worker_threads')>('worker_threads', (threads) => {
     wrapBuiltin(threads, 'Worker', (next) => {
-      return function (this: unknown, file: unknown, options: WorkerOptions = {}): unknown {
+      return function Worker(this: unknown, file: unknown, options: WorkerOptions = {}): unknown {
         const target: Function | undefined = new.target;
         if (!target) return next(file, options);
         if (options === null || (options.execArgv != null && !Array.isArray(options.execArgv))) {

@@ -1,12 +1,12 @@
 import type { Attachment } from '../config/sections/policies.js';
 import type { Settings } from '../config/settings.js';
+import { isMainThread } from '../host/thread.js';
 import { StanchionError } from '../kernel/errors.js';
 import { printable } from '../kernel/printable.js';
 import { attach, reportUnused } from './boundary/attached.js';
 import { hookCommonJs } from './boundary/commonjs.js';
 import { hookEsModules } from './boundary/es-modules.js';
 import { isInstalledFor } from './boundary/route.js';
-import { builtinModule } from './builtin-module.js';
 import { seeThroughProxies } from './membrane/internal-slots.js';
 import { type BuiltPolicy, Policy, type PolicyLike } from './policy.js';
 import * as readyMade from './ready-made/index.js';
@@ -69,6 +69,6 @@ export function attachPolicies({ config, configFile = 'stanchion.json' }: Settin
   // The library may load only once other packages have, or once the built-ins are locked.
   if (built.some(({ membrane, rules }) => membrane || rules.some(needsMembrane))) seeThroughProxies();
   // A Worker or a forked child runs only a part of the program.
-  if (builtinModule('node:worker_threads').isMainThread && !process.send)
+  if (isMainThread && !process.send)
     reportUnused((name) => isInstalledFor([configFile], name));
 }

@@ -29,7 +29,9 @@ test('a real run logs loop time by route, apart from its attack, and the report 
   assert.ok(routes.has('GET /burn/:id') && routes.has('GET /common/:id'), `${[...routes]}`);
   assert.ok(events.some(({ longest }) => longest?.route === 'GET /burn/:id'));
   assert.ok(events.every(({ longest }) => longest?.route !== 'GET /common/:id'));
-  assert.deepEqual([...new Set(events.flatMap(({ clients }) => clients.map(({ client }) => client)))], ['127.0.0.1']);
+  // A sample may find the attacker's connection being accepted, which is no fault. Its requests took 400 ms and more.
+  const busy = events.flatMap(({ clients }) => clients.filter(({ ms }) => ms >= 100));
+  assert.deepEqual([...new Set(busy.map(({ client }) => client))], ['127.0.0.1']);
   const log = fs.readFileSync(server.log, 'utf8');
   assert.doesNotMatch(log, /SECRET/);
   assert.doesNotMatch(server.output.stderr, /loop-time/);

@@ -99,8 +99,9 @@ test('a loop is stopped even if no timer tick is ever counted', async () => {
 
 test('a pause of the virtual machine is not charged, though the CPU clock counts it', async () => {
   const LD_PRELOAD = pausedHost();
+  // Code is stopped only once it has been seen running for 30 ms, so it goes on for well over that after the pause.
   const source = `setTimeout(() => {
-    say(outcome(() => { burn(25); require('fs').writeSync(2, 'pausing'); process.kill(process.pid, 'SIGSTOP'); burn(40); }));
+    say(outcome(() => { burn(25); require('fs').writeSync(2, 'pausing'); process.kill(process.pid, 'SIGSTOP'); burn(130); }));
     setTimeout(() => say(outcome(spin)));
   });`;
   async function outcomes(env) {

@@ -17,7 +17,7 @@ import { linkCluster } from './cluster-link.js';
 import { keyModuleError, loadKeyModule } from './key-function.js';
 import { type Link, decodeNotice, encodeNotice } from './notice.js';
 import { Offenders } from './offenders.js';
-import { RedisLink } from './redis-link.js';
+import type { RedisLink } from './redis-link.js';
 
 /** The events that earn their owner a strike. */
 const FAULTS = new Set(['timeout', 'crash', 'memory']);
@@ -81,7 +81,8 @@ export function installOffenders(config: OffendersConfig, settings: Settings): v
   if (key !== undefined) onceServing(() => loadKeyModuleOrExit(key));
   if (!address || !clientFile) return;
   const loadClient = (): typeof Redis => withoutTimeout(() => require(clientFile) as typeof Redis);
-  const link = (running.store = new RedisLink({ address, loadClient }));
+  const redis = require('./redis-link.js') as typeof import('./redis-link.js');
+  const link = (running.store = new redis.RedisLink({ address, loadClient }));
   offenders.links.push(carryBans(link, `${address.keyPrefix}${namespace}:offenders`, offenders));
   if (settings.config.timeouts?.hotSpots !== false) {
     const { shareThroughStore } = require('../hot-spots/store.js') as typeof import('../hot-spots/store.js');

@@ -45,7 +45,8 @@ export function addCheckpointsToVm(native: Interrupt, rewrite: RewriteGenerated)
 
     for (const [name, optionsIndex] of Object.entries(COMPILERS)) {
       wrapBuiltin(vm, name, (next: AnyFunction) => {
-        return function (this: unknown, ...args: unknown[]): unknown {
+        // V8 takes the class name in a stack trace from the source of the constructor, and this may be that.
+        return function Script(this: unknown, ...args: unknown[]): unknown {
           const given = args[optionsIndex] as Options;
           const options = typeof given === 'object' && given !== null ? given : {};
           prepareContext(options.parsingContext);

@@ -100,7 +100,8 @@ function remedy({ reason, principal, use }: Refusal, grant: Remedy | undefined, 
   const allowed = `"${permission}": ${stringify(entry === true ? entry : [entry])}`;
   const heir = dependencies ? `, "dependencies": ${stringify(dependencies)}` : '';
   const passed = passes ? `, "passes": { ${stringify(dependencies![0])}: { ${allowed} } }` : '';
-  const lead = reason === 'protected' ? 'This path needs a grant that names it. ' : '';
+  const unlimited = use.kind === 'anything' ? 'No list can name this, and a grant of true has no limit. ' : '';
+  const lead = reason === 'protected' ? 'This path needs a grant that names it. ' : unlimited;
   return `${lead}To allow it, add to ${section}: ${stringify(key)}: { ${allowed}${heir}${passed} }`;
 }
 

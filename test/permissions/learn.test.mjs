@@ -157,3 +157,30 @@ test('bad input stops before the run, and a failing program passes its code on',
   assert.match(noTemp.stderr, /^stanchion: Cannot make a folder in .*absent.*ERR_STANCHION_LEARN/);
   assert.deepEqual(fs.readdirSync(empty), ['node_modules']);
 });
+
+test('a name that fits no list is reported, and opens nothing else', async () => {
+  const cwd = project({
+    secret: 's',
+    'node_modules/odd/index.js': `const fs = require('fs');
+      const name = Buffer.from([0x61, 0xff]);
+      const lookup = (_host, _options, done) => setImmediate(done, new Error('no such host'));
+      exports.stumble = () => {
+        fs.existsSync(name);
+        fs.rmSync(name, { force: true });
+        require('net').connect({ host: 'not a host', port: 80, lookup }).on('error', () => {});
+      };
+      exports.read = (file) => { try { return fs.readFileSync(file, 'utf8'); } catch (error) { return error.code; } };`,
+    'stumble.js': "require('odd').stumble(); console.log(1);",
+    'app.js': "console.log(JSON.stringify(require('odd').read('secret')));",
+  });
+  const fromRun = await learn(cwd, ['stumble.js']);
+  await runApp(cwd, ['--mode', 'audit'], { entry: 'stumble.js' });
+  assert.match(denialsIn(cwd)[0].remedy, /^No list can name this/);
+  const fromLog = await learn(cwd, ['--from-log', 'events.jsonl']);
+  for (const { stderr } of [fromRun, fromLog]) {
+    const refused = [...stderr.matchAll(/Not granted: odd needs (\w+) for .* No entry can name that/g)];
+    assert.deepEqual(refused.map(([, permission]) => permission).sort(), ['net', 'read', 'write'], stderr);
+  }
+  assert.deepEqual(learned(cwd), {});
+  assert.equal(await runApp(cwd), 'EACCES');
+});

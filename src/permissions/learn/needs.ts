@@ -39,10 +39,18 @@ function withoutVainSearches(observations: Observation[], { home, temp }: Folder
   });
 }
 
+/**
+ * One odd name, such as a mistyped host or a file name that is not UTF-8, fits no list. It is no reason to open every
+ * file or host to the package that used it.
+ */
+const NEVER_UNLIMITED: ReadonlySet<Permission> = new Set(['read', 'write', 'net']);
+
 /** Why `entry` must not be written for this use, as the end of a notice. */
 function objectionTo(entry: string | true | undefined, seen: Observation): string | undefined {
   const { holder, permission, kind, resource } = seen;
   if (permission === 'loader' && holder === 'unowned') return 'Any injected code could then act as the app.';
+  if (entry === true && NEVER_UNLIMITED.has(permission))
+    return `No entry can name that. If it is meant, add "${permission}": true by hand, which has no limit.`;
   // A * in a name would be read as a pattern, and a / in a host as a subnet.
   const isPattern =
     typeof entry === 'string' &&

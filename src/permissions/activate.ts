@@ -8,7 +8,7 @@ import { pm2 } from '../host/pm2.js';
 import { findAppFolders, setProject } from '../identity/packages.js';
 import { publish, warn } from '../kernel/events.js';
 import { type Authority, authority } from './authority.js';
-import { warnIfYarnLayout } from './bundles.js';
+import { checkYarnLayout } from './bundles.js';
 import type { ProcessFlags } from './judge/judge.js';
 import type { Places } from '../io/path-matcher.js';
 import type { PolicySection, Principal } from './judge/principals.js';
@@ -112,7 +112,7 @@ export function activatePermissions(settings: Settings): void {
       "Node's --permission hides Node's source, so a package can pass off a call or a variable as Node's.";
     warn('STANCHION_WEAK_EXEMPTIONS', `${problem} Use stanchion run --sandbox in its place.`);
   }
-  if (policy) warnIfYarnLayout();
+  if (policy) checkYarnLayout();
   if (policy && !enforcing && !recorder) rememberSystemChoices();
   if (watch) {
     const { reportKernelDenials } = require('./sandbox/audit.js') as typeof import('./sandbox/audit.js');

@@ -1,6 +1,7 @@
 // Ways of shipping packages that hide which of them is running.
 import { ownCode } from '../host/native.js';
 import { attempt, realPath } from '../host/paths.js';
+import { StanchionError } from '../kernel/errors.js';
 import { warn } from '../kernel/events.js';
 import { authority } from './authority.js';
 import { isBundle } from './bundle-marks.js';
@@ -29,13 +30,16 @@ export function holdIfBundle(source: string, file: string): void {
   );
 }
 
-/** Plug'n'Play patches `fs` and keeps packages in archives. Yarn's pnpm linker calls every package's folder `package`. */
-export function warnIfYarnLayout(): void {
+/**
+ * Plug'n'Play patches `fs` and keeps packages in archives. Yarn's pnpm linker calls every package's folder `package`.
+ * A policy would not hold as written under either, so it is not enforced there, and the program does not start.
+ */
+export function checkYarnLayout(): void {
   const isPlugAndPlay = process.versions.pnp !== undefined || /\.pnp\.c?js\b/.test(process.env.NODE_OPTIONS ?? '');
   if (!isPlugAndPlay && !/\/node_modules\/\.store\/[^/]+\/package\//.test(ownCode)) return;
-  warn(
-    'STANCHION_YARN_LAYOUT',
-    `Under Yarn's ${isPlugAndPlay ? "Plug'n'Play" : 'pnpm linker'}, packages cannot be told apart, so permissions are ` +
-      'neither learned nor enforced as written. Set "nodeLinker: node-modules" in .yarnrc.yml, and install again.',
-  );
+  const problem =
+    `Under Yarn's ${isPlugAndPlay ? "Plug'n'Play" : 'pnpm linker'}, packages cannot be told apart, so permissions can ` +
+      'be neither learned nor enforced. Set "nodeLinker: node-modules" in .yarnrc.yml, and install again.';
+  if (authority.enforcing) throw new StanchionError('ERR_STANCHION_CONFIG', problem);
+  warn('STANCHION_YARN_LAYOUT', problem);
 }

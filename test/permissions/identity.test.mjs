@@ -187,8 +187,8 @@ test("a built-in that a tracer's loader wraps for all importers can be patched, 
   assert.deepEqual(await runApp(cwd, [], { entry: 'app.mjs' }), [true, 'ok', 'reader', 'ok']);
 });
 
-test("Yarn's layouts that hide packages draw a warning", async () => {
-  const cwd = project({ 'stanchion.json': policy({}), '.pnp.cjs': '', 'app.js': '' });
+test("Yarn's layouts that hide packages draw a warning, and are refused where a policy is enforced", async () => {
+  const cwd = project({ 'stanchion.json': policy({}), '.pnp.cjs': '', 'app.js': 'console.log("ran")' });
   const stored = path.join(cwd, 'node_modules/.store/stanchion-npm-0.1.0-0123456789/package');
   for (const part of ['package.json', 'dist', 'prebuilds'])
     fs.cpSync(path.join(packageRoot, part), path.join(stored, part), { recursive: true });
@@ -199,5 +199,6 @@ test("Yarn's layouts that hide packages draw a warning", async () => {
   ]);
   assert.match(plugAndPlay.stderr, /Plug'n'Play.*nodeLinker: node-modules/);
   assert.match(linked.stderr, /pnpm linker.*nodeLinker: node-modules/);
-  assert.equal(plain.stderr, '');
+  assert.deepEqual([plugAndPlay.stdout, linked.stdout, linked.code], ['ran\n', '', 2]);
+  assert.deepEqual([plain.stdout, plain.stderr], ['ran\n', '']);
 });

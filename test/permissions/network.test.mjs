@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { node } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
-import { assertAll, denialsIn, fixture, policy, probeProject, runApp } from './support.mjs';
+import { assertAll, denialsIn, fixture, policy, probeProject, runApp, runPlain } from './support.mjs';
 
 const servers = (grants, files) =>
   probeProject('network-routes.cjs', {
@@ -58,4 +58,41 @@ test('listen finds `_listen2` as Node left it, since Node 27 warns of any other'
   const args = ['-r', './early.js', '-r', 'stanchion/register', 'app.js'];
   const { stdout, stderr } = await node(args, { cwd, env: { STANCHION_TIMEOUT: 'off' } });
   assert.match(stdout, /listenInCluster \(node:net:/, stderr);
+});
+
+test('a Request keeps its own dispatcher and referrer, and its addresses are still checked', async () => {
+  const cwd = project({
+    'stanchion.json': policy({ client: { net: ['127.0.0.1'] } }),
+    'node_modules/client/index.js': `module.exports = (url, init) =>
+      fetch(new Request(url, init)).then((response) => response.text(), (error) => error.code);`,
+    'app.js': `const http = require('http'), { once } = require('events'), send = require('client');
+      const serve = async (host) => {
+        const server = http.createServer(({ url, headers }, response) => url === '/'
+          ? response.end([host, headers['x-via'], headers.referer].join(' ').trim())
+          : response.writeHead(302, { location: url.slice(1) }).end());
+        await once(server.listen(0, host), 'listening');
+        return 'http://' + host + ':' + server.address().port + '/';
+      };
+      (async () => {
+        const [granted, other] = [await serve('127.0.0.1'), await serve('127.0.0.2')];
+        new Headers();
+        const key = Symbol.for('undici.globalDispatcher.' + (parseInt(process.versions.undici) >= 8 ? 2 : 1));
+        const pool = globalThis[key], agent = new pool.constructor();
+        // The app's own connection, which stays open in the agent.
+        await (await fetch(other, { dispatcher: agent })).text();
+        const dispatcher = {
+          dispatch: (options, handler) => agent.dispatch({ ...options, headers: { 'x-via': 'proxy' } }, handler),
+        };
+        console.log(JSON.stringify({
+          own: await send(granted, { dispatcher }),
+          referrer: await send(granted, { referrer: 'http://127.0.0.1/', referrerPolicy: 'unsafe-url' }),
+          denied: [await send(other, { dispatcher }), await send(granted + other, { dispatcher }), await send(granted + other)],
+          isPoolBack: globalThis[key] === pool,
+        }));
+        process.exit();
+      })();`,
+  });
+  const [plain, guarded] = await Promise.all([runPlain(cwd), runApp(cwd)]);
+  assert.deepEqual([plain.own, plain.denied], ['127.0.0.1 proxy', ['127.0.0.2 proxy', '127.0.0.2 proxy', '127.0.0.2']]);
+  assert.deepEqual(guarded, { ...plain, denied: ['EACCES', 'EACCES', 'EACCES'] });
 });

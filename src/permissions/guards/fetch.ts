@@ -1,7 +1,7 @@
 // Guards `fetch` and `WebSocket`, which do not go through `http`.
 import { disguise } from '../../host/wrap.js';
 import { nodeLine } from '../../host/native.js';
-import { type Dispatcher, socketOptions, withDispatcher } from '../../io/dispatchers.js';
+import { type Dispatch, type Dispatcher, socketOptions, withDispatcher, withSharedPoolThrough } from '../../io/dispatchers.js';
 import { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, currentCall, during } from '../authority.js';
@@ -43,13 +43,42 @@ const guardSharedPool = oncePer((pool: Dispatcher) =>
   }),
 );
 
-function dispatchingFor(call: Call, init: { dispatcher?: Dispatcher }): object {
-  const isShared = init.dispatcher === undefined;
-  return withDispatcher(init, (pool, options, handler) => {
+function checkingEachRequest(call: Call, isShared: boolean): Dispatch {
+  return (pool, options, handler) => {
     demandOrigin(call, options.origin);
     if (isShared) guardSharedPool(pool);
     return during(call, pool.dispatch, pool, [options, handler]);
-  });
+  };
+}
+
+const dispatchingFor = (call: Call, init: { dispatcher?: Dispatcher }): object =>
+  withDispatcher(init, checkingEachRequest(call, init.dispatcher === undefined));
+
+const isRequest = (input: unknown): input is Request =>
+  (input as { [Symbol.toStringTag]?: string } | null | undefined)?.[Symbol.toStringTag] === 'Request';
+
+/**
+ * A dispatcher that a `Request` carries cannot be wrapped. Its own package is charged for the connections that it
+ * opens, and the caller for the first URL and the one that answers.
+ */
+async function fetchRequest(call: Call, { url }: Request, init: object, send: (init: object) => Promise<Response>): Promise<Response> {
+  const demandUrl = (text: string): void => {
+    try {
+      if (/^https?:/.test(text)) demandOrigin(call, text);
+    } catch (cause) {
+      throw new TypeError('fetch failed', { cause });
+    }
+  };
+  demandUrl(url);
+  const sent = withSharedPoolThrough(checkingEachRequest(call, true), () => send(init));
+  const response = await (sent ?? send(dispatchingFor(call, init)));
+  try {
+    if (response.redirected) demandUrl(response.url);
+  } catch (error) {
+    await response.body?.cancel();
+    throw error;
+  }
+  return response;
 }
 
 /** `fetch` wraps every failure in a TypeError. Code that looks for either the error or its cause finds the denial. */
@@ -78,7 +107,11 @@ export function guardFetch(): void {
       const actor = currentCall()?.actor ?? authority.stack.caller(checked, 'net');
       const call = callBy(actor, checked);
       if (init != null && Object(init) !== init) return next(input, init);
-      return (during(call, next, this, [input, dispatchingFor(call, init ?? {})]) as Promise<unknown>).catch(unwrap);
+      const options: { dispatcher?: Dispatcher } = init ?? {};
+      const send = (given: object) => during(call, next, this, [input, given]) as Promise<Response>;
+      const mayCarryDispatcher = options.dispatcher === undefined && isRequest(input);
+      const sent = mayCarryDispatcher ? fetchRequest(call, input, options, send) : send(dispatchingFor(call, options));
+      return sent.catch(unwrap);
     };
   });
   // Node 20 has the class only behind a flag, and only as a global.

@@ -1,4 +1,5 @@
 // Reads the stack of the running code. Only a review, which runs in an interrupt, asks the addon instead.
+import { unguarded } from '../host/wrap.js';
 import { StanchionError } from '../kernel/errors.js';
 import type { AnyFunction } from '../kernel/primordials.js';
 
@@ -8,11 +9,28 @@ export const keepFrames = (_error: unknown, sites: NodeJS.CallSite[]): NodeJS.Ca
 class WithOwnFrames {}
 Object.setPrototypeOf(WithOwnFrames.prototype, StanchionError.prototype);
 
+let spareRealm: typeof globalThis | undefined;
+
+/** Under `node --frozen-intrinsics` this realm's `Error` takes no settings. That of a new realm sees the same stack. */
+function framesFromSpareRealm(above: AnyFunction, limit: number): NodeJS.CallSite[] | undefined {
+  if (!spareRealm) {
+    const vm = unguarded(process.getBuiltinModule)('node:vm');
+    spareRealm = vm.createContext(vm.constants.DONT_CONTEXTIFY) as typeof globalThis;
+    spareRealm.Error.prepareStackTrace = keepFrames;
+  }
+  spareRealm.Error.stackTraceLimit = limit;
+  // Node formats a stack by the settings of the realm that made its holder.
+  const holder: { stack?: unknown } = new spareRealm.Object() as object;
+  spareRealm.Error.captureStackTrace(holder, above);
+  return Array.isArray(holder.stack) ? [...holder.stack] : undefined;
+}
+
 /**
  * The frames that called `above`, innermost first. The program's `Error.prepareStackTrace` is not called. V8 gives no
  * frames while another stack is being formatted.
  */
 export function framesAbove(above: AnyFunction, limit: number, keepsOwn = false): NodeJS.CallSite[] | undefined {
+  if (!Object.isExtensible(Error)) return framesFromSpareRealm(above, limit);
   const { stackTraceLimit } = Error;
   const prepare = Object.getOwnPropertyDescriptor(Error, 'prepareStackTrace');
   const isSet = prepare?.value === keepFrames;

@@ -181,6 +181,19 @@ test('both work through named imports, from a file or from node -e', async () =>
   }
 });
 
+test('both work under --frozen-intrinsics, with and without the preload', async () => {
+  const { folder } = library("exports.probe = () => [require('fs').readlinkSync('/no/such/link'), process.cwd()];", {
+    'main.cjs': `const { safeImport, safeRequire, Policy } = require('stanchion');
+      const policy = new Policy().before('fs.readlinkSync').return('faked').before('process.cwd').return('here');
+      safeImport('lib', policy).then(({ probe }) =>
+        console.log(...probe(), ...safeRequire('lib', policy).probe(), process.cwd() === __dirname));`,
+  });
+  for (const preload of [[], ['--require', 'stanchion/register']]) {
+    const { stdout, stderr } = await node(['--frozen-intrinsics', ...preload, 'main.cjs'], { cwd: folder });
+    assert.equal(stdout, 'faked here faked here true\n', stderr);
+  }
+});
+
 test("the doctor's self-test passes", async () => {
   const results = await internal('self-test.js').selfTest();
   assert.deepEqual(

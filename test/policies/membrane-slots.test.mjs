@@ -52,6 +52,7 @@ function examine(value) {
   return JSON.stringify([
     Object.keys(tests).filter((name) => name !== 'isProxy' && tests[name](value)),
     Object.prototype.toString.call(value),
+    [value[Symbol.toStringTag], Reflect.get(value, Symbol.toStringTag)],
     Error.isError?.(value),
     [Map, Set, WeakMap, WeakSet].map(({ prototype }) => accepts(prototype.has)),
     [size(Map), size(Set), Map.prototype.forEach, WeakRef.prototype.deref, Date.prototype.getTime].map(accepts),

@@ -1,4 +1,6 @@
 import { types } from 'node:util';
+import { ownCode } from '../../host/native.js';
+import { framesAbove } from '../../identity/frames.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, construct, getPrototypeOf } from '../../kernel/primordials.js';
 import { isBuiltinPrototype, nameOf } from '../builtin-classes.js';
@@ -21,10 +23,24 @@ function carryDescriptor(descriptor: PropertyDescriptor, crossing: Crossing): Pr
   return carried;
 }
 
-/** `Object.prototype.toString` knows these by an internal slot. A proxy can give the same answer only through a tag. */
+/** Enough frames to get past the traps of a view and of several membranes. */
+const TAG_READER_DEPTH = 12;
+
+/** Whether the built-in `toString` is reading the tag. Where the stack does not show the reader, that is the likeliest. */
+function isToStringReading(): boolean {
+  const isTrap = (site: NodeJS.CallSite): boolean =>
+    site.getFileName()?.startsWith(ownCode) ?? (!site.isEval() && site.getFunctionName() === 'get');
+  const reader = framesAbove(isToStringReading, TAG_READER_DEPTH)?.find((site) => !isTrap(site));
+  return !reader || (!reader.getFileName() && reader.getFunctionName() === 'toString');
+}
+
+/**
+ * `Object.prototype.toString` knows an error or an `arguments` object by an internal slot, which a proxy lacks. So the
+ * proxy gives that function a `Symbol.toStringTag`. Any other reader gets `undefined`, as it would from the original.
+ */
 function slotTag(original: object): string | undefined {
-  if (types.isNativeError(original)) return 'Error';
-  return types.isArgumentsObject(original) ? 'Arguments' : undefined;
+  const tag = types.isNativeError(original) ? 'Error' : types.isArgumentsObject(original) ? 'Arguments' : undefined;
+  return tag && isToStringReading() ? tag : undefined;
 }
 
 /** The traps of one proxy. `forth` carries values from the original's side to the proxy's. */

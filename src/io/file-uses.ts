@@ -134,6 +134,12 @@ export const linkTargetUses: FileUses = (args, refuse) => {
   return refuseEach(refuse, BOTH, 'tree', realPath(isAbsolute(target) ? target : dirname(link) + sep + target));
 };
 
+/** The part of a glob pattern that holds no wildcard: a folder, or the whole pattern. */
+export function fixedPartOf(pattern: string): string {
+  const magic = pattern.search(/[*?[{(!+@\\]/);
+  return magic < 0 ? pattern : pattern.slice(0, pattern.lastIndexOf('/', magic) + 1);
+}
+
 /** A pattern needs the folder that its fixed part names. */
 const patternUses: FileUses = (args, refuse) => {
   const place = [pinOption(args, 1, 'cwd') ?? '.'];
@@ -142,11 +148,10 @@ const patternUses: FileUses = (args, refuse) => {
   const patterns: unknown[] = Array.isArray(args[0]) ? (args[0] = [...args[0]]) : [args[0]];
   for (const pattern of patterns) {
     if (typeof pattern !== 'string' || cwd === undefined) continue;
-    const magic = pattern.search(/[*?[{(!+@\\]/);
-    const fixed = magic < 0 ? pattern : pattern.slice(0, pattern.lastIndexOf('/', magic) + 1);
+    const fixed = fixedPartOf(pattern);
     const climbs = /\.[\]},[{\\]*\.|[{,]\//.test(pattern.slice(fixed.length).replace(/\d\.\.\d/g, ''));
     const folder = cwd === UNNAMEABLE ? cwd : realPath(climbs ? sep : resolve(cwd, fixed));
-    const refusal = refuse(fileUse('read', magic < 0 ? 'metadata' : 'tree', folder));
+    const refusal = refuse(fileUse('read', fixed === pattern ? 'metadata' : 'tree', folder));
     if (refusal) return refusal;
   }
   return undefined;

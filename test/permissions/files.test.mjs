@@ -137,3 +137,41 @@ test('the config, policy modules and node_modules need a write grant that names 
   const outcomes = await outcomesOf(grants, table, files, { policies: { other: './rules/other.js' } });
   assertAll(outcomes, 'EACCES', { ordinary: 'ok', named: 'ok' });
 });
+
+test('a listing gives no names from behind a link that leads out of the grant', async () => {
+  const files = (read) => ({
+    'stanchion.json': policy({ lister: { read } }),
+    'pub/sub/a.txt': '',
+    'pub/sub/out': { linkTo: '../../vault' },
+    'plain/sub/a.txt': '',
+    'plain/alias': { linkTo: 'sub' },
+    'vault/secret.txt': '',
+    here: { linkTo: '.' },
+    'node_modules/lister/index.js': `const fs = require('fs'), { promisify } = require('util');
+      const deep = { recursive: true };
+      module.exports = (folder, pattern = folder + '/*/*/*') => [
+        () => fs.readdirSync(folder, deep),
+        () => fs.readdirSync(folder, { ...deep, withFileTypes: true }).map(({ name }) => name),
+        () => promisify(fs.readdir)(folder, deep),
+        () => fs.promises.readdir(folder, deep),
+        ...(fs.glob ? [
+          () => fs.globSync(pattern),
+          () => fs.globSync('*/out/*', { cwd: folder, withFileTypes: true }).map(({ name }) => name),
+          () => promisify(fs.glob)(pattern),
+          () => fs.globSync(folder + '/**'),
+          () => Array.fromAsync(fs.promises.glob(pattern)),
+        ] : []),
+      ];`,
+    'app.js': `const outcome = async (list) => { try { return (await list()).sort().join(); } catch (error) { return error.code; } };
+      Promise.all(['pub', 'plain', 'here/plain'].flatMap((folder) => require('lister')(folder)).map(outcome))
+        .then((all) => console.log(JSON.stringify(all)));`,
+  });
+  const [narrow, wide] = [project(files(['./pub', './plain'])), project(files(['./pub', './plain', './vault']))];
+  const [plain, denied, granted] = await Promise.all([runPlain(narrow), runApp(narrow), runApp(wide)]);
+  assert.match(plain[0], /secret/);
+  assert.deepEqual(granted, plain);
+  assert.deepEqual(
+    denied,
+    plain.map((names) => (names.includes('secret') ? 'EACCES' : names)),
+  );
+});

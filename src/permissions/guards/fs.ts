@@ -71,6 +71,9 @@ function checkEachCopy(call: Call, args: unknown[], takesCallback: boolean): voi
   args[2] = options;
 }
 
+const mayDescend = (name: string, args: unknown[]): boolean =>
+  name === 'glob' || (name === 'readdir' && Boolean((args[1] as { recursive?: unknown } | undefined)?.recursive));
+
 const REALPATH_STEP = /^(l?stat|readlink)\(/;
 
 function guardFunction(owner: object, key: string, operation: FileOperation, deliver: Delivery): void {
@@ -95,7 +98,10 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
       if (operation.name === 'symlink') error ??= linkTargetUses(args, refuse);
       if (operation.name === 'statfs') error ??= refuse(openFact('statfs'));
       if (operation.name === 'cp') checkEachCopy(call, args, deliver === callingBack);
-      return error ? deliver(error, args) : during(call, next, this, args);
+      if (error) return deliver(error, args);
+      if (!mayDescend(operation.name, args)) return during(call, next, this, args);
+      const { checkListing } = require('./listings.js') as typeof import('./listings.js');
+      return checkListing(call, operation.name, args, () => during(call, next, this, args));
     };
   });
 }

@@ -1,3 +1,11 @@
+// `stanchion addons check`: finds the places in an addon's C or C++ source where a call from JavaScript can crash the
+// process. For each addon, project/ and syntax/ parse the source, and flow/ follows the arguments of each binding (a
+// native function that JavaScript calls) while rules/ reports what is used unchecked. Then reach/ reads the package's
+// JavaScript, to see which of those defects a public call gets to. This file runs those steps and turns the defects
+// into findings.
+//
+// Nothing is compiled and none of the package's code runs, so it is safe on a package that is not trusted. The price is
+// that the checker has no types and sees no library behind the binding, so a clean report is not a proof.
 import { Analysis } from './flow/analysis.js';
 import { type Addon, type Discovery, hasBindingGyp } from './project/discover.js';
 import type { Program } from './project/program.js';

@@ -1,3 +1,6 @@
+// `stanchion addons fix`: repairs the defects that the checker finds, each with an early return in the addon's own API.
+// It checks the edited source again after each pass. Where a repair would need the author's knowledge, it leaves the
+// place alone and gives the reason.
 import { Analysis } from './flow/analysis.js';
 import type { Addon, Discovery } from './project/discover.js';
 import type { Program } from './project/program.js';

@@ -1,3 +1,10 @@
+// The interface between the JavaScript of stanchion/crypto and its Rust core. Node reaches that core as an addon
+// (node/backend.ts) and Deno through its FFI (deno/backend.mts). Everything else is written once, against this
+// interface.
+//
+// Deno's FFI passes only numbers and buffers, so the interface keeps to those. The caller provides the output buffer, a
+// flag is 0 or 1, and a failure is a returned status, which the caller turns into an error with a code.
+
 /** What each native call returns. native/crates/crypto/src/status.rs has the same numbers, and says what they mean. */
 export const enum Status {
   Ok,
@@ -32,6 +39,9 @@ export interface Backend {
   accelerated(): Status;
   fillRandom(out: Bytes): Status;
   equal(left: Bytes, right: Bytes): Status;
+
+  // The rest is bcrypt. Each JavaScript thread opens a mailbox, submits jobs to the process's pool of threads, and takes
+  // a notice from the mailbox for each job that ends or passes `reportMs`. A hash is stopped after `stopMs`.
 
   /** `setting` is a salt to hash with, or a hash to verify against. */
   hashNow(out: Bytes, password: Bytes, setting: Bytes, stopMs: number): Status;

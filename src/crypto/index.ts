@@ -1,3 +1,5 @@
+// The entry point `stanchion/crypto` on Node. It joins the code that all runtimes share to Node's backend and time
+// budgets.
 import './node/refuse-bundle.js';
 import { createBcrypt } from './bcrypt/create.js';
 import { createBox } from './box.js';

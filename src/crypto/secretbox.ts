@@ -1,3 +1,5 @@
+// NaCl's secretbox (XSalsa20-Poly1305). Rust works directly on the caller's buffers where that is safe, and on private
+// copies where they overlap or another thread could change them.
 import { type Backend, Status } from './backend.js';
 import type { Secretbox } from './box-types.js';
 import { checkBytes, checkExact, checkRoom, copyInto, copyOf, copyStart, offHeap, startOf, wipe } from './bytes.js';

@@ -1,3 +1,5 @@
+// Finds the line of the program or of a package that an error came from, for the log. It parses the text of a stack,
+// which the program can change, so its answer must never decide a permission.
 import { fileURLToPath } from 'node:url';
 
 const MAX_FRAMES = 30;

@@ -1,3 +1,5 @@
+// Reads which packages depend on which from their package.json files, and finds each dependency as Node would. Each
+// answer is kept for the life of the thread, so a package.json that changes while the program runs is not read again.
 import { basename, exists, join, readJson, realPath, upFrom } from '../host/paths.js';
 
 type Field = 'dependencies' | 'optionalDependencies' | 'devDependencies';

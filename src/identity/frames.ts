@@ -1,4 +1,7 @@
-// Reads the stack of the running code. Only a review, which runs in an interrupt, asks the addon instead.
+// Reads the stack of the running code as V8's call sites. JavaScript can get those only through
+// `Error.prepareStackTrace`, so that setting is replaced for the moment of the capture and then put back. A capture
+// costs microseconds. Code that runs inside a V8 interrupt, as the check of a time budget does, asks the native addon
+// instead.
 import { unguarded } from '../host/wrap.js';
 import { StanchionError } from '../kernel/errors.js';
 import type { AnyFunction } from '../kernel/primordials.js';

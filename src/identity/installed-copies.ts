@@ -1,4 +1,5 @@
-// Lists where each package is installed, loaded or not, so that answers about packages do not depend on load order.
+// Lists the folders in which each package is installed, whether it has loaded or not, so that answers about packages do
+// not depend on the order of loading. It reads only the names in folders, which keeps it cheap in a large project.
 import { entriesOf, exists, join, realPath, upFrom } from '../host/paths.js';
 
 /** pnpm keeps `@scope/name` in a folder called `@scope+name@version`. Following its links would cost far more. */

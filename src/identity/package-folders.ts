@@ -1,4 +1,8 @@
-// The rules that give a file its package.
+// Decides which package a file belongs to. A package is known by the name that it was installed under: its folder in
+// node_modules, or the link that leads to it under pnpm and in workspaces.
+//
+// The name in its package.json is never used, since a package could claim another's name there, and with it that one's
+// grants. The price is that a layout with no node_modules, such as Yarn's Plug'n'Play, cannot be read.
 import { findPackage } from './dependency-graph.js';
 import { MODULES, dirname, entriesOf, exists, isInside, join, realPath, sep, upFrom } from '../host/paths.js';
 

@@ -1,4 +1,6 @@
-// Which package a file belongs to, for every feature. package-folders.ts holds the rules.
+// Tells every feature which package a file belongs to, so that timeouts, permissions, policies and the log agree. The
+// rules are in package-folders.ts. `packageOfFile` may read the disk. `packageOfScript` never does, and so knows a
+// linked package only once one of its modules has loaded.
 import { pathToFileURL } from 'node:url';
 import { attempt, isAbsolute, realPath } from '../host/paths.js';
 import { entryScript } from '../host/pm2.js';

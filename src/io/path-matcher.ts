@@ -1,3 +1,5 @@
+// Matches a use of a file against a list of paths. The links in an entry are resolved once, when the list is compiled.
+// That keeps a check cheap, and means that an entry does not follow a link which is later pointed elsewhere.
 import { allDependencies } from '../identity/dependency-graph.js';
 import { basename, dirname, exists, isInside, join, realPath, resolve, sep } from '../host/paths.js';
 import type { PackageFolders } from '../identity/package-folders.js';

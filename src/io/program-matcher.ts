@@ -1,3 +1,5 @@
+// Matches a program against a `run` list. Names are compared by the file that they lead to, so a changed PATH cannot
+// pass another program off under a granted name.
 import { attempt, basename, delimiter, isAbsolute, realPath, realPathOfLink, sep, stat } from '../host/paths.js';
 import { type Places, expandPath } from './path-matcher.js';
 import type { Matcher, Use } from './use.js';

@@ -1,4 +1,9 @@
-// The one description of what code asks to do. Guards and ready-made policies turn a call's arguments into these.
+// A use is one thing that code asks to do, such as "read /srv/site/index.html" or "connect to example.com:443". Node
+// has hundreds of functions that touch files, hosts and programs, each with its own arguments. The files of this folder
+// turn those into uses, and match uses against the lists of a policy.
+//
+// Permissions, `learn` and the ready-made policies all work on uses, so they cannot disagree about what a call does. A
+// use keeps only what a decision needs: it does not say which function was called.
 
 /** The permissions that Deno's flags cover. */
 export const FLAG_PERMISSIONS = ['read', 'write', 'net', 'env', 'run', 'sys', 'ffi', 'hrtime'] as const;

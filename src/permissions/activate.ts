@@ -1,3 +1,8 @@
+// Turns permissions on for this thread. It builds the Judge from the policy and the flags, fills in `authority`, and
+// installs the guards, all before any of the program's code runs.
+//
+// Enforcing, audit mode and `learn` use the same guards and the same Judge, so what is learned is what is later
+// enforced. They differ in `onRefusal`, below: a refusal becomes an error, a line in the log, or a record for `learn`.
 import path from 'node:path';
 import type { GrantTable, Grants } from '../config/sections/permissions.js';
 import { realPath } from '../host/paths.js';

@@ -1,4 +1,9 @@
-// What every guard asks: who is calling, and may they?
+// The guards' way to the Judge. A guard is a wrapper around one of Node's functions. It finds out who is calling
+// (`callAt`), describes what the call would do, and asks whether that is allowed (`check`, or `demand`, which throws).
+//
+// One call by the program often passes several guards, as when `readFile` calls `open`. So the call in progress is kept
+// in a variable, and the inner guards take its caller from there and not from the stack. That variable holds only while
+// the call is on the stack. A guard whose work goes on later must keep the `Call` and enter it again.
 import type { Permission, Use, UseKind } from '../io/use.js';
 import type { PermissionError } from '../kernel/errors.js';
 import type { Owner } from '../kernel/events.js';
@@ -31,7 +36,7 @@ export interface Authority {
 /** Set once, before any guard is installed. */
 export const authority = {} as Authority;
 
-/** One call into a built-in, which lasts while that call is on the stack. */
+/** One call by the program into a built-in. All the guards that it passes share this object. */
 export interface Call {
   actor: Principal;
   /** The function that the program called. The frames above it are the callers. */
@@ -40,7 +45,7 @@ export interface Call {
   name: string | undefined;
   /** What has been allowed already, so that Node's nested calls are not checked or logged again. */
   cleared: string | undefined;
-  /** The request that it works for, where the check comes after that has been lost. */
+  /** The request that made the call. It is set where a check comes later, when that request is no longer running. */
   owner: Owner | undefined;
 }
 
@@ -48,6 +53,7 @@ let current: Call | undefined;
 
 export const currentCall = (): Call | undefined => current;
 
+/** Calls `action` with `call` as the call in progress. With none, the guards that it reaches find their caller afresh. */
 export function during(call: Call | undefined, action: AnyFunction, self: unknown, args: ArrayLike<unknown>): unknown {
   const outer = current;
   current = call;

@@ -1,3 +1,5 @@
+// Compares two policies for `stanchion diff`, and says what each holder has gained or lost. Entries are compared as
+// text, so nothing needs to be installed.
 import { posix } from 'node:path';
 import type { Config } from '../config/schema.js';
 import type { GrantTable, Grants } from '../config/sections/permissions.js';

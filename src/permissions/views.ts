@@ -1,5 +1,9 @@
-// A view is a built-in module as one principal sees it. Its functions say who is calling, which spares a look at the
-// stack and still holds when a function is handed to a timer or a promise.
+// A view is the object that one package gets when it loads a built-in module such as `fs`. It is a proxy of the real
+// module, whose functions note which package they were given to and then call the real ones.
+//
+// That tells the guards who is calling with no look at the stack. It also holds when a function is handed straight to a
+// timer or a promise, where the stack would show no caller. The price is that `fs.readFile` is not the same function in
+// two packages, and that a package which hands its view to other code lends its grants with it.
 import { disguise } from '../host/wrap.js';
 import { type AnyFunction, captureStackTrace, construct, getOwnPropertyDescriptor } from '../kernel/primordials.js';
 import { type Call, callBy, currentCall, during } from './authority.js';
@@ -12,7 +16,7 @@ const FUNCTIONS = /^[a-z]/;
 /** These return at once and check nothing. Libraries compare or mark some of them, so they stay as they are. */
 const FILE_FUNCTIONS = /^(?!close|fsync|fdatasync|unwatchFile|gracefulify)[a-z]/;
 
-/** The built-ins that have views, and which of their functions speak for the holder. Classes keep their identity. */
+/** The built-ins that have views, and which of their functions are tied to the view's package. Classes keep their identity. */
 export const VIEWED: ReadonlyMap<string, RegExp> = new Map(
   Object.entries({
     fs: FILE_FUNCTIONS,
@@ -29,7 +33,7 @@ export const VIEWED: ReadonlyMap<string, RegExp> = new Map(
   }),
 );
 
-function speakFor(actor: Principal, name: string, builtin: AnyFunction): AnyFunction {
+function tieToActor(actor: Principal, name: string, builtin: AnyFunction): AnyFunction {
   function entry(this: unknown, ...args: unknown[]): unknown {
     if (new.target) return construct(builtin, args, new.target);
     const outer = currentCall();
@@ -46,21 +50,21 @@ function speakFor(actor: Principal, name: string, builtin: AnyFunction): AnyFunc
   for (const key of ['native', Symbol.for('nodejs.util.promisify.custom'), Symbol.toPrimitive]) {
     const extra = (builtin as unknown as Members)[key];
     if (typeof extra !== 'function') continue;
-    const value = speakPlainly(actor, extra as AnyFunction);
+    const value = tieExtraToActor(actor, extra as AnyFunction);
     Reflect.defineProperty(entry, key, { value, writable: false, configurable: false });
   }
   // What is defined already cannot be overwritten by the built-in's own.
   return disguise(entry, builtin);
 }
 
-function speakPlainly(actor: Principal, builtin: AnyFunction): AnyFunction {
+function tieExtraToActor(actor: Principal, builtin: AnyFunction): AnyFunction {
   return function entry(this: unknown, ...args: unknown[]): unknown {
     return during(callBy(actor, entry), builtin, this, args);
   };
 }
 
 function createView(actor: Principal, id: string, module: Members): object {
-  const speaks = VIEWED.get(id)!;
+  const tiedNames = VIEWED.get(id)!;
   const members = new Map<PropertyKey, { builtin: unknown; shown: unknown }>();
   /** What each shown function stands for, so that putting one back restores the built-in. */
   const builtins = new WeakMap<object, unknown>();
@@ -71,11 +75,11 @@ function createView(actor: Principal, id: string, module: Members): object {
     let shown = builtin;
     if (key === 'promises' && builtin && VIEWED.has(`${id}/promises`)) {
       shown = viewOf(actor, `${id}/promises`, builtin as object);
-    } else if (typeof builtin === 'function' && typeof key === 'string' && speaks.test(key)) {
+    } else if (typeof builtin === 'function' && typeof key === 'string' && tiedNames.test(key)) {
       // A proxy must show a frozen member as it is.
       const { configurable = true, writable = true } = getOwnPropertyDescriptor(module, key) ?? {};
       if (!configurable && !writable) return builtin;
-      shown = speakFor(actor, `${id}.${key}`, builtin as AnyFunction);
+      shown = tieToActor(actor, `${id}.${key}`, builtin as AnyFunction);
     }
     if (shown !== builtin) builtins.set(shown as object, builtin);
     members.set(key, { builtin, shown });
@@ -118,7 +122,7 @@ const views = new WeakMap<object, Map<Principal, object>>();
 
 /** `id` is a key of `VIEWED`, and `module` is what Node gave for it. */
 export function viewOf(actor: Principal, id: string, module: object): object {
-  // It cannot speak for any one importer, so the stack must tell.
+  // All importers share this module, so a view would name the wrong one. The guards read the stack instead.
   if (actor === core.standIn) return module;
   let byActor = views.get(module);
   if (!byActor) views.set(module, (byActor = new Map()));

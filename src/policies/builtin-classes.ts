@@ -1,3 +1,5 @@
+// Tells the classes of the language and of Node from those of the program and its packages. It looks only at the
+// built-in modules that have loaded, so asking never loads one.
 import { getOwnPropertyDescriptor, getPrototypeOf } from '../kernel/primordials.js';
 import { builtinModule } from './builtin-module.js';
 

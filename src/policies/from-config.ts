@@ -1,3 +1,4 @@
+// Builds the policies that stanchion.json attaches to packages, and has the loader apply them to every import of those.
 import type { Attachment } from '../config/sections/policies.js';
 import type { Settings } from '../config/settings.js';
 import { StanchionError } from '../kernel/errors.js';

@@ -1,3 +1,9 @@
+// The public builder of policies. A policy is a list of rules. Each rule names a member, such as `fs.writeFile`, and
+// has steps that watch, change or deny its use.
+//
+// This file only records the rules and checks how they are written, so that a mistake throws at the line that made it.
+// It loads none of the code that applies them (boundary/boundary.ts), because every program that imports Stanchion
+// loads it.
 import { StanchionError } from '../kernel/errors.js';
 import type { AnyFunction } from '../kernel/primordials.js';
 import { parseMember } from './rules/member.js';

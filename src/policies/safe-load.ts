@@ -1,3 +1,5 @@
+// Implements `safeRequire`, `safeImport` and `revoke`. A name is resolved from the calling file, as `require` would
+// resolve it there, and that file is found from the stack.
 import { createRequire, isBuiltin } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -5,7 +7,7 @@ import { StanchionError } from '../kernel/errors.js';
 import { Boundary } from './boundary/boundary.js';
 import { boundaryOfFrame, isCalledByGeneratedCode, userFrames } from './boundary/callers.js';
 import { hookCommonJs } from './boundary/commonjs.js';
-import { requireInside, settleRules } from './boundary/route.js';
+import { requireInside, reportUnmatchedRules } from './boundary/route.js';
 import { behindView } from './boundary/views.js';
 import { isObject } from './is-object.js';
 import { links } from './membrane/link.js';
@@ -25,8 +27,8 @@ function open(name: unknown, policy: PolicyLike | undefined): { boundary: Bounda
 }
 
 function finish(boundary: Boundary, name: string, exports: unknown, entry: string): unknown {
-  const face = boundary.upper(name, exports);
-  settleRules(boundary, entry);
+  const face = boundary.wrapExports(name, exports);
+  reportUnmatchedRules(boundary, entry);
   return face;
 }
 

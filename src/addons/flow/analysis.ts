@@ -1,3 +1,6 @@
+// Walks each binding of one addon, and gathers the defects that the rules report on the way. With no compiler to ask,
+// it finds the function that a call means by its name, its class and its number of arguments. A call that stays
+// ambiguous is not followed.
 import type { Program } from '../project/program.js';
 import { checkHandoffs } from '../rules/buffer-escape.js';
 import type { Defect, ReachedDefect, Route } from '../rules/defect.js';

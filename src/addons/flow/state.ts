@@ -1,3 +1,5 @@
+// What is known at one point of a function: the value of each variable, and what the branches taken so far have ruled
+// out. Paths that meet are merged, which loses some detail and keeps their number from doubling at each branch.
 import { OBJECTS, Type } from './js-types.js';
 import {
   both,

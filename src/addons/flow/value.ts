@@ -1,3 +1,5 @@
+// What the checker knows of a C++ value in place of its contents: where it came from, and which cases are still
+// possible for it, such as the JavaScript types that it may have or whether a call succeeded.
 import type { Unit } from '../project/program.js';
 import type { Call, Expression, Node, Routine } from '../syntax/tree.js';
 

@@ -1,3 +1,5 @@
+// The `bcrypt` object of stanchion/crypto. It refuses what bcrypt would get wrong in silence, such as a password over
+// 72 bytes. ../drop-in/like-bcrypt.ts keeps the habits of the npm package instead.
 import { type Backend, Status } from '../backend.js';
 import type { RandomBytes } from '../box-types.js';
 import { Bytes, checkRoom, copyInto } from '../bytes.js';

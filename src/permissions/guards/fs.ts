@@ -1,3 +1,6 @@
+// Guards `read` and `write` on the functions and streams of `fs`. io/file-uses.ts says what each call would touch, and
+// a denial is delivered as that form of the function reports errors. A file is checked when it is opened, so reading
+// and writing through its descriptor cost nothing more.
 import fs from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { whenBuiltinLoads } from '../../host/builtins.js';

@@ -1,3 +1,9 @@
+// Installs the guards: the wrappers that have the Judge approve a call before Node makes it. They wrap the real
+// functions, so they hold however a function is reached.
+//
+// What every program can reach without loading a module is guarded at start-up. Every other built-in is guarded as it
+// first loads, so a program pays only for those that it uses. A function that no guard wraps is open to all, so
+// test/permissions/builtins.test.mjs fails when Node exports one that nobody has classified.
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { wrapBuiltins } from '../../host/wrap.js';
 import type { ProcessFlags } from '../judge/judge.js';

@@ -1,3 +1,4 @@
+// The helpers with which guards wrap Node's functions, including those that Node creates only on first use.
 import type { Permission, UseKind } from '../../io/use.js';
 import { type Layer, wrapBuiltin } from '../../host/wrap.js';
 import {
@@ -38,17 +39,17 @@ export function requires(
 export function whenRead<Value>(owner: object, key: string, patch: (value: Value) => Value | void): void {
   const descriptor = getOwnPropertyDescriptor(owner, key);
   if (!descriptor) return;
-  const settle = (value: Value): Value => {
+  const applyPatch = (value: Value): Value => {
     const patched = value === undefined ? value : (patch(value) ?? value);
     if (patched !== value) defineProperty(owner, key, { value: patched, writable: true, configurable: true });
     return patched;
   };
-  if (!descriptor.get) return void settle(descriptor.value);
+  if (!descriptor.get) return void applyPatch(descriptor.value);
   defineProperty(owner, key, {
     ...descriptor,
     get() {
       defineProperty(owner, key, descriptor);
-      return settle(apply(descriptor.get!, owner, []));
+      return applyPatch(apply(descriptor.get!, owner, []));
     },
   });
 }

@@ -1,3 +1,5 @@
+// Guards `net` on TCP and Unix sockets. TLS, HTTP and HTTP/2 all connect through `net.Socket`, so one guard there
+// covers them. An HTTP agent reuses its sockets, so each of its requests is checked as well.
 import type { Agent, ClientRequest } from 'node:http';
 import type { Server, Socket } from 'node:net';
 import { addressUse, connectUse, socketFileUse } from '../../io/network-uses.js';

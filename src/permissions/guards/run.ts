@@ -1,3 +1,5 @@
+// Guards `run`. It works out which program a call would start, and gives the child the variables that keep a Node
+// process under the same policy. What any other program does once it has started is beyond the guards.
 import type { ChildProcess } from 'node:child_process';
 import { realPath, resolve } from '../../host/paths.js';
 import { pinPath } from '../../io/file-arguments.js';

@@ -1,3 +1,9 @@
+// Answers "who is calling?" from the JavaScript stack, by the owner of each frame's script. The frames of Node and
+// Stanchion are passed over, unless exemptions.ts says that they make the call for themselves.
+//
+// A frame's script is chosen by the loader and not by the code in it, which makes this hard to forge. But it costs
+// microseconds, and it shows nothing from before an asynchronous step. So a few frames are read first, and more only if
+// those give no answer, and the busiest built-ins avoid the question altogether (../views.ts).
 import type { Permission } from '../../io/use.js';
 import { interrupt } from '../../host/interrupt.js';
 import { isProgram, ownCode } from '../../host/native.js';
@@ -19,6 +25,7 @@ import { type Principal, type Principals, trusted } from './principals.js';
 Error.prepareStackTrace = keepFrames;
 Error.stackTraceLimit = 0;
 
+/** How many frames each capture takes. A search goes on to the next only if it has no answer yet. */
 const DEPTHS = [2, 8, 64];
 const OWN_FRAMES = 16;
 
@@ -116,8 +123,9 @@ export class CallStack {
 
   #caller(above: AnyFunction, need: Need | undefined, passesTracers = false): Principal {
     const { principals } = this;
-    // No wrapper stands between variables or clocks and their user.
+    // Variables and clocks are read directly, so their user is the very next frame.
     const isAmbient = need?.permission === 'env' || need?.permission === 'hrtime';
+    // True while only Node's and Stanchion's frames have been seen, so that the call may still be their own.
     let direct = need !== undefined;
     let generated = false;
     const found = search(above, isAmbient ? 0 : 1, (script, site) => {

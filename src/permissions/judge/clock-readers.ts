@@ -1,4 +1,6 @@
-// Remembers which scripts may read a fine clock whoever calls them. It only repeats the Judge's verdicts.
+// Remembers which scripts may read a high-resolution clock. Some frameworks read it dozens of times for each request,
+// and asking the Judge each time would cost far more than the reading. This file decides nothing: it keeps only those
+// verdicts of the Judge that did not depend on the stack.
 import type { AnyFunction } from '../../kernel/primordials.js';
 import type { Judge } from './judge.js';
 import type { Principal } from './principals.js';

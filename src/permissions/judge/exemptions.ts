@@ -1,5 +1,10 @@
-// The places where Node or Stanchion uses a permission for itself. A frame of theirs is no proof of that: they also
-// call callbacks and getters, and a package can make one of those a guarded function with its arguments bound.
+// Lists the places where Node or Stanchion uses a permission for itself, as the module loader does when it reads a
+// file. Such a use is charged to no package.
+//
+// A frame of Node's is no proof of such a use. Node also calls callbacks and getters, and a package can make one of
+// those a guarded function with its arguments bound, which leaves no frame of the package's. So a call counts as Node's
+// only where Node's own source spells it. The price is that these lists depend on Node's internals. If Node moves a
+// call, that call is denied until it is listed here.
 import type { Permission } from '../../io/use.js';
 import { ownCode } from '../../host/native.js';
 import { lineOfNode } from './node-source.js';

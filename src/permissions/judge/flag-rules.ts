@@ -1,4 +1,5 @@
-// What Deno's flags allow the whole process. They know nothing of packages, and the Judge asks them first.
+// Applies `--allow-read`, `--deny-net` and the other flags that follow Deno's. They bind the whole process and know
+// nothing of packages. The Judge asks them before the policy, so a flag can take a grant away and can never add one.
 import type { GrantTable, Grants } from '../../config/sections/permissions.js';
 import type { Places } from '../../io/path-matcher.js';
 import { FLAG_PERMISSIONS, type Use } from '../../io/use.js';
@@ -67,7 +68,10 @@ export class FlagRules {
   }
 }
 
-/** Leave to look at a folder on the way does not count, nor does a fact that covers others only in a policy. */
+/**
+ * Whether an entry covers the use itself. Two things that a policy implies do not count for flags: looking at a folder
+ * on the way to a granted path, and a `sys` entry that covers a related fact.
+ */
 function namesIt(grants: GrantSet, use: Use): boolean {
   const entry = grants.allowing(use);
   return Boolean(entry) && (use.permission !== 'sys' || entry === true || entry === use.resource);

@@ -1,4 +1,6 @@
-// Matches a use against one entry of the policy. Which entries count for a call is the Judge's business.
+// Matches a use against the grants and the `deny` lists of one holder: a package, the app, unowned code or the flags.
+// Each list is compiled into a matcher once, so a check does no parsing. Which holders count for a call is decided in
+// judge.ts.
 import type { Grant, GrantTable, Grants } from '../../config/sections/permissions.js';
 import type { Permission, Matcher, Use } from '../../io/use.js';
 import { PathMatcher, type Places } from '../../io/path-matcher.js';
@@ -102,7 +104,7 @@ export class GrantSet {
     return matcher?.covering(use) ?? (use.kind === 'metadata' ? this.#onTheWay(use.resource) : undefined);
   }
 
-  /** Libraries look at each folder on the way to the one that they were granted. */
+  /** Libraries `stat` each folder on the way to a granted path. That is allowed as the entry '', which is never reported. */
   #onTheWay(folder: string): string | undefined {
     const leadsOn = (matcher: Matcher | true | undefined): boolean =>
       matcher instanceof PathMatcher && matcher.leadingFrom(folder) !== undefined;

@@ -1,3 +1,5 @@
+// Everything that the rest of Stanchion may use of this folder. ../sealed-realm.ts loads this file into a realm of its
+// own and exports it as `core`. Importing a file of this folder directly gives a second copy, in the program's realm.
 export { CallStack, isOwnScript } from './call-stack.js';
 export { ClockReaders, FINE_CLOCK } from './clock-readers.js';
 export { isStringLiteral } from './exemptions.js';

@@ -1,5 +1,13 @@
-// Decides whether a package may do what it asks. docs/judge.md gives the rules as an ordered table, and the numbers in
-// the comments here are its rows. A shortcut may save time, but must never change a verdict.
+// The Judge decides whether code may do what it asks. It is given an actor (the package whose code made the call) and a
+// use (such as "read this file"), and gives a refusal or nothing. It throws no denial and logs none, so that enforcing,
+// audit mode and `learn` can share it.
+//
+// The hard case is a helper that many packages share, such as graceful-fs. It should have only the grants of the
+// package that it is working for, and only the stack shows which that is. Reading the stack is slow, so the actor's own
+// grants are asked first. A shortcut may save time, but must never change a verdict.
+//
+// docs/judge.md defines the terms and gives the rules as an ordered table. The numbers in the comments here are its
+// rows.
 import type { Permission, Use } from '../../io/use.js';
 import { ownCode } from '../../host/native.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
@@ -35,7 +43,7 @@ export interface JudgeOptions {
   onVainSearch?: ((refusal: Refusal) => void) | undefined;
 }
 
-/** Where the stack stops showing packages that depend on the actor. */
+/** The result of following the stack outwards for as long as it shows packages that depend on the actor. */
 type Trail = Pick<Refusal, 'principal' | 'needsOwnGrant'>;
 
 /** Above this many granting packages, reading the stack is cheaper than checking each grant. */
@@ -125,8 +133,9 @@ export class Judge {
   }
 
   /**
-   * A shortcut. Reading the stack costs a tenth of serving a file, and many times a clock. Where a grant is uncontested,
-   * every caller that the stack could show is allowed by one of rows 10 to 14.
+   * A shortcut for reads and clocks, where reading the stack would be much of the cost. A grant is uncontested if no
+   * installed package outside its grantor's family depends on the actor. Then every caller that the stack could show is
+   * allowed by one of rows 10 to 14, so there is no need to look.
    */
   #allowsWithoutStack(actor: Principal, use: Use): boolean {
     if (!isReadOrClock(use) || this.principals.grantorsOf(actor).all.size > FEW_GRANTORS) return false;
@@ -162,7 +171,7 @@ export class Judge {
     return principal.folders.some(holdsIt) || this.principals.copiesOf(principal).some(holdsIt);
   }
 
-  /** Rows 10 to 15: a helper works for whoever called it. */
+  /** Rows 10 to 15. The actor has no grant of its own for this, but may be working for a package that has one. */
   #refusalByCallers(actor: Principal, use: Use, floor: string | undefined, above: AnyFunction): Refusal | undefined {
     const trail = this.#followCallers(actor, use, floor, above);
     if (!trail) return undefined;
@@ -184,7 +193,7 @@ export class Judge {
         return true;
       const isFirst = trail.principal === actor;
       trail.needsOwnGrant = caller.kind === 'unowned';
-      // With several copies of a package, one of these does not follow from the other.
+      // Both tests are needed, since two installed copies of a package can have different dependencies.
       if (!principals.dependsOn(caller, trail.principal) || !principals.dependsOn(caller, actor)) {
         // A package may hand one of its helpers a function of another, as a cache is handed its loader.
         if (!isFirst || sibling || caller.kind !== 'package') return false;
@@ -222,7 +231,7 @@ export class Judge {
     );
   }
 
-  /** If a write could change what runs or what is allowed, the path that its grant must name. */
+  /** For a write that could change code or the policy, the "floor": a grant counts only if it names that path or one below. */
   #protectedFloor({ kind, resource }: Use): string | undefined {
     if (kind === 'anything') return undefined;
     const modules = (resource + sep).indexOf(MODULES);

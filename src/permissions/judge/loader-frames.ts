@@ -1,5 +1,6 @@
-// Reads from the stack who is behind a step of the module loader. The parent that a `require` names proves nothing,
-// since any code can reach `require.main`.
+// Reads from the stack who asked for a module, and who handled its text on the way. The parent that a `require` names
+// proves nothing, since any code can reach `require.main`. The price of using the stack is that this file must know the
+// names of the functions in Node's loader.
 import type { AnyFunction } from '../../kernel/primordials.js';
 import type { CallStack } from './call-stack.js';
 import type { Principal } from './principals.js';

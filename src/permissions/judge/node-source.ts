@@ -1,4 +1,5 @@
-// The source of Node's own modules, which tells what a frame of Node's is doing.
+// Looks up the line of Node's own source at which a frame stands. exemptions.ts uses it to tell a call that Node makes
+// for itself from a callback that Node merely runs. Only the modules that are asked about are kept in memory.
 import { nodeBinding } from '../../host/bindings.js';
 import { attempt } from '../../host/paths.js';
 

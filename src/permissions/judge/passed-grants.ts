@@ -1,4 +1,5 @@
-// Reads `passes`, which holds an heir to a part of a package's grants.
+// Reads the `passes` key of a package's entry. A package's grants flow to its dependencies, which are called its heirs,
+// and `passes` limits an heir to a part of those grants.
 import type { GrantTable, Grants } from '../../config/sections/permissions.js';
 import type { Permission } from '../../io/use.js';
 

@@ -1,5 +1,9 @@
-// Who a call can be charged to, and how grants flow between packages. Answers go by the policy and by what is installed,
-// never by what has loaded.
+// A principal is whoever a call can be charged to: a package, the app, code with no owner, or Node and Stanchion. This
+// file gives each script its principal, and works out whose grants flow to whom. A package whose grants flow to a
+// dependency is that dependency's grantor, and the dependency is its heir.
+//
+// Answers go by the policy and by what is installed, never by what has loaded, so a verdict does not depend on the
+// order of `require` calls. That takes a look at node_modules, which is put off until a question needs it.
 import { fileURLToPath } from 'node:url';
 import type { Grants } from '../../config/sections/permissions.js';
 import { allDependencies, declaredDependencies } from '../../identity/dependency-graph.js';
@@ -27,7 +31,7 @@ export class Principal {
   exempt = false;
   /** It needs no grant, though flags still bind it. */
   unrestricted = false;
-  /** It stands between everyone and the network, so its caller is charged. With a `net` grant it is charged itself. */
+  /** It is a tracer that wraps everyone's network calls, so its caller is charged. False if it has a `net` grant itself. */
   relaysNetwork = false;
 
   constructor(
@@ -127,7 +131,7 @@ export class Principals {
     return principal;
   }
 
-  /** Charges a script to whoever compiled it. Gives the name to use, which is another if someone else's code has this one. */
+  /** Charges a script to whoever compiled it, and gives the name to compile it under: a new one if this one is taken. */
   claim(script: string, principal: Principal): string {
     const owner = this.#byScript.get(script) ?? principal;
     if (owner !== principal) return this.claim(`${script}#${principal.name}`, principal);
@@ -136,7 +140,7 @@ export class Principals {
     return script;
   }
 
-  /** Takes the app's freedom from one of its files, under each name that `ofScript` has been given for it. */
+  /** Makes a bundle, which is one of the app's files, hold no grants, whether a frame names it by path or by URL. */
   restrictAppFile(file: string): void {
     for (const script of this.#byScript.keys()) {
       if ((script.startsWith('file:') ? toPath(script) : script) === file)

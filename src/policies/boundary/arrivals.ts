@@ -35,7 +35,7 @@ export function arrivalViewer(rules: ClassRules): Viewer {
     listening.add(emitter);
     aroundEmit(emitter, (emit, self, args) => {
       for (let index = 1; index < args.length; index++) {
-        if (args[index] instanceof EventEmitter) rules.admit(args[index] as object, 'in');
+        if (args[index] instanceof EventEmitter) rules.putRulesOn(args[index] as object, 'in');
       }
       return apply(emit, self, args);
     });
@@ -44,7 +44,7 @@ export function arrivalViewer(rules: ClassRules): Viewer {
   function arrive(value: unknown): unknown {
     if (!isObject(value)) return value;
     if (isBarePromise(value)) return value.then(arrive);
-    rules.admit(value, 'in');
+    rules.putRulesOn(value, 'in');
     const announces = value instanceof EventEmitter && ('listen' in value || 'getHeader' in value);
     if (announces && !listening.has(value)) listenTo(value);
     return value;

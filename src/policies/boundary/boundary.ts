@@ -1,3 +1,11 @@
+// A boundary is one private copy of a library and its dependencies, together with the policy that applies to it. Rules
+// sit on two sides of it. The upper bound is what the program and the library pass to each other, and the lower bound
+// is what the library gets when it loads a built-in or a dependency.
+//
+// Loading a private copy lets the rules change what this library sees while the rest of the program keeps the real
+// modules. It costs the memory of a second copy, and a dependency that must be a singleton has to be listed under
+// `share`. Only the members that rules name are wrapped, unless the policy asks for a membrane, which wraps everything
+// and is slower.
 import { isBuiltin } from 'node:module';
 import { isObject } from '../is-object.js';
 import { Membrane } from '../membrane/membrane.js';
@@ -6,7 +14,7 @@ import { isBare, modulePath, namesClass, needsMembrane, packageOf } from '../rul
 import { RuleNode } from '../rules/rule-tree.js';
 import type { CallWrapper } from '../rules/rule.js';
 import { arrivalViewer, makesRuledObjects } from './arrivals.js';
-import { enrol } from './callers.js';
+import { registerBoundary } from './callers.js';
 import { ClassRules } from './class-rules.js';
 import { EntryPoints } from './entry-points.js';
 import { MODULES_THAT_ARE_GLOBALS, guardGlobals } from './global-rules.js';
@@ -16,7 +24,7 @@ import { Viewer } from './views.js';
 
 /** A private copy of a library and its dependencies, with the rules on its way in and on its way out. */
 export class Boundary {
-  readonly id: number = enrol(this);
+  readonly id: number = registerBoundary(this);
   /** How errors and the log name the library. */
   readonly name: string;
   /** How rules name it. */
@@ -74,8 +82,8 @@ export class Boundary {
   }
 
   /** The lower bound: what code inside gets for a built-in or a dependency. */
-  lower(specifier: string, real: unknown): unknown {
-    const exports = this.parent ? this.parent.lower(specifier, real) : real;
+  wrapImport(specifier: string, real: unknown): unknown {
+    const exports = this.parent ? this.parent.wrapImport(specifier, real) : real;
     if (!isObject(exports)) return exports;
     const node = this.#rulesBelow(specifier);
     if (!isBuiltin(specifier)) return node ? this.#dependencies.present(exports, node) : exports;
@@ -84,7 +92,7 @@ export class Boundary {
   }
 
   /** The upper bound: what the program gets for the library's exports. */
-  upper(specifier: string, exports: unknown): unknown {
+  wrapExports(specifier: string, exports: unknown): unknown {
     if (!isObject(exports)) return exports;
     const real = this.#makesRuledObjects(specifier) ? this.#arrivals!.view(exports) : exports;
     this.classRules?.watchExports(real);

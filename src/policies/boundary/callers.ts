@@ -18,7 +18,7 @@ interface Copy {
 }
 const copiesOf = new Map<string, Copy[]>();
 
-export const enrol = (boundary: Boundary): number => boundaries.push(boundary);
+export const registerBoundary = (boundary: Boundary): number => boundaries.push(boundary);
 
 const frames = (): NodeJS.CallSite[] => framesAbove(frames, 32) ?? [];
 

@@ -1,5 +1,7 @@
-// Rules such as `ServerResponse.writeHead`. They sit on the real object from the moment that it reaches the
-// boundary, so they also hold when Node calls the method for the library, as it does in a streamed reply.
+// Applies the rules that name a class, such as `ServerResponse.writeHead`. They are put on the real object as soon as
+// it reaches the boundary, and it is then called admitted. So they also hold when Node calls the method for the
+// library, as it does in a streamed reply. The price is that a rule on a method applies to everyone who calls it on
+// that object.
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { wrapBuiltin } from '../../host/wrap.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
@@ -83,7 +85,7 @@ export class ClassRules {
   }
 
   /** Puts the rules on an object. One that cannot be changed is left alone, and its rules are returned. */
-  admit(object: object, direction: Direction): RuleNode | undefined {
+  putRulesOn(object: object, direction: Direction): RuleNode | undefined {
     if (this.#admitted.get(object)) return undefined;
     const plan = this.#planFor(object);
     if (!plan || plan.members.size + plan.links.length === 0) return undefined;
@@ -94,7 +96,7 @@ export class ClassRules {
     this.#admitted.set(object, plan);
     for (const key of plan.links) {
       const linked = (object as Record<string, unknown>)[key];
-      if (isObject(linked)) this.admit(linked, direction);
+      if (isObject(linked)) this.putRulesOn(linked, direction);
     }
     return undefined;
   }
@@ -105,15 +107,15 @@ export class ClassRules {
   }
 
   /** Frameworks pass the request inside a context object. Gives the rules of a held object that cannot be changed. */
-  admitHeld(holder: object): RuleNode | undefined {
+  putRulesOnHeld(holder: object): RuleNode | undefined {
     if (this.#admitted.get(holder)) return undefined;
     return heldObjects(holder)
-      .map((held) => this.admit(held, 'in'))
+      .map((held) => this.putRulesOn(held, 'in'))
       .find(Boolean);
   }
 
   /** Keeps the rules when a method is called on a membrane's proxy through the method's prototype. */
-  admitTwin(object: object, twin: object): void {
+  shareRulesWithProxy(object: object, twin: object): void {
     const plan = this.#admitted.get(object);
     if (plan) this.#admitted.set(twin, plan);
   }

@@ -67,7 +67,7 @@ const routeRequire: Step<RequireCall> = (next, call) => {
   const [specifier, parent] = call.args;
   const entered = takeEntrance();
   const from = requester(specifier, parent);
-  if (isBuiltin(specifier)) return from ? from.lower(specifier, next(call)) : next(call);
+  if (isBuiltin(specifier)) return from ? from.wrapImport(specifier, next(call)) : next(call);
   if (call.isDirect || (!from && !entered && !mayBeAttached(specifier))) return next(call);
   const file = resolve(specifier, parent);
   const { inside, present } = routeOf({ specifier, file, importer: parent?.filename, from, entered });

@@ -72,13 +72,13 @@ export class EntryPoints {
     const { classRules } = this.boundary;
     const isFunction = typeof value === 'function';
     const admits = classRules && !isFunction && this.#origin.get(value) !== 'library';
-    const rules = admits ? classRules.admit(value, 'in') : undefined;
+    const rules = admits ? classRules.putRulesOn(value, 'in') : undefined;
     if (admits && classRules.isAdmittedExchange(value)) return value;
     if (this.#mayMissRequests && this.#depth === 0) this.#noticeServer(value);
     if (isFunction && this.#depth === 0 && !this.#origin.get(value)) this.#origin.set(value, 'program');
     if (!admits) return value;
     if (rules) return this.#standIns.view(value, rules);
-    const member = classRules.admitHeld(value)?.below[0]?.member;
+    const member = classRules.putRulesOnHeld(value)?.below[0]?.member;
     const reason = 'the object cannot be changed, and is inside an argument. Use new Policy({ membrane: true })';
     const error = member && denial({ package: this.boundary.name, member }, reason);
     if (error) throw error;
@@ -112,7 +112,7 @@ export class EntryPoints {
 
   /** Wraps an instance's methods in place, so that it keeps its identity. */
   #watchInstance(object: object, depth: number): RuleNode | undefined {
-    const rules = this.boundary.classRules?.admit(object, 'out');
+    const rules = this.boundary.classRules?.putRulesOn(object, 'out');
     const prototype = getPrototypeOf(object) as object | null;
     if (this.#origin.get(object) || !prototype || isNodes(prototype)) return rules;
     this.#origin.set(object, 'library');

@@ -56,7 +56,7 @@ function builtinStandIn(from: Boundary, specifier: string, importer: string): St
     anchor: importer,
     imports: specifier,
     names: ['default', ...names],
-    values: (namespace) => asCommonJs(from.lower(specifier, namespace.default), names),
+    values: (namespace) => asCommonJs(from.wrapImport(specifier, namespace.default), names),
   };
 }
 

@@ -22,10 +22,10 @@ export function membraneHooks({ name, classRules, aroundCalls }: Boundary, wildc
 
   const onCross: MembraneHooks['onCross'] = (original, proxy, direction) => {
     if (typeof original === 'function') return;
-    const left = classRules!.admit(original, direction);
+    const left = classRules!.putRulesOn(original, direction);
     // A getter of the holder may read them for the library, on this side of the membrane.
-    if (direction === 'in') classRules!.admitHeld(original);
-    if (!left) return classRules!.admitTwin(original, proxy);
+    if (direction === 'in') classRules!.putRulesOnHeld(original);
+    if (!left) return classRules!.shareRulesWithProxy(original, proxy);
     unhookable.set(original, new RuleNode(name, left.path, [...left.rules, ...wildcardsFor(original).rules]));
   };
   const rulesFor = (original: object): RuleNode | undefined =>

@@ -66,10 +66,10 @@ export function routeOf(request: ModuleRequest): Route {
     present(real) {
       const complete = inside?.modules.get(file)?.loaded !== false;
       if (complete && inside === from) from?.classRules?.watchExports(real);
-      const exports = attached ? attached.upper(name, real) : real;
-      if (attached) settleRules(attached, file);
+      const exports = attached ? attached.wrapExports(name, real) : real;
+      if (attached) reportUnmatchedRules(attached, file);
       if (complete) from?.audit.sawModule(specifier, exports);
-      return from ? from.lower(specifier, exports) : exports;
+      return from ? from.wrapImport(specifier, exports) : exports;
     },
   };
 }
@@ -81,6 +81,6 @@ export function isInstalledFor(files: string[], name: string): boolean {
 }
 
 /** Reports the rules that cannot match, now that the library at `entry` has loaded. */
-export function settleRules(boundary: Boundary, entry: string): void {
-  boundary.audit.settle((name) => isInstalledFor([entry, ...boundary.modules.keys()], name));
+export function reportUnmatchedRules(boundary: Boundary, entry: string): void {
+  boundary.audit.reportAtLoad((name) => isInstalledFor([entry, ...boundary.modules.keys()], name));
 }

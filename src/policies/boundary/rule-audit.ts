@@ -52,7 +52,7 @@ export class RuleAudit {
   /** Rules that have neither matched nor been reported, by their steps: those stay the same in a merged tree. */
   readonly #open: Map<Rule['steps'], Rule>;
   readonly #flaws = new Map<Rule['steps'], string>();
-  #settled = false;
+  #hasLoaded = false;
 
   constructor(readonly boundary: Boundary) {
     this.#open = new Map(boundary.policy.rules.filter(({ optional }) => !optional).map((rule) => [rule.steps, rule]));
@@ -85,9 +85,9 @@ export class RuleAudit {
   }
 
   /** Reports what is known once the library has loaded. The rest waits for the program's end. */
-  settle(canResolve: (specifier: string) => boolean): void {
-    if (this.#settled) return;
-    this.#settled = true;
+  reportAtLoad(canResolve: (specifier: string) => boolean): void {
+    if (this.#hasLoaded) return;
+    this.#hasLoaded = true;
     for (const rule of this.#open.values()) {
       const problem = this.#problemAtLoad(rule, canResolve);
       if (problem) this.#report(rule, problem);
@@ -146,7 +146,7 @@ export class RuleAudit {
   #judge(rule: Rule, holders: object[], depth: number): void {
     const problems = holders.map((holder) => flaw(rule, holder, depth));
     if (problems.includes(undefined)) this.#open.delete(rule.steps);
-    else if (this.#settled && rule.kind !== 'on') this.#report(rule, problems.at(-1)!, 'does not match');
+    else if (this.#hasLoaded && rule.kind !== 'on') this.#report(rule, problems.at(-1)!, 'does not match');
     else this.#flaws.set(rule.steps, problems.at(-1)!);
   }
 

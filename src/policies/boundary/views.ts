@@ -189,7 +189,7 @@ class View implements ProxyHandler<object> {
     const guard = this.node?.call;
     const object = self ?? this.holder ?? target;
     const link = links.get(target);
-    link?.check();
+    link?.throwIfRevoked();
     if (guard)
       return guard({ target: this.#invoke, original: link?.original ?? target, self, args, newTarget, object });
     return (this.viewer.style.call ?? makeCall)({ target, self, args, newTarget, object });

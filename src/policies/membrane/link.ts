@@ -1,3 +1,10 @@
+// A link joins one real object (the original) to the proxy that stands for it on the other side of a membrane. It holds
+// that proxy's traps. Each trap carries its arguments across to the original's side, does the operation there, and
+// carries the result or the error back, so neither side gets the other's objects unwrapped.
+//
+// The proxy's target is not the original but an empty stand-in, the shadow (shadow.ts). JavaScript requires a proxy to
+// agree with its target about frozen properties, so those are copied to the shadow in their wrapped form. Every access
+// across the membrane runs a trap, which is why a membrane costs more than rules on named members.
 import { types } from 'node:util';
 import { ownCode } from '../../host/native.js';
 import { framesAbove } from '../../identity/frames.js';
@@ -51,7 +58,7 @@ export class Link implements ProxyHandler<object> {
   #rules: RuleNode | null | undefined;
   /** The key that this function was last read from, which names a call to it. */
   #readAs: string | undefined;
-  /** What is known of the original and its prototypes. Node reads a request's inherited members by the hundred. */
+  /** A cache of facts about the original's prototype chain, since Node reads inherited members of a request very often. */
   #ancestry: { link: object; isProxy: boolean; isBuiltin: boolean }[] | undefined;
 
   constructor(
@@ -68,7 +75,7 @@ export class Link implements ProxyHandler<object> {
     const inherited = receiver !== this.proxy;
     const builtin = inherited ? this.#builtinPartFor(key) : undefined;
     if (builtin !== undefined) return builtin ? Reflect.get(builtin, key, receiver) : undefined;
-    this.check();
+    this.throwIfRevoked();
     let value: unknown;
     try {
       value = forth.carry(Reflect.get(original, key, inherited ? forth.back.carry(receiver) : original));
@@ -90,7 +97,7 @@ export class Link implements ProxyHandler<object> {
     const inherited = receiver !== this.proxy;
     const builtin = inherited ? this.#builtinPartFor(key) : undefined;
     if (builtin !== undefined) return Reflect.set(builtin ?? EMPTY, key, value, receiver);
-    this.check();
+    this.throwIfRevoked();
     try {
       return Reflect.set(original, key, forth.back.carry(value), inherited ? forth.back.carry(receiver) : original);
     } catch (error) {
@@ -99,7 +106,7 @@ export class Link implements ProxyHandler<object> {
   }
 
   apply(_shadow: object, self: unknown, args: unknown[]): unknown {
-    this.check();
+    this.throwIfRevoked();
     if (this.original === then) return this.#then(self, args);
     const guard = this.#guardFor(self);
     if (!guard) return this.#invoke(self, args);
@@ -114,19 +121,19 @@ export class Link implements ProxyHandler<object> {
   }
 
   construct(_shadow: object, args: unknown[], newTarget: Function): object {
-    this.check();
+    this.throwIfRevoked();
     const guard = this.#guardFor(undefined) ?? makeCall;
     return guard({ target: this.#unguarded(), self: undefined, args, newTarget, object: this.proxy }) as object;
   }
 
   has(shadow: object, key: Key): boolean {
-    const found = this.#ask(() => Reflect.has(this.original, key));
+    const found = this.#onOriginal(() => Reflect.has(this.original, key));
     if (!found) Reflect.deleteProperty(shadow, key);
     return found;
   }
 
   ownKeys(shadow: object): Key[] {
-    const keys = this.#ask(() => Reflect.ownKeys(this.original));
+    const keys = this.#onOriginal(() => Reflect.ownKeys(this.original));
     if (!Reflect.isExtensible(shadow)) this.#dropStaleKeys(shadow, keys);
     return keys;
   }
@@ -139,7 +146,7 @@ export class Link implements ProxyHandler<object> {
   }
 
   defineProperty(shadow: object, key: Key, descriptor: PropertyDescriptor): boolean {
-    const done = this.#ask(() =>
+    const done = this.#onOriginal(() =>
       Reflect.defineProperty(this.original, key, carryDescriptor(descriptor, this.forth.back)),
     );
     if (done && (descriptor.configurable === false || Object.hasOwn(shadow, key))) {
@@ -149,15 +156,15 @@ export class Link implements ProxyHandler<object> {
   }
 
   deleteProperty(shadow: object, key: Key): boolean {
-    return this.#ask(() => Reflect.deleteProperty(this.original, key)) && Reflect.deleteProperty(shadow, key);
+    return this.#onOriginal(() => Reflect.deleteProperty(this.original, key)) && Reflect.deleteProperty(shadow, key);
   }
 
   getPrototypeOf(): object | null {
-    return this.#ask(() => this.forth.carry(Reflect.getPrototypeOf(this.original)));
+    return this.#onOriginal(() => this.forth.carry(Reflect.getPrototypeOf(this.original)));
   }
 
   setPrototypeOf(_shadow: object, prototype: object | null): boolean {
-    return this.#ask(() => {
+    return this.#onOriginal(() => {
       const carried = this.forth.back.carry(prototype);
       // The engine stops looking for a cycle at the first proxy.
       for (let link = prototype; link; link = getPrototypeOf(link)) if (link === this.proxy) return false;
@@ -166,16 +173,16 @@ export class Link implements ProxyHandler<object> {
   }
 
   isExtensible(shadow: object): boolean {
-    return this.#ask(() => Reflect.isExtensible(this.original)) || !this.#lock(shadow);
+    return this.#onOriginal(() => Reflect.isExtensible(this.original)) || !this.#sealShadow(shadow);
   }
 
   preventExtensions(shadow: object): boolean {
-    return this.#ask(() => Reflect.preventExtensions(this.original)) && this.#lock(shadow);
+    return this.#onOriginal(() => Reflect.preventExtensions(this.original)) && this.#sealShadow(shadow);
   }
 
   /** Calls a built-in method or getter on the original, under the rules that hold when the proxy is asked for it. */
   borrow(builtin: AnyFunction, args: unknown[]): unknown {
-    this.check();
+    this.throwIfRevoked();
     const method = links.get(this.forth.carry(builtin))!;
     const property = /^get (.*)/.exec(nameOf(builtin))?.[1];
     if (property === undefined) return method.apply(EMPTY, this.proxy, args);
@@ -190,8 +197,7 @@ export class Link implements ProxyHandler<object> {
     return this.#rules;
   }
 
-  /** Throws once the membrane is revoked. */
-  check(): void {
+  throwIfRevoked(): void {
     if (this.forth.membrane.revoked) throw this.forth.membrane.refusal();
   }
 
@@ -203,9 +209,9 @@ export class Link implements ProxyHandler<object> {
     return owner?.child(this.#readAs ?? (nameOf(this.original) || 'anonymous'))?.call;
   }
 
-  /** Runs code on the original's side. */
-  #ask<Result>(operation: () => Result): Result {
-    this.check();
+  /** Runs an operation on the original, unless the membrane is revoked. What it throws is carried across too. */
+  #onOriginal<Result>(operation: () => Result): Result {
+    this.throwIfRevoked();
     try {
       return operation();
     } catch (error) {
@@ -244,10 +250,10 @@ export class Link implements ProxyHandler<object> {
       if (typeof onError === 'function') return onError(error);
       throw error;
     };
-    const settle = (next: (outcome: unknown) => unknown) => (outcome: unknown) =>
+    const carryOutcome = (next: (outcome: unknown) => unknown) => (outcome: unknown) =>
       forth.membrane.revoked ? fail(forth.membrane.refusal()) : next(forth.carry(outcome));
     const succeed = (value: unknown): unknown => (typeof onValue === 'function' ? onValue(value) : value);
-    return apply(then, forth.back.carry(promise), [settle(succeed), settle(fail)]);
+    return apply(then, forth.back.carry(promise), [carryOutcome(succeed), carryOutcome(fail)]);
   }
 
   /**
@@ -270,7 +276,7 @@ export class Link implements ProxyHandler<object> {
   }
 
   #describe(key: Key): PropertyDescriptor | undefined {
-    const descriptor = this.#ask(() => Reflect.getOwnPropertyDescriptor(this.original, key));
+    const descriptor = this.#onOriginal(() => Reflect.getOwnPropertyDescriptor(this.original, key));
     if (!descriptor) return undefined;
     const fixed = key === 'length' && Array.isArray(this.original);
     if (fixed || !this.rules?.child(key)?.read) return carryDescriptor(descriptor, this.forth);
@@ -291,7 +297,7 @@ export class Link implements ProxyHandler<object> {
   }
 
   /** A proxy may call itself not extensible only once its shadow has the same keys and prototype. */
-  #lock(shadow: object): true {
+  #sealShadow(shadow: object): true {
     if (!Reflect.isExtensible(shadow)) return true;
     const keys = Reflect.ownKeys(this.original);
     this.#dropStaleKeys(shadow, keys);

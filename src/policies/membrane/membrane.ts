@@ -1,3 +1,6 @@
+// A membrane wraps every object that passes between a library and the program, in both directions. That lets wildcard
+// rules see every access, and lets `revoke` cut all references at once. This file keeps one proxy for each object, so
+// that `===` still works, and link.ts has the traps. The values in shared-values.ts cross unwrapped.
 import { PermissionError } from '../../kernel/errors.js';
 import { publish } from '../../kernel/events.js';
 import { hiddenField } from '../../kernel/hidden-field.js';

@@ -1,3 +1,6 @@
+// Lists the values that cross a membrane as themselves. Node's native code refuses a proxy in place of a Buffer, a Date
+// or a socket's handle, so wrapping those would break programs. The price is that no rule sees them, and `revoke`
+// leaves them be.
 import { types } from 'node:util';
 import { isGuardError } from '../../kernel/errors.js';
 import { getOwnPropertyDescriptor, getPrototypeOf, ownKeys } from '../../kernel/primordials.js';

@@ -1,3 +1,5 @@
+// Parses the member that a rule names, such as `fs.promises.open` or `*.password`, into a path of names, and matches
+// those.
 import type { Rule } from './rule.js';
 
 const split = (text: string): string[] => text.replace(/^node:/, '').split(/[./]/);

@@ -1,3 +1,5 @@
+// Arranges rules as a tree by the path of their members, so that a wrapper finds the rules for a property in one
+// look-up.
 import { type CallGuard, type ReadGuard, callGuard, readGuard } from './guards.js';
 import { fits, isPattern } from './member.js';
 import type { Rule } from './rule.js';

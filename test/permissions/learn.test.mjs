@@ -167,6 +167,7 @@ test('a name that fits no list is reported, and opens nothing else', async () =>
       exports.stumble = () => {
         fs.existsSync(name);
         fs.rmSync(name, { force: true });
+        require('child_process').spawnSync('true', { env: { ENV: 'staging' } });
         require('net').connect({ host: 'not a host', port: 80, lookup }).on('error', () => {});
       };
       exports.read = (file) => { try { return fs.readFileSync(file, 'utf8'); } catch (error) { return error.code; } };`,
@@ -179,7 +180,7 @@ test('a name that fits no list is reported, and opens nothing else', async () =>
   const fromLog = await learn(cwd, ['--from-log', 'events.jsonl']);
   for (const { stderr } of [fromRun, fromLog]) {
     const refused = [...stderr.matchAll(/Not granted: odd needs (\w+) for .* No entry can name that/g)];
-    assert.deepEqual(refused.map(([, permission]) => permission).sort(), ['net', 'read', 'write'], stderr);
+    assert.deepEqual(refused.map(([, permission]) => permission).sort(), ['net', 'read', 'run', 'write'], stderr);
   }
   assert.deepEqual(learned(cwd), {});
   assert.equal(await runApp(cwd), 'EACCES');

@@ -40,10 +40,10 @@ function withoutVainSearches(observations: Observation[], { home, temp }: Folder
 }
 
 /**
- * One odd name, such as a mistyped host or a file name that is not UTF-8, fits no list. It is no reason to open every
- * file or host to the package that used it.
+ * Some uses fit no list: a mistyped host, a file name that is not UTF-8, or a child with `LD_PRELOAD` set. One of those
+ * is no reason to open every file, host or program to the package that made it.
  */
-const NEVER_UNLIMITED: ReadonlySet<Permission> = new Set(['read', 'write', 'net']);
+const NEVER_UNLIMITED: ReadonlySet<Permission> = new Set(['read', 'write', 'net', 'run']);
 
 /** Why `entry` must not be written for this use, as the end of a notice. */
 function objectionTo(entry: string | true | undefined, seen: Observation): string | undefined {

@@ -39,7 +39,7 @@ export function checkYarnLayout(): void {
   if (!isPlugAndPlay && !/\/node_modules\/\.store\/[^/]+\/package\//.test(ownCode)) return;
   const problem =
     `Under Yarn's ${isPlugAndPlay ? "Plug'n'Play" : 'pnpm linker'}, packages cannot be told apart, so permissions can ` +
-      'be neither learned nor enforced. Set "nodeLinker: node-modules" in .yarnrc.yml, and install again.';
+    'be neither learned nor enforced. Set "nodeLinker: node-modules" in .yarnrc.yml, and install again.';
   if (authority.enforcing) throw new StanchionError('ERR_STANCHION_CONFIG', problem);
   warn('STANCHION_YARN_LAYOUT', problem);
 }

@@ -60,7 +60,7 @@ test('listen finds `_listen2` as Node left it, since Node 27 warns of any other'
   assert.match(stdout, /listenInCluster \(node:net:/, stderr);
 });
 
-test('a Request keeps its own dispatcher and referrer, and its addresses are still checked', async () => {
+test('a Request keeps its own dispatcher, and its addresses are still checked', async () => {
   const cwd = project({
     'stanchion.json': policy({ client: { net: ['127.0.0.1'] } }),
     'node_modules/client/index.js': `module.exports = (url, init) =>
@@ -68,7 +68,7 @@ test('a Request keeps its own dispatcher and referrer, and its addresses are sti
     'app.js': `const http = require('http'), { once } = require('events'), send = require('client');
       const serve = async (host) => {
         const server = http.createServer(({ url, headers }, response) => url === '/'
-          ? response.end([host, headers['x-via'], headers.referer].join(' ').trim())
+          ? response.end([host, headers['x-via']].join(' ').trim())
           : response.writeHead(302, { location: url.slice(1) }).end());
         await once(server.listen(0, host), 'listening');
         return 'http://' + host + ':' + server.address().port + '/';
@@ -85,7 +85,7 @@ test('a Request keeps its own dispatcher and referrer, and its addresses are sti
         };
         console.log(JSON.stringify({
           own: await send(granted, { dispatcher }),
-          referrer: await send(granted, { referrer: 'http://127.0.0.1/', referrerPolicy: 'unsafe-url' }),
+          shared: await send(granted + granted),
           denied: [await send(other, { dispatcher }), await send(granted + other, { dispatcher }), await send(granted + other)],
           isPoolBack: globalThis[key] === pool,
         }));

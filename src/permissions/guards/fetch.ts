@@ -1,7 +1,13 @@
 // Guards `fetch` and `WebSocket`, which do not go through `http`.
 import { disguise } from '../../host/wrap.js';
 import { nodeLine } from '../../host/native.js';
-import { type Dispatch, type Dispatcher, socketOptions, withDispatcher, withSharedPoolThrough } from '../../io/dispatchers.js';
+import {
+  type Dispatch,
+  type Dispatcher,
+  socketOptions,
+  withDispatcher,
+  withSharedPoolThrough,
+} from '../../io/dispatchers.js';
 import { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, currentCall, during } from '../authority.js';
@@ -61,7 +67,12 @@ const isRequest = (input: unknown): input is Request =>
  * A dispatcher that a `Request` carries cannot be wrapped. Its own package is charged for the connections that it
  * opens, and the caller for the first URL and the one that answers.
  */
-async function fetchRequest(call: Call, { url }: Request, init: object, send: (init: object) => Promise<Response>): Promise<Response> {
+async function fetchRequest(
+  call: Call,
+  { url }: Request,
+  init: object,
+  send: (init: object) => Promise<Response>,
+): Promise<Response> {
   const demandUrl = (text: string): void => {
     try {
       if (/^https?:/.test(text)) demandOrigin(call, text);

@@ -1,3 +1,8 @@
+// Turns permissions on for this thread. It builds the Judge from the policy and the flags, fills in `authority`, and
+// installs the guards, all before any of the program's code runs.
+//
+// Enforcing, audit mode and `learn` use the same guards and the same Judge, so what is learned is what is later
+// enforced. They differ in `onRefusal`, below: a refusal becomes an error, a line in the log, or a record for `learn`.
 import path from 'node:path';
 import type { GrantTable, Grants } from '../config/sections/permissions.js';
 import { realPath } from '../host/paths.js';
@@ -8,7 +13,7 @@ import { pm2 } from '../host/pm2.js';
 import { findAppFolders, setProject } from '../identity/packages.js';
 import { publish, warn } from '../kernel/events.js';
 import { type Authority, authority } from './authority.js';
-import { warnIfYarnLayout } from './bundles.js';
+import { checkYarnLayout } from './bundles.js';
 import type { ProcessFlags } from './judge/judge.js';
 import type { Places } from '../io/path-matcher.js';
 import type { PolicySection, Principal } from './judge/principals.js';
@@ -112,7 +117,7 @@ export function activatePermissions(settings: Settings): void {
       "Node's --permission hides Node's source, so a package can pass off a call or a variable as Node's.";
     warn('STANCHION_WEAK_EXEMPTIONS', `${problem} Use stanchion run --sandbox in its place.`);
   }
-  if (policy) warnIfYarnLayout();
+  if (policy) checkYarnLayout();
   if (policy && !enforcing && !recorder) rememberSystemChoices();
   if (watch) {
     const { reportKernelDenials } = require('./sandbox/audit.js') as typeof import('./sandbox/audit.js');

@@ -1,3 +1,6 @@
+// Guards `read` and `write` on the functions and streams of `fs`. io/file-uses.ts says what each call would touch, and
+// a denial is delivered as that form of the function reports errors. A file is checked when it is opened, so reading
+// and writing through its descriptor cost nothing more.
 import fs from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { whenBuiltinLoads } from '../../host/builtins.js';
@@ -71,6 +74,9 @@ function checkEachCopy(call: Call, args: unknown[], takesCallback: boolean): voi
   args[2] = options;
 }
 
+const mayDescend = (name: string, args: unknown[]): boolean =>
+  name === 'glob' || (name === 'readdir' && Boolean((args[1] as { recursive?: unknown } | undefined)?.recursive));
+
 const REALPATH_STEP = /^(l?stat|readlink)\(/;
 
 function guardFunction(owner: object, key: string, operation: FileOperation, deliver: Delivery): void {
@@ -95,7 +101,10 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
       if (operation.name === 'symlink') error ??= linkTargetUses(args, refuse);
       if (operation.name === 'statfs') error ??= refuse(openFact('statfs'));
       if (operation.name === 'cp') checkEachCopy(call, args, deliver === callingBack);
-      return error ? deliver(error, args) : during(call, next, this, args);
+      if (error) return deliver(error, args);
+      if (!mayDescend(operation.name, args)) return during(call, next, this, args);
+      const { checkListing } = require('./listings.js') as typeof import('./listings.js');
+      return checkListing(call, operation.name, args, () => during(call, next, this, args));
     };
   });
 }

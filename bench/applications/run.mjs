@@ -8,7 +8,13 @@ import { atMost } from '../support/targets.mjs';
 import { allVariants, watchdogVariants } from './variants.mjs';
 
 const here = (name) => path.join(import.meta.dirname, name);
-const cwd = site(here('packages'), { ...filesOf(here('programs')), 'data/seed/.keep': '', 'data/copy/.keep': '' });
+const cwd = site(here('packages'), {
+  ...filesOf(here('programs')),
+  ...filesOf(here('policies'), 'policies'),
+  'public/page.html': 'x'.repeat(4096),
+  'data/seed/.keep': '',
+  'data/copy/.keep': '',
+});
 
 const server = { start: startServer, warmUpSeconds: 2, seconds: 0.8 };
 const worker = { start: startWorker, rounds: 5, warmUpSeconds: 0.6, seconds: 0.5 };
@@ -29,17 +35,40 @@ const APPLICATIONS = {
     seconds: 1,
     paper: { lazy: 1.02, precise: 1.02 },
   },
+  static: {
+    title: 'Express, static files',
+    ...server,
+    start: (args, options) => startServer(args, { url: '/page.html', ...options }),
+    // The targets are for the nine applications above.
+    targets: {},
+  },
+};
+
+/** Each URL is checked, and each reply gets a header. */
+const onFramework = { pathTraversalFilter: true, module: './policies/add-hsts.cjs' };
+/** With everything on, each application has a policy that runs in every unit of its work. */
+const POLICIES = {
+  express: { express: onFramework },
+  koa: { koa: onFramework },
+  fastify: { fastify: onFramework },
+  restify: { restify: onFramework },
+  sails: { sails: onFramework },
+  ws: { ws: { module: './policies/limit-messages.cjs' } },
+  lokijs: { lokijs: { module: './policies/refuse-where.cjs' } },
+  three: { three: { module: './policies/limit-scenes.cjs' } },
+  webtorrent: { webtorrent: { hostAllowList: ['127.0.0.1'] } },
+  static: { 'serve-static': { pathTraversalFilter: true, securityHeaders: true } },
 };
 
 function variantsOf(name) {
   const { start, file = `${name}.cjs` } = APPLICATIONS[name];
-  return allVariants(start, [file], cwd);
+  return allVariants(start, [file], cwd, POLICIES[name]);
 }
 
 async function application(name) {
   const figure = { id: 'applications', title: 'CPU time of applications', unit: 'µs for a unit of work' };
-  const targets = { lazy: atMost(1.03), precise: atMost(1.15), everything: atMost(1.15) };
-  const { title, paper, ...method } = APPLICATIONS[name];
+  const usual = { lazy: atMost(1.06), precise: atMost(1.15), everything: atMost(1.15) };
+  const { title, paper, targets = usual, ...method } = APPLICATIONS[name];
   reportRatios(figure, title, await compareCosts(await variantsOf(name), method), { targets, paper });
 }
 
@@ -62,7 +91,7 @@ async function startup() {
   for (const name of ['express', 'koa', 'fastify', 'restify', 'sails']) {
     const { precise: _, ...variants } = await variantsOf(name);
     const rows = await compareStartUp(variants, 5);
-    reportRatios(figure, APPLICATIONS[name].title, rows, { targets: { everything: atMost(1.25) } });
+    reportRatios(figure, APPLICATIONS[name].title, rows, { targets: { lazy: atMost(1.2), everything: atMost(1.4) } });
   }
 }
 

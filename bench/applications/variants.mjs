@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { freePort } from '../../test/operations/support/server.mjs';
@@ -22,13 +23,22 @@ export function watchdogVariants(start, args, cwd) {
   return { plain: variant([]), lazy: variant([cli, 'run']), precise: variant([cli, 'run', '--watchdog', 'precise']) };
 }
 
-/** Those, and the way with everything on. */
-export async function allVariants(start, args, cwd) {
+/** Does some work. A server's policy adds a header, so a reply without it shows that the policy saw no request. */
+async function exercise(subject) {
+  await subject.work(3);
+  if (!subject.url) return;
+  const reply = await fetch(subject.url);
+  await reply.arrayBuffer();
+  assert(reply.headers.has('strict-transport-security'), `No policy acted on ${subject.url}.`);
+}
+
+/** Those, and the way with everything on. `policies` is that key of stanchion.json. */
+export async function allVariants(start, args, cwd, policies) {
   fs.mkdirSync(path.join(cwd, 'logs'), { recursive: true });
-  const permissions = await learnPermissions(start, args, { cwd }, (subject) => subject.work(3));
+  const permissions = await learnPermissions(start, args, { cwd, settings: { policies } }, exercise);
   async function everything(options) {
     const telemetry = { prometheus: `127.0.0.1:${await freePort()}` };
-    const config = writeConfig(cwd, { ...EVERYTHING, telemetry, permissions });
+    const config = writeConfig(cwd, { ...EVERYTHING, telemetry, permissions, policies });
     return start([cli, 'run', '--config', config, ...args], { cwd, failOn, ...options });
   }
   return { ...watchdogVariants(start, args, cwd), everything };

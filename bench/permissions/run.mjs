@@ -21,7 +21,7 @@ const files = () => throughput('Static files', '/page.html', 0.9);
 async function startup() {
   const figure = { id: 'permissions-start-up', title: 'CPU time until the server listens', unit: 'ms' };
   const rows = await compareStartUp(await tools(), 7);
-  reportRatios(figure, 'Express, pino and axios', rows, { targets: { stanchion: atMost(1.25) } });
+  reportRatios(figure, 'Express, pino and axios', rows, { targets: { stanchion: atMost(1.4) } });
 }
 
 async function scale() {

@@ -34,6 +34,7 @@ export async function startServer(nodeArgs, { url = '/', ...options } = {}) {
   return {
     ...server,
     port,
+    url: `http://127.0.0.1:${port}${url}`,
     leastUnits: 2 * CLIENTS,
     work: (count) => clients.load({ clients: CLIENTS, count, requests }).catch(explain),
     stop: (signal) => (clients.close(), server.stop(signal)),

@@ -1,4 +1,4 @@
-// npm run bench [-- [AREA [PART...] | draw] [OPTIONS]]. docs/benchmarks.md lists the parts and the options.
+// npm run bench [-- [AREA [PART...] | draw] [OPTIONS]]. bench/README.md lists the parts and the options.
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { names, refuse } from './support/options.mjs';

@@ -83,7 +83,7 @@ export async function measureMixed() {
   reportResult(
     FIGURE,
     `Faults, under ${where}`,
-    `${kinds}; ${missed.length} with a wrong status`,
+    `${kinds}; ${missed.length} with a wrong status; ${survived ? 'no restart' : 'the server ended'}`,
     'no restart',
     survived && missed.length === 0 && sum(Object.values(faults)) === total,
   );

@@ -2,7 +2,6 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { installPackages } from '../../scripts/build/packages.mjs';
 import { CONTROL } from './compare.mjs';
-import { limitOf, meets } from './targets.mjs';
 
 const packages = path.join(import.meta.dirname, 'packages/');
 installPackages(packages);
@@ -21,13 +20,11 @@ function colourScale(names) {
   return { domain: [CONTROL, ...measured], range: ['#8c8c8c', ...COLOURS] };
 }
 
-/** A line from the lowest round to the highest, a dot at the median, and a tick at the target. */
+/** A line from the lowest round to the highest, and a dot at the median. */
 function ratioPanels({ rows, baseline }) {
   const [groups, names] = [distinct(rows.map(({ group }) => group)), distinct(rows.map(({ name }) => name))];
-  const targeted = rows.filter(({ target }) => target);
-  const extent = [1, ...rows.flatMap(({ low, high }) => [low, high]), ...targeted.map(({ target }) => limitOf(target))];
+  const extent = [1, ...rows.flatMap(({ low, high }) => [low, high])];
   const place = { fy: 'group', y: 'name' };
-  const missed = (row) => row.target && !meets(row);
   const labels = { ...place, frameAnchor: 'right', textAnchor: 'start', dx: 10 };
   const height = 55 + groups.length * (names.length * 15 + 10);
   const chart = plot({
@@ -35,14 +32,14 @@ function ratioPanels({ rows, baseline }) {
     marginTop: 5,
     marginBottom: 45,
     marginLeft: widthOf(groups) + widthOf(names),
-    marginRight: 100,
+    marginRight: 60,
     color: colourScale(names),
     x: {
       domain: [Math.min(...extent), Math.max(...extent)],
       nice: true,
       inset: 10,
       grid: true,
-      label: `Ratio to ${baseline}. Dot: median. Line: all rounds. Tick: target.`,
+      label: `Ratio to ${baseline}. Dot: median. Line: all rounds.`,
       labelAnchor: 'center',
       labelArrow: 'none',
     },
@@ -54,9 +51,7 @@ function ratioPanels({ rows, baseline }) {
       Plot.ruleX([1], { stroke: '#999' }),
       Plot.ruleY(rows, { ...place, x1: 'low', x2: 'high', stroke: 'name', strokeWidth: 2 }),
       Plot.dot(rows, { ...place, x: 'ratio', fill: 'name', r: 4 }),
-      Plot.tickX(targeted, { ...place, x: ({ target }) => limitOf(target), strokeWidth: 2 }),
       Plot.text(rows, { ...labels, text: (row) => row.ratio.toFixed(3) }),
-      Plot.text(rows.filter(missed), { ...labels, dx: 50, text: () => 'missed', fill: '#c0392b' }),
     ],
   });
   return [chart];

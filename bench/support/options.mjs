@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 
 /** Ends the run for a mistake on the command line. */
 export function refuse(message) {
-  console.error(`${message} See docs/benchmarks.md.`);
+  console.error(`${message} See bench/README.md.`);
   process.exit(2);
 }
 

@@ -2,6 +2,7 @@ import { activate } from './config/active.js';
 import type { Settings } from './config/settings.js';
 import { saveCompiledCode } from './host/save-code.js';
 import { isMainThread } from './host/thread.js';
+import { wrapBuiltins } from './host/wrap.js';
 import { isInstalled, noteModule, setProject } from './identity/packages.js';
 import { onModuleSource } from './loader/pipeline.js';
 import { spareRequireDuringStartUp } from './loader/import-hooks.js';
@@ -39,20 +40,18 @@ function cacheCodeAfterStartUp(): void {
 /** Turns on every protection for this thread. Each feature loads the rest of its code only if it is configured. */
 export function protect(settings: Settings): void {
   activate(settings);
-  identifyPackages(settings);
-  installLogging(settings);
-  installOwnership(settings);
-  installCallbackTimeouts(settings);
-  installUnwinding(IGNORING_CATCH);
-  for (const install of [
-    installTaskTimeouts,
-    installOperations,
-    installMemoryGuard,
-    installPermissions,
-    installPolicies,
-  ]) {
-    withoutTimeout(() => install(settings));
-  }
+  wrapBuiltins(() => {
+    identifyPackages(settings);
+    installLogging(settings);
+    installOwnership(settings);
+    installCallbackTimeouts(settings);
+    installUnwinding(IGNORING_CATCH);
+    for (const install of [installTaskTimeouts, installOperations, installMemoryGuard, installPermissions]) {
+      withoutTimeout(() => install(settings));
+    }
+  });
+  // A policy's module is the program's code, so every guard is in place before it loads.
+  withoutTimeout(() => installPolicies(settings));
   spareRequireDuringStartUp();
   installDelivery(settings);
   cacheCodeAfterStartUp();

@@ -89,8 +89,9 @@ async function callbacks() {
 async function startup() {
   const figure = { id: 'start-up', title: 'CPU time until a server listens', unit: 'ms' };
   for (const name of ['express', 'koa', 'fastify', 'restify', 'sails']) {
-    const { precise: _, ...variants } = await variantsOf(name);
-    const rows = await compareStartUp(variants, 5);
+    const { plain, lazy, everything } = await variantsOf(name);
+    const uncached = (options) => lazy({ ...options, env: { STANCHION_CODE_CACHE: 'off' } });
+    const rows = await compareStartUp({ plain, lazy, 'no cache': uncached, everything }, 5);
     reportRatios(figure, APPLICATIONS[name].title, rows, { targets: { lazy: atMost(1.2), everything: atMost(1.4) } });
   }
 }

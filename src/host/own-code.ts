@@ -66,7 +66,8 @@ export const codeCache = checksum && {
 function openCache({ file, folderOwner, checksumOf }: NonNullable<typeof codeCache>): Archive | undefined {
   try {
     const stats = statSync(file, { throwIfNoEntry: false });
-    const isAsSafeAsCode = stats && (stats.uid === folderOwner || stats.uid === 0) && !(stats.mode & WRITABLE_BY_OTHERS);
+    const isAsSafeAsCode =
+      stats && (stats.uid === folderOwner || stats.uid === 0) && !(stats.mode & WRITABLE_BY_OTHERS);
     if (!isAsSafeAsCode || !stats.isFile()) return undefined;
     const bytes = read(file);
     const archive = bytes.subarray(4);

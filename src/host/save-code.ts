@@ -30,7 +30,8 @@ function collectCode(isServer: boolean): Map<string, Buffer> {
 
 /** Other processes see the whole of the old file or of the new one. */
 function writeCache({ file, checksumOf }: NonNullable<typeof codeCache>, isServer: boolean): void {
-  const draft = `${file}.${process.pid}.cache`;
+  // In a container every run has the same process id, and a run that was killed may have left its draft.
+  const draft = `${file}.${process.pid}-${Date.now()}.cache`;
   // Where the package is read-only, this fails before any work is done.
   const fd = open(draft, 'wx', 0o644);
   try {

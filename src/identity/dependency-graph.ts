@@ -1,12 +1,12 @@
 // Reads which packages depend on which from their package.json files, and finds each dependency as Node would. Each
 // answer is kept for the life of the thread, so a package.json that changes while the program runs is not read again.
-import { basename, exists, join, readJson, realPath, upFrom } from '../host/paths.js';
+import { basename, exists, join, readJson, realPath, sep, upFrom } from '../host/paths.js';
 
 type Field = 'dependencies' | 'optionalDependencies' | 'devDependencies';
 
 const declaredByFolder = new Map<string, string[]>();
-/** Many packages share a dependency, and each of their closures would look its dependencies up again. */
-const foundFolders = new Map<string, string | undefined>();
+/** Many packages share a dependency, and each would look for it in the same places. */
+const realFolders = new Map<string, string | undefined>();
 const closures = new Map<string, Set<string>>();
 
 export function namesIn(folder: string, ...fields: Field[]): string[] {
@@ -22,11 +22,19 @@ export function declaredDependencies(folder: string): string[] {
   return names;
 }
 
+const realFolder = (folder: string): string | undefined => (exists(folder) ? realPath(folder) : undefined);
+
+function rememberedRealFolder(folder: string): string | undefined {
+  if (!realFolders.has(folder)) realFolders.set(folder, realFolder(folder));
+  return realFolders.get(folder);
+}
+
 /** The real folder that `name` resolves to from `from`. */
-export function findPackage(name: string, from: string): string | undefined {
+export function findPackage(name: string, from: string, lookAt = realFolder): string | undefined {
   for (const folder of upFrom(from)) {
-    const candidate = join(folder, 'node_modules', name);
-    if (basename(folder) !== 'node_modules' && exists(candidate)) return realPath(candidate);
+    const modules = basename(folder) === 'node_modules' ? undefined : lookAt(`${folder}${sep}node_modules`);
+    const found = modules && lookAt(modules + sep + name);
+    if (found) return found;
   }
   return undefined;
 }
@@ -38,9 +46,7 @@ export function withDependencies(names: string[], from: string): Set<string> {
   const pending = names.map((name): [string, string] => [name, from]);
   for (const [name, parent] of pending) {
     found.add(name);
-    const key = `${parent}\0${name}`;
-    if (!foundFolders.has(key)) foundFolders.set(key, findPackage(name, parent));
-    const folder = foundFolders.get(key);
+    const folder = findPackage(name, parent, rememberedRealFolder);
     if (folder === undefined || visited.has(folder)) continue;
     visited.add(folder);
     for (const dependency of declaredDependencies(folder)) pending.push([dependency, folder]);

@@ -271,6 +271,14 @@ export function convertible(value: unknown): unknown {
 }
 
 /** For a call in an optional chain: `text?.trim()` becomes `boundTo(text, StringPrototypeTrim)?.()`. */
-export const boundTo = (receiver: unknown, method: AnyFunction): AnyFunction | undefined =>
-  receiver === undefined || receiver === null ? undefined : bindFirst(method, undefined, receiver);
+export function boundTo(receiver: unknown, method: AnyFunction): AnyFunction | undefined {
+  if (receiver === undefined || receiver === null) return undefined;
+  // Binding a function that is itself bound takes V8 about a microsecond, and this closure next to nothing.
+  return (...args) => {
+    if (args.length === 0) return method(receiver);
+    if (args.length === 1) return method(receiver, args[0]);
+    if (args.length === 2) return method(receiver, args[0], args[1]);
+    return apply(bindFirst(method, undefined, receiver), undefined, args);
+  };
+}
 const bindFirst = uncurry(bind);

@@ -4,13 +4,13 @@ import Module from 'node:module';
 import { wrapBuiltin, wrapBuiltins } from '../host/wrap.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { switchHooksAtStartUp } from './import-hooks.js';
+import { handOver } from './resolution.js';
 import { type CompileCall, type LoadCall, type LoadedModule, type RequireCall, transformSource } from './steps.js';
 
 /** What Node has and its types leave out. */
 export const nodeLoader = Module as typeof Module & {
   _cache: NodeJS.Dict<Module>;
   _extensions: NodeJS.Dict<AnyFunction>;
-  _resolveFilename: AnyFunction;
   prototype: { _compile: AnyFunction };
 };
 
@@ -19,12 +19,15 @@ type Phase = 'require' | 'getBuiltin' | 'load' | 'compile';
 const byNode = {} as Record<Phase, AnyFunction>;
 let isHooked = false;
 
-function requireByNode({ self, args, isDirect }: RequireCall): unknown {
+function requireByNode(call: RequireCall): unknown {
+  const { self, args, isDirect } = call;
   if (isDirect) return apply(byNode.getBuiltin, self, args);
   const before = switchHooksAtStartUp(false);
+  handOver(call);
   try {
     return apply(byNode.require, self, args);
   } finally {
+    handOver(undefined);
     switchHooksAtStartUp(before);
   }
 }
@@ -55,7 +58,7 @@ export function hookCommonJs(): void {
     function (this: unknown, ...args: RequireCall['args']): unknown {
       // Node rejects any other request.
       if (typeof args[0] !== 'string') return apply(byNode[name], this, args);
-      return requires.run({ self: this, args, isDirect });
+      return requires.run({ self: this, args, isDirect, file: undefined });
     };
   wrapBuiltins(() => {
     hook(Module, '_load', 'require', requiring(false, 'require'));

@@ -11,6 +11,8 @@ export interface LoaderCall<Self, Args extends unknown[]> {
 export interface RequireCall extends LoaderCall<unknown, [request: string, parent?: Module | null]> {
   /** It came through `process.getBuiltinModule`, and so has no parent. */
   isDirect: boolean;
+  /** What it resolves to, once a step has asked. */
+  file: string | undefined;
 }
 export type LoadCall = LoaderCall<Module, [file: string]>;
 export type CompileCall = LoaderCall<Module, [source: string, filename: string, format?: string]>;

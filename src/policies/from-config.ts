@@ -70,6 +70,5 @@ export function attachPolicies({ config, configFile = 'stanchion.json' }: Settin
   // The library may load only once other packages have, or once the built-ins are locked.
   if (built.some(({ membrane, rules }) => membrane || rules.some(needsMembrane))) seeThroughProxies();
   // A Worker or a forked child runs only a part of the program.
-  if (isMainThread && !process.send)
-    reportUnused((name) => isInstalledFor([configFile], name));
+  if (isMainThread && !process.send) reportUnused((name) => isInstalledFor([configFile], name));
 }

@@ -14,7 +14,8 @@ import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { currentOwner } from '../../requests/owner.js';
 import { type Call, authority, callAt, callBy, during } from '../authority.js';
-import { isLoaderResolving, readForLoader } from './module-reads.js';
+import { isResolving } from '../../loader/resolution.js';
+import { readForLoader } from './module-reads.js';
 import { checkFile } from './paths.js';
 import { guard, oncePer, whenRead } from './inspect.js';
 import { openFact } from './system.js';
@@ -85,7 +86,8 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
   let uses: FileUses | undefined;
   guard(owner, key, (next) => {
     return function checked(this: unknown, ...args: unknown[]): unknown {
-      if (key === 'realpathSync' && isLoaderResolving()) return apply(next, this, args);
+      // Resolving a module shows anyone where a path leads, so the loader is spared a look at the stack.
+      if (key === 'realpathSync' && isResolving()) return apply(next, this, args);
       const loading = key === 'readFileSync' ? readForLoader(next, args) : undefined;
       if (loading !== undefined) return loading;
       const call = callAt(checked, permission);

@@ -1,10 +1,11 @@
 // Loading one of the program's own files is a way to read it. Installed code is open to all.
 import type Module from 'node:module';
 import { isOwnRequest } from '../../host/own-modules.js';
-import { MODULES, attempt, dirname, isAbsolute, isInside, realPath, resolve } from '../../host/paths.js';
+import { MODULES, dirname, isAbsolute, isInside, realPath, resolve } from '../../host/paths.js';
 import { nodeLoader } from '../../loader/commonjs.js';
+import { resolveAhead } from '../../loader/resolution.js';
 import type { LoadCall, RequireCall, Step } from '../../loader/steps.js';
-import { type AnyFunction, apply } from '../../kernel/primordials.js';
+import type { AnyFunction } from '../../kernel/primordials.js';
 import { type Call, authority, callBy, check } from '../authority.js';
 import type { Principal } from '../judge/principals.js';
 import { core } from '../sealed-realm.js';
@@ -23,8 +24,6 @@ export interface Admitted {
 let admitted: Admitted | undefined;
 /** The file that the `require` under way has been allowed. */
 let cleared: string | undefined;
-/** True from the start of a `require` until its module begins to run. */
-let isResolving = false;
 /** `stanchion run` starts the entry from a tick, with no caller. */
 let isStarting = true;
 const installedFolders = new Map<string, boolean>();
@@ -70,15 +69,15 @@ function demandLoad(above: AnyFunction, file: string): void {
 }
 
 /** Judges a request that spells out a path, even if its module is loaded already. Gives the file that it allowed. */
-function clearPath(above: AnyFunction, args: RequireCall['args']): string | undefined {
-  const [request, parent] = args;
+function clearPath(above: AnyFunction, call: RequireCall): string | undefined {
+  const [request, parent] = call.args;
   const isOwn = isOwnRequest(request);
   const isPath = request[0] === '.' || isAbsolute(request);
   if (typeof parent?.filename !== 'string' || (!isPath && !request.includes('..'))) return undefined;
   const target = isPath ? resolve(parent.path ?? '', request) : '';
   if (authority.principals.ofScript(parent.filename).folders.some((folder) => isInside(target, folder)))
     return undefined;
-  const file = attempt(() => apply(nodeLoader._resolveFilename, nodeLoader, args) as unknown);
+  const file = resolveAhead(call);
   if (typeof file !== 'string' || !isAbsolute(file)) return undefined;
   if (!isOwn) demandLoad(above, file);
   return file;
@@ -87,13 +86,11 @@ function clearPath(above: AnyFunction, args: RequireCall['args']): string | unde
 export const checkRequest: Step<RequireCall> = (next, call) => {
   // A tracer that has seen only installed modules load will need its grant for the app's too.
   if (authority.learning) requesterOf(checkRequest);
-  cleared = clearPath(checkRequest, call.args);
-  const wasResolving = isResolving;
-  isResolving = true;
+  cleared = clearPath(checkRequest, call);
   try {
     return next(call);
   } finally {
-    [cleared, isResolving] = [undefined, wasResolving];
+    cleared = undefined;
   }
 };
 
@@ -114,12 +111,9 @@ export const checkLoad: Step<LoadCall> = (next, call) => {
 export function takeAdmitted(module: Module, file: string): Admitted | undefined {
   if (admitted?.module !== module || admitted.file !== file) return undefined;
   const taken = admitted;
-  [admitted, isResolving] = [undefined, false];
+  admitted = undefined;
   return taken;
 }
-
-/** Module resolution shows anyone where a path leads, so the loader's `realpathSync` is spared a look at the stack. */
-export const isLoaderResolving = (): boolean => isResolving;
 
 /** Reads the file that is loading, for whichever handler asks. Undefined if `args` name any other. */
 export function readForLoader(readFile: AnyFunction, [file, options]: unknown[]): unknown {

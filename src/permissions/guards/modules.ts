@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { realPath } from '../../host/paths.js';
 import { unguarded } from '../../host/wrap.js';
 import { onCompile, onImport, onLoad, onModuleSource, onRequire } from '../../loader/pipeline.js';
+import { hookResolution } from '../../loader/resolution.js';
 import { standInUrl } from '../../loader/stand-ins.js';
 import type { CompileCall, RequireCall, Step } from '../../loader/steps.js';
 import { authority, callBy, check, during } from '../authority.js';
@@ -98,6 +99,7 @@ export function guardModules(): void {
     return source;
   });
   if (authority.enforcing) sealOwnFiles();
+  hookResolution();
   onRequire(checkRequire);
   onLoad(checkLoad);
   onCompile(checkCompile);

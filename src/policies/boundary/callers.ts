@@ -14,7 +14,8 @@ const boundaries: Boundary[] = [];
 /** Copies of a CommonJS file share its name, so each gets a line of its own and is known by its script's hash. */
 interface Copy {
   boundary: Boundary;
-  hash: string | undefined;
+  /** A frame of its script, once it has loaded. V8 works out a script's hash only when asked, and that is slow. */
+  site: NodeJS.CallSite | undefined;
 }
 const copiesOf = new Map<string, Copy[]>();
 
@@ -50,7 +51,8 @@ export function boundaryOfFrame(site: NodeJS.CallSite | undefined): Boundary | u
   if (!copies) return boundaryOfUrl(file ?? undefined);
   const hash = site!.getScriptHash();
   // A copy that is still loading, or that returned early, has not told its hash.
-  return (copies.find((copy) => copy.hash === hash) ?? copies.findLast((copy) => !copy.hash))?.boundary;
+  return (copies.find((copy) => copy.site?.getScriptHash() === hash) ?? copies.findLast((copy) => !copy.site))
+    ?.boundary;
 }
 
 export const callingBoundary = (): Boundary | undefined => boundaryOfFrame(userFrames()[0]);
@@ -74,16 +76,16 @@ const ANNOUNCE = 'stanchion.announceCopy';
 
 defineProperty(globalThis, Symbol.for(ANNOUNCE), {
   configurable: true,
-  value(id: number): void {
-    const site = userFrames()[0];
+  value: function announce(id: number): void {
+    const site = framesAbove(announce, 1)?.[0];
     const copy = copiesOf.get(site?.getFileName() ?? '')?.findLast(({ boundary }) => boundary.id === id);
-    if (copy) copy.hash ??= site!.getScriptHash();
+    if (copy) copy.site ??= site;
   },
 });
 
 /** The source of a boundary's copy of a CommonJS file. Positions in it stay as they were. */
 export function markCopy(source: string, file: string, boundary: Boundary): string {
   const others = copiesOf.get(file)?.filter((copy) => copy.boundary !== boundary) ?? [];
-  copiesOf.set(file, [...others, { boundary, hash: undefined }]);
+  copiesOf.set(file, [...others, { boundary, site: undefined }]);
   return `${source}\n;try{globalThis[Symbol.for('${ANNOUNCE}')](${boundary.id})}catch{}`;
 }

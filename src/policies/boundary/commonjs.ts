@@ -3,6 +3,7 @@ import { type Module, isBuiltin } from 'node:module';
 import { ownCode } from '../../host/native.js';
 import { nodeLoader } from '../../loader/commonjs.js';
 import { onCompile, onLoad, onModuleSource, onRequire } from '../../loader/pipeline.js';
+import { hookResolution, resolveAhead } from '../../loader/resolution.js';
 import type { CompileCall, LoadCall, RequireCall, Step } from '../../loader/steps.js';
 import { mayBeAttached } from './attached.js';
 import type { Boundary } from './boundary.js';
@@ -54,22 +55,13 @@ function requester(request: string, parent: Parent): Boundary | undefined {
   return callingBoundary();
 }
 
-/** If resolving fails here, Node either throws its own error or has a hook that knows better. */
-function resolve(request: string, parent: Parent): string {
-  try {
-    return nodeLoader._resolveFilename(request, parent, false);
-  } catch {
-    return request;
-  }
-}
-
 const routeRequire: Step<RequireCall> = (next, call) => {
   const [specifier, parent] = call.args;
   const entered = takeEntrance();
   const from = requester(specifier, parent);
   if (isBuiltin(specifier)) return from ? from.wrapImport(specifier, next(call)) : next(call);
   if (call.isDirect || (!from && !entered && !mayBeAttached(specifier))) return next(call);
-  const file = resolve(specifier, parent);
+  const file = resolveAhead(call) ?? specifier;
   const { inside, present } = routeOf({ specifier, file, importer: parent?.filename, from, entered });
   return present(inside ? loadPrivately(inside, file, parent, () => next(call)) : next(call));
 };
@@ -107,6 +99,7 @@ let hooked = false;
 export function hookCommonJs(): void {
   if (hooked) return;
   hooked = true;
+  hookResolution();
   onRequire(routeRequire);
   onLoad(adoptModule);
   onCompile(compileCopy);

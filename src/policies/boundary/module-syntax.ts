@@ -8,6 +8,8 @@ const sourceOf = (file: string): string => unguarded(fs.readFileSync)(file, 'utf
 
 /** Node's own test, for a file that no package type settles: it is an ES module if it parses only as one. */
 export function hasModuleSyntax(source: string): boolean {
+  // This runs on every module of a library. V8 skips through text far faster for the first pattern than for the second.
+  if (!/(?:im|ex)port[\s{*'".]/.test(source)) return false;
   if (!/(?:^|[;}])[ \t]*(?:import[\s{*'"]|export[\s{*])|\bimport\.meta\b/m.test(source)) return false;
   try {
     unguarded(vm.compileFunction)(source.replace(/^#!/, '//'));

@@ -53,7 +53,7 @@ test('the first start writes the cache, and the next uses it, is protected and w
   assert.equal(fs.statSync(cache).ino, written);
 
   // V8 refuses code that was made under other flags, so each set has a cache.
-  const flags = ['--max-old-space-size=300'];
+  const flags = ['--expose-gc'];
   assert.deepEqual([(await serve({ flags })).wasCached, (await serve({ flags })).wasCached], [false, true]);
   assert.equal((await serve()).wasCached, true);
 });

@@ -71,14 +71,17 @@ impl Resource<'_> {
 
     /// Without the birth time, so not for bans.
     pub fn fresh_facts(self) -> Option<Facts> {
-        // SAFETY: zeroed is a valid `stat`, and the path ends in NUL.
+        // SAFETY: zeroed is a valid `stat`.
         let mut stat: libc::stat = unsafe { std::mem::zeroed() };
         let status = match self {
+            // SAFETY: the path ends in NUL, and the result goes to a local.
             Self::Path(path) => unsafe { libc::stat(path.as_ptr(), &mut stat) },
             // glibc would make this a slower call on an empty path.
             #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+            // SAFETY: on these two CPUs, the C library's `stat` has the kernel's layout.
             Self::Fd(fd) => unsafe { libc::syscall(libc::SYS_fstat, fd, &mut stat) as i32 },
             #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+            // SAFETY: the result goes to a local, and the kernel checks the descriptor.
             Self::Fd(fd) => unsafe { libc::fstat(fd, &mut stat) },
         };
         #[allow(clippy::unnecessary_cast, reason = "the widths differ between systems")]

@@ -57,10 +57,11 @@ pub fn kind_of_path(path: &CStr, cached_only: bool) -> Kind {
 fn is_cached(path: &CStr) -> bool {
     const RESOLVE_CACHED: u64 = 0x20;
     let how = [(libc::O_PATH | libc::O_CLOEXEC) as u64, 0, RESOLVE_CACHED];
-    // SAFETY: `how` has the layout of `struct open_how`, and the descriptor is ours to close.
+    // SAFETY: `how` has the layout of `struct open_how`, and the path ends in NUL.
     match unsafe { libc::syscall(libc::SYS_openat2, libc::AT_FDCWD, path.as_ptr(), &how, size_of_val(&how)) } {
         // An older kernel refuses the question. Then a plain look-up is the only way to know.
         -1 => !matches!(std::io::Error::last_os_error().raw_os_error(), Some(libc::EAGAIN | libc::ENOENT)),
+        // SAFETY: the call above has just opened this descriptor, and nothing else has it.
         fd => (unsafe { libc::close(fd as i32) }) == 0,
     }
 }

@@ -23,6 +23,7 @@ pub struct AddonCall {
 
 // SAFETY: the header's functions are written to be called from the pool's and the monitor's threads.
 unsafe impl Send for AddonCall {}
+// SAFETY: the fields never change, and the header writes the flag that its two threads share atomically.
 unsafe impl Sync for AddonCall {}
 
 /// Node unloads an addon when its Worker ends, and a task may still be running then.

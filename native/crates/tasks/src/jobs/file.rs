@@ -77,9 +77,10 @@ impl FileCall {
             return plain(-libc::ENOMEM);
         }
         let buffer = uv::Buffer { base: bytes.as_mut_ptr(), length };
-        // SAFETY: the vector has room for `length` bytes, of which the call fills `count`.
+        // SAFETY: the vector has room for `length` bytes.
         let count =
             unsafe { uv::uv_fs_read(null_mut(), FileRequest::new().raw(), fd, &buffer, 1, self.position, None) };
+        // SAFETY: the call filled the first `count` bytes, and `count` is at most `length`.
         unsafe { bytes.set_len(count.max(0) as usize) };
         Reply { result: count.into(), bytes }
     }
@@ -89,9 +90,10 @@ impl FileCall {
         let mut written = 0;
         while !task.cancelled() {
             let rest = &self.data[written..];
-            // SAFETY: the pointer and length come from one slice.
             let count = match self.position {
+                // SAFETY: the pointer and length come from one slice.
                 ..0 => unsafe { libc::write(fd, rest.as_ptr().cast(), rest.len()) },
+                // SAFETY: the pointer and length come from one slice.
                 start => unsafe { libc::pwrite(fd, rest.as_ptr().cast(), rest.len(), start + written as i64) },
             };
             let error = last_error();
@@ -131,9 +133,10 @@ impl FileCall {
         let mut request = FileRequest::new();
         macro_rules! uv {
             ($function:ident($($argument:expr),*) $(=> $reader:ident)?) => {{
-                // SAFETY: the paths end in NUL and outlive the request, and each reader matches its call.
+                // SAFETY: the paths end in NUL and outlive the request.
                 let reply = plain(unsafe { uv::$function(null_mut(), request.raw(), $($argument,)* None) });
                 $(let reply = match reply.result {
+                    // SAFETY: the call succeeded, and the table below pairs it with its own reader.
                     0.. => Reply { bytes: unsafe { request.$reader() }, ..reply },
                     _ => reply,
                 };)?

@@ -59,8 +59,8 @@ impl Lookup {
     fn lines(&self) -> Result<Vec<u8>, i64> {
         let mut lines = vec![];
         let (mut name, mut service) = ([0; 1025], [0; 32]);
-        // SAFETY: both buffers are NUL-terminated by the calls that fill them.
         let mut add = |text: &[c_char]| {
+            // SAFETY: both buffers begin as zeros, and the calls that fill them end the text with a NUL.
             lines.extend(unsafe { CStr::from_ptr(text.as_ptr()) }.to_bytes());
             lines.push(b'\n');
         };

@@ -115,6 +115,8 @@ fn done((): ()) -> Option<Value> {
     None
 }
 
+/// # Safety
+/// Only the module's initialiser may call it, with the object that Node gave it.
 unsafe fn define<const COUNT: usize, Body>(exports: Value, name: &CStr, body: Body)
 where
     Body: Fn([Value; COUNT]) -> Option<Value> + Copy,

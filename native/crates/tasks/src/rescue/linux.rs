@@ -59,6 +59,8 @@ unsafe fn path_of(call: &PendingCall) -> &[u8] {
     if !is_open(call.number) || address == 0 {
         return &[0];
     }
+    // SAFETY: this is the path that the interrupted code is passing to `open`, so it ends in NUL, and that code
+    // cannot free it before the handler returns.
     unsafe { CStr::from_ptr(address as *const _) }.to_bytes_with_nul()
 }
 
@@ -242,6 +244,7 @@ pub fn code_around(address: usize) -> Range<usize> {
     unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description, and `found` is the range below.
         let (object, found) = unsafe { (&*object, &mut *found.cast::<Range<usize>>()) };
+        // SAFETY: the loader gives the address and the number of the object's headers, and holds its lock meanwhile.
         for header in unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) } {
             let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
             let segment = start..start + header.p_memsz as usize;

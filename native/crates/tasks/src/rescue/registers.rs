@@ -54,11 +54,12 @@ impl Registers<'_> {
 impl Registers<'_> {
     /// Reads a byte at a time, since the next page may be unmapped when the first byte does not match.
     fn is_syscall(address: usize) -> bool {
-        // SAFETY: callers pass the address of an instruction in code that this thread is running.
-        Self::SYSCALL
-            .iter()
-            .enumerate()
-            .all(|(at, byte)| unsafe { ((address + at) as *const u8).read_volatile() } == *byte)
+        Self::SYSCALL.iter().enumerate().all(|(at, byte)| {
+            // SAFETY: `address` is that of this thread's next instruction, or of the bytes just before it, which in the
+            // C library's waits belong to the same function. A later byte is read only if the instruction goes on.
+            let found = unsafe { ((address + at) as *const u8).read_volatile() };
+            found == *byte
+        })
     }
 
     /// The system call that the thread is about to make or restart, if `wanted` accepts its number.

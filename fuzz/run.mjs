@@ -1,6 +1,7 @@
 // node fuzz/run.mjs [TARGET...] [--seconds 10 | --runs N] [--seed N] [--replay FILE]
 // Needs a finished build. docs/fuzzing.md lists the targets.
 import { spawnSync } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -33,7 +34,7 @@ const unknown = positionals.find((name) => !known.includes(name));
 if (unknown) refuse(`there is no target named ${unknown}. Choose from: ${known.join(', ')}.`);
 if (values.replay && positionals.length !== 1) refuse('--replay needs the name of one target.');
 
-const seed = wholeNumber('seed', Date.now() % 1e9);
+const seed = wholeNumber('seed', randomInt(2 ** 32));
 const runs = wholeNumber('runs');
 const seconds = wholeNumber('seconds', runs === undefined ? 10 : undefined);
 installPackages(path.join(import.meta.dirname, 'packages'));
@@ -41,7 +42,9 @@ installPackages(path.join(import.meta.dirname, 'packages'));
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'stanchion-fuzz-'));
 process.on('exit', () => fs.rmSync(scratch, { recursive: true, force: true }));
 
-console.log(`Seed ${seed}`);
+const limits = [seconds !== undefined && `--seconds ${seconds}`, runs !== undefined && `--runs ${runs}`];
+const again = ['node fuzz/run.mjs', ...positionals, `--seed ${seed}`, ...limits].filter(Boolean).join(' ');
+if (!values.replay) console.log(`Seed ${seed}. To repeat this run, on Node ${process.version}: ${again}`);
 for (const target of positionals.length > 0 ? positionals : known) {
   const job = { target, seed, runs, seconds, replay: values.replay, record: path.join(scratch, target) };
   const args = [`--max-old-space-size=${HEAP_MB}`, path.join(import.meta.dirname, 'engine/child.mjs')];

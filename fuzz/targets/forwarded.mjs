@@ -63,8 +63,10 @@ export function check(text) {
   const address = parseAddress(text);
   if (net.isIP(text) && text.length <= 100) assert.ok(address);
   if (!address) return false;
-  assert.ok(address.length === 8 && address.every((group) => group === (group & 0xffff)));
-  const full = address.map((group) => group.toString(16)).join(':');
+  const bare = address.replace(/^\[(.*)\]$/, '$1');
+  assert.equal(net.isIP(bare), bare === address ? 4 : 6, 'IPv6 is in brackets, and IPv4 is not');
+  assert.equal(parseAddress(address), address, 'an address has one spelling');
+  const full = bare === address ? `::ffff:${address}` : bare;
   if (net.isIP(text)) {
     const same = new net.BlockList();
     same.addAddress(full, 'ipv6');

@@ -6,12 +6,20 @@ import { node } from '../support/child.mjs';
 import { packageRoot, project } from '../support/project.mjs';
 
 const folder = path.resolve(import.meta.dirname, '../../fuzz');
-const fuzz = (args, env) => node([path.join(folder, 'run.mjs'), '--seed=1', ...args], { env, deadlineMs: 400_000 });
+const fuzz = (args, env) => node([path.join(folder, 'run.mjs'), ...args], { env, deadlineMs: 400_000 });
 
-test('every target survives a short run', async () => {
+test('every target survives a short run, from a new seed', async (t) => {
   const { code, stdout, stderr } = await fuzz(['--runs=60']);
+  t.diagnostic(stdout.split('\n')[0]);
   assert.equal(code, 0, stdout + stderr);
   assert.equal(stdout.match(/^ok /gm).length, fs.readdirSync(path.join(folder, 'targets')).length);
+});
+
+test('each run has its own seed, and the command that it prints repeats it', async () => {
+  const [first, second] = [await fuzz(['json', '--runs=150']), await fuzz(['json', '--runs=150'])];
+  const [args, others] = [first, second].map(({ stdout }) => /node fuzz\/run\.mjs (.*)/.exec(stdout)[1].split(' '));
+  assert.notDeepEqual(args, others);
+  assert.equal((await fuzz(args)).stdout, first.stdout);
 });
 
 test('a planted fault is found, saved and replayed', async () => {
@@ -21,7 +29,7 @@ test('a planted fault is found, saved and replayed', async () => {
       exports.parseInPieces = (text, ...rest) => real.parseInPieces(text.replace(',]', ']'), ...rest);`,
   });
   const env = { STANCHION_TEST_PACKAGE: broken };
-  const { code, stdout } = await fuzz(['json', '--runs=5000'], env);
+  const { code, stdout } = await fuzz(['json', '--seed=1', '--runs=5000'], env);
   assert.equal(code, 1);
   const [, finding] = /--replay (.*)/.exec(stdout);
   assert.match(fs.readFileSync(finding, 'utf8'), /,\]/);

@@ -11,22 +11,10 @@ clean_up() {
 trap clean_up EXIT
 # Every Rust build shares its dependencies through this folder, even that of an install from git.
 export CARGO_TARGET_DIR="$PWD/.cache/cargo"
-export APT_UPDATED="$scratch/apt-updated"
+# A test that is skipped for want of a tool or a right fails the run.
+export STANCHION_TEST_NO_SKIPS=1
 
 step() { printf '\n### %s (at %d s)\n' "$1" "$SECONDS"; }
-
-apt_install() {
-  local name missing=() sudo=()
-  for name in "$@"; do
-    [[ $(dpkg-query -Wf '${db:Status-Status}' "$name" 2>/dev/null) == installed ]] || missing+=("$name")
-  done
-  ((${#missing[@]})) || return 0
-  ((EUID == 0)) || sudo=(sudo)
-  [[ -e $APT_UPDATED ]] || "${sudo[@]}" apt-get update -qq
-  touch "$APT_UPDATED"
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
-}
-export -f apt_install
 
 # Starts a function in the background, in a process group of its own so that `clean_up` can end all of it.
 start_lane() {
@@ -51,13 +39,8 @@ finish_lanes() {
 }
 
 install_compilers() {
-  apt_install g++
+  node .ci/prepare.mjs compilers
   cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1 || rustup component add clippy rustfmt
-}
-
-install_system_packages() {
-  local script
-  for script in .ci/setup.d/*.sh; do bash -euo pipefail "$script"; done
 }
 
 packed=$scratch/node_modules/stanchion

@@ -18,6 +18,17 @@ jobs:
       - run: git config --global --add safe.directory '*'
       - run: bash .ci/run
 
+  # .ci/run audits the crates only where cargo-audit is installed. Building it takes minutes, so it has its own job.
+  audit:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    container: { image: 'rust:1.95-bookworm' }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 24 }
+      - run: node scripts/audit.mjs --install
+
   # Neither of these systems is supported. The jobs show how far each gets, and do not fail the run.
   macos:
     runs-on: macos-latest

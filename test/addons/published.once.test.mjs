@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import { node, stanchion } from '../support/child.mjs';
+import { needs } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { checkFolder, fixFolder } from './support/checker.mjs';
 import { compile, published } from './support/compile.mjs';
@@ -83,6 +84,7 @@ const REPAIRS = {
   libpq: {
     sources: ['src/connection.cc', 'src/connect-async-worker.cc', 'src/addon.cc'],
     flags: ['-I/usr/include/postgresql', '-lpq'],
+    options: needs('libpq'),
     crash: 'new lib().sendQueryParams("x", 1)',
     valid: 'new lib().sendQueryParams("select $1", ["a"])',
     prints: 'false',
@@ -90,8 +92,8 @@ const REPAIRS = {
 };
 
 describe('a patch from fix, applied by patch-package', () => {
-  for (const [name, { sources, flags = [], crash, valid, prints }] of Object.entries(REPAIRS)) {
-    test(`turns the crash of ${name} into a TypeError`, async () => {
+  for (const [name, { sources, flags = [], options, crash, valid, prints }] of Object.entries(REPAIRS)) {
+    test(`turns the crash of ${name} into a TypeError`, options, async () => {
       const folder = project({ 'package.json': { name: 'app' }, 'package-lock.json': {} });
       const copy = path.join(folder, 'node_modules', name);
       fs.cpSync(path.join(published, name), copy, { recursive: true });

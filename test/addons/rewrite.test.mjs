@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { needs } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { addonFolder, checkFolder, fixFolder, load } from './support/checker.mjs';
 
@@ -130,7 +131,7 @@ test('keeps CRLF, a byte-order mark and bytes that are not UTF-8', async () => {
   assert.equal(fs.readFileSync(path.join(folder, 'a.cc'), 'latin1'), before.replace('  info', `${guard}  info`));
 });
 
-test('git applies the diff of any edits, and gets the same text', () => {
+test('git applies the diff of any edits, and gets the same text', needs('git'), () => {
   const text = fc
     .array(fc.constantFrom('a', 'b\n', '\n', 'c\r\n'), { minLength: 1, maxLength: 40, size: 'max' })
     .map((parts) => parts.join(''));

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { node, stanchion } from '../support/child.mjs';
+import { needs } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { checkFolder, fixFolder } from './support/checker.mjs';
 import { compile, cxx, nodeHeaders, published, safeHeaders } from './support/compile.mjs';
@@ -58,9 +59,10 @@ const BUILDS = {
     ['cmake', '--build', 'build/Release'],
   ],
 };
+const BUILD_TOOLS = { 'node-gyp': needs('node-gyp'), CMake: needs('cmake') };
 
 for (const [name, steps] of Object.entries(BUILDS)) {
-  test(`the example builds with ${name}`, async () => {
+  test(`the example builds with ${name}`, BUILD_TOOLS[name], async () => {
     const cwd = project();
     fs.cpSync(path.resolve(import.meta.dirname, '../../examples/safe-addon'), cwd, {
       recursive: true,

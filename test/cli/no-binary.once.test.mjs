@@ -7,6 +7,7 @@ import path from 'node:path';
 import { describe, test } from 'node:test';
 import { nodeBinary } from '../../scripts/build/node-lines.mjs';
 import { cli, start } from '../support/child.mjs';
+import { notApplicable } from '../support/needs.mjs';
 import { packageRoot, project } from '../support/project.mjs';
 import { FAMILY, STRICT, WAYS_TO_START } from './untouched.mjs';
 
@@ -53,7 +54,7 @@ for (const { name, binary, line, disguise } of HOSTS) {
   const run = (...args) => begin(...args).done;
   const OFF = ['run', '--mode', 'off'];
 
-  describe(name, { skip: wasBuiltFor(line) }, () => {
+  describe(name, notApplicable(wasBuiltFor(line), 'this checkout has a binary for that Node.'), () => {
     test('enforcing refuses in one message, and runs nothing', async () => {
       const commands = [['run', '--sandbox'], ['learn']].map((words) => [[cli, ...words, 'app.js'], {}]);
       for (const [args, env] of [...Object.values(WAYS_TO_START), ...commands]) {

@@ -1,12 +1,14 @@
 // Real database clients, pools and caches. After one request's timeout, the next requests get their own answers.
 import assert from 'node:assert/strict';
 import { after, describe, test } from 'node:test';
+import { needs } from '../support/needs.mjs';
 import { startDatabases } from './support/databases.mjs';
 import { inServer, serve } from './support/programs.mjs';
 
 const stops = [];
 after(() => Promise.all(stops.map((stop) => stop())));
-const env = await startDatabases({ after: (stop) => stops.push(stop) });
+const databases = needs('postgres', 'redis', 'mariadb');
+const env = databases.skip ? {} : await startDatabases({ after: (stop) => stops.push(stop) });
 
 /** Loading a client's code on first use takes much of a smaller budget. */
 const options = { env, flags: ['--timeout', '80ms'] };
@@ -42,7 +44,7 @@ const ECHOES = {
 };
 const ECHO_ROUTE = `app.get('/echo/:text', async ({ params }, response) => response.end(await echo(params.text)));`;
 
-describe('a library call at the deadline', () => {
+describe('a library call at the deadline', databases, () => {
   for (const [name, setUp] of Object.entries(ECHOES)) {
     test(`${name} is whole, whether the call follows an overrun or is one of a long loop`, async (t) => {
       const routes = `${setUp} ${ECHO_ROUTE}
@@ -88,7 +90,7 @@ const TRANSACTIONS = {
     }`,
 };
 
-describe('a transaction that runs out of time', () => {
+describe('a transaction that runs out of time', databases, () => {
   for (const [name, setUp] of Object.entries(TRANSACTIONS)) {
     test(`${name} ends it, and commits every write that it acknowledges`, async (t) => {
       const routes = `${setUp}
@@ -170,7 +172,7 @@ const LISTENERS = {
   },
 };
 
-describe("a stall in code that a client's parser calls", () => {
+describe("a stall in code that a client's parser calls", databases, () => {
   for (const [name, { setUp, ...attacks }] of Object.entries(LISTENERS)) {
     test(`${name} gives no later user another's row, and the server lives`, async (t) => {
       const handlers = Object.values(attacks).map((code) => `async (stall, released) => { ${code} }`);
@@ -195,7 +197,7 @@ describe("a stall in code that a client's parser calls", () => {
   }
 });
 
-test('a long result is whole or an error, never a wrong count', async (t) => {
+test('a long result is whole or an error, never a wrong count', databases, async (t) => {
   const routes = `${ECHOES.pg} ${ECHO_ROUTE}
     const sql = "select md5(n::text), now(), jsonb_build_object('n', n) from generate_series(1, 30000) n";
     app.get('/count', async (request, response) => response.end(String((await pool.query(sql)).rows.length)));`;
@@ -206,7 +208,7 @@ test('a long result is whole or an error, never a wrong count', async (t) => {
   }
 });
 
-test('honest requests whose replies come in one read are not struck for each other', async () => {
+test('honest requests whose replies come in one read are not struck for each other', databases, async () => {
   const outcomes = await inServer(
     ECHOES.ioredis,
     `await echo('ready');

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
+import { needs } from '../support/needs.mjs';
 import { inServer } from './support/programs.mjs';
 
 const PEERS = `
@@ -17,7 +18,7 @@ const PEERS = `
 `;
 const CLOSED = 'ERR_STANCHION_TIMEOUT';
 
-test('every kind of connection and reader is destroyed before it reads again', async () => {
+test('every kind of connection and reader is destroyed before it reads again', needs('openssl'), async () => {
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout -';
   const pem = execFileSync('openssl', request.split(' '), { encoding: 'utf8', stdio: 'pipe' });
   const results = await inServer(

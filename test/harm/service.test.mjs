@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { needs } from '../support/needs.mjs';
 import { startDatabases } from './support/databases.mjs';
 import { serve } from './support/programs.mjs';
 
@@ -52,34 +53,38 @@ const SHOP = `
 const ROUTES = ['profile', 'order', 'export', 'search'];
 const rightAnswer = (route, name) => (route === 'profile' ? `200 ${name} ${name}` : `200 ${name}`);
 
-test('an Express, pg and ioredis service under attack gives only right answers or errors', async (t) => {
-  const env = await startDatabases(t, { only: ['POSTGRES_PORT', 'REDIS_PORT'] });
-  const { get } = await serve(t, SHOP, { env, flags: ['--timeout', '50ms'] });
-  const acknowledged = [];
-  const statuses = { right: 0, failed: 0 };
-  let attacking = true;
+test(
+  'an Express, pg and ioredis service under attack gives only right answers or errors',
+  needs('postgres', 'redis'),
+  async (t) => {
+    const env = await startDatabases(t, { only: ['POSTGRES_PORT', 'REDIS_PORT'] });
+    const { get } = await serve(t, SHOP, { env, flags: ['--timeout', '50ms'] });
+    const acknowledged = [];
+    const statuses = { right: 0, failed: 0 };
+    let attacking = true;
 
-  async function attack() {
-    for (let round = 0; round < 24; round++) {
-      const route = ROUTES[round % ROUTES.length];
-      assert.match(await get(`/${route}/mallory?note=${'x'.repeat(50)}!`), /^5\d\d /, route);
+    async function attack() {
+      for (let round = 0; round < 24; round++) {
+        const route = ROUTES[round % ROUTES.length];
+        assert.match(await get(`/${route}/mallory?note=${'x'.repeat(50)}!`), /^5\d\d /, route);
+      }
     }
-  }
-  async function browse(user) {
-    for (let round = 0; ; round++) {
-      const [route, name] = [ROUTES[round % ROUTES.length], `${user}${round}`];
-      const answer = await get(`/${route}/${name}`);
-      const failed = /^5\d\d /.test(answer);
-      if (!failed) assert.equal(answer, rightAnswer(route, name));
-      if (!failed && route === 'order') acknowledged.push(name);
-      statuses[failed ? 'failed' : 'right']++;
-      if (!attacking) return;
+    async function browse(user) {
+      for (let round = 0; ; round++) {
+        const [route, name] = [ROUTES[round % ROUTES.length], `${user}${round}`];
+        const answer = await get(`/${route}/${name}`);
+        const failed = /^5\d\d /.test(answer);
+        if (!failed) assert.equal(answer, rightAnswer(route, name));
+        if (!failed && route === 'order') acknowledged.push(name);
+        statuses[failed ? 'failed' : 'right']++;
+        if (!attacking) return;
+      }
     }
-  }
-  await Promise.all([attack().finally(() => (attacking = false)), ...['bob', 'carol', 'dave'].map(browse)]);
+    await Promise.all([attack().finally(() => (attacking = false)), ...['bob', 'carol', 'dave'].map(browse)]);
 
-  assert.ok(acknowledged.length > 0 && statuses.right > 10 * statuses.failed, JSON.stringify(statuses));
-  const { orders, open, lent } = JSON.parse((await get('/books')).slice('200 '.length));
-  assert.deepEqual({ orders: orders.sort(), open, lent }, { orders: acknowledged.sort(), open: 0, lent: 0 });
-  for (const route of ROUTES) assert.equal(await get(`/${route}/erin`), rightAnswer(route, 'erin'));
-});
+    assert.ok(acknowledged.length > 0 && statuses.right > 10 * statuses.failed, JSON.stringify(statuses));
+    const { orders, open, lent } = JSON.parse((await get('/books')).slice('200 '.length));
+    assert.deepEqual({ orders: orders.sort(), open, lent }, { orders: acknowledged.sort(), open: 0, lent: 0 });
+    for (const route of ROUTES) assert.equal(await get(`/${route}/erin`), rightAnswer(route, 'erin'));
+  },
+);

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import http from 'node:http';
 import { describe, test } from 'node:test';
+import { needs } from '../support/needs.mjs';
 import { FLAWED } from './support/flawed.mjs';
 import { internal } from './support/product.mjs';
 import { startRedis } from './support/redis.mjs';
@@ -29,48 +30,52 @@ async function heat(server, route, options) {
 }
 
 describe('hot spots in a fleet', { concurrency: 2 }, () => {
-  test('what one instance finds is cut short on the others from the first call, and is sent only once', async (t) => {
-    const redis = await startRedis(t);
-    const store = redis.url;
-    const elsewhere = { from: '127.0.0.9' };
-    const [a, b, apart] = await Promise.all([
-      join(t, { store }),
-      join(t, { store, strikes: 1 }),
-      join(t, { store, namespace: 'other' }),
-    ]);
-    for (const [index, route] of ['common', 'module'].entries()) {
-      assert.equal(await ask(b, `/${route}/5`), 'served');
-      await heat(a, `/${route}/50`, elsewhere);
-      await until(() => adopted(b).length > index);
-      assert.ok(Number(await ask(b, `/${route}/51`, { from: `127.0.0.${index + 2}` })) < BUDGET_MS);
-      assert.equal(await ask(b, `/${route}/5`), 'served');
-    }
-    assert.equal(adopted(b)[0].location, `${b.folder}/node_modules/library/index.js:1`);
-    assert.equal(await ask(apart, '/common/51'), WHOLE_BUDGET);
+  test(
+    'what one instance finds is cut short on the others from the first call, and is sent only once',
+    needs('redis'),
+    async (t) => {
+      const redis = await startRedis(t);
+      const store = redis.url;
+      const elsewhere = { from: '127.0.0.9' };
+      const [a, b, apart] = await Promise.all([
+        join(t, { store }),
+        join(t, { store, strikes: 1 }),
+        join(t, { store, namespace: 'other' }),
+      ]);
+      for (const [index, route] of ['common', 'module'].entries()) {
+        assert.equal(await ask(b, `/${route}/5`), 'served');
+        await heat(a, `/${route}/50`, elsewhere);
+        await until(() => adopted(b).length > index);
+        assert.ok(Number(await ask(b, `/${route}/51`, { from: `127.0.0.${index + 2}` })) < BUDGET_MS);
+        assert.equal(await ask(b, `/${route}/5`), 'served');
+      }
+      assert.equal(adopted(b)[0].location, `${b.folder}/node_modules/library/index.js:1`);
+      assert.equal(await ask(apart, '/common/51'), WHOLE_BUDGET);
 
-    await heat(a, '/hash/1e9', elsewhere);
-    await until(() => adopted(b).length > 2);
-    const attacker = { from: '127.0.0.4' };
-    assert.deepEqual([await ask(b, '/hash/2e9', attacker), await ask(b, '/hash/1000')], ['hot-spot', 'served']);
-    assert.equal(await b.status('/', attacker), 429, 'the refusal was a strike');
+      await heat(a, '/hash/1e9', elsewhere);
+      await until(() => adopted(b).length > 2);
+      const attacker = { from: '127.0.0.4' };
+      assert.deepEqual([await ask(b, '/hash/2e9', attacker), await ask(b, '/hash/1000')], ['hot-spot', 'served']);
+      assert.equal(await b.status('/', attacker), 429, 'the refusal was a strike');
 
-    const metrics = await ask(b, '/metrics');
-    for (const sample of [
-      'stanchion_hot_spots_total{kind="callback",package="library",origin="remote"} 1',
-      'stanchion_hot_spot_cuts_total{kind="callback",package="library"} 1',
-      'stanchion_hot_spot_cuts_total{kind="task"} 1',
-    ]) {
-      assert.ok(metrics.includes(`${sample}\n`), `${sample} is not in\n${metrics}`);
-    }
-    assert.match(metrics, /^stanchion_active_hot_spots [1-3]$/m);
+      const metrics = await ask(b, '/metrics');
+      for (const sample of [
+        'stanchion_hot_spots_total{kind="callback",package="library",origin="remote"} 1',
+        'stanchion_hot_spot_cuts_total{kind="callback",package="library"} 1',
+        'stanchion_hot_spot_cuts_total{kind="task"} 1',
+      ]) {
+        assert.ok(metrics.includes(`${sample}\n`), `${sample} is not in\n${metrics}`);
+      }
+      assert.match(metrics, /^stanchion_active_hot_spots [1-3]$/m);
 
-    assert.equal(redis.command('XLEN', STREAM), '3');
-    assert.deepEqual(adopted(a), []);
-    assert.ok(redis.command('PTTL', STREAM) > 0);
-    assert.ok(!redis.command('XRANGE', STREAM, '-', '+').includes(a.folder));
-  });
+      assert.equal(redis.command('XLEN', STREAM), '3');
+      assert.deepEqual(adopted(a), []);
+      assert.ok(redis.command('PTTL', STREAM) > 0);
+      assert.ok(!redis.command('XRANGE', STREAM, '-', '+').includes(a.folder));
+    },
+  );
 
-  test('stale and malformed notices are ignored, and a flood of them is bounded', async (t) => {
+  test('stale and malformed notices are ignored, and a flood of them is bounded', needs('redis'), async (t) => {
     const redis = await startRedis(t);
     const notice = (line, more) =>
       Object.entries({ kind: 'callback', path: 'app.cjs', line, function: 'f', ...more })
@@ -91,26 +96,41 @@ describe('hot spots in a fleet', { concurrency: 2 }, () => {
     );
   });
 
-  test('the ban stream keeps its released format, and works for a user with rights to it alone', async (t) => {
-    const redis = await startRedis(t);
-    const rights = ['~stanchion:offenders', '+xadd', '+xrange', '+pexpire', '+time'];
-    redis.command('ACL', 'SETUSER', 'bans', 'on', '>secret', ...rights);
-    const released = ['kind', 'ban', 'client', '127.0.0.3', 'id', 'mjk3x1a0-000002-2n9abc', 'ms', '600000', 'age', '0'];
-    redis.command('XADD', 'stanchion:offenders', '*', ...released);
-    const server = await join(t, { store: redis.url.replace('//', '//bans:secret@'), strikes: 2 });
-    assert.equal(await server.status('/', { from: '127.0.0.3' }), 429);
-    await heat(server, '/common/50', { from: '127.0.0.2' });
-    await until(() => redis.command('XLEN', 'stanchion:offenders') === '4');
+  test(
+    'the ban stream keeps its released format, and works for a user with rights to it alone',
+    needs('redis'),
+    async (t) => {
+      const redis = await startRedis(t);
+      const rights = ['~stanchion:offenders', '+xadd', '+xrange', '+pexpire', '+time'];
+      redis.command('ACL', 'SETUSER', 'bans', 'on', '>secret', ...rights);
+      const released = [
+        'kind',
+        'ban',
+        'client',
+        '127.0.0.3',
+        'id',
+        'mjk3x1a0-000002-2n9abc',
+        'ms',
+        '600000',
+        'age',
+        '0',
+      ];
+      redis.command('XADD', 'stanchion:offenders', '*', ...released);
+      const server = await join(t, { store: redis.url.replace('//', '//bans:secret@'), strikes: 2 });
+      assert.equal(await server.status('/', { from: '127.0.0.3' }), 429);
+      await heat(server, '/common/50', { from: '127.0.0.2' });
+      await until(() => redis.command('XLEN', 'stanchion:offenders') === '4');
 
-    const entries = JSON.parse(redis.command('--json', 'XRANGE', 'stanchion:offenders', '-', '+'));
-    const namesIn = (flat) => flat.filter((_, index) => index % 2 === 0);
-    assert.deepEqual(
-      entries.slice(1).map(([, flat]) => [flat[1], namesIn(flat)]),
-      ['strike', 'strike', 'ban'].map((kind) => [kind, namesIn(released)]),
-    );
-    assert.match(server.output.stderr, /STANCHION_HOT_SPOTS_NOT_SHARED/);
-    assert.equal(server.events('store').length, 1);
-  });
+      const entries = JSON.parse(redis.command('--json', 'XRANGE', 'stanchion:offenders', '-', '+'));
+      const namesIn = (flat) => flat.filter((_, index) => index % 2 === 0);
+      assert.deepEqual(
+        entries.slice(1).map(([, flat]) => [flat[1], namesIn(flat)]),
+        ['strike', 'strike', 'ban'].map((kind) => [kind, namesIn(released)]),
+      );
+      assert.match(server.output.stderr, /STANCHION_HOT_SPOTS_NOT_SHARED/);
+      assert.equal(server.events('store').length, 1);
+    },
+  );
 
   test('cluster workers share them with no setting, and the program sees no message', async (t) => {
     const server = await serve(t, { timeouts }, { files: FLAWED, env: { WORKERS: '2' } });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import net from 'node:net';
 import { describe, test } from 'node:test';
+import { needs } from '../support/needs.mjs';
 import { FLAWED } from './support/flawed.mjs';
 import { internal } from './support/product.mjs';
 import { startRedis } from './support/redis.mjs';
@@ -22,23 +23,27 @@ async function servedUntilBanned(server, client, most = 25) {
 }
 
 describe('offenders.loopTime', { concurrency: 2 }, () => {
-  test('work that never times out earns a ban in the whole fleet, and without the setting none', async (t) => {
-    const { url: store } = await startRedis(t);
-    const [server, plain] = await Promise.all([start(t, { loopTime: '200ms', store }), start(t, { store })]);
-    assert.equal(await servedUntilBanned(plain, from(3), 12), Infinity);
+  test(
+    'work that never times out earns a ban in the whole fleet, and without the setting none',
+    needs('redis'),
+    async (t) => {
+      const { url: store } = await startRedis(t);
+      const [server, plain] = await Promise.all([start(t, { loopTime: '200ms', store }), start(t, { store })]);
+      assert.equal(await servedUntilBanned(plain, from(3), 12), Infinity);
 
-    const served = await servedUntilBanned(server, from(2));
-    assert.ok(served >= 2 && served < Infinity, `${served}`);
-    assert.equal(await server.status('/burn/40'), 200);
-    assert.deepEqual(server.events('timeout'), []);
-    const [{ client, reason, loopTimeMs, windowMs, message }, ...more] = server.events('ban');
-    assert.deepEqual([client, reason, loopTimeMs, windowMs, more], ['127.0.0.2', 'loopTime', 200, 600_000, []]);
-    assert.match(message, /after taking 200 ms of the event loop's time within 600 s/);
-    await until(async () => (await plain.status('/', from(2))) === 429);
+      const served = await servedUntilBanned(server, from(2));
+      assert.ok(served >= 2 && served < Infinity, `${served}`);
+      assert.equal(await server.status('/burn/40'), 200);
+      assert.deepEqual(server.events('timeout'), []);
+      const [{ client, reason, loopTimeMs, windowMs, message }, ...more] = server.events('ban');
+      assert.deepEqual([client, reason, loopTimeMs, windowMs, more], ['127.0.0.2', 'loopTime', 200, 600_000, []]);
+      assert.match(message, /after taking 200 ms of the event loop's time within 600 s/);
+      await until(async () => (await plain.status('/', from(2))) === 429);
 
-    await server.get('/unban/2');
-    assert.equal(await servedUntilBanned(server, from(2), 2), Infinity, 'the old time is spent');
-  });
+      await server.get('/unban/2');
+      assert.equal(await servedUntilBanned(server, from(2), 2), Infinity, 'the old time is spent');
+    },
+  );
 
   test('with every timeout off it still works, for upgraded and TCP connections too', async (t) => {
     const flags = ['--timeout', 'off', '--task-timeout', 'off', '--memory-limit', 'off', '--crashes', 'exit'];

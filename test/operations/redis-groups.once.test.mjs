@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import fc from 'fast-check';
+import { needs } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { internal } from './support/product.mjs';
 import { startRedis } from './support/redis.mjs';
@@ -58,7 +59,7 @@ test('a URL is read as ioredis reads it, and a mistake never quotes it', () => {
   fc.assert(fc.property(fc.string({ unit: 'grapheme', minLength: 1 }), survives), { seed: 1 });
 });
 
-describe('a store', { concurrency: 2 }, () => {
+describe('a store', { ...needs('redis'), concurrency: 2 }, () => {
   test('that refuses SELECT is down and gets no write; the options of a valkey:// URL apply', async (t) => {
     const redis = await startRedis(t, { flags: ['--databases', '4'] });
     const url = `valkey://127.0.0.1:${redis.port}?db=3&keyPrefix=app:&connectionName=bans&family=4&connectTimeout=1`;

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import { stanchion } from '../support/child.mjs';
+import { needs } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { startRedis } from './support/redis.mjs';
 import { packages, serve, until } from './support/server.mjs';
@@ -18,7 +19,7 @@ async function join(t, offenders, options, config) {
   return server;
 }
 
-describe('a fleet', { concurrency: 2 }, () => {
+describe('a fleet', { ...needs('redis'), concurrency: 2 }, () => {
   test('strikes add up across instances; bans and unbans reach all, and one that starts later', async (t) => {
     const redis = await startRedis(t);
     const offenders = { strikes: 2, store: redis.url };
@@ -99,41 +100,45 @@ describe('a fleet', { concurrency: 2 }, () => {
     assert.match(redis.command('XRANGE', 'stanchion:offenders', '-', '+'), /ban\nclient\n127\.0\.0\.2/);
   });
 
-  test('TLS and a password from a variable work with ioredis 5, and the password is never logged', async (t) => {
-    const folder = project();
-    const [cert, key] = [path.join(folder, 'cert.pem'), path.join(folder, 'key.pem')];
-    const request =
-      'req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-    execFileSync('openssl', [...request.split(' '), '-out', cert, '-keyout', key], { stdio: 'ignore' });
-    const flags = [
-      '--port',
-      '0',
-      '--tls-cert-file',
-      cert,
-      '--tls-key-file',
-      key,
-      '--tls-auth-clients',
-      'no',
-      '--requirepass',
-      'SECRET/@',
-    ];
-    const { port } = await startRedis(t, { flags, portFlag: '--tls-port' });
-    const config = { log: '../events.jsonl', offenders: { store: { env: 'STORE' } } };
-    const files = {
-      'old/stanchion.json': config,
-      'old/node_modules/ioredis/index.js': `module.exports = require('ioredis-5');`,
-    };
-    const attempt = async (password, NODE_EXTRA_CA_CERTS) => {
-      const env = { STORE: `rediss://:${password}@127.0.0.1:${port}/2`, NODE_EXTRA_CA_CERTS };
-      const server = await serve(t, {}, { env, files, flags: ['--config', 'old/stanchion.json'] });
-      const { message } = await until(() => server.events('store')[0]);
-      assert.doesNotMatch(fs.readFileSync(server.log, 'utf8') + server.output.stderr, /SECRET/);
-      return message;
-    };
-    assert.match(await attempt('SECRET%2F%40', cert), /^sharing bans/);
-    assert.match(await attempt('SECRET-wrong', cert), /WRONGPASS/);
-    assert.match(await attempt('SECRET%2F%40', ''), /SELF_SIGNED/);
-  });
+  test(
+    'TLS and a password from a variable work with ioredis 5, and the password is never logged',
+    needs('openssl'),
+    async (t) => {
+      const folder = project();
+      const [cert, key] = [path.join(folder, 'cert.pem'), path.join(folder, 'key.pem')];
+      const request =
+        'req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
+      execFileSync('openssl', [...request.split(' '), '-out', cert, '-keyout', key], { stdio: 'ignore' });
+      const flags = [
+        '--port',
+        '0',
+        '--tls-cert-file',
+        cert,
+        '--tls-key-file',
+        key,
+        '--tls-auth-clients',
+        'no',
+        '--requirepass',
+        'SECRET/@',
+      ];
+      const { port } = await startRedis(t, { flags, portFlag: '--tls-port' });
+      const config = { log: '../events.jsonl', offenders: { store: { env: 'STORE' } } };
+      const files = {
+        'old/stanchion.json': config,
+        'old/node_modules/ioredis/index.js': `module.exports = require('ioredis-5');`,
+      };
+      const attempt = async (password, NODE_EXTRA_CA_CERTS) => {
+        const env = { STORE: `rediss://:${password}@127.0.0.1:${port}/2`, NODE_EXTRA_CA_CERTS };
+        const server = await serve(t, {}, { env, files, flags: ['--config', 'old/stanchion.json'] });
+        const { message } = await until(() => server.events('store')[0]);
+        assert.doesNotMatch(fs.readFileSync(server.log, 'utf8') + server.output.stderr, /SECRET/);
+        return message;
+      };
+      assert.match(await attempt('SECRET%2F%40', cert), /^sharing bans/);
+      assert.match(await attempt('SECRET-wrong', cert), /WRONGPASS/);
+      assert.match(await attempt('SECRET%2F%40', ''), /SELF_SIGNED/);
+    },
+  );
 
   test('the store, the log and the metrics work under permissions that grant nothing', async (t) => {
     const redis = await startRedis(t);

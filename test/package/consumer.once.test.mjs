@@ -55,7 +55,7 @@ test('the types serve ES modules and CommonJS', async () => {
 
 test(
   'the packed package has binaries for every Node line and no install script',
-  { skip: packageRoot === checkout },
+  { skip: packageRoot === checkout && 'The tests ran on the checkout. Run .ci/run, which tests a packed tarball.' },
   () => {
     const binaries = fs.readdirSync(`${packageRoot}/prebuilds/${process.platform}-${process.arch}`);
     for (const line of [20, 22, 24, 26]) assert.ok(binaries.includes(`interrupt-${line}.node`));

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { cli, node } from '../support/child.mjs';
+import { notApplicable } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { assertAll, denialsIn, policy, probeProject, runApp, runPlain } from './support.mjs';
 
@@ -22,9 +23,12 @@ test('a guarded function that Node or Stanchion calls for a package gets none of
 });
 
 const NODES_PERMISSION = ['--permission', '--allow-addons', '--allow-fs-read=*'];
-const skip = !process.allowedNodeEnvironmentFlags.has('--permission');
+const hasFlag = notApplicable(
+  !process.allowedNodeEnvironmentFlags.has('--permission'),
+  'this Node has no --permission.',
+);
 
-test("under Node's --permission, where they cannot be told apart, start-up says so", { skip }, async () => {
+test("under Node's --permission, where they cannot be told apart, start-up says so", hasFlag, async () => {
   const cwd = project({ 'app.js': '', 'stanchion.json': policy({}) });
   const start = async (flags) => (await node([...flags, cli, 'run', 'app.js'], { cwd })).stderr;
   assert.match(await start(NODES_PERMISSION), /STANCHION_WEAK_EXEMPTIONS/);

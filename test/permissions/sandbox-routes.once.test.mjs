@@ -1,10 +1,10 @@
 // Each way out of the process, tried by a permitted program against sockets, files and a process of this test's own.
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import { cli, stanchion, start } from '../support/child.mjs';
+import { needs, notApplicable } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { compile, needsLandlock, version } from './sandbox-support.mjs';
 import { RUN, denialsIn, internal, policy } from './support.mjs';
@@ -40,17 +40,18 @@ test('routes out of the sandbox', { ...needsLandlock, concurrency: 2 }, async (t
     const lines = stdout.trim().split('\n');
     return { outcomes: Object.fromEntries(lines.map((line) => line.split(' '))), stderr, cwd };
   }
-  const versions = (...wanted) => [...wanted.filter((abi) => abi < version), version];
+  const versions = (...wanted) => [...new Set([...wanted, version])];
+  const kernelHas = (abi) => notApplicable(abi > version, `this kernel's Landlock is version ${version}.`);
 
   await Promise.all([
     ...versions(1, 2, 6).map((abi) =>
-      t.test(`with no net grant, version ${abi} closes every socket`, async () => {
+      t.test(`with no net grant, version ${abi} closes every socket`, kernelHas(abi), async () => {
         const { outcomes } = await attempt({}, ['--sandbox'], abi);
         assertOpen(outcomes, abi < 6 ? [...OWN, 'signal'] : OWN);
       }),
     ),
     ...versions(3, 4, 6, 9).map((abi) =>
-      t.test(`with net grants, version ${abi} closes what it can, and warns of the rest`, async () => {
+      t.test(`with net grants, version ${abi} closes what it can, and warns of the rest`, kernelHas(abi), async () => {
         const { outcomes, stderr } = await attempt({ net }, ['--sandbox'], abi);
         const beyond = Object.keys(CLOSED_FROM).filter((route) => abi < CLOSED_FROM[route]);
         assertOpen(outcomes, [...OWN, ...GRANTED, ...beyond]);
@@ -84,10 +85,9 @@ test('routes out of the sandbox', { ...needsLandlock, concurrency: 2 }, async (t
 });
 
 const OWN_NETWORK = ['--map-root-user', '--net', '--mount'];
-const noNamespaces = spawnSync('unshare', [...OWN_NETWORK, 'true']).status !== 0 && 'no namespaces';
 
 describe('the sandbox', { ...needsLandlock, concurrency: 2 }, () => {
-  test('lets names be looked up with a net grant, and not without', { skip: noNamespaces }, async () => {
+  test('lets names be looked up with a net grant, and not without', needs('namespaces', 'ip'), async () => {
     const cwd = project({
       'resolv.conf': 'nameserver 127.0.0.1\noptions attempts:1 timeout:1\n',
       'host.json': policy({ holder: { net: ['db.test:5432'] } }),

@@ -5,7 +5,9 @@ import { project } from '../support/project.mjs';
 import { internal } from './support.mjs';
 
 export const version = internal('permissions/sandbox/kernel.js').landlockVersion();
-export const needsLandlock = { skip: version < 4 && 'this kernel has no Landlock with TCP ports' };
+export const needsLandlock = {
+  skip: version < 4 && 'This kernel has no Landlock with TCP ports. Use Linux 6.7 or later, with Landlock on.',
+};
 
 export function compile(name, ...flags) {
   const output = path.join(project(), 'output');

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { test } from 'node:test';
 import { cli, stanchion, start } from '../support/child.mjs';
+import { needs, notApplicable } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { compile, needsLandlock } from './sandbox-support.mjs';
 import { RUN, assertAll, denialsIn, fixture, policy, runApp } from './support.mjs';
@@ -81,7 +81,9 @@ test(
   },
 );
 
-test('it refuses to run where the kernel lacks Landlock', { skip: process.platform !== 'linux' }, async () => {
+const onLinux = notApplicable(process.platform !== 'linux', 'this system is not Linux.');
+
+test('it refuses to run where the kernel lacks Landlock', onLinux, async () => {
   const cwd = project({ 'stanchion.json': policy({}), 'app.js': "console.log('ran')" });
   const args = [process.execPath, cli, 'run', '--sandbox', 'app.js'];
   const { code, stdout, stderr } = await start(compile('without-landlock.c'), args, { cwd }).done;
@@ -117,8 +119,7 @@ test('it starts as a container does, with the log on a pipe and variables from a
 });
 
 const OWN_PROC = ['--map-root-user', '--pid', '--fork', '--kill-child', '--mount-proc'];
-const noOwnProc = spawnSync('unshare', [...OWN_PROC, 'true']).status !== 0 && 'no namespaces';
-const needsNamespaces = { skip: needsLandlock.skip || noOwnProc };
+const needsNamespaces = { skip: needsLandlock.skip || needs('namespaces').skip };
 
 test('a child Node can read its own /proc, and never the variables of a process outside', needsNamespaces, async () => {
   const cwd = project({

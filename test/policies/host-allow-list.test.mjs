@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
 import { test } from 'node:test';
+import { notApplicable } from '../support/needs.mjs';
 import { eventsOf, isDenial, library, program, readyMade } from './support.mjs';
 
 const app = library(`
@@ -108,7 +109,7 @@ test('Unix sockets and datagrams', async (t) => {
   assert.ok(isDenial(await lib.send(unheard.address().port)));
 });
 
-test('WebSocket', { skip: !globalThis.WebSocket && 'this Node has none' }, async (t) => {
+test('WebSocket', notApplicable(!globalThis.WebSocket, 'this Node has no WebSocket.'), async (t) => {
   const denials = eventsOf(t, 'denial');
   const [allowed, other] = [await listener(t), await listener(t)];
   const lib = app.safeRequire('lib', readyMade.hostAllowList([`127.0.0.1:${allowed.port}`]));

@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { types } from 'node:util';
 import vm from 'node:vm';
 import { node } from '../support/child.mjs';
+import { notApplicable } from '../support/needs.mjs';
 import { Policy, isDenial, library, revoke } from './support.mjs';
 
 /** Both sides run these two. */
@@ -146,7 +147,7 @@ test('instanceof knows what crosses as itself, from a subclass or another realm'
   assert.ok(lib.heir(view) instanceof view.constructor);
 });
 
-test('raw JSON stays raw', { skip: !JSON.rawJSON }, () => {
+test('raw JSON stays raw', notApplicable(!JSON.rawJSON, 'this Node has no JSON.rawJSON.'), () => {
   assert.equal(load().stringify({ big: JSON.rawJSON('1e400') }), '{"big":1e400}');
 });
 

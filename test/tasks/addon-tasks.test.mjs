@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import { startNode } from '../support/child.mjs';
+import { needs } from '../support/needs.mjs';
 import { packageRoot, project } from '../support/project.mjs';
 import { TIMEOUT, preload, resultOf } from './program.mjs';
 
@@ -78,35 +79,31 @@ describe('the C task API', { concurrency: 3 }, () => {
   });
 });
 
-describe(
-  'the Oniguruma example',
-  { skip: spawnSync('pkg-config', ['oniguruma']).status !== 0 && 'libonig-dev is not installed' },
-  () => {
-    const example = path.resolve(import.meta.dirname, '../../examples/oniguruma');
-    const search = path.join(folder, 'search.node');
-    const redos = (flags, deadlineMs) =>
-      startNode([...flags, path.join(example, 'redos.cjs'), search], {
-        cwd: folder,
-        env: { STANCHION_TASK_TIMEOUT: '200ms' },
-        deadlineMs,
-      }).done;
+describe('the Oniguruma example', needs('oniguruma'), () => {
+  const example = path.resolve(import.meta.dirname, '../../examples/oniguruma');
+  const search = path.join(folder, 'search.node');
+  const redos = (flags, deadlineMs) =>
+    startNode([...flags, path.join(example, 'redos.cjs'), search], {
+      cwd: folder,
+      env: { STANCHION_TASK_TIMEOUT: '200ms' },
+      deadlineMs,
+    }).done;
 
-    test('runaway matches are stopped, and their threads end', async () => {
-      execFileSync(process.execPath, [path.join(example, 'build.mjs'), search]);
-      const { stdout, code } = await redos(preload);
-      assert.equal(code, 0);
-      assert.match(stdout, /^(TimeoutError: oniguruma.search .*\n){4}A healthy search still works: \[ 6, 11 \]/);
-      const runaway = async (search) => {
-        const code = await outcome(() => require(search).search('^(a|aa)+$', `${'a'.repeat(80)}!`));
-        await until(() => threads('stanchion-addon') === 0);
-        return code;
-      };
-      assert.equal(await resultOf(runaway, { input: search }), TIMEOUT);
-    });
+  test('runaway matches are stopped, and their threads end', async () => {
+    execFileSync(process.execPath, [path.join(example, 'build.mjs'), search]);
+    const { stdout, code } = await redos(preload);
+    assert.equal(code, 0);
+    assert.match(stdout, /^(TimeoutError: oniguruma.search .*\n){4}A healthy search still works: \[ 6, 11 \]/);
+    const runaway = async (search) => {
+      const code = await outcome(() => require(search).search('^(a|aa)+$', `${'a'.repeat(80)}!`));
+      await until(() => threads('stanchion-addon') === 0);
+      return code;
+    };
+    assert.equal(await resultOf(runaway, { input: search }), TIMEOUT);
+  });
 
-    test('on plain Node they take the whole pool', async () => {
-      const { stdout, hung } = await redos([], 600);
-      assert.deepEqual({ stdout, hung }, { stdout: '', hung: true });
-    });
-  },
-);
+  test('on plain Node they take the whole pool', async () => {
+    const { stdout, hung } = await redos([], 600);
+    assert.deepEqual({ stdout, hung }, { stdout: '', hung: true });
+  });
+});

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
-import { BUDGET_MS, GROUPS, attacksOf, needsStage, startAttacks } from './attacks/suite.mjs';
+import { BUDGET_MS, GROUPS, attacksOf, startAttacks, whySkipped } from './attacks/suite.mjs';
 import { noStage, openStage } from './stage/stage.mjs';
 
 const stage = noStage ? undefined : await openStage();
@@ -19,7 +19,7 @@ async function outcomesOf(group) {
 describe('every blocking call ends in a TimeoutError', { concurrency: 3 }, () => {
   after(() => stage?.close());
   for (const group of GROUPS) {
-    describe(group, { skip: needsStage(group) && noStage }, () => {
+    describe(group, { skip: whySkipped(group) }, () => {
       let outcomes;
       before(async () => (outcomes = await outcomesOf(group)));
 

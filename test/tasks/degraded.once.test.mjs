@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import { test } from 'node:test';
 import { node } from '../support/child.mjs';
+import { needs } from '../support/needs.mjs';
 import { packageRoot, project } from '../support/project.mjs';
 import { TIMEOUT, preload, resultOf, runProgram } from './program.mjs';
 
@@ -53,7 +54,7 @@ test('a program that listens for SIGURG keeps its timeouts, and hears nothing', 
   assert.deepEqual(result, [TIMEOUT, 0]);
 });
 
-test('a program that drops its privileges keeps its timeouts', { skip: process.getuid() !== 0 }, async () => {
+test('a program that drops its privileges keeps its timeouts', needs('root'), async () => {
   // Such a process may no longer read /proc/self/task/*/syscall. It loads Stanchion's lazy files first.
   const result = await resultOf(async () => {
     fifo('first', 'second');

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BUDGET_MS, GROUPS, attacksOf, needsStage, startAttacks } from './attacks/suite.mjs';
+import { BUDGET_MS, GROUPS, attacksOf, startAttacks, whySkipped } from './attacks/suite.mjs';
 import { noStage, openStage } from './stage/stage.mjs';
 
 const stage = noStage ? undefined : await openStage();
@@ -10,7 +10,7 @@ const stage = noStage ? undefined : await openStage();
 describe('on plain Node', () => {
   after(() => stage?.close());
   for (const group of GROUPS) {
-    describe(group, { concurrency: /crypto|zlib/.test(group) ? 3 : 8, skip: needsStage(group) && noStage }, () => {
+    describe(group, { concurrency: /crypto|zlib/.test(group) ? 3 : 8, skip: whySkipped(group) }, () => {
       for (const only of Object.keys(attacksOf(group))) {
         test(`${only} stalls`, async () => {
           const run = startAttacks({ group, only, guarded: false, stage });

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { notApplicable } from '../support/needs.mjs';
 import { TIMEOUT, resultOf, runProgram, startProgram } from './program.mjs';
 
 const isRunning = (pid) =>
@@ -136,7 +137,7 @@ describe('recovery', { concurrency: 3 }, () => {
 
   test(
     'a database still works after a query was stopped',
-    { skip: !process.getBuiltinModule('node:sqlite') },
+    notApplicable(!process.getBuiltinModule('node:sqlite'), 'this Node has no node:sqlite.'),
     async () => {
       const result = await resultOf(async () => {
         const database = new (require('node:sqlite').DatabaseSync)(':memory:');

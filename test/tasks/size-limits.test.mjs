@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { node, stanchion } from '../support/child.mjs';
+import { notApplicable } from '../support/needs.mjs';
 import { isLineBefore } from '../support/node-version.mjs';
 import { project } from '../support/project.mjs';
 
@@ -17,8 +18,8 @@ const PROGRAMS = {
 const takesAnyCandidate = process.version.startsWith('v20.') || isLineBefore('22.14');
 
 for (const [name, source] of Object.entries(PROGRAMS)) {
-  const skip = source.includes('checkPrime') && takesAnyCandidate && 'this Node does not refuse it';
-  test(`${name} is refused as on plain Node`, { skip }, async () => {
+  const options = notApplicable(source.includes('checkPrime') && takesAnyCandidate, 'this Node does not refuse it.');
+  test(`${name} is refused as on plain Node`, options, async () => {
     const cwd = project({ 'app.js': source });
     const expected = await node(['app.js'], { cwd });
     assert.match(expected.stdout, /^ERR_/);

@@ -6,6 +6,7 @@ import https from 'node:https';
 import net from 'node:net';
 import { test } from 'node:test';
 import { start } from '../support/child.mjs';
+import { needs } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { HELPERS, run, serve } from './support.mjs';
 
@@ -284,7 +285,7 @@ test('a stall in a WebSocket message closes that socket only, and the program he
   assert.equal(String((await once(bystander, 'message'))[0]), 'ok');
 });
 
-test('requests that share a Redis connection are not blamed for one another', async (t) => {
+test('requests that share a Redis connection are not blamed for one another', needs('redis'), async (t) => {
   const socket = `${project()}/redis.sock`;
   const redis = start('redis-server', ['--port', '0', '--unixsocket', socket, '--save', '']);
   t.after(() => redis.stop());

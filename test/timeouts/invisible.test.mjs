@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { test } from 'node:test';
 import { cli } from '../support/child.mjs';
+import { notApplicable } from '../support/needs.mjs';
 import { project } from '../support/project.mjs';
 import { HELPERS, fixture, node, packages, said, serve } from './support.mjs';
 
@@ -85,7 +86,9 @@ for (const extension of ['mts', 'cts']) {
   });
 }
 
-test('it works with Node’s own type stripping', { skip: process.features.typescript !== 'strip' }, async () => {
+const stripsTypes = notApplicable(process.features.typescript !== 'strip', 'this Node does not strip types.');
+
+test('it works with Node’s own type stripping', stripsTypes, async () => {
   assert.deepEqual(await said({ 'app.mts': callEndless('loop.mts'), 'loop.mts': TYPED_LOOP }), [[['ran'], '4', false]]);
 });
 

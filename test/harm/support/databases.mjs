@@ -2,23 +2,17 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { findServer } from '../../../scripts/build/system-tools.mjs';
 import { startRedis } from '../../operations/support/redis.mjs';
 import { freePort } from '../../operations/support/server.mjs';
 import { start } from '../../support/child.mjs';
 import { project } from '../../support/project.mjs';
 
-const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 const NOBODY = 65534;
 
-/** Debian keeps servers out of an ordinary user's PATH. */
+/** The benchmarks start these servers too, and have no test to skip. */
 function findProgram(name, debianPackage) {
-  const versions = fs.existsSync(DEBIAN_POSTGRES) ? fs.readdirSync(DEBIAN_POSTGRES) : [];
-  const folders = [
-    ...process.env.PATH.split(path.delimiter),
-    '/usr/sbin',
-    ...versions.map((version) => path.join(DEBIAN_POSTGRES, version, 'bin')),
-  ];
-  const found = folders.map((folder) => path.join(folder, name)).find((file) => fs.existsSync(file));
+  const found = findServer(name);
   if (found) return found;
   throw new Error(`${name} is not installed, or not in PATH. On Debian, run: apt-get install ${debianPackage}`);
 }

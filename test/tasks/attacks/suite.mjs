@@ -1,12 +1,19 @@
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { startNode } from '../../support/child.mjs';
+import { notApplicable } from '../../support/needs.mjs';
 import { packageRoot, project } from '../../support/project.mjs';
+import { noStage } from '../stage/stage.mjs';
 
 export const BUDGET_MS = 50;
 export const GROUPS = ['fifo', 'fuse', 'dns', 'crypto', 'zlib', 'child-process', 'sqlite'];
-export const needsStage = (group) => group === 'fuse' || group === 'dns';
+const needsStage = (group) => group === 'fuse' || group === 'dns';
 export const attacksOf = (group) => createRequire(import.meta.url)(`./${group}.cjs`);
+
+/** Why a group's tests are skipped, or false. */
+export const whySkipped = (group) =>
+  (needsStage(group) && noStage) ||
+  notApplicable(group === 'sqlite' && !process.getBuiltinModule('node:sqlite'), 'this Node has no node:sqlite.').skip;
 
 const performer = path.join(import.meta.dirname, 'perform.cjs');
 // Each attack must meet its own stall, and not a ban that an earlier one earned.

@@ -1,18 +1,14 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { start } from '../../support/child.mjs';
+import { needs } from '../../support/needs.mjs';
 import { project } from '../../support/project.mjs';
 
 const NAMESPACES = ['--map-root-user', '--mount', '--net'];
 
-function whyUnavailable() {
-  if (spawnSync('unshare', [...NAMESPACES, 'sh', '-c', ': <>/dev/fuse']).status !== 0) return 'no namespaces or FUSE';
-  return spawnSync('pkg-config', ['fuse3']).status !== 0 && 'libfuse3-dev is not installed';
-}
-
 /** A reason to skip tests that need the stage, or false. */
-export const noStage = whyUnavailable();
+export const noStage = needs('namespaces', 'ip', 'fuse').skip;
 
 /**
  * Opens private namespaces with a FUSE mount that can stall and a DNS tarpit. `backing` is the folder that `mount`

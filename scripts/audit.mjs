@@ -52,7 +52,7 @@ function auditCrates(database) {
   if (!installed) run('cargo', ['install', '--quiet', '--locked', '--root', ownTools, 'cargo-audit']);
 
   const lock = path.join(workspace, 'Cargo.lock');
-  const args = ['audit', '--json', '--no-fetch', '--no-yanked', '--db', database, '--file', lock];
+  const args = ['audit', '--json', '--no-fetch', '--db', database, '--file', lock];
   const { report, problem } = ask(installed ?? path.join(ownTools, 'bin/cargo-audit'), args);
   if (!(report?.database?.['advisory-count'] > 0)) return { problem: `cargo-audit read no advisories (${problem})` };
   /** @type {{ advisory: Record<string, string> }[]} */

@@ -54,7 +54,12 @@ let current: Call | undefined;
 export const currentCall = (): Call | undefined => current;
 
 /** Calls `action` with `call` as the call in progress. With none, the guards that it reaches find their caller afresh. */
-export function during(call: Call | undefined, action: AnyFunction, self: unknown, args: ArrayLike<unknown>): unknown {
+export function runInCall(
+  call: Call | undefined,
+  action: AnyFunction,
+  self: unknown,
+  args: ArrayLike<unknown>,
+): unknown {
   const outer = current;
   current = call;
   try {
@@ -81,7 +86,7 @@ export function callAt(guard: AnyFunction, permission?: Permission): Call {
 export function check(call: Call, use: Use, guard?: AnyFunction): PermissionError | undefined {
   const refusal = authority.judge.refusal(call.actor, use, call.entry);
   if (!refusal || (guard && authority.stack.caller(guard, use.permission) === core.trusted)) return undefined;
-  return during(undefined, authority.onRefusal, undefined, [refusal, call]) as PermissionError | undefined;
+  return runInCall(undefined, authority.onRefusal, undefined, [refusal, call]) as PermissionError | undefined;
 }
 
 /** Throws unless the caller of `guard` may do this. */

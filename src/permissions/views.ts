@@ -6,7 +6,7 @@
 // two packages, and that a package which hands its view to other code lends its grants with it.
 import { disguise } from '../host/wrap.js';
 import { type AnyFunction, captureStackTrace, construct, getOwnPropertyDescriptor } from '../kernel/primordials.js';
-import { type Call, callBy, currentCall, during } from './authority.js';
+import { type Call, callBy, currentCall, runInCall } from './authority.js';
 import type { Principal } from './judge/principals.js';
 import { core } from './sealed-realm.js';
 
@@ -40,7 +40,7 @@ function tieToActor(actor: Principal, name: string, builtin: AnyFunction): AnyFu
     // A package that patched this function passes the call on through its own view. It stays the first caller's.
     const call: Call = outer?.name === name ? outer : { actor, entry, name, cleared: undefined, owner: undefined };
     try {
-      return during(call, builtin, this, args);
+      return runInCall(call, builtin, this, args);
     } catch (error) {
       // The guards' frames use up `Error.stackTraceLimit` before the caller's are reached.
       if ((error as NodeJS.ErrnoException | undefined)?.syscall) captureStackTrace(error as Error, entry);
@@ -59,7 +59,7 @@ function tieToActor(actor: Principal, name: string, builtin: AnyFunction): AnyFu
 
 function tieExtraToActor(actor: Principal, builtin: AnyFunction): AnyFunction {
   return function entry(this: unknown, ...args: unknown[]): unknown {
-    return during(callBy(actor, entry), builtin, this, args);
+    return runInCall(callBy(actor, entry), builtin, this, args);
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:dgram';
 import { addressUse, datagramConnectUse, datagramSendUse, textOr } from '../../io/network-uses.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
-import { callAt, check, during } from '../authority.js';
+import { callAt, check, runInCall } from '../authority.js';
 import type { Use } from '../../io/use.js';
 import { checkAddress } from './addresses.js';
 import { before, guard } from './inspect.js';
@@ -33,7 +33,7 @@ function guardMethod(
       const sends = Number(!key.startsWith('bind'));
       sending += sends;
       try {
-        return during(call, next, this, args);
+        return runInCall(call, next, this, args);
       } finally {
         sending -= sends;
       }

@@ -1,7 +1,7 @@
 import { addressBits } from '../../io/address.js';
 import { addressUse, hostOf } from '../../io/network-uses.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
-import { callAt, check, during } from '../authority.js';
+import { callAt, check, runInCall } from '../authority.js';
 import { hasCleared } from './addresses.js';
 import { before, guard, oncePer, whenRead } from './inspect.js';
 import { guardOpenFact } from './system.js';
@@ -24,7 +24,7 @@ function guardQuery(owner: object, key: string, promises: boolean): void {
       const isClear = call.actor.exempt || (host !== undefined && hasCleared(call, host));
       const kind = host === undefined ? 'anything' : 'lookup';
       const error = isClear ? undefined : check(call, { permission: 'net', kind, resource: host ?? name }, checked);
-      if (!error) return during(call, next, this, args);
+      if (!error) return runInCall(call, next, this, args);
       if (promises) return Promise.reject(error);
       const callback = args.at(-1);
       if (typeof callback !== 'function') throw error;

@@ -10,7 +10,7 @@ import {
 } from '../../io/dispatchers.js';
 import { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
-import { type Call, authority, callAt, callBy, currentCall, during } from '../authority.js';
+import { type Call, authority, callAt, callBy, currentCall, runInCall } from '../authority.js';
 import type { Principal } from '../judge/principals.js';
 import type { Use } from '../../io/use.js';
 import { checkAddress } from './addresses.js';
@@ -44,7 +44,7 @@ const guardSharedPool = oncePer((pool: Dispatcher) =>
     return function checked(this: unknown, options: { origin?: unknown }, handler: unknown): unknown {
       const call = callAt(checked);
       if (options?.origin) demandOrigin(call, options.origin);
-      return during(call, next, this, [options, handler]);
+      return runInCall(call, next, this, [options, handler]);
     };
   }),
 );
@@ -53,7 +53,7 @@ function checkingEachRequest(call: Call, isShared: boolean): Dispatch {
   return (pool, options, handler) => {
     demandOrigin(call, options.origin);
     if (isShared) guardSharedPool(pool);
-    return during(call, pool.dispatch, pool, [options, handler]);
+    return runInCall(call, pool.dispatch, pool, [options, handler]);
   };
 }
 
@@ -119,7 +119,7 @@ export function guardFetch(): void {
       const call = callBy(actor, checked);
       if (init != null && Object(init) !== init) return next(input, init);
       const options: { dispatcher?: Dispatcher } = init ?? {};
-      const send = (given: object) => during(call, next, this, [input, given]) as Promise<Response>;
+      const send = (given: object) => runInCall(call, next, this, [input, given]) as Promise<Response>;
       const mayCarryDispatcher = options.dispatcher === undefined && isRequest(input);
       const sent = mayCarryDispatcher ? fetchRequest(call, input, options, send) : send(dispatchingFor(call, options));
       return sent.catch(unwrap);

@@ -13,7 +13,7 @@ import type { PermissionError } from '../../kernel/errors.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { currentOwner } from '../../requests/owner.js';
-import { type Call, authority, callAt, callBy, during } from '../authority.js';
+import { type Call, authority, callAt, callBy, runInCall } from '../authority.js';
 import { isLoaderResolving, readForLoader } from './module-reads.js';
 import { checkFile } from './paths.js';
 import { guard, oncePer, whenRead } from './inspect.js';
@@ -95,16 +95,16 @@ function guardFunction(owner: object, key: string, operation: FileOperation, del
         call.actor.kind === 'unowned' &&
         authority.stack.isCalledFrom(checked, 'node:fs', REALPATH_STEP);
       if (isStep || call.actor.kind === 'trusted') return apply(next, this, args);
-      if (call.actor.exempt) return during(call, next, this, args);
+      if (call.actor.exempt) return runInCall(call, next, this, args);
       const refuse: Refuse<PermissionError> = (use) => checkFile(call, use, checked);
       let error = (uses ??= fileUses(operation))(args, refuse, call);
       if (operation.name === 'symlink') error ??= linkTargetUses(args, refuse);
       if (operation.name === 'statfs') error ??= refuse(openFact('statfs'));
       if (operation.name === 'cp') checkEachCopy(call, args, deliver === callingBack);
       if (error) return deliver(error, args);
-      if (!mayDescend(operation.name, args)) return during(call, next, this, args);
+      if (!mayDescend(operation.name, args)) return runInCall(call, next, this, args);
       const { checkListing } = require('./listings.js') as typeof import('./listings.js');
-      return checkListing(call, operation.name, args, () => during(call, next, this, args));
+      return checkListing(call, operation.name, args, () => runInCall(call, next, this, args));
     };
   });
 }
@@ -162,7 +162,7 @@ const guardStreams = oncePer((Stream: AnyFunction) => {
   const open = Stream.prototype._construct as AnyFunction;
   function _construct(this: object, done: AnyFunction): unknown {
     const { call, error } = openings.get(this) ?? {};
-    return error ? done(error) : during(call, open, this, [done]);
+    return error ? done(error) : runInCall(call, open, this, [done]);
   }
   defineProperty(Stream.prototype, '_construct', {
     configurable: true,
@@ -201,7 +201,7 @@ export function guardFiles(): void {
         if (!hasStreams) guardBothStreams();
         hasStreams = true;
         const call = callAt(checked);
-        const stream = during(call, next, this, args) as OpeningStream;
+        const stream = runInCall(call, next, this, args) as OpeningStream;
         const opening = openings.get(stream);
         // Checking now, while the callers are on the stack, tells whom a shared helper is working for.
         if (opening && !call.actor.exempt && typeof stream.path === 'string') {

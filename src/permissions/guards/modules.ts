@@ -6,7 +6,7 @@ import { unguarded } from '../../host/wrap.js';
 import { onCompile, onImport, onLoad, onModuleSource, onRequire } from '../../loader/pipeline.js';
 import { standInUrl } from '../../loader/stand-ins.js';
 import type { CompileCall, RequireCall, Step } from '../../loader/steps.js';
-import { authority, callBy, check, during } from '../authority.js';
+import { authority, callBy, check, runInCall } from '../authority.js';
 import { holdIfBundle } from '../bundles.js';
 import type { Principal } from '../judge/principals.js';
 import { core } from '../sealed-realm.js';
@@ -28,7 +28,7 @@ const hasViews = (principal: Principal): boolean => principal.kind !== 'trusted'
 const checkRequire: Step<RequireCall> = (next, call) => {
   const id = builtinId(call.args[0]);
   // A module that loads in the midst of a guarded call is no part of that call.
-  const exports = (call.isDirect ? next(call) : during(undefined, checkRequest, undefined, [next, call])) as object;
+  const exports = (call.isDirect ? next(call) : runInCall(undefined, checkRequest, undefined, [next, call])) as object;
   if (!VIEWED.has(id) || exports !== getBuiltinModule(id)) return exports;
   // Anyone can reach `require.main.require`, so the view goes by the stack and not by the parent.
   const caller = call.isDirect ? authority.stack.receiverOfModule(checkRequire) : authority.stack.caller(checkRequire);

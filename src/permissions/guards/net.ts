@@ -4,7 +4,7 @@ import type { Agent, ClientRequest } from 'node:http';
 import type { Server, Socket } from 'node:net';
 import { addressUse, connectUse, socketFileUse } from '../../io/network-uses.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
-import { type Call, authority, callAt, callBy, check, currentCall, during } from '../authority.js';
+import { type Call, authority, callAt, callBy, check, currentCall, runInCall } from '../authority.js';
 import type { Use } from '../../io/use.js';
 import { checkAddress } from './addresses.js';
 import { callForFetch, guardWebSocket } from './fetch.js';
@@ -47,7 +47,7 @@ function guardConnect(net: Net): void {
       const earlier = lookupWatchers.get(this);
       if (earlier && !this.connecting) this.off('lookup', earlier);
       let call = callAt(checked, 'net');
-      if (call.actor.exempt) return during(call, next, this, args);
+      if (call.actor.exempt) return runInCall(call, next, this, args);
       const [given, listener] = Array.isArray(args[0]) && mark! in args[0] ? args[0] : normalize(args);
       const options = pinAddress(given);
       if (options.port === undefined && options.path == null) return apply(next, this, [options]);
@@ -60,7 +60,7 @@ function guardConnect(net: Net): void {
         return apply(next, this, [{ host: 'denied.invalid', port: 1, lookup }]);
       }
       if (use.kind === 'connect' && !net.isIP(String(options.host))) watchLookups(this, call, options.port);
-      return during(call, next, this, listener ? [options, listener] : [options]);
+      return runInCall(call, next, this, listener ? [options, listener] : [options]);
     };
   });
 }
@@ -97,12 +97,12 @@ function guardListen(net: Net): void {
   guard(net.Server.prototype, 'listen', (next) => {
     return function checked(this: Server, ...args: unknown[]): unknown {
       const call = callAt(checked, 'net');
-      if (call.actor.exempt) return during(call, next, this, args);
+      if (call.actor.exempt) return runInCall(call, next, this, args);
       const isPlain = typeof args[0] === 'object' && args[0] !== null && getPrototypeOf(args[0]) === Object.prototype;
       if (isPlain) args[0] = pinAddress(args[0] as Options);
       const use = listenUse(net._normalizeArgs(args)[0]);
       const error = use && checkAddress(call, use, checked);
-      if (!error) return during(call, next, this, args);
+      if (!error) return runInCall(call, next, this, args);
       nextTick(() => this.emit('error', error));
       return this;
     };
@@ -144,14 +144,14 @@ const guardPool = oncePer((prototype: Agent) => {
         const error = checkAddress(call, connectUse(options, options.socketPath), checked);
         if (error) return void (request.onSocket as AnyFunction)(undefined, error);
       }
-      return during(call, next, this, [request, ...rest]);
+      return runInCall(call, next, this, [request, ...rest]);
     };
   });
   // A request that had to wait gets its socket later, with no caller on the stack.
   guard(prototype, 'createSocket', (next) => {
     return function checked(this: Agent, ...args: unknown[]): unknown {
       const call = calls.get(args[0] as object) ?? callBy(authority.stack.caller(checked), checked);
-      return during(call, next, this, args);
+      return runInCall(call, next, this, args);
     };
   });
 });

@@ -5,7 +5,7 @@ import { realPath, resolve } from '../../host/paths.js';
 import { pinPath } from '../../io/file-arguments.js';
 import type { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
-import { type Call, authority, callAt, check, during } from '../authority.js';
+import { type Call, authority, callAt, check, runInCall } from '../authority.js';
 import { type Environment, childEnvironment } from '../child-environment.js';
 import type { UseKind } from '../../io/use.js';
 import { core } from '../sealed-realm.js';
@@ -111,7 +111,7 @@ function guardSpawn(next: AnyFunction): AnyFunction {
     }
     approved = this._handle;
     try {
-      return during(undefined, next, this, [options]);
+      return runInCall(undefined, next, this, [options]);
     } finally {
       approved = undefined;
     }
@@ -142,7 +142,7 @@ function guardSyncSpawn(childProcess: object, key: string): void {
       if (error && key !== 'spawnSync') throw error;
       if (error) return { error, status: null, signal: null, output: null, pid: 0, stdout: null, stderr: null };
       options.env = childEnvironment(env, starterOf(call));
-      return during(undefined, next, this, key === 'execSync' ? [file, options] : [file, args, options]);
+      return runInCall(undefined, next, this, key === 'execSync' ? [file, options] : [file, args, options]);
     };
   });
 }

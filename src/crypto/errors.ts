@@ -1,7 +1,6 @@
+import type { ErrorCode } from '../kernel/codes.js';
 import { StanchionError } from '../kernel/errors.js';
 import { Status } from './backend.js';
-
-type Code = `ERR_STANCHION_${string}`;
 
 /** Names a value's type and never its contents, which may be a secret. */
 function typeOf(value: unknown): string {
@@ -11,14 +10,14 @@ function typeOf(value: unknown): string {
 }
 
 export function typeError(message: string): TypeError {
-  return Object.assign(new TypeError(message), { code: 'ERR_STANCHION_CRYPTO_TYPE' });
+  return Object.assign(new TypeError(message), { code: 'ERR_STANCHION_CRYPTO_TYPE' satisfies ErrorCode });
 }
 
 export function wrongType(name: string, expected: string, value: unknown): TypeError {
   return typeError(`The ${name} must be ${expected}, not ${typeOf(value)}.`);
 }
 
-export function rangeError(code: Code, message: string): RangeError {
+export function rangeError(code: ErrorCode, message: string): RangeError {
   return Object.assign(new RangeError(message), { code });
 }
 

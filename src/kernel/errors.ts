@@ -1,3 +1,4 @@
+import type { ErrorCode } from './codes.js';
 import { hiddenField } from './hidden-field.js';
 import {
   apply,
@@ -12,7 +13,7 @@ import { findWrapped } from './wrapped-errors.js';
 /** A mistake that the user can correct. The message names the cause and the remedy. */
 export class StanchionError extends Error {
   constructor(
-    readonly code: `ERR_STANCHION_${string}`,
+    readonly code: ErrorCode,
     message: string,
     options?: ErrorOptions,
   ) {

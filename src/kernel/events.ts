@@ -2,6 +2,7 @@ import { channel } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ServerHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
+import type { WarningCode } from './codes.js';
 
 /** A connection that a server has accepted. */
 export interface Connection {
@@ -62,9 +63,10 @@ export function describeOwner({ method, url, connection }: Owner): NonNullable<S
 }
 
 type Fields = { message: string; [field: string]: unknown };
+type FieldsOf<Type> = Fields & (Type extends 'warning' ? { code: WarningCode } : unknown);
 
 /** Tells every subscriber, and the diagnostics channel `stanchion:<type>`. They can read `error`, and no log holds it. */
-export function publish(type: string, fields: Fields, owner?: Owner, error?: unknown): void {
+export function publish<Type extends string>(type: Type, fields: FieldsOf<Type>, owner?: Owner, error?: unknown): void {
   const event: StanchionEvent = { v: 1, time: new Date().toISOString(), type, ...fields };
   if (owner) event.request = describeOwner(owner);
   if (error !== undefined) Object.defineProperty(event, 'error', { value: error });
@@ -75,7 +77,7 @@ export function publish(type: string, fields: Fields, owner?: Owner, error?: unk
 const warned = new Set<string>();
 
 /** Says, once for each code, that a protection is missing or weakened. */
-export function warn(code: `STANCHION_${string}`, message: string): void {
+export function warn(code: WarningCode, message: string): void {
   if (warned.has(code)) return;
   warned.add(code);
   if (!hasSubscribers()) process.emitWarning(message, { code });

@@ -1,4 +1,5 @@
 import { Slot } from '../../host/interrupt.js';
+import type { ErrorCode } from '../../kernel/codes.js';
 import { type Overrun, overrunBehind } from '../../kernel/errors.js';
 import { applyBudgetRule } from './budget-rule.js';
 import { noticeModuleEvaluation } from './loading.js';
@@ -8,7 +9,7 @@ import { countStrike, scopeBehind } from './strikes.js';
 import { startWatchdog } from './watchdog.js';
 
 function invalid(error: Error): Error {
-  return Object.assign(error, { code: 'ERR_STANCHION_INVALID_ARGUMENT' });
+  return Object.assign(error, { code: 'ERR_STANCHION_INVALID_ARGUMENT' satisfies ErrorCode });
 }
 
 function checkFunction(fn: unknown, caller: string): void {

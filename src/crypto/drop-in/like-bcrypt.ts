@@ -1,4 +1,5 @@
 // The API of the `bcrypt` package, with the habits and the messages that its users rely on.
+import type { ErrorCode } from '../../kernel/codes.js';
 import { SALT_LENGTH, isHash, isSaltOrHash } from '../bcrypt/inputs.js';
 import type { Bcrypt, Password } from '../bcrypt/types.js';
 import { isBytes } from '../bytes.js';
@@ -29,7 +30,7 @@ const WRONG_DATA_OR_SALT =
 const INVALID_SALT = 'Invalid salt. Salt must be in the form of: $Vers$log2(NumRounds)$saltvalue';
 
 /** A plain Error, since callers also match on the text that begins with its name. */
-const codedError = (code: string, message: string): Error => Object.assign(new Error(message), { code });
+const codedError = (code: ErrorCode, message: string): Error => Object.assign(new Error(message), { code });
 const argumentError = (message: string): Error => codedError('ERR_STANCHION_CRYPTO_TYPE', message);
 const formatError = (message: string): Error => codedError('ERR_STANCHION_BCRYPT_FORMAT', message);
 const isPassword = (data: unknown): data is Password => typeof data === 'string' || isBytes(data);

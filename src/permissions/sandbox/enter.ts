@@ -2,6 +2,7 @@
 import type { GrantTable } from '../../config/sections/permissions.js';
 import { type Settings, readSettings } from '../../config/settings.js';
 import { replaceProcess } from '../../host/replace-process.js';
+import type { WarningCode } from '../../kernel/codes.js';
 import { StanchionError } from '../../kernel/errors.js';
 import { printable } from '../../kernel/printable.js';
 import { FLAGS_VARIABLE, WATCH_VARIABLE } from '../inheritance.js';
@@ -13,7 +14,7 @@ import type { Rule } from './rules.js';
 
 const refuse = (problem: string): StanchionError => new StanchionError('ERR_STANCHION_SANDBOX', printable(problem));
 /** Prints at once: Node's own warnings wait for a tick, and this process is replaced before the next. */
-const warn = (code: `STANCHION_${string}`, message: string): void =>
+const warn = (code: WarningCode, message: string): void =>
   console.error(`stanchion: warning: ${printable(message)} [${code}]`);
 
 /** Landlock's layers intersect, as flags and grants do. */

@@ -1,6 +1,7 @@
 // A misspelt rule protects nothing, so a rule that cannot match is reported.
 import { isBuiltin } from 'node:module';
 import { suggest } from '../../config/suggest.js';
+import type { WarningCode } from '../../kernel/codes.js';
 import { hasSubscribers, publish } from '../../kernel/events.js';
 import { UNEXPORTED_CLASSES, builtinClassesNamed, ownValue, prototypeChain } from '../builtin-classes.js';
 import { builtinModule } from '../builtin-module.js';
@@ -155,7 +156,7 @@ export class RuleAudit {
     this.warn('STANCHION_POLICY_UNMATCHED', `.${rule.kind}('${rule.member}') ${verb}: ${problem}`, rule.member);
   }
 
-  warn(code: `STANCHION_${string}`, problem: string, member?: string): void {
+  warn(code: WarningCode, problem: string, member?: string): void {
     const { name } = this.boundary;
     const message = `In the policy on ${name}, ${problem}`;
     // With the preload, the event log prints it.

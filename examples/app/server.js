@@ -33,6 +33,16 @@ site.post('/login', express.json(), async (request, response) => {
   response.status(ok ? 200 : 401).json({ ok });
 });
 
+// These two routes are flawed on purpose, for docs/tutorial.md. Do not copy them.
+site.get('/check', (request, response) => {
+  // This regexp backtracks exponentially on a long name that ends in a bad character.
+  response.json({ valid: /^(\w+\.?)+$/.test(request.query.name) });
+});
+site.get('/download', (request, response) => {
+  // A name that starts with ../ leads out of the public folder.
+  response.sendFile(path.join('public', String(request.query.name)), { root: here });
+});
+
 const server = site.listen(Number(process.env.PORT ?? 3000), '127.0.0.1', (error) => {
   if (error) throw error;
   console.log(`Site on port ${server.address().port}, API at ${apiUrl}`);

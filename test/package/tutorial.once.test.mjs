@@ -55,7 +55,8 @@ function type(command, options) {
   return { ...running, signal: (name) => process.kill(-running.child.pid, name) };
 }
 
-test('the tutorial works as written', async (t) => {
+// A command's deadline ends only npx, and not the server under it. This limit leads to the clean-up, which ends both.
+test('the tutorial works as written', { timeout: 240_000 }, async (t) => {
   const [PORT, API_PORT] = await twoFreePorts();
   const env = {
     PORT,

@@ -21,9 +21,13 @@ function cloneWithTarball() {
   const clone = path.join(project(), 'stanchion');
   const isSource = (file) => !/^(node_modules|logs|stanchion\.json|events\.jsonl)$/.test(path.basename(file));
   fs.cpSync(example, path.join(clone, 'examples/app'), { recursive: true, filter: isSource });
-  const tarball = path.join(clone, `stanchion-${manifest.version}.tgz`);
-  const entries = ['package.json', 'dist', 'prebuilds'];
-  execFileSync('tar', ['-chf', tarball, '--transform', 's,^,package/,', '-C', packageRoot, ...entries]);
+  // tar fails if a folder changes under it, as dist/ does when another test writes a cache of compiled code there.
+  const stage = project();
+  for (const entry of ['package.json', 'dist', 'prebuilds']) {
+    const options = { recursive: true, filter: (file) => !file.endsWith('.cache') };
+    fs.cpSync(path.join(packageRoot, entry), path.join(stage, 'package', entry), options);
+  }
+  execFileSync('tar', ['-cf', path.join(clone, `stanchion-${manifest.version}.tgz`), '-C', stage, 'package']);
   return clone;
 }
 

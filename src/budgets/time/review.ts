@@ -230,7 +230,8 @@ export function createReviewer(limits: Limits): Review {
     const mayForceOverflow = isLongEnough(stall, stack, culprits.lengthOfUnchecked(stall, stack));
     // A termination skips `catch` and `finally`. Memory's samples begin before its alarm, and can make it due at once.
     const mayTerminate =
-      native.isInStoppableCall() && (!mayForceOverflow || stall.overflowAttempts >= OVERFLOW_ATTEMPTS_BEFORE_TERMINATION);
+      native.isInStoppableCall() &&
+      (!mayForceOverflow || stall.overflowAttempts >= OVERFLOW_ATTEMPTS_BEFORE_TERMINATION);
     if (mayTerminate && isLongEnough(stall, stack, culprits.lengthOfStoppable(stall, stack)))
       return stopCode(limit, stack);
     if (mayForceOverflow) {

@@ -17,18 +17,20 @@ const RIGHTS = {
     '/dev/fuse cannot be opened. Run `modprobe fuse` and give this user access, or start the container with --privileged.',
 };
 
-function whyMissing(name) {
-  const tool = SYSTEM_TOOLS[name];
-  if (!tool && !RIGHTS[name]) throw new Error(`scripts/build/system-tools.mjs has no tool named ${name}.`);
-  if (tool?.isInstalled() === false) return `${name} is missing. On Debian: apt-get install ${tool.packages.join(' ')}`;
-  return RIGHTS[name]?.() ?? false;
+function whyMissing(names) {
+  const unknown = names.find((name) => !SYSTEM_TOOLS[name] && !RIGHTS[name]);
+  if (unknown) throw new Error(`scripts/build/system-tools.mjs has no tool named ${unknown}.`);
+  const missing = names.filter((name) => SYSTEM_TOOLS[name]?.isInstalled() === false);
+  if (missing.length === 0) return names.map((name) => RIGHTS[name]?.()).find(Boolean) ?? false;
+  const packages = missing.flatMap((name) => SYSTEM_TOOLS[name].packages);
+  return `Not installed: ${missing.join(', ')}. On Debian: apt-get install ${packages.join(' ')}`;
 }
 
 /**
  * Skips a test where the machine lacks one of these tools or rights. In CI, that is a failure. Write the names out in
  * the call, since `npm test` reads them from the source to know what to install.
  */
-export const needs = (...names) => ({ skip: names.reduce((reason, name) => reason || whyMissing(name), false) });
+export const needs = (...names) => ({ skip: whyMissing(names) });
 
 /** Skips a test that has no meaning here, such as one of an API that this Node lacks. CI accepts that. */
 export const notApplicable = (condition, reason) => ({ skip: Boolean(condition) && NOT_APPLICABLE + reason });

@@ -5,10 +5,11 @@ import { SyntaxKind, isCallee, isInLanguage, isInNode, isInOptionalChain, isWrit
 /** @import { Node, Replacement, Source, Wrapping } from './source.mjs' */
 
 /**
- * These folders judge the options that a program passes to Node. Node honours an inherited `host` or `flag`, so they
+ * These files judge the options that a program passes to Node. Node honours an inherited `host` or `flag`, so they
  * must see it too, or pollution would get a call past them.
  */
-const READS_AS_NODE_DOES = /(^|\/src\/)(host\/io|permissions\/guards|policies\/(membrane|ready-made))\//;
+const READS_AS_NODE_DOES =
+  /(^|\/src\/)(io\/(destinations|dispatchers|file-arguments|network-uses)\.ts$|(permissions\/guards|policies\/(membrane|ready-made))\/)/;
 const MAY_BE_MISSING = TypeFlags.Undefined | TypeFlags.Unknown | TypeFlags.Any;
 
 /** @param {Source} source */

@@ -57,7 +57,8 @@ function guardConnect(net: Net): void {
       if (error) {
         // A lookup that fails takes the socket, and TLS or HTTP/2 above it, through their usual steps.
         const lookup = (_host: unknown, _options: unknown, done: AnyFunction): void => nextTick(done, error);
-        return apply(next, this, [{ host: 'denied.invalid', port: 1, lookup }]);
+        // An inherited `path` would have Node connect there with no lookup.
+        return apply(next, this, [{ __proto__: null, host: 'denied.invalid', port: 1, lookup }]);
       }
       if (use.kind === 'connect' && !net.isIP(String(options.host))) watchLookups(this, call, options.port);
       return runInCall(call, next, this, listener ? [options, listener] : [options]);

@@ -1,5 +1,6 @@
 // Threads that no signal frees: on a FUSE mount, and in the resolver.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { after, describe, test } from 'node:test';
 import { TIMEOUT, resultOf, runProgram } from './program.mjs';
 import { noStage, openStage } from './stage/stage.mjs';
@@ -59,6 +60,74 @@ describe('stuck threads', { skip: noStage }, () => {
     const errors = ['read', 'open', 'write'].map((name) => `fs.${name} ran over its budget of 200 ms`);
     errors[2] += ', and may still take effect';
     assert.deepEqual(result, { errors, buffer: [0, 0, 0, 0], sizes: [0, 0, 0] });
+  });
+
+  test('after a read that was left running, no transfer skips the bytes that it took', async () => {
+    const result = await resultOf(
+      async () => {
+        fs.writeFileSync(`${backing}/place-stall-read.x`, 'abcdefgh');
+        const name = `${mount}/place-stall-read.x`;
+        const read = (fd, position) =>
+          outcome(async () => String((await promisify(fs.read)(fd, Buffer.alloc(4), 0, 4, position)).buffer));
+        const fd = fs.openSync(name, 'r+');
+        const first = await read(fd, null);
+        await until(() => (release(), /^pos:\s+4$/m.test(fs.readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8'))));
+        // The file stalls no more under its new name.
+        fs.renameSync(name, `${mount}/place.x`);
+        const later = [
+          await read(fd, null),
+          await outcome(() => stanchion.withoutTimeout(() => fs.readFileSync(fd, 'utf8'))),
+          await outcome(() => fs.writeSync(fd, 'x')),
+        ];
+        const positioned = await read(fd, 0);
+        fs.closeSync(fd);
+        return { first, later, positioned, reopened: await read(fs.openSync(`${mount}/place.x`), null) };
+      },
+      { stage, timeouts: { task: '500ms', slowFileBan: 'off' } },
+    );
+    const later = Array(3).fill('lost-position');
+    assert.deepEqual(result, { first: TIMEOUT, later, positioned: 'abcd', reopened: 'abcd' });
+  });
+
+  test('exists and glob fail with the timeout, and do not say that a file is missing', async () => {
+    const result = await resultOf(
+      async () => {
+        for (const folder of ['search/a', 'search/stall-readdir.x', 'found/a', 'found/b']) {
+          fs.mkdirSync(`${backing}/${folder}`, { recursive: true });
+          fs.writeFileSync(`${backing}/${folder}/file`, '');
+        }
+        fs.writeFileSync(`${backing}/is-stall-access.x`, '');
+        const exists = (name) =>
+          new Promise((resolve) => {
+            const uncaught = ({ code }) => resolve(`uncaught ${code}`);
+            process.removeAllListeners('uncaughtException').once('uncaughtException', uncaught);
+            fs.exists(name, resolve);
+          });
+        const globs = [
+          promisify(fs.glob ?? Boolean),
+          (...args) => Array.fromAsync(fs.promises.glob(...args)),
+          (...args) => stanchion.runWithTimeout(() => fs.globSync(...args), 500),
+        ].filter(() => fs.glob);
+        const search = (folder) => (glob) => outcome(async () => (await glob('**/file', { cwd: folder })).sort());
+        const ask = async (folder, file) => [
+          await exists(file),
+          await outcome(() => promisify(fs.exists)(file)),
+          ...(await Promise.all(globs.map(search(folder)))),
+        ];
+        const stalled = await ask(`${mount}/search`, `${mount}/is-stall-access.x`);
+        const healthy = await ask(`${mount}/found`, `${mount}/found/a/file`);
+        const missing = await exists(`${mount}/missing`);
+        release();
+        return { stalled, healthy, missing };
+      },
+      { stage, flags: ['--no-warnings'], timeouts: { task: '500ms', slowFileBan: 'off' } },
+    );
+    const forEachGlob = (value) => Array(fs.glob ? 3 : 0).fill(value);
+    assert.deepEqual(result, {
+      stalled: [`uncaught ${TIMEOUT}`, TIMEOUT, ...forEachGlob(TIMEOUT)],
+      healthy: [true, true, ...forEachGlob(['a/file', 'b/file'])],
+      missing: false,
+    });
   });
 
   test('lookups in a tarpit hold up no other, and leave no thread or socket', async () => {

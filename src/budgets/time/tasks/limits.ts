@@ -23,14 +23,17 @@ export interface Call {
   path?: string | undefined;
   /** Whether the call may still take effect after its error. */
   changes?: boolean | undefined;
+  /** Runs if the call times out and its thread cannot be freed, so that it may still finish. */
+  whenLeftRunning?: (() => void) | undefined;
 }
 
 /** Why a call failed without being tried. */
-export type Refusal = 'slow-file' | 'stuck-threads' | 'hot-spot';
+export type Refusal = 'slow-file' | 'stuck-threads' | 'hot-spot' | 'lost-position';
 
 const REFUSALS: Record<Refusal, string> = {
   'slow-file': 'the file blocked for a whole budget a short while ago. If it should, list it in timeouts.waitForever',
   'hot-spot': 'calls as large as this one keep running over. See timeouts.hotSpots',
+  'lost-position': "a read that timed out may have moved the file's position. Give a position, or open the file again",
   'stuck-threads': 'too many earlier calls are still stuck. See timeouts.maxStuckThreads',
 };
 

@@ -54,9 +54,11 @@ let unanswered = 0;
 const refusalOf = (status: Status): Refusal | undefined =>
   status === Status.Banned ? 'slow-file' : status === Status.AtCapacity ? 'stuck-threads' : undefined;
 
-function noteStuck({ operation }: Call, count: number): void {
+function noteStuck({ operation, whenLeftRunning }: Call, count: number): void {
+  if (count === 0) return;
+  whenLeftRunning?.();
   const message = `${operation} left its thread behind; ${count} of this kind ${count === 1 ? 'is' : 'are'} stuck`;
-  if (count > 0) publish('stuck-thread', { message, operation, count });
+  publish('stuck-thread', { message, operation, count });
 }
 
 /** `settle` runs once, in the caller's async context. After a timeout, `released` runs once the thread has let go. */

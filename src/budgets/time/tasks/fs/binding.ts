@@ -39,6 +39,12 @@ export const binding = nodeBinding<Binding>('fs');
  */
 export const pooledFds = new Map<number, { lifted: boolean }>();
 
+/**
+ * Remote files on which a read from the current position timed out and was left running. If that read finishes, it moves
+ * the position past bytes that nobody received, so a later transfer from the current position would skip them.
+ */
+export const misplacedFds = new Set<number>();
+
 /** For each descriptor that a promise readFile is reading, a token for that call. */
 export const wholeReads = new Map<number, object>();
 
@@ -61,6 +67,7 @@ export function noteOpenedByNode<Opened>(opened: Opened): Opened {
   if (fd === undefined) return opened;
   knownOrdinary[fd] = 0;
   if (pooledFds.size > 0) pooledFds.delete(fd);
+  if (misplacedFds.size > 0) misplacedFds.delete(fd);
   return opened;
 }
 

@@ -9,6 +9,7 @@ import { type AnyFunction, apply } from '../../../../kernel/primordials.js';
 import { enforcing, syncLimit } from '../limits.js';
 import { Hazard, Kind, type Path, hazards, native } from '../native.js';
 import { asPath, binding, isRemote } from './binding.js';
+import { guardSearches } from './swallowed.js';
 
 type Question = 'readdir' | 'lstat';
 
@@ -102,6 +103,7 @@ export function guardFolders(): void {
     wrapBuiltin(fs, 'opendirSync', askFirst('readdir'));
     for (const name of ['openAsBlob', 'openAsBlobSync', 'watch']) wrapBuiltin(fs, name, askFirst('lstat'));
     for (const name of ['openAsBlob', 'openAsBlobSync']) wrapBuiltin(fs, name, refuseSpecialBlob(name));
+    guardSearches();
   });
   whenBuiltinLoads('internal/fs/promises', () => wrapBuiltin(fs.promises, 'opendir', askThenResolve('readdir')));
 }

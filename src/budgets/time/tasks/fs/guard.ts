@@ -15,6 +15,7 @@ import {
   isRemote,
   knownOrdinary,
   markWholeRead,
+  misplacedFds,
   noteOpenedByNode,
   noteStats,
   opensOnPool,
@@ -80,6 +81,7 @@ function guardTransfer(name: string, at: number, original: AnyFunction): AnyFunc
     const fd = args[0];
     const request = args[at];
     if (!isGuardedFd(fd)) return apply(original, binding, args);
+    if (misplacedFds.size > 0 && misplacedFds.has(fd)) return pooled().call(name, args, request);
     if (request !== undefined) {
       const known = !tasksAreTimed || (!(hazards[0]! & Hazard.RemoteMounts) && isKnownOrdinary(fd, request));
       if (known) return apply(original, binding, args);
@@ -133,6 +135,7 @@ function learnFromStat(fstat: AnyFunction): AnyFunction {
 
 function closesOnPool(fd: number): boolean {
   if (typeof fd === 'number') knownOrdinary[fd] = 0;
+  if (misplacedFds.size > 0) misplacedFds.delete(fd);
   if (pooledFds.size > 0 && pooledFds.delete(fd)) return true;
   // As it ends, a Worker closes again whatever it opened and did not see closed.
   return platform.isMainThread && typeof fd === 'number' && isRemote(fd);

@@ -7,7 +7,7 @@ import { type AnyFunction, apply, getPrototypeOf } from '../../../../kernel/prim
 import { mustStop, syncCallStart } from '../../budget.js';
 import { syncLimit, syncTimeout } from '../limits.js';
 import { Kind, native } from '../native.js';
-import { binding, callWithin, isGuardedFd, isRemote, opensOnPool, wholeReads } from './binding.js';
+import { binding, callWithin, isGuardedFd, isRemote, misplacedFds, opensOnPool, wholeReads } from './binding.js';
 
 const CHUNK = 64 * 1024;
 
@@ -56,7 +56,7 @@ function withFile<Result>(file: unknown, flags: number, mode: number, use: (fd: 
 
 export function guardWholeFiles(): void {
   wrap(binding, 'readFileUtf8', (original) => (file, flags) => {
-    if (syncLimit() === Infinity) return original(file, flags);
+    if (syncLimit() === Infinity && !misplacedFds.has(file)) return original(file, flags);
     return withFile(file, flags, 0o666, (fd) => {
       if (!isGuardedFd(fd)) return original(fd, flags);
       const size = native.ordinarySize(fd);

@@ -8,7 +8,7 @@ import { abandon, isShared } from './unwinding/abandon.js';
 import { failRequest } from './fail-request.js';
 import { runUnder } from './owner.js';
 import { readTrail, streamBrokenBy, wipeTrail } from './trail.js';
-import { unlessAnsweredWithin } from './unanswered.js';
+import { unlessAnsweredInTime } from './unanswered.js';
 
 export interface Crash {
   thrown: unknown;
@@ -17,8 +17,6 @@ export interface Crash {
   /** The program has a listener that might have let it carry on, so the request may yet answer for itself. */
   mayBeHarmless?: boolean;
 }
-
-const HARMLESS_WAIT_MS = 1000;
 
 const { clearInterval } = globalThis;
 const { hasUncaughtExceptionCaptureCallback } = process;
@@ -44,7 +42,8 @@ function cleanUp({ thrown, owner, mayBeHarmless }: Crash, streams: Duplex[]): bo
   // It would crash again at each tick, and by then have no owner.
   clearInterval(readTrail().interval);
   wipeTrail();
-  if (mayBeHarmless) unlessAnsweredWithin(HARMLESS_WAIT_MS, [owner], () => failRequest(owner, 500));
+  // An early 500 would tell the client that work has failed which goes on to succeed.
+  if (mayBeHarmless) unlessAnsweredInTime([owner], () => failRequest(owner, 500));
   const answered = !mayBeHarmless && failRequest(owner, 500);
   for (const stream of streams) abandon(stream, thrown);
   return answered;

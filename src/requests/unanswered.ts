@@ -3,8 +3,8 @@ import { type Connection, type Owner, publish } from '../kernel/events.js';
 import { type FailureStatus, awaitsReply, failRequest } from './fail-request.js';
 import { runUnder } from './owner.js';
 
-/** Long polls are answered within this time, because proxies drop what is silent for much longer. */
-const AFTER_UNOWNED_FAULT_MS = 25_000;
+/** Even long polls are answered within this time, because proxies drop what is silent for much longer. */
+const LONGEST_SILENCE_MS = 25_000;
 
 const { setTimeout } = globalThis;
 /** A socket that is sent to another process never tells of its end, so these are held weakly. */
@@ -17,10 +17,10 @@ export function noteConnection(connection: Connection): void {
   collected.register(connection, reference);
 }
 
-/** Calls `fail` after `ms`, unless the owner's reply has begun by then. */
-export function unlessAnsweredWithin(ms: number, owners: Owner[], fail: (owner: Owner) => void): void {
+/** Calls `fail` for each of these requests whose reply has still not begun after the longest likely silence. */
+export function unlessAnsweredInTime(owners: Owner[], fail: (owner: Owner) => void): void {
   const check = (): void => owners.filter(awaitsReply).forEach((owner) => fail(owner));
-  (runUnder(null, setTimeout, undefined, [check, ms]) as NodeJS.Timeout).unref();
+  (runUnder(null, setTimeout, undefined, [check, LONGEST_SILENCE_MS]) as NodeJS.Timeout).unref();
 }
 
 const requestsOn = (connection: Connection | undefined): Owner[] =>
@@ -39,9 +39,9 @@ export function limitWaitingRequests(status: FailureStatus): void {
     .filter(({ serial }) => serial > watchedUpTo);
   watchedUpTo = waiting.reduce((latest, { serial }) => Math.max(latest, serial), watchedUpTo);
   if (waiting.length === 0) return;
-  unlessAnsweredWithin(AFTER_UNOWNED_FAULT_MS, waiting, (owner) => {
+  unlessAnsweredInTime(waiting, (owner) => {
     failRequest(owner, status);
-    const message = `a request got ${status}: it had no answer ${AFTER_UNOWNED_FAULT_MS / 1000} s after a fault with no owner`;
+    const message = `a request got ${status}: it had no answer ${LONGEST_SILENCE_MS / 1000} s after a fault with no owner`;
     publish('unanswered', { message, status }, owner);
   });
 }

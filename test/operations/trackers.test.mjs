@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { SHORT_SILENCE } from '../requests/short-silence.mjs';
 import { startCollector } from './support/collector.mjs';
 import { get, serve, until } from './support/server.mjs';
 
@@ -35,7 +36,7 @@ const sentryApp = (imports) => `${imports}
 
 async function serveWithSentry(t, entry, imports, flags = []) {
   const { address, received } = await startCollector(t);
-  const options = { entry, files: { [entry]: sentryApp(imports) }, env: { COLLECTOR: address } };
+  const options = { entry, files: { [entry]: sentryApp(imports) }, env: { COLLECTOR: address, ...SHORT_SILENCE } };
   const server = await serve(t, { timeouts: { callback: '400ms' } }, { ...options, flags: [...SMALL_HEAP, ...flags] });
   const reports = () =>
     received.filter((item) => item.exception).map((event) => ({ ...event, ...event.exception.values.at(-1) }));

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { describe, test } from 'node:test';
+import { SHORT_SILENCE } from './short-silence.mjs';
 import { LISTEN, connect, logged, routed, serve, statusOf } from './support.mjs';
 
 const OWNED = {
@@ -128,11 +129,11 @@ test('what the program catches itself is no crash', async (t) => {
   assert.deepEqual(server.events('crash'), []);
 });
 
-test('a stray rejection that the program listens for leaves its request a moment to answer', async (t) => {
-  const source = `${routed(`'/stray': (req, res) => { Promise.reject(new Error('stray')); setTimeout(() => res.end(), 50); }, '/fatal': async () => boom()`)}
+test('a stray rejection that the program listens for leaves a slow request its own answer', async (t) => {
+  const source = `${routed(`'/stray': (req, res) => { Promise.reject(new Error('stray')); setTimeout(() => res.end(), 1500); }, '/fatal': async () => boom()`)}
     process.on('unhandledRejection', () => process.exit(9));`;
-  const server = await serve(t, source);
-  assert.deepEqual([await statusOf(server, '/stray'), await statusOf(server, '/fatal')], [200, 500]);
+  const server = await serve(t, source, { env: SHORT_SILENCE });
+  assert.deepEqual(await Promise.all([statusOf(server, '/stray'), statusOf(server, '/fatal')]), [200, 500]);
   assert.equal(server.events('crash').length, 2);
 });
 

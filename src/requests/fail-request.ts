@@ -146,8 +146,8 @@ export function replaceHttp1Reply(response: ServerResponse): void {
 }
 
 /** Sends 503 in place of the head that the stream is about to get. */
-export function replaceHttp2Reply(response: ServerResponse, stream: ServerHttp2Stream): void {
-  response.statusCode = 503;
-  replyOnStream(stream, 503, response.req.method!);
+export function replaceHttp2Reply({ response, method }: Owner, stream: ServerHttp2Stream): void {
+  if (response) response.statusCode = 503;
+  replyOnStream(stream, 503, method);
   silence(stream, STREAM_METHODS);
 }

@@ -8,7 +8,7 @@ import { type Owner, publish } from '../kernel/events.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../kernel/primordials.js';
 import { failRequest, replaceHttp1Reply, replaceHttp2Reply } from './fail-request.js';
-import { RareRequests, currentOwner, ownerOf } from './owner.js';
+import { RareRequests, currentOwner, isOpen, ownerOf } from './owner.js';
 import { isUnrecognisedOverrun } from './recognition.js';
 
 const { setImmediate } = globalThis;
@@ -29,6 +29,8 @@ interface Suspect {
 }
 
 type Response = ServerResponse & { _header?: string | null; stream?: ServerHttp2Stream };
+/** What a program answers on. One that listens for HTTP/2's 'stream' event has no response. */
+type Reply = Response | ServerHttp2Stream;
 type Methods = Record<string, AnyFunction>;
 
 const suspects = hiddenField<Suspect>();
@@ -66,19 +68,19 @@ function unrecognisedTimeout(suspect: Suspect): Overrun | undefined {
 
 function statusOf(response: Response): number {
   if (!response.headersSent) return response.statusCode;
-  return Number(response.stream ? response.stream.sentHeaders[':status'] : response._header?.slice(9, 12));
+  return response.stream ? statusOfHead(response.stream.sentHeaders) : Number(response._header?.slice(9, 12));
 }
 
 /** The requests that have been suspects, until they end. Asking each response would cost Express a few percent. */
 const suspected = new RareRequests();
 
 /** Says, once, that a reply with this status must not go out. */
-function refuses(response: Response, status: number): boolean {
-  const suspect = suspects.get(response);
+function refuses(reply: Reply, status: number): boolean {
+  const suspect = suspects.get(reply);
   const error = suspect && !suspect.refused && status < 400 && unrecognisedTimeout(suspect);
   if (!error) return false;
   suspect.refused = true;
-  const outcome = response.headersSent ? 'was cut off' : 'became 503';
+  const outcome = reply.headersSent ? 'was cut off' : 'became 503';
   const message = `the program did not recognise a ${error.name}, so its reply of ${status} ${outcome}`;
   const remedy = `To answer it yourself, test the error with instanceof ${error.name}`;
   publish('unrecognised', { message: `${message}. ${remedy}`, status }, suspect.owner);
@@ -103,42 +105,52 @@ function guardBody(writer: object, owner: Owner): void {
   }
 }
 
+const STREAM_HEADS = ['respond', 'respondWithFile', 'respondWithFD'];
+const STREAM_WRITES = ['write', 'end'];
+
+/** gRPC sends every reply as 200, and says in a header of its own that the call failed. */
+const statusOfHead = (headers: Record<string, unknown> | undefined): number =>
+  Number(headers?.['grpc-status'] ?? 0) === 0 ? Number(headers?.[':status'] ?? 200) : 500;
+
 /** Every way to answer over HTTP/2 ends in one of these. */
-function guardHttp2Stream(stream: ServerHttp2Stream, response: Response): void {
+function guardHttp2Stream(stream: ServerHttp2Stream, reply: Reply, owner: Owner): void {
   const methods = stream as unknown as Methods;
-  for (const name of ['respond', 'respondWithFile', 'respondWithFD']) {
+  for (const name of STREAM_HEADS) {
     const respond = methods[name]!;
     override(stream, name, (...args) => {
-      const status = Number(args[name === 'respond' ? 0 : 1]?.[':status'] ?? 200);
-      if (stream.headersSent || stream.destroyed || !refuses(response, status)) return apply(respond, stream, args);
-      return replaceHttp2Reply(response, stream);
+      const status = statusOfHead(args[name === 'respond' ? 0 : 1]);
+      if (stream.headersSent || stream.destroyed || !refuses(reply, status)) return apply(respond, stream, args);
+      return replaceHttp2Reply(owner, stream);
     });
   }
-  for (const name of ['write', 'end']) {
+  for (const name of STREAM_WRITES) {
     const write = methods[name]!;
     override(stream, name, (...args) => {
       // On a stream with no head yet, Node calls `respond` next.
-      if (!stream.headersSent && !stream.destroyed && refuses(response, 200)) replaceHttp2Reply(response, stream);
-      else if (stream.headersSent && refuses(response, statusOf(response)))
-        failRequest(suspects.get(response)!.owner, 503);
+      if (!stream.headersSent && !stream.destroyed && refuses(reply, 200)) replaceHttp2Reply(owner, stream);
+      else if (stream.headersSent && refuses(reply, statusOfHead(stream.sentHeaders))) failRequest(owner, 503);
       else return apply(write, stream, args);
       return name === 'write' ? true : stream;
     });
   }
 }
 
+/** Notes a timeout against a request, and guards its reply from the first one on. */
 function suspect(owner: Owner, delivery: Delivery): void {
-  const response = owner.response as Response | undefined;
-  if (!response || response.writableEnded) return;
-  const { deliveries } = suspects.get(response) ?? {};
-  if (deliveries) {
-    if (deliveries.length < MAX_TIMEOUTS && !deliveries.includes(delivery)) deliveries.push(delivery);
+  const { response, stream } = owner;
+  const reply = response ?? stream;
+  if (!reply || !isOpen(owner)) return;
+  const known = suspects.get(reply);
+  if (known) {
+    // This empties a full list whose timeouts were all recognised, which must not hide the next one.
+    if (known.deliveries.length >= MAX_TIMEOUTS && unrecognisedTimeout(known)) return;
+    if (!known.deliveries.includes(delivery)) known.deliveries.push(delivery);
     return;
   }
-  suspects.set(response, { owner, deliveries: [delivery], refused: false });
-  if (!owner.stream) suspected.add(owner);
-  guardBody(response, owner);
-  if (owner.stream) guardHttp2Stream(owner.stream, response);
+  suspects.set(reply, { owner, deliveries: [delivery], refused: false });
+  if (response) guardBody(response, owner);
+  if (stream) guardHttp2Stream(stream, reply, owner);
+  else suspected.add(owner);
 }
 
 /** The timeouts with no owner that were thrown into the running code. The list is emptied as its turn ends. */
@@ -158,8 +170,8 @@ function noteStray(delivery: Delivery): void {
 }
 
 /** Code that goes on from a timeout with no owner to write a reply has shown which request it works for. */
-function adoptStrays(response: Response): void {
-  const owner = currentOwner()?.kind === 'request' || !response.req ? undefined : ownerOf(response.req);
+function adoptStrays(request: object | undefined): void {
+  const owner = currentOwner()?.kind === 'request' || !request ? undefined : ownerOf(request);
   if (owner) for (const delivery of strays!.get() ?? []) suspect(owner, delivery);
 }
 
@@ -184,12 +196,12 @@ export function withholdSuccess(error: Overrun, owner: Owner | undefined): void 
 function guardHttp1(prototype: object): void {
   const parent = getPrototypeOf(prototype) as Methods;
   override(prototype, '_storeHeader', function _storeHeader(this: Response, statusLine: string, headers: unknown) {
-    if (strayLists > 0) adoptStrays(this);
+    if (strayLists > 0) adoptStrays(this.req);
     if (suspected.mayHaveAny() && refuses(this, this.statusCode)) return replaceHttp1Reply(this);
     return parent._storeHeader!.call(this, statusLine, headers);
   });
   override(prototype, '_send', function _send(this: Response, data, encoding, callback, length) {
-    if (strayLists > 0) adoptStrays(this);
+    if (strayLists > 0) adoptStrays(this.req);
     if (suspected.mayHaveAny() && suspects.get(this) && refuses(this, statusOf(this))) this.destroy();
     return parent._send!.call(this, data, encoding, callback, length);
   });
@@ -199,10 +211,32 @@ function guardHttp2(prototype: object): void {
   for (const name of ['writeHead', 'write', 'end']) {
     const write = (prototype as Methods)[name]!;
     override(prototype, name, function (this: Response, ...args: unknown[]): unknown {
-      if (strayLists > 0) adoptStrays(this);
+      if (strayLists > 0) adoptStrays(this.req);
       return apply(write, this, args);
     });
   }
+}
+
+function guardHttp2Streams(prototype: object): void {
+  for (const name of [...STREAM_HEADS, ...STREAM_WRITES]) {
+    const write = (prototype as Methods)[name]!;
+    override(prototype, name, function (this: Methods, ...args: unknown[]): unknown {
+      if (strayLists === 0 || Object.hasOwn(this, name)) return apply(write, this, args);
+      adoptStrays(this);
+      // A stream that has just become a suspect has guards of its own, which this call must pass.
+      return apply(Object.hasOwn(this, name) ? this[name]! : write, this, args);
+    });
+  }
+}
+
+let hasSeenStream = false;
+
+/** Node does not export the class of a server's HTTP/2 streams, so it is found through its first instance. */
+export function noteHttp2Stream(stream: ServerHttp2Stream): void {
+  if (hasSeenStream) return;
+  hasSeenStream = true;
+  const prototype = getPrototypeOf(stream) as object;
+  dormantGuards.push(() => guardHttp2Streams(prototype));
 }
 
 export function installReplyGuards(): void {

@@ -6,6 +6,7 @@ import type { Connection, Owner } from '../kernel/events.js';
 import { apply } from '../kernel/primordials.js';
 import { connectionOf } from './connections.js';
 import { emitFor } from './emit.js';
+import { noteHttp2Stream } from './false-success.js';
 import { passesGates } from './gates.js';
 import { createOwner, endRequest, ownerOf, setOwner } from './owner.js';
 
@@ -14,6 +15,7 @@ function ownStream(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, conn
   owner.stream = stream;
   connection.others.push(owner);
   setOwner(stream, owner);
+  noteHttp2Stream(stream);
   aroundEmit(stream, (emit, _, args) => {
     try {
       return emitFor(owner, emit, stream, args, false);

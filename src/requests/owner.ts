@@ -96,8 +96,11 @@ export class RareRequests {
 }
 
 /** Whether its client is still waiting, or still connected. */
-export const isOpen = (owner: Owner): boolean =>
-  owner.endedAt === 0 && (owner.response ?? owner.stream)?.writableEnded !== true;
+export function isOpen({ endedAt, response, stream }: Owner): boolean {
+  if (endedAt !== 0) return false;
+  // Node ends the HTTP/2 stream of a HEAD request as it arrives, before it has been answered.
+  return response ? !response.writableEnded : !(stream?.writableEnded && stream.headersSent);
+}
 
 /** Absent if the config forbids tracking. It holds null while code runs that surely belongs to nobody. */
 let local: ContinuationLocal<Owner | null> | undefined;

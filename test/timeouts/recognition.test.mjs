@@ -112,6 +112,56 @@ test('over HTTP/2 they give 503 too', async (t) => {
   assert.deepEqual(await get(''), [200, 'ok', undefined]);
 });
 
+test("they give 503 on HTTP/2's 'stream' event too", async (t) => {
+  const refused = {
+    respond: `allowed(); stream.respond({ 'set-cookie': 'secret' }); stream.end('secret');`,
+    file: `allowed(); stream.respondWithFile(__filename);`,
+    end: `await sleep(1); allowed(); stream.end('secret');`,
+    task: `slowTask(() => stream.respond({ ':status': 204 }));`,
+    unowned: `const socket = require('net').connect(stream.session.socket.localPort, '127.0.0.1', () => { allowed(); stream.respond(); stream.end('secret'); socket.destroy(); });`,
+  };
+  const routes = {
+    ...refused,
+    begun: `stream.write('begun'); await sleep(20); allowed(); stream.end('secret');`,
+    forbidden: `allowed(); stream.respond({ ':status': 403 }); stream.end('own');`,
+    grpc: `allowed(); stream.respond({ 'grpc-status': '2' }, { endStream: true });`,
+    tested: `try { redos(); } catch (error) { stream.end(String(error.code === 'ERR_STANCHION_TIMEOUT')); }`,
+    honest: `stream.end('ok');`,
+  };
+  const handlers = Object.entries(routes).map(([name, body]) => `'/${name}': async (stream) => { ${body} }`);
+  const server = await start(
+    t,
+    `const routes = { ${handlers} };
+    require('http2').createServer().on('stream', (stream, headers) => routes[headers[':path']](stream))${LISTEN}`,
+  );
+  const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});
+  t.after(() => session.destroy());
+  async function get(name, method = 'GET') {
+    const stream = session.request({ ':path': `/${name}`, ':method': method }, { signal: AbortSignal.timeout(10_000) });
+    const [[headers], body] = await Promise.all([once(stream, 'response'), stream.toArray()]);
+    return [headers[':status'], body.join(''), headers['set-cookie']];
+  }
+  for (const name of Object.keys(refused)) {
+    assert.deepEqual(await get(name), [503, 'Service Unavailable\n', undefined], name);
+  }
+  for (const name of ['respond', 'task']) assert.deepEqual(await get(name, 'HEAD'), [503, '', undefined], name);
+  await assert.rejects(get('begun'), { code: 'ERR_HTTP2_STREAM_ERROR' });
+  assert.deepEqual(await get('forbidden'), [403, 'own', undefined]);
+  assert.deepEqual(await get('grpc'), [200, '', undefined]);
+  assert.deepEqual(await get('tested'), [200, 'true', undefined]);
+  assert.deepEqual(await get('honest'), [200, 'ok', undefined]);
+});
+
+test('a thousand timeouts that were recognised do not hide the next', async (t) => {
+  // Once the FIFO has been found slow, each further read of it is refused at once.
+  const many = `const read = () => fs.promises.readFile('fifo').catch((error) => error.code === 'ERR_STANCHION_TIMEOUT');
+    await read();
+    await Promise.all(Array.from({ length: 1000 }, read));`;
+  const routes = { hidden: `${many} allowed(); res.end('secret');`, handled: `${many} res.end();` };
+  const server = await start(t, `require('child_process').execFileSync('mkfifo', ['fifo']); ${routed(routes)}`);
+  assert.deepEqual(await statuses(server, Object.keys(routes)), { hidden: 503, handled: 200 });
+});
+
 const FRAMEWORKS = {
   'Express 4': `const express = require('express4');
     express().use(express.json()).use((req, res) => res.json({ ok: req.body.bad ? allowed() : true }))${LISTEN}`,

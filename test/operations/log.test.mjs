@@ -43,6 +43,29 @@ test('a timeout names its line, package and request, and nothing that the client
   assert.doesNotMatch(fs.readFileSync(server.log, 'utf8') + server.output.stderr, /SECRET/);
 });
 
+test('a token in a path reaches neither log, and the words of a path do', async (t) => {
+  const app = `const server = require('http').createServer(() => { throw new Error('boom'); });
+    server.listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
+  const server = await serve(t, {}, { files: { 'app.cjs': app } });
+  const tokens = [
+    '9f86d081884c7d659a2feaa0c55ad015',
+    '3b241101-e2bb-4255-8caf-4136c566a962',
+    'V1StGXR8_Z5jdHi6B-myT',
+    'qhzvkrwpxmtbdlgsnjfc',
+    'eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln',
+    'cart;jsessionid=1A530637289A03B0',
+  ];
+  const readable = ['/users/42', '/password-reset-form', '/api/v2/getUserPreferences', '/annual_report_2024.pdf'];
+  for (const url of [...tokens.map((token) => `/reset/${token}/confirm`), ...readable]) await server.get(url);
+  await until(() => server.output.stderr.includes(readable.at(-1)));
+  const expected = [...tokens.map(() => '/reset/:id/confirm'), ...readable];
+  assert.deepEqual(
+    server.events('crash').map(({ request }) => request.path),
+    expected,
+  );
+  assert.deepEqual(server.output.stderr.match(/(?<=during GET )\S+/g), expected);
+});
+
 test('a flood is bounded, and every event in it is written or counted', async () => {
   const cwd = publisher(`
     for (let n = 0; n < 20000; n++) publish('denial', { message: 'x'.repeat(n % 2 ? 10 : 9000), package: 'p' + n });

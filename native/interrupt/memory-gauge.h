@@ -1,5 +1,5 @@
-// Measures memory, and asks for a review when it has grown by a step or V8 is about to run out of heap. Every decision
-// is made in src/memory.
+// Measures memory, and asks for a review when it has grown by a step or V8 is about to run out of heap. In that case it
+// first raises V8's limit, as a loan, so that there is room to throw. Every decision is made in src/budgets/memory.
 #pragma once
 
 #include <v8.h>

@@ -1,4 +1,6 @@
-// A clock that stands still while its thread is stopped, throttled, waiting for a CPU or paused by a hypervisor.
+// The clock that budgets are measured on. It stands still while its thread is stopped, throttled, waiting for a CPU or
+// paused by a hypervisor. By the wall clock, an overloaded machine would time out innocent code, and by CPU time, a
+// call that blocks would never time out.
 #pragma once
 
 #include <atomic>

@@ -1,5 +1,9 @@
-// Some built-ins never look at the stack limit, and heed only a termination. They are called through a native frame,
-// where the termination ends and an ordinary error takes its place.
+// Some built-ins, such as Atomics.wait, never look at the stack limit, so the forced overflow cannot stop them. Only
+// V8's termination can, and that skips `catch` and `finally`. So they are called through a native frame, where the
+// termination ends and an ordinary error takes its place.
+//
+// A call is deaf if it may not even serve interrupts, so that no review can run. The watchdog stops such a call
+// unasked.
 #pragma once
 
 #include <v8.h>

@@ -1,4 +1,7 @@
-// The JavaScript thread's side: it marks where callbacks begin and end, and hands reviews to src/budgets/time.
+// The addon's state for one JavaScript thread. It marks where callbacks begin and end, by V8's call and microtask
+// hooks. When the watchdog (watchdog.h) interrupts the thread, or a checkpoint asks, it calls the review in
+// src/budgets/time/review.ts and carries out the answer: to go on, to throw, to force an overflow or to end a stoppable
+// call. The hooks cost a busy server several percent, so there they come off, and the loop is only sampled.
 #pragma once
 
 #include <node.h>

@@ -1,5 +1,6 @@
-// The thread that notices a passed deadline. It only raises the alarm and asks for a review:
-// every decision is made on the JavaScript thread.
+// The thread that notices a passed deadline. It may not touch V8's heap, so it only raises the alarm, a flag that
+// checkpoints read, and requests an interrupt. Every decision is made on the JavaScript thread, in a review. It sleeps
+// between samples, so a deadline is noticed up to one period late, and an idle process costs almost nothing.
 #pragma once
 
 #include <node.h>

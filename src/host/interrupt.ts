@@ -1,3 +1,6 @@
+// Declares the C++ addon in native/interrupt, the only code that touches V8. The addon measures time and memory, and
+// interrupts running code. It decides nothing: it calls `review` in budgets/time/review.ts. The two sides share a few
+// arrays, whose indexes below must match the C++ enums.
 import { loadNative, nodeLine } from './native.js';
 
 /** Indexes into `state`. native/interrupt/state.h describes each. */

@@ -1,3 +1,6 @@
+// Turns on what an operator sees and sets: the logs, bans, budgets by route and telemetry. Most of these only subscribe
+// to the guards' events. An event may be published in the middle of a stall, so subscribers do the least that they can
+// at once, and leave the rest for a later callback.
 import type { Cluster } from 'node:cluster';
 import type { Settings } from '../config/settings.js';
 import { whenBuiltinLoads } from '../host/builtins.js';

@@ -1,3 +1,5 @@
+// Lets code that hears of an event put its work off. An event may be published from a V8 interrupt, or with no stack
+// left, where little can be done safely.
 import { type Owner, type StanchionEvent, subscribe } from '../kernel/events.js';
 
 // Captured at load, so that neither fake timers nor a permission guard stand in the way.

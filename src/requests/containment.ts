@@ -1,6 +1,12 @@
-// Hears of every uncaught error before the program does, and sends it one of three ways. In a server, a guard's error
-// fails its own request and never the process. Any other error goes to crashes.ts if it has an owner. The rest is
-// left to Node.
+// Sees every uncaught exception and unhandled rejection before the program does. To contain one is to fail the request
+// that caused it and keep the process running. There are three cases:
+// - In a server, an error from one of Stanchion's guards (a timeout, a MemoryError or a denial) is contained, with or
+//   without an owner. A client can provoke these at will, so they must not end the process.
+// - Any other error that has an owner goes to crashes.ts, which decides whether it is safe to carry on.
+// - The rest is left to Node.
+//
+// The program's own listeners are not told of a contained error, because most of them exit. The price is that a program
+// which reports errors from those listeners has to use `uncaughtExceptionMonitor`.
 import { activeSettings } from '../config/active.js';
 import { nodeCarriesLocals } from '../host/continuation-local.js';
 import { aroundEmit } from '../host/wrap.js';
@@ -65,13 +71,13 @@ export function containGuardError(thrown: unknown, escapedFrom?: Owner): boolean
   return true;
 }
 
-const beyondHelp = new WeakSet<Owner>();
+const awaitingFailure = new WeakSet<Owner>();
 
-/** For a callback that keeps swallowing its errors. The last one may land where nothing goes on to answer. */
+/** Code that keeps swallowing its errors may be stopped where nothing goes on to answer. Then this fails its request. */
 export function failIfLeftUnanswered(error: Error, owner: Owner): void {
-  if (beyondHelp.has(owner)) return;
+  if (awaitingFailure.has(owner)) return;
   setImmediate(() => awaitsReply(owner) && containGuardError(error, owner));
-  beyondHelp.add(owner);
+  awaitingFailure.add(owner);
 }
 
 /** Set while Stanchion itself tells the monitors, of a crash that Node never saw. */

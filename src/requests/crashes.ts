@@ -1,5 +1,7 @@
-// Decides what an ordinary uncaught error does in a server. With a sure owner it fails that one request, as a throw in
-// an Express handler always has. Otherwise nobody knows what is broken, and the process ends as on plain Node.
+// Decides whether a server survives an ordinary uncaught error that has an owner. Usually it does, and that one request
+// gets 500, as after a throw in an Express handler. But if the error passed through something that other clients use
+// too, such as a database connection or a logger's stream, that may now give wrong answers. Then the process ends, as
+// on plain Node. What the error passed through is known from trail.ts.
 import type { Duplex } from 'node:stream';
 import { activeSettings } from '../config/active.js';
 import { describeThrown } from './thrown.js';

@@ -1,4 +1,5 @@
-// What has to be noted as a TimeoutError or a MemoryError goes on its way to the program.
+// The one place that every TimeoutError and MemoryError passes before the program gets it. It notes the error's owner
+// for containment.ts, and starts watching whether the program recognises the error for false-success.ts.
 import { type Settings, guardsMemory } from '../config/settings.js';
 import type { Overrun } from '../kernel/errors.js';
 import { type Owner, subscribe } from '../kernel/events.js';

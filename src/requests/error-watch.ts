@@ -1,5 +1,6 @@
-// Notices the program asking whether an error is a TimeoutError or a MemoryError.
-// The error reads, prints and serialises as any other.
+// Notices when the program tests whether an error is a TimeoutError or a MemoryError, by `instanceof` or by comparing
+// its `code` or `name`. Such an error counts as recognised, and its request may still succeed (see false-success.ts).
+// The fields become getters for this, with care that the error still reads, prints and serialises like any other.
 import { inspect } from 'node:util';
 import { interrupt } from '../host/interrupt.js';
 import { ownCode } from '../host/native.js';

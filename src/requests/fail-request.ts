@@ -1,4 +1,9 @@
-// Ends one request or connection on the program's behalf.
+// Ends one request or connection on the program's behalf, so that its client is not left waiting. How depends on how
+// far the reply has got: one that has not begun becomes 500 or 503, one that has begun is cut off so that it cannot
+// pass for complete, and a connection with no requests is closed.
+//
+// The program's handler may still be running. Its later writes are ignored, since an error from them would be a second
+// crash.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ServerHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';

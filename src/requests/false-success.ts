@@ -1,4 +1,9 @@
-// Keeps a request whose timeout the program did not recognise from being answered with 2xx or 3xx.
+// Keeps a timeout from passing for success. A check that catches every error and then allows the input would let an
+// attacker through with an input that is merely slow. So a request that has had a timeout or a MemoryError is a
+// suspect, and gets no 2xx or 3xx unless the program has recognised that error by testing for it (see error-watch.ts).
+//
+// This holds back the reply and nothing else: what the handler did after the failed check stays done. The guards are
+// put in place at the first timeout, so a server that never has one does not pay for them.
 import type { ServerResponse } from 'node:http';
 import type { ServerHttp2Stream } from 'node:http2';
 import { whenBuiltinLoads } from '../host/builtins.js';
@@ -13,7 +18,7 @@ import { isUnrecognisedOverrun } from './recognition.js';
 
 const { setImmediate } = globalThis;
 const { uptime } = process;
-/** A request that has left this many timeouts unrecognised is past excusing. */
+/** Bounds the timeouts that are remembered for one request. */
 const MAX_TIMEOUTS = 1000;
 
 interface Delivery {
@@ -74,7 +79,7 @@ function statusOf(response: Response): number {
 /** The requests that have been suspects, until they end. Asking each response would cost Express a few percent. */
 const suspected = new RareRequests();
 
-/** Says, once, that a reply with this status must not go out. */
+/** Whether a reply with this status must not go out. It is true at most once, and the caller then replaces the reply. */
 function refuses(reply: Reply, status: number): boolean {
   const suspect = suspects.get(reply);
   const error = suspect && !suspect.refused && status < 400 && unrecognisedTimeout(suspect);
@@ -153,7 +158,7 @@ function suspect(owner: Owner, delivery: Delivery): void {
   else suspected.add(owner);
 }
 
-/** The timeouts with no owner that were thrown into the running code. The list is emptied as its turn ends. */
+/** Strays are timeouts with no owner. These were thrown into the running code. The list is emptied as its turn ends. */
 let strays: ContinuationLocal<Delivery[]> | undefined;
 let strayLists = 0;
 

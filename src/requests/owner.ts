@@ -1,8 +1,13 @@
-// Knows which client the running code works for, and says nothing unless it is sure.
+// Tracks which client the running code works for, so that a timeout, a crash or a memory bomb fails that client and no
+// other. Failing or banning the wrong client is worse than knowing nothing, so where there is doubt the answer is
+// undefined.
 //
-// An owner is one HTTP request, or a whole connection where there are no requests to tell apart. It is put into V8's
-// continuation data as its code is called, and V8 hands it on to every promise continuation. From Node 24, Node hands it
-// on to timers, ticks and I/O too. On older lines following.ts does that.
+// An owner is one HTTP request, or a whole connection where there are no requests to tell apart, such as a WebSocket.
+// It is put into V8's continuation data as its code is called, and V8 hands that on to every promise continuation. From
+// Node 24, Node also hands it on to timers, ticks and I/O. On older lines following.ts does that.
+//
+// Code can outlive its request, and is then less and less surely that request's. So there are four ways to ask, from
+// the strictest to the loosest: `currentOwner`, `ownerOfThisTurn`, `answerable` and `inheritedOwner`.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { type ContinuationLocal, continuationLocal, nodeCarriesLocals } from '../host/continuation-local.js';
 import { Slot, interrupt } from '../host/interrupt.js';
@@ -71,8 +76,8 @@ export function endRequest(owner: Owner): void {
 }
 
 /**
- * A set of requests that is nearly always empty, and cheap to ask about. One that `isOver` counts until those that
- * were added after it are over too.
+ * A set of requests that is nearly always empty, and cheap to ask about. Requests that have ended, or for which `isOver`
+ * holds, are dropped from the newest end only. So one may linger until those that were added after it are over too.
  */
 export class RareRequests {
   readonly #owners: Owner[] = [];
@@ -131,7 +136,7 @@ export function currentOwner(): Owner | undefined {
   return handling ?? (owner && isOpen(owner) ? owner : undefined);
 }
 
-/** The owner to charge with a crash in code that descends from `owner`. */
+/** Gives `owner` back if a crash in its code can still be held against it: while it is open, and for a while after. */
 export function answerable(owner: Owner | undefined): Owner | undefined {
   return owner && (owner.endedAt === 0 || wallClock() - owner.endedAt < AFTERMATH_MS) ? owner : undefined;
 }
@@ -149,7 +154,7 @@ export function ownerOfRejection(promise: unknown): Owner | undefined {
   return (owner === undefined ? storage?.getStore() : owner) ?? undefined;
 }
 
-/** Calls `callee`, and has all that it sets going descend from `owner`. */
+/** Calls `callee`, so that it and every callback that it schedules inherit `owner`. Null stands for nobody. */
 export function runUnder(owner: Owner | null, callee: AnyFunction, self: unknown, args: unknown[]): unknown {
   if (local === undefined) return apply(callee, self, args);
   if (storage === undefined) return local.run(owner, callee, self, args);

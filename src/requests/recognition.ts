@@ -1,4 +1,5 @@
-// Knows which timeouts the program has handled on purpose.
+// Records which timeouts are recognised, meaning that the program has shown that it knows what it caught. One that is
+// not recognised may have been swallowed by accident.
 import { overrunBehind } from '../kernel/errors.js';
 import { hiddenField } from '../kernel/hidden-field.js';
 

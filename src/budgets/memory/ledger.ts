@@ -1,6 +1,8 @@
-// Estimates how much memory each request holds. V8 cannot say who keeps an object alive, so this samples: whenever
-// memory has grown by a step, the code that is running is charged with the growth, and whatever a collection frees is
-// written off again. Buffers that pass through streams or are made large are followed exactly, by weak references.
+// Estimates how much memory each request holds, so that shortage.ts can tell whom to blame. V8 cannot say who keeps an
+// object alive, so this samples. Whenever memory has grown by a step, the growth is charged to the Account of the
+// running code, and whatever a collection frees is written off again. That is cheap, but only a request that holds a
+// large share stands out from the error. Buffers that are large, or that pass through streams, are followed exactly, by
+// weak references.
 import { Gauge, Slot, interrupt } from '../../host/interrupt.js';
 import type { Owner } from '../../kernel/events.js';
 import { runningInterval } from '../../requests/following.js';
@@ -60,7 +62,7 @@ export class Account {
     return sum;
   }
 
-  /** It includes garbage until that has been collected. */
+  /** The estimate of the bytes that it holds. It includes garbage until that has been collected. */
   get held(): number {
     // One sample can bring in all that others put into the young generation, so no single one counts in full.
     const doubt = Math.min(this.largestCharge, gauge[Gauge.Young] + gauge[Gauge.Step]);

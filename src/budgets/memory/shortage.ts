@@ -1,5 +1,12 @@
-// Decides whether memory has run short, and whose doing that is. It runs in the middle of the program's code, as the
-// reviews of timeouts do, so it calls none of that code.
+// Decides whether memory has run short, and who is to blame. Garbage is no shortage, so it first runs a full
+// collection, which holds up every client. It then blames only code that holds a large share of the limit, since the
+// request that happens to allocate last is usually innocent. If nobody does, it reports a leak and lets the process run
+// out.
+//
+// When V8 is about to end the process for lack of heap, the addon raises V8's limit for a while, so that there is room
+// to throw and unwind. That room is called the loan.
+//
+// This code runs in the middle of the program's, as the reviews of timeouts do, so it calls none of the program's code.
 import { activeSettings } from '../../config/active.js';
 import { formatSize } from '../../config/size.js';
 import { Gauge, interrupt } from '../../host/interrupt.js';
@@ -22,7 +29,7 @@ import { memoryLimits } from './limits.js';
 import { stopAccount, watchCallback } from './stop.js';
 
 const MB = 2 ** 20;
-/** Whoever holds this share of a limit is to blame for reaching it. Less is what a passer-by may need. */
+/** Whoever holds this share of a limit is to blame for reaching it. An innocent request may well hold less. */
 const GUILTY_SHARE = 1 / 8;
 const LEAST_GUILTY_BYTES = 8 * MB;
 const LEAST_CHARGES = 4;

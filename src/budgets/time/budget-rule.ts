@@ -1,3 +1,6 @@
+// Chooses each callback's budget: the default for a server or a job, or that of a route or package. Finding the route
+// or package costs too much to do for every callback. So each starts with the smallest budget that any rule could give,
+// and the rule is asked only about those that outlast it.
 import { Slot } from '../../host/interrupt.js';
 import type { Owner } from '../../kernel/events.js';
 import { type Limit, type Limits, runningLimits, samplingPeriod } from './limits.js';

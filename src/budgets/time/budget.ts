@@ -1,3 +1,6 @@
+// How code reads and changes its own budget: the public `runWithTimeout`, `withoutTimeout` and `remainingTime`, and the
+// questions that the guards of Sync calls ask. No checkpoint can stop a call while it is in native code, so those
+// guards take the time that is left from here, enforce it themselves, and report back with `noteSyncTimeout`.
 import { Slot } from '../../host/interrupt.js';
 import { type Overrun, overrunBehind } from '../../kernel/errors.js';
 import { applyBudgetRule } from './budget-rule.js';

@@ -1,5 +1,10 @@
-// The rules for where an overdue callback's error may be thrown. A length is how long the code there has been seen
-// running, as a share of the wait for that kind of place. At 1 it is stopped.
+// The rules for which code gets an overdue callback's error. An exception does least harm at the start of a loop's
+// turn, and most at an arbitrary point of a library. So each kind of place has a wait, measured in windows (a tenth of
+// the budget, and at least 5 ms), and the safer the place, the shorter its wait. Code that offers no safe place is
+// stopped later, but is still stopped.
+//
+// Each `lengthOf` function gives the time for which the code at one kind of place has been seen running, divided by
+// that place's wait. At 1 the code is stopped.
 import { isInstalled } from '../../identity/packages.js';
 import type { LoopRecord } from './checkpoints/realm.js';
 import { isProgram } from '../../host/native.js';

@@ -1,3 +1,4 @@
+// Turns callback timeouts on for one thread. review.ts describes how they work.
 import type { Settings } from '../../config/settings.js';
 import { aroundEmit } from '../../host/wrap.js';
 import { Slot, Tally } from '../../host/interrupt.js';

@@ -1,6 +1,11 @@
-// The deadlines that apply to the running code. There are at most two kinds at once: the ambient limit, which is
-// the callback's or a module load's, and the chain of `runWithTimeout` scopes. A callback can have two more: one that is
-// imposed when its request has used too much memory or time, and one for a hot spot that it is found at.
+// The deadlines that apply to the running code. Each is a Limit, whose `purpose` says where it comes from:
+// - 'callback' or 'load' is the ambient limit, which the running callback or module load has without asking for it.
+//   Inside `withoutTimeout` it is 'none'.
+// - 'scope' is one `runWithTimeout`. Scopes nest, and the one that expires first counts.
+// - 'imposed' is added to a callback whose request has used too much memory, or too much time over all its callbacks.
+// - 'hot-spot' is added to a callback that is found in code which is under attack.
+//
+// The watchdog thread sees none of these objects, only the deadlines that `publish` writes to shared memory.
 import { type Interrupt, Slot } from '../../host/interrupt.js';
 import type { Overrun } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
@@ -29,7 +34,7 @@ export class Limit {
   stops = 0;
   /** What has been seen since a review first found the present deadline passed. */
   stall: Stall<Limit> | undefined;
-  /** The places that those errors were thrown at. */
+  /** The places at which this limit's errors were thrown. */
   culprits: Set<string> | undefined;
   /** When the budget rule last chose this limit's budget. */
   ruledAt = -Infinity;

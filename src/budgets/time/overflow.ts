@@ -1,6 +1,10 @@
-// The forced overflow makes V8 throw the RangeError of a stack overflow, and V8 shows that error to nobody before it is
-// thrown. So it is turned into the TimeoutError at the first sight of it: as a `catch` begins, as a promise is
-// rejected with it, or when anyone asks what it is.
+// The JavaScript half of the forced overflow, which stops code that has no checkpoint, such as a regexp. The addon
+// moves V8's stack limit so that V8 throws the RangeError of a stack overflow (native/interrupt/forced-overflow.h). The
+// program must see a TimeoutError, but V8 offers no way to replace the error before it is thrown.
+//
+// So the RangeError itself is turned into the TimeoutError when it is first seen: as a `catch` begins, as a promise is
+// rejected with it, or when anyone reads its class or fields. For that, `RangeError.prototype` has extra getters while
+// the error is in flight.
 import { types } from 'node:util';
 import type { Interrupt } from '../../host/interrupt.js';
 import { type Overrun, makeTwinOf, revealOverrunsWith } from '../../kernel/errors.js';

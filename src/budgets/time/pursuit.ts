@@ -1,6 +1,9 @@
-// Stops a request whose fault is spread over many short callbacks, none of which would ever be stopped for itself. The
-// error comes where the request's code keeps coming back: at a loop that goes on from one callback to the next, or at
-// a function that is the first to be entered in each.
+// Stops a request whose fault is spread over many short callbacks, such as an `await` loop that fills memory. None of
+// those callbacks is long enough to be stopped for itself. So the request is pursued: every callback starts with the
+// alarm raised, which slows the whole server a little, and the checkpoints that this request meets are noted.
+//
+// The error is thrown where its code keeps coming back: at a loop that goes on from one callback to the next, or at a
+// function that is the first to be entered in each. If no such place shows up in time, the request is failed directly.
 import { Pursued, Slot, interrupt } from '../../host/interrupt.js';
 import { isInstalled } from '../../identity/packages.js';
 import type { Overrun } from '../../kernel/errors.js';
@@ -75,7 +78,7 @@ export interface Stop {
   /** The error to fail the request with, if none of its code can be found running. */
   unthrown: Overrun;
   isRunning: boolean;
-  /** Those in which the code has been seen. They have no place for an error, and would go on after the request. */
+  /** The intervals that the code was seen in. They are cleared, since they would go on after the request has failed. */
   intervals: Iterable<NodeJS.Timeout>;
   /** Runs in a callback of its own. `deliver` reports the error, unless one has been thrown, and gives it. */
   followUp?: (deliver: () => Overrun, wasThrown: boolean) => void;

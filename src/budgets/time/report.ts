@@ -1,3 +1,5 @@
+// Announces a TimeoutError or a MemoryError, to the log and to the code that follows the error on its way through the
+// program. It may run in the middle of a stall, so it calls none of the program's code.
 import { activeSettings } from '../../config/active.js';
 import { culpritOf } from '../../identity/culprit.js';
 import { Cell } from '../../host/interrupt.js';

@@ -1,5 +1,13 @@
-// Decides what happens to code that the watchdog finds overdue. It runs in the middle of that code, from a
-// checkpoint or a V8 interrupt, so it calls none of the program's code and keeps to Stanchion's own state.
+// Decides whether to stop the running code, and stops it by throwing an error into it. Start here to follow a timeout.
+//
+// The watchdog thread only notices that a deadline has passed. It then raises the alarm, a flag in shared memory that
+// checkpoints read, and requests V8 interrupts. Each checkpoint or interrupt calls `review`, with an Occasion that says
+// why. A review samples the stack (stall.ts), asks whether the code there has itself run long enough to be blamed
+// (culprits.ts), and if so makes the error. So a stop comes somewhat after the deadline, and in return it spares a
+// library call that only happened to be running.
+//
+// A review runs in the middle of the program's code. It must call none of that code, and touch only Stanchion's own
+// state.
 import { Cell, Occasion, Pursued, Slot, Tally, Verdict } from '../../host/interrupt.js';
 import { type Overrun, TimeoutError, overrunBehind } from '../../kernel/errors.js';
 import type { Owner } from '../../kernel/events.js';
@@ -60,7 +68,7 @@ export function createReviewer(limits: Limits): Review {
     return error;
   }
 
-  /** Code in the same callback that works for another request has done nothing wrong yet. */
+  /** True if the callback has been stopped for one request and now works for another, which gets a fresh budget. */
   function isNewcomer(limit: Limit, owner: Owner | undefined): boolean {
     return limit.purpose === 'callback' && owner !== undefined && limit.ownersStopped?.has(owner) === false;
   }
@@ -184,7 +192,10 @@ export function createReviewer(limits: Limits): Review {
     return error;
   }
 
-  /** `length` is what a rule in culprits.ts gave. Handlers have their grace, but a known culprit has none. */
+  /**
+   * Whether to stop the code here. `length` comes from a rule in culprits.ts. After a stop, handlers have a grace period,
+   * but code that retries gets none at a place where it has been stopped before.
+   */
   function isLongEnough({ limit, windowMs }: Stall<Limit>, stack: Stack, length: number): boolean {
     if (!limit.allowsErrorAt(stack)) return false;
     if (limit.isRetrying && limit.culprits?.has(placeOf(stack))) return length * windowMs >= KNOWN_CULPRIT_MS;
@@ -246,7 +257,10 @@ export function createReviewer(limits: Limits): Review {
     return Verdict.CarryOn;
   }
 
-  /** A `catch` that waited for work which others started, as a queue does, leaves the error to them. */
+  /**
+   * Gives the timeout that a `catch` has ignored, to be thrown again. A `catch` that only awaited work which others
+   * started, as a queue does, may keep an older one, since those others get it too.
+   */
   function reviewIgnored(ignored: [thrown: unknown, waited: number]): unknown {
     const thrown = ignored[0];
     return isUnrecognisedOverrun(thrown) && (!ignored[1] || overrunBehind(thrown) === fresh) ? thrown : undefined;
@@ -275,7 +289,7 @@ export function createReviewer(limits: Limits): Review {
     if (deferred & Pursued.Growth) reviewGrowth(undefined);
   }
 
-  /** Memory has grown. Samples that are taken on the way show which code is the long one by the time that it is full. */
+  /** Memory has grown. The stack is sampled as it does, so that the culprit is known by the time that it runs out. */
   function reviewGrowth(depth: number | undefined): void {
     const isShort = memoryHooks.reviewGrowth!(review, defersSample(Pursued.Growth));
     const limit = state[Slot.Sampling] ? undefined : limits.ambient.imposed;

@@ -1,5 +1,9 @@
-// Measures which code is really the long one, from the moment that a deadline is found passed. Whatever happens to be
-// running then is often a library that was called a microsecond ago. Times are given in windows.
+// Finds out which code is the cause of a stall, meaning a run past a deadline. Whatever is running at the deadline is
+// often innocent, such as a library that was called a microsecond ago. So a Stall gathers samples of the stack from
+// then on, and measures how long each loop and call has itself been seen. culprits.ts judges those measures.
+//
+// They are given in windows: a window is a tenth of the budget, and at least 5 ms. A beat is one of the watchdog's
+// samples.
 import type { LoopRecord } from './checkpoints/realm.js';
 import type { Frame, Stack } from './frames.js';
 
@@ -9,7 +13,7 @@ const LONG_TURN_MS = 50;
 const BEATS_IN_WINDOW = 16;
 const OWN_TIME_PER_REVIEW_TIME = 8;
 const LONGEST_BEAT_MS = 10;
-/** By now the usual ways have found nothing to stop. */
+/** A stall that has lasted this many windows with no stop is probably a chain of steps too short to be sampled. */
 const ELUSIVE_AFTER = 2;
 const WINDOWS_TO_MEET_A_CHECKPOINT = 0.5;
 
@@ -39,7 +43,7 @@ export class Stall<Limit extends Expired = Expired> {
   #stuck: (Tally & { site: string }) | undefined;
   /** How often the forced overflow has been tried. */
   overflowAttempts = 0;
-  /** Those of the latest sample. */
+  /** The frames of the latest sample. */
   frames: Frame[] = [];
   #beforeAlarm: Map<string, number> | undefined;
   readonly #began: number;

@@ -1,3 +1,6 @@
+// The bookkeeping for a stop, which is one error thrown into overdue code. The deadline moves on by a grace period, so
+// that `catch` and `finally` can run. Code could live on such periods by catching the error and trying again, so stops
+// are counted, and after a few the code is watched even during its grace.
 import { Cell } from '../../host/interrupt.js';
 import type { Overrun } from '../../kernel/errors.js';
 import { hiddenField } from '../../kernel/hidden-field.js';

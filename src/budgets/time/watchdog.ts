@@ -1,3 +1,4 @@
+// Starts the addon's watchdog thread, which notices passed deadlines, and connects it to review.ts, which acts on them.
 import { activeSettings } from '../../config/active.js';
 import { wrapBuiltin } from '../../host/wrap.js';
 import { Slot, interrupt } from '../../host/interrupt.js';

@@ -1,3 +1,5 @@
+// Writes the event log. Writes are synchronous, so that an event survives a crash that follows it. An attack must not
+// fill the disk, so events past a rate are counted and not written.
 import { culpritOf } from '../../identity/culprit.js';
 import { type StanchionEvent, warn } from '../../kernel/events.js';
 import { stringifyJson } from '../../kernel/primordials.js';

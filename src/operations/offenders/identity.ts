@@ -1,3 +1,5 @@
+// Names the client behind a request: by its address, by a forwarded header or by the program's key function. A client
+// must not be able to choose its own name, so a forwarded header counts only if it comes from a trusted proxy.
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type { OffendersConfig } from '../../config/sections/operations.js';

@@ -1,3 +1,8 @@
+// Decides who is banned. Each timeout, crash or memory error with a sure owner is a strike against that client, and
+// enough strikes within a window earn a ban. So does too much time on the event loop, where that is limited.
+//
+// Each process checks requests against its own table, and tells other processes of changes by notices. So no request
+// waits on a store, and the price is that a ban reaches the others a moment late.
 import type { IncomingHttpHeaders } from 'node:http';
 import type { OffendersConfig } from '../../config/sections/operations.js';
 import { type Owner, type StanchionEvent, publish, warn } from '../../kernel/events.js';
@@ -10,7 +15,7 @@ import { Refusals, refuseOverflow } from './refusal.js';
 import { type BanRules, BanTable } from './table.js';
 
 const CLIENT = Symbol('client');
-type Admitted = Owner & { [CLIENT]?: Client };
+type IdentifiedOwner = Owner & { [CLIENT]?: Client };
 
 /** Clients with no known address share one sum of loop time, which earns a warning in place of a ban. */
 const HIDDEN_CLIENTS = '';
@@ -30,11 +35,11 @@ export class Offenders {
   readonly refusals = new Refusals();
   readonly links: Link[] = [];
   readonly #identify: ReturnType<typeof clientIdentifier>;
-  readonly #unsettled: Admitted[] = [];
-  readonly #struckForTask = new WeakSet<Owner>();
+  readonly #awaitingStrike: IdentifiedOwner[] = [];
+  readonly #hasStrikeForTask = new WeakSet<Owner>();
   readonly #loopTime: ClientTime;
   /** Owners whose client has used up its loop time, or was banned while they were connected. */
-  readonly #overspent = new Set<Admitted>();
+  readonly #overspent = new Set<IdentifiedOwner>();
   #sequence = 0;
 
   constructor(config: OffendersConfig) {
@@ -50,9 +55,9 @@ export class Offenders {
   }
 
   /** Returns true once it has refused the request. */
-  gate(owner: Admitted, headers: IncomingHttpHeaders | undefined): boolean {
+  gate(owner: IdentifiedOwner, headers: IncomingHttpHeaders | undefined): boolean {
     // Pipelined requests arrive in one callback, and must not outrun their own strikes.
-    if (this.#unsettled.length + this.#overspent.size > 0) this.#settle();
+    if (this.#awaitingStrike.length + this.#overspent.size > 0) this.#applyNotes();
     const { key, overflows } = (owner[CLIENT] = this.#identify(owner, headers));
     if (overflows) return refuseOverflow(owner);
     const remainingMs = key === undefined ? 0 : this.table.remainingMs(key, now);
@@ -66,20 +71,20 @@ export class Offenders {
     // At a hot spot, though, it is refused for its own size.
     if (!owner || event.repeat || (event.refused && event.refused !== 'hot-spot')) return;
     // One slow disk can fail all of a request's tasks together.
-    if (event.kind === 'task' && this.#struckForTask.has(owner)) return;
-    later(() => this.#settle());
-    if (event.kind === 'task') this.#struckForTask.add(owner);
-    this.#unsettled.push(owner);
+    if (event.kind === 'task' && this.#hasStrikeForTask.has(owner)) return;
+    later(() => this.#applyNotes());
+    if (event.kind === 'task') this.#hasStrikeForTask.add(owner);
+    this.#awaitingStrike.push(owner);
   }
 
   /** Runs in the middle of the owner's code, so it only takes a note. */
-  noteLoopTime(owner: Admitted, ms: number): void {
+  noteLoopTime(owner: IdentifiedOwner, ms: number): void {
     const client = owner[CLIENT];
     const key = client?.hidden ? HIDDEN_CLIENTS : client?.key;
     if (key === undefined || this.#overspent.has(owner)) return;
     const isBanned = this.table.remainingMs(key, now) > 0;
     if (isBanned ? owner.kind !== 'connection' : this.#loopTime.charge(key, ms, now()) < this.loopTimeMs) return;
-    later(() => this.#settle());
+    later(() => this.#applyNotes());
     this.#overspent.add(owner);
   }
 
@@ -93,7 +98,7 @@ export class Offenders {
   }
 
   /** The name under which its client can be banned, if it can. */
-  keyOf(owner: Admitted): string | undefined {
+  keyOf(owner: IdentifiedOwner): string | undefined {
     return owner[CLIENT]?.key;
   }
 
@@ -112,8 +117,8 @@ export class Offenders {
     return this.table.activeBans(now()).filter(isOwn);
   }
 
-  #settle(): void {
-    for (let owner; (owner = this.#unsettled.shift());) {
+  #applyNotes(): void {
+    for (let owner; (owner = this.#awaitingStrike.shift());) {
       const client = owner[CLIENT];
       if (client?.key !== undefined) this.#strike(client.key, owner);
       else if (client?.hidden) {
@@ -156,7 +161,7 @@ export class Offenders {
     if (owner.kind === 'connection' && this.table.remainingMs(key, now) > 0) owner.connection.socket?.destroy();
   }
 
-  #announce(ban: Notice, reason: 'strikes' | 'loopTime', owner?: Admitted): void {
+  #announce(ban: Notice, reason: 'strikes' | 'loopTime', owner?: IdentifiedOwner): void {
     const { client, ms: banMs } = ban;
     const { strikes, windowMs } = this.rules;
     const { loopTimeMs } = this;

@@ -1,3 +1,5 @@
+// One process's table of strikes and bans. Notices from other processes may come twice, late or out of order, and must
+// still lead to the same bans. Its size is bounded, so a flood of addresses makes it forget the oldest entries.
 import type { Notice } from './notice.js';
 
 export interface BanRules {

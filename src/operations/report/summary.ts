@@ -1,3 +1,5 @@
+// Reads event logs into the tallies that `stanchion report` shows. A log may be far larger than memory, so it is read a
+// line at a time, and each table keeps only its most frequent rows.
 import { formatSize } from '../../config/size.js';
 import { culpritOf } from '../../identity/culprit.js';
 import { isCutShort } from '../hot-spots/cut-short.js';

@@ -1,4 +1,6 @@
-// Destroys a stream that a timeout or a crash has left half way, so that its users get errors and pools replace it.
+// Destroys a stream that a timeout or a crash has left broken, so that its users get errors and pools replace it. Two
+// kinds are never destroyed here: stdout and stderr, and an accepted connection or incoming request, whose client is
+// still owed an answer.
 import { aroundEmit } from '../../host/wrap.js';
 import {
   MemoryError,

@@ -1,5 +1,7 @@
-// Tells who can have caught a timeout that never came out of a connection's listener: the program, or its client
-// library. V8 does not say, so this reads the functions that were on the stack.
+// When a timeout is thrown inside a connection's listener and does not come out, someone caught it. If the program's
+// callback did, the client library's parser ran on to its end, and the connection is sound. If the library did, the
+// parser may have lost its place. V8 does not say who caught an error, so this reads the source of the functions that
+// were on the stack. Where it cannot tell, it says that the program did not, which costs one connection.
 import { framesAbove } from '../../identity/frames.js';
 import { onModuleSource } from '../../loader/pipeline.js';
 import { isInstalled } from '../../identity/packages.js';

@@ -1,5 +1,10 @@
-// Finds each class of stream as its first instance is made, and watches the calls that run a stream's own code.
-// Node's streams and every copy of the readable-stream package pass through `EventEmitter.init`, bundled or not.
+// This folder deals with streams that an error unwinds through. A timeout can be thrown where no author expected one,
+// such as half way through a database client's parser. That parser has then lost its place, and could hand one user
+// another's reply. So such a stream is destroyed: its users get errors, which is better than wrong answers. watch.ts
+// notices the error, verdicts.ts decides whether the stream is broken, and abandon.ts destroys it.
+//
+// This file puts the watch on each class of stream as its first instance is made. Node's streams and every copy of the
+// readable-stream package pass through `EventEmitter.init`, bundled or not.
 import { EventEmitter } from 'node:events';
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { wrapEmit, disguise } from '../../host/wrap.js';

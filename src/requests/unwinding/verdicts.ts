@@ -1,4 +1,5 @@
-// Decides whether an error has left a stream half way through something.
+// Decides whether an error has left a stream broken, meaning half way through a write or an event that it will never
+// finish. A stream that recovers by itself is spared. A connection whose client library may have lost its place is not.
 import { type Overrun, overrunBehind } from '../../kernel/errors.js';
 import { abandon } from './abandon.js';
 import { programMayHaveCaught } from './catchers.js';

@@ -1,5 +1,6 @@
-// Notices that an error was thrown during a call. This runs for every event and write of every stream, so until
-// then it only counts.
+// Wraps the calls that run a stream's own code, to notice an error that is thrown during one. The wrappers run for
+// every event and write of every stream, so as long as nothing throws they do no more than count. They also sample the
+// chunks that pass, for the memory guard.
 import { type Overrun, overrunBehind } from '../../kernel/errors.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
 import { markTrail, noteBrokenByRejection } from '../trail.js';

@@ -1,3 +1,4 @@
+// Inserts checkpoints into one source text. The rewriter, in Rust, parses it and says where they go.
 import { loadNative } from '../../../host/native.js';
 import type { Insertions } from './positions.js';
 import { ALARM, insertionText } from './text.js';

@@ -1,3 +1,7 @@
+// Adds checkpoints to all code as it is compiled. A checkpoint is a short test of the watchdog's alarm, at a loop, a
+// `catch` or the entry of a function that can repeat. An error thrown from there is an ordinary exception, so `catch`,
+// `finally` and promises work in optimized code too, which V8's own interrupts do not promise. The price is a parse of
+// each file at load, and the work in this folder to hide the added text from stack traces and `toString`.
 import { whenBuiltinLoads } from '../../../host/builtins.js';
 import { onGeneratedCode } from '../../../loader/generated-code.js';
 import { wrapBuiltin } from '../../../host/wrap.js';

@@ -1,3 +1,4 @@
+// The functions that checkpoints call once the alarm is raised. Each realm, such as a `vm` context, needs its own copy.
 import { Cell, type Checkpoint, type Interrupt, Occasion } from '../../../host/interrupt.js';
 import { ALARM, CLOSING, OPENING } from './text.js';
 

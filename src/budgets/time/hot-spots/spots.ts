@@ -1,4 +1,9 @@
-// The table of places where code has had to be stopped, and how long each hot one may now run.
+// Keeps the table of hot spots. A stall that takes a whole budget is an outage if it comes every second, and an
+// attacker can change address but cannot change which code is flawed. So a line that has had to be stopped twice in a
+// short time becomes hot, and code that is found there is cut short within milliseconds (see cut.ts).
+//
+// That can hit an honest call to the same code. So each spot's limit is the longest that is safe: it leaves room for
+// the times that honest calls have been seen to take, and is looser the rarer the attack is.
 import { activeSettings } from '../../../config/active.js';
 import { culpritOf } from '../../../identity/culprit.js';
 import { Slot, interrupt } from '../../../host/interrupt.js';

@@ -1,3 +1,5 @@
+// Turns task timeouts on. A task is work that Node does outside JavaScript, such as a file call, a lookup, crypto or
+// compression, where no checkpoint can stop it. Each built-in module gets its guard when the program first loads it.
 import type { Settings } from '../../../config/settings.js';
 import { whenBuiltinLoads } from '../../../host/builtins.js';
 import { warn } from '../../../kernel/events.js';

@@ -1,4 +1,8 @@
-// Runs jobs on the native pools, and turns their outcomes into results and errors.
+// Runs tasks on the thread pools of native/crates/tasks, and turns their outcomes into results and TimeoutErrors.
+// Node's own pool has four threads and cannot cancel a task that has begun. Stanchion's pools interrupt a task at its
+// deadline, and if its thread does not come back they answer the caller anyway and count that thread as stuck. The
+// price is that data is copied in and out, since a stuck thread must never touch the program's buffers. So only calls
+// that may block come here.
 import { AsyncResource } from 'node:async_hooks';
 import type { TimeoutError } from '../../../kernel/errors.js';
 import { type Owner, publish } from '../../../kernel/events.js';
@@ -23,7 +27,7 @@ export interface Reply {
   bytes: Buffer;
 }
 
-/** Taken when the program makes a call, and kept for each job that the call needs. */
+/** A call's budget and owner. They are read when the program makes the call, and hold for each task that it needs. */
 export interface Terms {
   budgetMs: number;
   owner: Owner | undefined;

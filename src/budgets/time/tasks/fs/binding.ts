@@ -1,3 +1,5 @@
+// Node's internal `fs` binding, through which every form of a file call passes, and what the guards remember about each
+// descriptor so that they need not ask the kernel at each call.
 import { constants } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { type AnyFunction, apply } from '../../../../kernel/primordials.js';

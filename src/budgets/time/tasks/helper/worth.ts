@@ -1,3 +1,5 @@
+// Decides whether a call goes to a helper process. There it can be killed, but the trip costs far more than a short
+// call, so only those that might take over half their budget go.
 import { syncLimit, taskBudget } from '../limits.js';
 
 /** Below this, a call is over before anything could stop it. */

@@ -43,7 +43,8 @@ test('in audit mode clients are named through the trusted proxy, and many paths 
   const config = { mode: 'audit', offenders: { trustedProxies: ['127.0.0.1'] }, timeouts: { callback: '200ms' } };
   const server = await serve(t, config, { files: FLAWED });
   const headers = { 'x-forwarded-for': '192.0.2.7' };
-  for (let round = 0; round < 45; round++) await server.get(`/burn/12/page-${round}-${'x'.repeat(999)}`, { headers });
+  for (let round = 0; round < 45; round++)
+    await server.get(`/burn/12/page-${round}-${'word-'.repeat(200)}`, { headers });
   await server.get('/exit');
   await server.done;
   const events = server.events('loop-time');

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { TIMEOUT, resultOf } from './program.mjs';
 
 const sqlite = process.getBuiltinModule('node:sqlite');
-const skip = !(sqlite && 'isTransaction' in new sqlite.DatabaseSync(':memory:')) && 'this Node cannot tell';
+const showsTransactions = sqlite && 'isTransaction' in new sqlite.DatabaseSync(':memory:');
 
 async function transactions() {
   const database = new (require('node:sqlite').DatabaseSync)(':memory:');
@@ -75,15 +75,17 @@ async function transactions() {
   return { ...result, code: seen[0].code };
 }
 
-test('the rest of a transaction that was rolled back is refused, and other work is not', { skip }, async () => {
-  const options = { timeouts: { callback: '300ms' }, flags: ['--no-warnings'] };
-  assert.deepEqual(await resultOf(transactions, options), {
-    goingOn: [...Array(4).fill('sqlite.exec'), 'ran', 'ran', ['afterwards']],
-    tested: [true, 'ran', ['on purpose']],
-    laterCode: ['ran', ['unrelated']],
-    '/slow': 'sqlite.exec',
-    '/other': 'ran',
-    requests: [200, 503, ['another request']],
-    code: TIMEOUT,
+if (showsTransactions) {
+  test('the rest of a transaction that was rolled back is refused, and other work is not', async () => {
+    const options = { timeouts: { callback: '300ms' }, flags: ['--no-warnings'] };
+    assert.deepEqual(await resultOf(transactions, options), {
+      goingOn: [...Array(4).fill('sqlite.exec'), 'ran', 'ran', ['afterwards']],
+      tested: [true, 'ran', ['on purpose']],
+      laterCode: ['ran', ['unrelated']],
+      '/slow': 'sqlite.exec',
+      '/other': 'ran',
+      requests: [200, 503, ['another request']],
+      code: TIMEOUT,
+    });
   });
-});
+}

@@ -114,10 +114,12 @@ describe('stuck threads', { skip: noStage }, () => {
           await outcome(() => promisify(fs.exists)(file)),
           ...(await Promise.all(globs.map(search(folder)))),
         ];
+        const before = openFds();
         const stalled = await ask(`${mount}/search`, `${mount}/is-stall-access.x`);
         const healthy = await ask(`${mount}/found`, `${mount}/found/a/file`);
         const missing = await exists(`${mount}/missing`);
-        release();
+        // The kernel lets the stuck calls at the folder one after another, and the process cannot exit before them.
+        await until(() => (release(), openFds() === before));
         return { stalled, healthy, missing };
       },
       { stage, flags: ['--no-warnings'], timeouts: { task: '500ms', slowFileBan: 'off' } },

@@ -155,10 +155,10 @@ test("they give 503 on HTTP/2's 'stream' event too", async (t) => {
 test('a thousand timeouts that were recognised do not hide the next', async (t) => {
   // Once the FIFO has been found slow, each further read of it is refused at once.
   const many = `const read = () => fs.promises.readFile('fifo').catch((error) => error.code === 'ERR_STANCHION_TIMEOUT');
-    await read();
-    await Promise.all(Array.from({ length: 1000 }, read));`;
+    for (let count = 0; count < 1000; count++) await read();`;
   const routes = { hidden: `${many} allowed(); res.end('secret');`, handled: `${many} res.end();` };
-  const server = await start(t, `require('child_process').execFileSync('mkfifo', ['fifo']); ${routed(routes)}`);
+  const source = `require('child_process').execFileSync('mkfifo', ['fifo']); ${routed(routes)}`;
+  const server = await start(t, source, { flags: ['--timeout', '300ms', '--task-timeout', '40ms'] });
   assert.deepEqual(await statuses(server, Object.keys(routes)), { hidden: 503, handled: 200 });
 });
 

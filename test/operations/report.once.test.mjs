@@ -126,11 +126,11 @@ test('a log may be split, packed, or saved on Windows', async () => {
 
 test('a log far larger than the heap, with no two lines alike and one huge line, is counted exactly', async () => {
   const { child, done } = startNode(['--max-old-space-size=48', cli, 'report', '-'], { deadlineMs: 120_000 });
-  const long = 'x'.repeat(250);
+  const long = 'word-'.repeat(50);
   function* chunks() {
     for (let n = 0; n < 120_000; n += 100) {
       yield Array.from({ length: 100 }, (_, at) =>
-        timeout(n + at, at ? `/${long}-${n + at}` : '/hot', `${long}:${n + at}`),
+        timeout(n + at, at ? `/${long}/p${n + at}` : '/hot', `${long}:${n + at}`),
       ).join('');
     }
     for (let n = 0; n < 60; n++) yield 'x'.repeat(1 << 20);

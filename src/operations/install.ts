@@ -1,3 +1,6 @@
+// Turns on what an operator sees and sets: the logs, bans, budgets by route and telemetry. Most of these only subscribe
+// to the guards' events. An event may be published in the middle of a stall, so subscribers do the least that they can
+// at once, and leave the rest for a later callback.
 import type { Cluster } from 'node:cluster';
 import type { Settings } from '../config/settings.js';
 import { whenBuiltinLoads } from '../host/builtins.js';
@@ -6,6 +9,7 @@ import { pm2 } from '../host/pm2.js';
 import { isMainThread } from '../host/thread.js';
 import { warn } from '../kernel/events.js';
 import { TerminalLog } from './log/terminal.js';
+import { withoutTokens } from './route-name.js';
 import { later, subscribeSafely } from './schedule.js';
 import { countEvent } from './telemetry/counters.js';
 import { keepRequestContexts } from './telemetry/request-context.js';
@@ -27,7 +31,7 @@ export function installLogging({ log, callbackMs, config }: Settings): void {
   let exiting = false;
   for (const sink of logs) {
     const retry = subscribeSafely((event) => {
-      sink.record(event);
+      sink.record(withoutTokens(event));
       // The program's own exit listeners run after ours, and no timer follows them.
       if (exiting) sink.flush();
     });

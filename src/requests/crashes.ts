@@ -1,5 +1,7 @@
-// Decides what an ordinary uncaught error does in a server. With a sure owner it fails that one request, as a throw in
-// an Express handler always has. Otherwise nobody knows what is broken, and the process ends as on plain Node.
+// Decides whether a server survives an ordinary uncaught error that has an owner. Usually it does, and that one request
+// gets 500, as after a throw in an Express handler. But if the error passed through something that other clients use
+// too, such as a database connection or a logger's stream, that may now give wrong answers. Then the process ends, as
+// on plain Node. What the error passed through is known from trail.ts.
 import type { Duplex } from 'node:stream';
 import { activeSettings } from '../config/active.js';
 import { describeThrown } from './thrown.js';
@@ -8,7 +10,7 @@ import { abandon, isShared } from './unwinding/abandon.js';
 import { failRequest } from './fail-request.js';
 import { runUnder } from './owner.js';
 import { readTrail, streamBrokenBy, wipeTrail } from './trail.js';
-import { unlessAnsweredWithin } from './unanswered.js';
+import { unlessAnsweredInTime } from './unanswered.js';
 
 export interface Crash {
   thrown: unknown;
@@ -17,8 +19,6 @@ export interface Crash {
   /** The program has a listener that might have let it carry on, so the request may yet answer for itself. */
   mayBeHarmless?: boolean;
 }
-
-const HARMLESS_WAIT_MS = 1000;
 
 const { clearInterval } = globalThis;
 const { hasUncaughtExceptionCaptureCallback } = process;
@@ -44,7 +44,8 @@ function cleanUp({ thrown, owner, mayBeHarmless }: Crash, streams: Duplex[]): bo
   // It would crash again at each tick, and by then have no owner.
   clearInterval(readTrail().interval);
   wipeTrail();
-  if (mayBeHarmless) unlessAnsweredWithin(HARMLESS_WAIT_MS, [owner], () => failRequest(owner, 500));
+  // An early 500 would tell the client that work has failed which goes on to succeed.
+  if (mayBeHarmless) unlessAnsweredInTime([owner], () => failRequest(owner, 500));
   const answered = !mayBeHarmless && failRequest(owner, 500);
   for (const stream of streams) abandon(stream, thrown);
   return answered;

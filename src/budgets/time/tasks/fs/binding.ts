@@ -1,3 +1,5 @@
+// Node's internal `fs` binding, through which every form of a file call passes, and what the guards remember about each
+// descriptor so that they need not ask the kernel at each call.
 import { constants } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { type AnyFunction, apply } from '../../../../kernel/primordials.js';
@@ -39,6 +41,12 @@ export const binding = nodeBinding<Binding>('fs');
  */
 export const pooledFds = new Map<number, { lifted: boolean }>();
 
+/**
+ * Remote files on which a read from the current position timed out and was left running. If that read finishes, it moves
+ * the position past bytes that nobody received, so a later transfer from the current position would skip them.
+ */
+export const misplacedFds = new Set<number>();
+
 /** For each descriptor that a promise readFile is reading, a token for that call. */
 export const wholeReads = new Map<number, object>();
 
@@ -61,6 +69,7 @@ export function noteOpenedByNode<Opened>(opened: Opened): Opened {
   if (fd === undefined) return opened;
   knownOrdinary[fd] = 0;
   if (pooledFds.size > 0) pooledFds.delete(fd);
+  if (misplacedFds.size > 0) misplacedFds.delete(fd);
   return opened;
 }
 

@@ -1,5 +1,6 @@
 // Installs what is missing of the system's tools, with apt. `npm test` and the checks in .ci both go through here.
 import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
 import { SYSTEM_TOOLS, findProgram, succeeds } from './system-tools.mjs';
 import { fail } from './tools.mjs';
 
@@ -25,7 +26,8 @@ function disableServices(/** @type {string[]} */ installed) {
   const services = installed.flatMap((name) => toolNamed(name).service ?? []);
   if (services.length === 0 || !findProgram('systemctl')) return;
   console.error(`Turning off the services that came with them: ${services.join(' ')}`);
-  asRoot('systemctl', 'disable', '--now', '--quiet', ...services);
+  const isSystemdRunning = fs.existsSync('/run/systemd/system');
+  asRoot('systemctl', 'disable', '--quiet', ...(isSystemdRunning ? ['--now'] : []), ...services);
 }
 
 /** @param {string[]} missing */

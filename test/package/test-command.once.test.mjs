@@ -46,7 +46,7 @@ test('a missing tool is installed once, and its service is turned off', async ()
   }
   assert.match(
     fs.readFileSync(path.join(bin, 'log'), 'utf8'),
-    /^apt-get update.*\napt-get install .* prometheus\nsystemctl disable --now .*prometheus\n$/,
+    /^apt-get update.*\napt-get install .* prometheus\nsystemctl disable .* prometheus\n$/,
   );
 });
 

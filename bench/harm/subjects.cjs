@@ -344,12 +344,12 @@ const streamsFrom =
         line.input.write(job);
       });
     const mustFail = (makeStreams) => async (text, work) => {
-      let struck = true;
-      const failed = await pipeline(makeStreams(text, () => (work(), (struck = false)))).then(
+      let stopped = true;
+      const failed = await pipeline(makeStreams(text, () => (work(), (stopped = false)))).then(
         () => false,
         () => true,
       );
-      assert.equal(failed, struck, 'whether the pipeline failed');
+      assert.equal(failed, stopped, 'whether the pipeline failed');
     };
     const one = (text, before = ignore) =>
       new Readable({

@@ -68,7 +68,7 @@ async function footprint() {
   reportResult(RESULTS, 'Added CPU time when idle', `${(guarded.idleMs - plain.idleMs).toFixed(2)} ms a second`);
 }
 
-async function strikeAll(budgetMs, rounds, seed, env) {
+async function stopAll(budgetMs, rounds, seed, env) {
   const args = ['run', '--expose-gc', '--timeout', `${budgetMs}ms`, fixture('soak.cjs'), `${rounds}`, `${seed}`];
   const { code, signal, stdout, stderr } = await stanchion(args, { env, deadlineMs: 3_600_000 });
   if (code !== 0) throw new Error(`the soak ended with ${signal ?? code}\n${stderr.slice(-2000)}`);
@@ -76,7 +76,7 @@ async function strikeAll(budgetMs, rounds, seed, env) {
 }
 
 /** The time from each call to its error, less any wait for a CPU. */
-async function strikePublished(budgetMs, rounds) {
+async function stopPublished(budgetMs, rounds) {
   const stalls = Object.entries(STALLS).map(([name, call]) => `((library) => () => ${call})(require('${name}'))`);
   const source = `const { withoutTimeout } = require('stanchion'), { readFileSync } = require('fs');
     const clock = () => performance.now() - withoutTimeout(() => readFileSync('/proc/thread-self/schedstat', 'latin1').split(' ')[1] / 1e6);
@@ -108,13 +108,13 @@ async function delivery() {
     [1000, 3],
   ]) {
     const count = rounds * Object.keys(STALLS).length;
-    reportDelivery('Published stalls stopped', budgetMs, await strikePublished(budgetMs, rounds), count);
+    reportDelivery('Published stalls stopped', budgetMs, await stopPublished(budgetMs, rounds), count);
   }
   for (const [budgetMs, rounds] of [
     [20, 20],
     [100, 5],
   ]) {
-    const times = Object.values((await strikeAll(budgetMs, rounds, 1)).wallMs).flat();
+    const times = Object.values((await stopAll(budgetMs, rounds, 1)).wallMs).flat();
     reportDelivery('Every kind of runaway stopped', budgetMs, times, rounds * kinds.length);
   }
 }
@@ -127,7 +127,7 @@ async function soak() {
   ];
   const rounds = Math.ceil(20_000 / runs.length / kinds.length);
   for (const [seed, [name, budgetMs, env]] of runs.entries()) {
-    const { timeouts, faults, ...memory } = await strikeAll(budgetMs, rounds, seed + 1, env);
+    const { timeouts, faults, ...memory } = await stopAll(budgetMs, rounds, seed + 1, env);
     const result = `${timeouts} timeouts of ${kinds.length} kinds, ${faults.length} faults`;
     reportResult(SOAK, `${name}, at ${budgetMs} ms`, result, 'no fault', faults.length === 0);
     const series = (field) => memory[field].map(Math.round).join(' ');

@@ -94,7 +94,7 @@ impl<'a> Finder<'a> {
     }
 
     /// Walks a function, and puts `entry` before everything in it if it can run over and over with no loop.
-    /// Async functions and generators always get one: an engine strike as they resume would bypass their `try` blocks.
+    /// Async functions and generators always get one: a forced overflow as they resume would bypass their `try` blocks.
     fn walk_body(&mut self, start: u32, body: Body<'a>, entry: Option<(u32, Kind)>, walk: impl FnOnce(&mut Self)) {
         let name = body.name.or(self.given_names.remove(&start));
         let repeats = self.loop_callbacks.remove(&start) || body.repeats;

@@ -13,18 +13,18 @@ pub struct Guard {
     thread: Thread,
     deadline: AtomicU64,
     started: AtomicU64,
-    struck: AtomicBool,
+    stopped: AtomicBool,
     spawn: Mutex<Option<Spawn>>,
 }
 
 static GUARDS: Mutex<Vec<Arc<Guard>>> = Mutex::new(Vec::new());
-/// Held while the monitor strikes, so that a failed call can wait to learn why it failed.
-static STRIKING: Mutex<()> = Mutex::new(());
+/// Held while the monitor stops a call, so that a failed call can wait to learn why it failed.
+static STOPPING: Mutex<()> = Mutex::new(());
 
 impl Guard {
     pub fn for_this_thread() -> Arc<Self> {
-        let (started, struck, spawn) = Default::default();
-        let guard = Arc::new(Self { thread: Thread::current(), deadline: NEVER.into(), started, struck, spawn });
+        let (started, stopped, spawn) = Default::default();
+        let guard = Arc::new(Self { thread: Thread::current(), deadline: NEVER.into(), started, stopped, spawn });
         GUARDS.lock().unwrap().push(guard.clone());
         guard
     }
@@ -48,11 +48,11 @@ impl Guard {
     /// Whether the call was cut short.
     pub fn leave(&self) -> bool {
         self.deadline.store(NEVER, SeqCst);
-        if !self.struck.load(SeqCst) {
+        if !self.stopped.load(SeqCst) {
             return false;
         }
-        let _settled = STRIKING.lock().unwrap();
-        self.struck.swap(false, SeqCst)
+        let _settled = STOPPING.lock().unwrap();
+        self.stopped.swap(false, SeqCst)
     }
 
     pub fn leave_spawn(&self) -> bool {
@@ -60,12 +60,12 @@ impl Guard {
         self.leave()
     }
 
-    fn strike(&self, deadline: Nanos) {
-        let _striking = STRIKING.lock().unwrap();
-        // The flag goes up before the call can return, and comes down again if nothing was struck.
-        let earlier = self.struck.swap(true, SeqCst);
+    fn stop(&self, deadline: Nanos) {
+        let _stopping = STOPPING.lock().unwrap();
+        // The flag goes up before the call can return, and comes down again if nothing was stopped.
+        let earlier = self.stopped.swap(true, SeqCst);
         let mut spawn = self.spawn.lock().unwrap();
-        let struck = if self.deadline.load(SeqCst) != deadline {
+        let stopped = if self.deadline.load(SeqCst) != deadline {
             false
         } else if let Some(spawn) = spawn.take() {
             let _ = self.deadline.compare_exchange(deadline, NEVER, SeqCst, SeqCst);
@@ -73,13 +73,13 @@ impl Guard {
         } else {
             self.fail_file_call(deadline)
         };
-        self.struck.store(earlier || struck, SeqCst);
+        self.stopped.store(earlier || stopped, SeqCst);
     }
 
     fn fail_file_call(&self, deadline: Nanos) -> bool {
         let waited = now().saturating_sub(self.started.load(SeqCst));
         let mut culprit = None;
-        let struck = self.thread.fail_if(Some((&self.deadline, deadline)), |blocked| {
+        let stopped = self.thread.fail_if(Some((&self.deadline, deadline)), |blocked| {
             let resource = match blocked {
                 Blocked::Open(path) => Resource::Path(path),
                 Blocked::Transfer(fd) => Resource::Fd(*fd),
@@ -93,10 +93,10 @@ impl Guard {
             culprit = facts.filter(|facts| facts.can_block(true) || matches!(blocked, Blocked::Open(_)));
             culprit.is_some()
         });
-        if let Some(facts) = culprit.filter(|facts| struck && facts.can_block(true)) {
+        if let Some(facts) = culprit.filter(|facts| stopped && facts.can_block(true)) {
             resources::ban_if_slow(resources::Key::File(facts.identity), waited);
         }
-        struck
+        stopped
     }
 }
 
@@ -111,7 +111,7 @@ pub fn tick() -> Nanos {
         if now() < deadline {
             return deadline;
         }
-        guard.strike(deadline);
+        guard.stop(deadline);
         now() + RETRY
     });
     next.min().unwrap_or(NEVER)

@@ -10,6 +10,8 @@ import { node } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
 
 const checkout = path.resolve(import.meta.dirname, '../..');
+/** Node's own folder joins PATH for a test, and may hold the real server, so it goes by a name that no machine has. */
+const SERVER = 'stand-in-server';
 
 /** A folder to be the whole of PATH, with these shell scripts and links to these real programs. */
 function programs(scripts, ...real) {
@@ -24,38 +26,39 @@ function npmTest(body, PATH, STANCHION_TEST_NO_SKIPS = '') {
   const source = `import { describe, test } from 'node:test';
     import { needs, notApplicable } from ${JSON.stringify(`${checkout}/test/support/needs.mjs`)};
     ${body}`;
+  const env = { PATH, STANCHION_TEST_NO_SKIPS, STANCHION_TEST_REDIS: SERVER };
   const file = path.join(project({ 'a.test.mjs': source }), 'a.test.mjs');
-  return node([`${checkout}/scripts/test.mjs`, '--no-build', file], { env: { PATH, STANCHION_TEST_NO_SKIPS } });
+  return node([`${checkout}/scripts/test.mjs`, '--no-build', file], { env });
 }
 
 // The name is put in afterwards, so that this file is not taken to need the tool itself.
-const TOOL = 'promtool';
+const TOOL = 'redis';
 const GROUP = `describe('outer', () => describe('rules', needs('${TOOL}'), () => test('inner', () => {})));`;
-const COMPILERS = { cc: '', 'c++': '' };
+const INSTALLED = { cc: '', 'c++': '', 'redis-cli': '' };
 
 test('a missing tool is installed once, and its service is turned off', async () => {
   const note = (name) => `echo ${name} "$@" >>"$PATH/log"`;
-  const apt = `${note('apt-get')}; [ "$1" = update ] || : >"$PATH/${TOOL}"`;
-  const scripts = { ...COMPILERS, sudo: 'exec "$@"', dpkg: 'exit 1', 'apt-get': apt, systemctl: note('systemctl') };
+  const apt = `${note('apt-get')}; [ "$1" = update ] || : >"$PATH/${SERVER}"`;
+  const scripts = { ...INSTALLED, sudo: 'exec "$@"', dpkg: 'exit 1', 'apt-get': apt, systemctl: note('systemctl') };
   const bin = programs(scripts, 'env', 'true');
   const [first, second] = [await npmTest(GROUP, bin, '1'), await npmTest(GROUP, bin, '1')];
-  assert.match(first.stderr, /^Installing with apt-get: prometheus$/m);
+  assert.match(first.stderr, /^Installing with apt-get: redis-server$/m);
   for (const { code, stdout } of [first, second]) {
     assert.match(stdout, /No test was skipped\.\s+.*: 1 passed, 0 failed, 0 skipped\n$/);
     assert.equal(code, 0);
   }
   assert.match(
     fs.readFileSync(path.join(bin, 'log'), 'utf8'),
-    /^apt-get update.*\napt-get install .* prometheus\nsystemctl disable .* prometheus\n$/,
+    /^apt-get update.*\napt-get install .* redis-server\nsystemctl disable .* redis-server\n$/,
   );
 });
 
 test('what cannot be installed is skipped and listed with its remedy, and fails the run in CI', async () => {
-  const bin = programs(COMPILERS);
+  const bin = programs(INSTALLED);
   const [plain, strict] = await Promise.all([npmTest(GROUP, bin), npmTest(GROUP, bin, '1')]);
   assert.match(
     plain.stdout,
-    /apt-get install prometheus\n .*a\.test\.mjs: outer > rules > \(every test\)\n\n.* 1 skipped\n$/,
+    /apt-get install redis-server\n .*a\.test\.mjs: outer > rules > \(every test\)\n\n.* 1 skipped\n$/,
   );
   assert.deepEqual([plain.code, strict.code], [0, 1]);
 });
@@ -66,7 +69,7 @@ test('CI accepts a test that does not apply, and no other skip', async () => {
     `test('a', { skip: true }, () => {});`,
     `test('a', (t) => t.skip('later'));`,
   ];
-  const runs = await Promise.all(bodies.map((body) => npmTest(body, programs(COMPILERS), '1')));
+  const runs = await Promise.all(bodies.map((body) => npmTest(body, programs(INSTALLED), '1')));
   assert.deepEqual(
     runs.map(({ code }) => code),
     [0, 1, 1],

@@ -185,3 +185,15 @@ test('a name that fits no list is reported, and opens nothing else', async () =>
   assert.deepEqual(learned(cwd), {});
   assert.equal(await runApp(cwd), 'EACCES');
 });
+
+test('a path of 10,000 parts does not stop the rest from being learned', async () => {
+  const cwd = project({
+    'public/a.txt': '',
+    'node_modules/site/package.json': { dependencies: { helper: '*' } },
+    'node_modules/site/index.js': "module.exports = (file) => require('helper')(file);",
+    'node_modules/helper/index.js': "module.exports = (part) => require('fs').existsSync(part);",
+    'app.js': "for (const file of ['part/'.repeat(10000), 'public/a.txt']) require('site')(file);",
+  });
+  await learn(cwd, ['app.js']);
+  assert.ok(learned(cwd).site.read.includes('./public'));
+});

@@ -8,6 +8,8 @@ import type { InstalledPackages } from './installed.js';
 import type { Observation } from './recorder.js';
 
 const QUOTE = '[\'"`]';
+/** No source spells out a longer name, and V8 refuses to compile the pattern for a very long one. */
+const LONGEST_NAME = 1024;
 const escape = (text: string): string => text.replace(/[^\w]/g, '\\$&');
 
 function namesVariable(name: string, source: string): boolean {
@@ -31,7 +33,7 @@ function namesPath(entry: string, source: string): boolean {
 export function isOwnChoice(name: string, seen: Observation, installed: InstalledPackages): boolean {
   const { permission, kind, resource, entry } = seen;
   if (permission === 'hrtime' || (permission === 'sys' && !resource.startsWith('set'))) return true;
-  if (entry === true) return false;
+  if (entry === true || entry.length > LONGEST_NAME) return false;
   if (permission === 'env') return kind === 'name' && namesVariable(resource, installed.sourceOf(name));
   if (permission !== 'read' && permission !== 'ffi') return false;
   if (entry.startsWith('package:')) return entry.slice(8) === name || installed.dependsOn(name, entry.slice(8));

@@ -2,7 +2,7 @@
 import { isProgram } from '../../host/native.js';
 import { framesAbove } from '../../identity/frames.js';
 import { packageOfScript } from '../../identity/packages.js';
-import { defineProperty } from '../../kernel/primordials.js';
+import { type AnyFunction, defineProperty } from '../../kernel/primordials.js';
 import type { Boundary } from './boundary.js';
 
 /** The query parameter that gives a boundary its own instance of an ES module. */
@@ -55,7 +55,11 @@ export function boundaryOfFrame(site: NodeJS.CallSite | undefined): Boundary | u
     ?.boundary;
 }
 
-export const callingBoundary = (): Boundary | undefined => boundaryOfFrame(userFrames()[0]);
+/** The boundary of the code that called `above`. Each frame costs a microsecond, and the answer is usually the first. */
+export function callingBoundary(above: AnyFunction = callingBoundary): Boundary | undefined {
+  const nearest = framesAbove(above, 2, true)?.find((site) => !site.isEval() && isUsers(site));
+  return boundaryOfFrame(nearest ?? userFrames()[0]);
+}
 
 /** The boundary that most recently loaded a CommonJS file. */
 export const lastBoundaryOfFile = (file: string): Boundary | undefined => copiesOf.get(file)?.at(-1)?.boundary;
@@ -77,7 +81,7 @@ const ANNOUNCE = 'stanchion.announceCopy';
 defineProperty(globalThis, Symbol.for(ANNOUNCE), {
   configurable: true,
   value: function announce(id: number): void {
-    const site = framesAbove(announce, 1)?.[0];
+    const site = framesAbove(announce, 1, true)?.[0];
     const copy = copiesOf.get(site?.getFileName() ?? '')?.findLast(({ boundary }) => boundary.id === id);
     if (copy) copy.site ??= site;
   },

@@ -133,26 +133,28 @@ export class EntryPoints {
 
   #hookMethods(holder: object, instance?: object): void {
     const origin = this.#origin;
-    const enter = (call: Call): unknown => this.#enterMethod(call);
+    const enter = (call: Call, wrapper: AnyFunction): unknown => this.#enterMethod(call, wrapper);
     for (const key of ownKeys(holder)) {
       const method = ownValue(holder, key);
       if (typeof method !== 'function' || typeof key !== 'string' || /^(?:_|\p{Lu}|constructor$)/u.test(key)) continue;
       if (origin.get(method) === 'program') continue;
       wrapOwnMethod(holder, key, (target: AnyFunction) => {
-        return function (this: unknown, ...args: unknown[]): unknown {
+        return function wrapper(this: unknown, ...args: unknown[]): unknown {
           const watched = instance !== undefined || (isObject(this) && origin.get(this) === 'library');
           if (!watched && !new.target) return apply(target, this, args);
-          return enter({ target, self: this, object: this, args, newTarget: new.target && target });
+          return enter({ target, self: this, object: this, args, newTarget: new.target && target }, wrapper);
         };
       });
     }
   }
 
   /** The library calls its own methods too, and must get its own values from them. */
-  #enterMethod(call: Call): unknown {
+  #enterMethod(call: Call, wrapper: AnyFunction): unknown {
     const result = this.#enter(call);
     if (!isObject(result) || result === call.self || ArrayBuffer.isView(result)) return result;
     if (this.#depth > 0 && (typeof result !== 'function' || this.#origin.get(result))) return result;
-    return this.boundary.contains(callingBoundary()) ? result : this.expose(result);
+    // An instance that is watched already is the same for every caller, so the stack need not be read.
+    if (this.#origin.get(result) === 'library' && !this.boundary.classRules?.putRulesOn(result, 'out')) return result;
+    return this.boundary.contains(callingBoundary(wrapper)) ? result : this.expose(result);
   }
 }

@@ -9,6 +9,11 @@ const BREADTH = 64;
 export function heldObjects(object: object): object[] {
   if (ArrayBuffer.isView(object) || types.isProxy(object)) return [];
   if (Array.isArray(object)) return Array.prototype.slice.call(object, 0, BREADTH).filter(isObject);
-  const keys = Object.keys(object).slice(0, BREADTH);
-  return keys.map((key) => (key.startsWith('_') ? undefined : ownValue(object, key))).filter(isObject);
+  const keys = Object.keys(object);
+  const held: object[] = [];
+  for (let index = 0; index < keys.length && index < BREADTH; index++) {
+    const value = keys[index]![0] === '_' ? undefined : ownValue(object, keys[index]!);
+    if (isObject(value)) held.push(value);
+  }
+  return held;
 }

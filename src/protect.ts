@@ -30,9 +30,10 @@ function identifyPackages({ root, config }: Settings): void {
   });
 }
 
+/** An audit of the sandbox would report the write as the program's. The variable is read before it is guarded. */
+const mayCacheCode = isMainThread && !process.env[WATCH_VARIABLE];
+
 function cacheCodeAfterStartUp(): void {
-  // An audit of the sandbox would report the write as the program's.
-  if (!isMainThread || process.env[WATCH_VARIABLE]) return;
   whenListeningChanges(() => withoutTimeout(() => saveCompiledCode(true)));
   process.on('exit', () => saveCompiledCode(false));
 }
@@ -54,7 +55,7 @@ export function protect(settings: Settings): void {
   withoutTimeout(() => installPolicies(settings));
   spareRequireDuringStartUp();
   installDelivery(settings);
-  cacheCodeAfterStartUp();
+  if (mayCacheCode) cacheCodeAfterStartUp();
   // Last, so that a failure above still ends the process.
   installContainment();
 }

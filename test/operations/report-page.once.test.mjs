@@ -11,10 +11,12 @@ import { line, sampleLog, timeout } from './support/sample-log.mjs';
 import { packages } from './support/server.mjs';
 
 const MARKUP = `"'></title></style><img src=x onerror=alert(1)><script>alert(2)</script>&amp;`;
+/** A longer segment of a path could be a token, and is not shown. */
+const PATH = '/<img src=x>';
 const variables = Array.from({ length: 30 }, (_, n) => `NAME_${n}`);
 const hostile = [
   ...variables.map((grant) => line(5, 'grant-used', { package: 'many', permission: 'env', grant })),
-  timeout(5, `/${MARKUP}`, MARKUP, { package: MARKUP }),
+  timeout(5, PATH, MARKUP, { package: MARKUP }),
   line(5, 'denial', { package: MARKUP, permission: MARKUP, resource: MARKUP, remedy: MARKUP }),
   line(5, 'permissions', {
     grants: {
@@ -24,7 +26,7 @@ const hostile = [
     },
   }),
   line(5, 'warning', { code: 'LONG', message: 'x'.repeat(5000) }),
-  line(5, 'crash', { name: MARKUP, location: MARKUP, request: { method: 'GET', path: MARKUP } }),
+  line(5, 'crash', { name: MARKUP, location: MARKUP, request: { method: 'GET', path: PATH } }),
   line(5, 'memory', { kind: MARKUP }),
   line(5, 'exit', { message: MARKUP }),
   line(5, 'ban', { client: MARKUP }),
@@ -55,7 +57,8 @@ test(
     await page.goto(url);
 
     assert.equal(await page.locator('img, script, .note b').count(), 0);
-    assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 22);
+    assert.equal((await page.locator('main').textContent()).split(MARKUP).length - 1, 20);
+    assert.equal((await page.locator('main').textContent()).split(PATH).length - 1, 2);
     assert.equal(await page.locator('h2').first().textContent(), 'What to do next');
     assert.equal(await page.locator('li pre').first().textContent(), "stanchion learn --from-log '<b>.jsonl'");
     assert.deepEqual(await page.locator('dd').allTextContents(), ['42', '1', '1', '1', '4', '2', '1,234', '100ms']);

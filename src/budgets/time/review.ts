@@ -30,6 +30,7 @@ import { type Pursuit, currentPursuit } from './pursuit.js';
 import { isUnrecognisedOverrun } from '../../requests/recognition.js';
 import { reportOverrun } from './report.js';
 import { Siblings } from './siblings.js';
+import { isAboutToReadSharedArray, restoreLastMatch, saveLastMatch } from './shared-state.js';
 import { Stall } from './stall.js';
 import { recordStop } from './stops.js';
 import { noteThrown } from '../../requests/unwinding/watch.js';
@@ -48,6 +49,10 @@ const soon = Promise.prototype.then.bind(Promise.resolve());
 const loopTime = (): typeof import('./loop-time.js') => require('./loop-time.js');
 
 type Review = (occasion?: Occasion, subject?: unknown) => unknown;
+
+/** The other occasions come from a checkpoint or a throw, and so never between a native call and its reader. */
+const mayInterruptNode = (occasion: Occasion): boolean =>
+  occasion >= Occasion.Interrupt && occasion !== Occasion.Overflowed && occasion !== Occasion.Rejected;
 
 export function createReviewer(limits: Limits): Review {
   const { native } = limits;
@@ -319,50 +324,56 @@ export function createReviewer(limits: Limits): Review {
 
   function review(occasion?: Occasion, subject?: unknown): unknown {
     if (occasion === undefined) return undefined;
-    const aimed = aim;
-    aim = looked = undefined;
-    isAtCheckpoint = occasion <= Occasion.Catch;
-    overflows.unprepare();
-    switch (occasion) {
-      case Occasion.Overflowed:
-        return aimed && overflows.expect(stopCode(aimed.limit, aimed.stack));
-      case Occasion.Rejected:
-        return overflows.reveal(subject);
-      case Occasion.Ignored:
-        return reviewIgnored(subject as [unknown, number]);
-      case Occasion.Sample:
-        return siblings.separate();
-      case Occasion.SeveralCallbacks:
-        return reviewSeveralCallbacks();
-      case Occasion.Tally:
-        return reviewTally(subject as number);
-      case Occasion.Growth:
-        return reviewGrowth(subject as number | undefined);
-      case Occasion.Turn:
-      case Occasion.Entry: {
-        if (state[Slot.Pursuing] !== 0) takeDeferredSamples();
-        const pursuit = currentPursuit();
-        const stack = pursuit && readStack(native, __filename);
-        if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return stopPursued(pursuit, stack);
-        break;
+    if (mayInterruptNode(occasion) && isAboutToReadSharedArray(native)) return undefined;
+    const lastMatch = saveLastMatch();
+    try {
+      const aimed = aim;
+      aim = looked = undefined;
+      isAtCheckpoint = occasion <= Occasion.Catch;
+      overflows.unprepare();
+      switch (occasion) {
+        case Occasion.Overflowed:
+          return aimed && overflows.expect(stopCode(aimed.limit, aimed.stack));
+        case Occasion.Rejected:
+          return overflows.reveal(subject);
+        case Occasion.Ignored:
+          return reviewIgnored(subject as [unknown, number]);
+        case Occasion.Sample:
+          return siblings.separate();
+        case Occasion.SeveralCallbacks:
+          return reviewSeveralCallbacks();
+        case Occasion.Tally:
+          return reviewTally(subject as number);
+        case Occasion.Growth:
+          return reviewGrowth(subject as number | undefined);
+        case Occasion.Turn:
+        case Occasion.Entry: {
+          if (state[Slot.Pursuing] !== 0) takeDeferredSamples();
+          const pursuit = currentPursuit();
+          const stack = pursuit && readStack(native, __filename);
+          if (stack && pursuit.isDueAt(stack, subject as LoopRecord | undefined)) return stopPursued(pursuit, stack);
+          break;
+        }
+        case Occasion.Catch:
+          overflows.reveal(subject);
+          if (subject === unwinding && unwinding !== undefined && isRecursing(readStack(native, __filename)))
+            return subject;
       }
-      case Occasion.Catch:
-        overflows.reveal(subject);
-        if (subject === unwinding && unwinding !== undefined && isRecursing(readStack(native, __filename)))
-          return subject;
+      const began = native.now();
+      const beat = alarm[Cell.Beat];
+      const stall = currentStall(began);
+      if (!stall) return undefined;
+      stall.beginReview(began);
+      const answer = reviewStall(stall, occasion, subject);
+      stall.endReview(native.now());
+      if (stall.limit.stall) state[Slot.BeatPeriod] = stall.beatMs;
+      // After a review that outlasted its beat, the code must get on before it is asked about again.
+      if (occasion !== Occasion.Interrupt && alarm[Cell.Beat] !== beat)
+        alarm[Cell.LoopLooks] = alarm[Cell.EntryLooks] = 0;
+      return answer;
+    } finally {
+      restoreLastMatch(lastMatch);
     }
-    const began = native.now();
-    const beat = alarm[Cell.Beat];
-    const stall = currentStall(began);
-    if (!stall) return undefined;
-    stall.beginReview(began);
-    const answer = reviewStall(stall, occasion, subject);
-    stall.endReview(native.now());
-    if (stall.limit.stall) state[Slot.BeatPeriod] = stall.beatMs;
-    // After a review that outlasted its beat, the code must get on before it is asked about again.
-    if (occasion !== Occasion.Interrupt && alarm[Cell.Beat] !== beat)
-      alarm[Cell.LoopLooks] = alarm[Cell.EntryLooks] = 0;
-    return answer;
   }
 
   function reviewNow(stall: Stall<Limit>): Overrun | undefined {

@@ -4,6 +4,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import { hiddenField } from '../kernel/hidden-field.js';
 import {
   type AnyFunction,
+  apply,
   defineProperty,
   getOwnPropertyDescriptor,
   getPrototypeOf,
@@ -63,6 +64,13 @@ export function wrap(owner: object, key: PropertyKey, layer: Layer, feature: Fea
   if (prototype?.constructor === current) Reflect.defineProperty(prototype, 'constructor', { value });
   return true;
 }
+
+/** A stand-in for `next` that calls `first` and then passes the call on. */
+export const runningFirst = (first: () => void, next: AnyFunction): AnyFunction =>
+  function (this: unknown, ...args: unknown[]): unknown {
+    first();
+    return apply(next, this, args);
+  };
 
 /** The function behind every layer, for Stanchion's own use. Never hand it to a dependency. */
 export function unguarded<Builtin extends AnyFunction>(builtin: Builtin): Builtin {

@@ -152,6 +152,21 @@ describe('in the sandbox', { ...needsLandlock, concurrency: 2 }, () => {
     assert.deepEqual(printed(await sandboxed(cwd)), [2, 0, 1]);
   });
 
+  test('an audit has logged what a child opened by the time that the reply goes out', async () => {
+    const cwd = project({
+      'stanchion.json': policy({}, { app: { run: ['cat'], net: true } }),
+      'notes/today': 'text',
+      'app.js': `const http = require('http');
+        const server = http.createServer((request, response) => {
+          response.end(require('child_process').execFileSync('cat', ['notes/today']));
+          process.kill(process.pid, 'SIGTERM');
+        }).listen(0, '127.0.0.1', () => http.get({ host: '127.0.0.1', port: server.address().port }));`,
+    });
+    const { signal } = await stanchion([...RUN, '--sandbox', '--mode', 'audit', 'app.js'], { cwd });
+    assert.equal(signal, 'SIGTERM');
+    assert.ok(denialsIn(cwd).some(({ resource }) => resource === path.join(cwd, 'notes/today')));
+  });
+
   test('a watched program keeps its process, its signals and its exit code', async () => {
     const cwd = project({
       'stanchion.json': policy({}, { app: {} }),

@@ -5,9 +5,9 @@ import { isNativeError } from 'node:util/types';
 import { withoutTimeout } from '../../budgets/time/budget.js';
 import { whenBuiltinLoads } from '../../host/builtins.js';
 import { isMainThread } from '../../host/thread.js';
-import { wrap } from '../../host/wrap.js';
+import { runningFirst, wrap } from '../../host/wrap.js';
 import { warn } from '../../kernel/events.js';
-import { type AnyFunction, apply, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
+import { type AnyFunction, getOwnPropertyDescriptor } from '../../kernel/primordials.js';
 import { addRequestGate } from '../../requests/gates.js';
 import { isListening, whenListeningChanges } from '../../requests/listening.js';
 import { authority, callBy } from '../authority.js';
@@ -87,12 +87,6 @@ function watch(targets: Map<object, string>, record: ((member: string) => void) 
     wrap(OutgoingMessage.prototype, 'end', (next) => runningFirst(compare, next), 'permissions'),
   );
 }
-
-const runningFirst = (first: () => void, next: AnyFunction): AnyFunction =>
-  function (this: unknown, ...args: unknown[]): unknown {
-    first();
-    return apply(next, this, args);
-  };
 
 export function lockBuiltinsOnceServing(): void {
   const { recordFinding } = authority;

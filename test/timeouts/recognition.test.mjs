@@ -87,6 +87,17 @@ test('over HTTP/1 every way to answer 2xx or 3xx gives 503, and the connection s
   assert.deepEqual([status, logged.path], [200, '/end']);
 });
 
+/** Gives a function that asks for a route over one HTTP/2 session, and resolves to its status, body and cookie. */
+function http2Client(t, server) {
+  const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});
+  t.after(() => session.destroy());
+  return async function get(name, method = 'GET') {
+    const stream = session.request({ ':path': `/${name}`, ':method': method }, { signal: AbortSignal.timeout(10_000) });
+    const [[headers], body] = await Promise.all([once(stream, 'response'), stream.toArray()]);
+    return [headers[':status'], body.join(''), headers['set-cookie']];
+  };
+}
+
 test('over HTTP/2 they give 503 too', async (t) => {
   const heads = {
     ...HEADS,
@@ -96,13 +107,7 @@ test('over HTTP/2 they give 503 too', async (t) => {
     unowned: `const socket = require('net').connect(req.socket.localPort, '127.0.0.1', () => { allowed(); res.end('secret'); socket.destroy(); });`,
   };
   const server = await start(t, routed({ ...heads, ...BEGUN, ...OWN_ERRORS }, 'http2'));
-  const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});
-  t.after(() => session.destroy());
-  async function get(name, method = 'GET') {
-    const stream = session.request({ ':path': `/${name}`, ':method': method }, { signal: AbortSignal.timeout(10_000) });
-    const [[headers], body] = await Promise.all([once(stream, 'response'), stream.toArray()]);
-    return [headers[':status'], body.join(''), headers['set-cookie']];
-  }
+  const get = http2Client(t, server);
   for (const name of Object.keys(heads)) {
     assert.deepEqual(await get(name), [503, 'Service Unavailable\n', undefined], name);
   }
@@ -134,13 +139,7 @@ test("they give 503 on HTTP/2's 'stream' event too", async (t) => {
     `const routes = { ${handlers} };
     require('http2').createServer().on('stream', (stream, headers) => routes[headers[':path']](stream))${LISTEN}`,
   );
-  const session = http2.connect(`http://127.0.0.1:${server.port}`).on('error', () => {});
-  t.after(() => session.destroy());
-  async function get(name, method = 'GET') {
-    const stream = session.request({ ':path': `/${name}`, ':method': method }, { signal: AbortSignal.timeout(10_000) });
-    const [[headers], body] = await Promise.all([once(stream, 'response'), stream.toArray()]);
-    return [headers[':status'], body.join(''), headers['set-cookie']];
-  }
+  const get = http2Client(t, server);
   for (const name of Object.keys(refused)) {
     assert.deepEqual(await get(name), [503, 'Service Unavailable\n', undefined], name);
   }

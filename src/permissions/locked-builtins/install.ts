@@ -3,7 +3,6 @@
 // watched from then on.
 import { isNativeError } from 'node:util/types';
 import { withoutTimeout } from '../../budgets/time/budget.js';
-import { whenBuiltinLoads } from '../../host/builtins.js';
 import { isMainThread } from '../../host/thread.js';
 import { runningFirst, wrap } from '../../host/wrap.js';
 import { warn } from '../../kernel/events.js';
@@ -11,6 +10,7 @@ import { type AnyFunction, getOwnPropertyDescriptor } from '../../kernel/primord
 import { addRequestGate } from '../../requests/gates.js';
 import { isListening, whenListeningChanges } from '../../requests/listening.js';
 import { authority, callBy } from '../authority.js';
+import { beforeEachReplyEnds } from '../before-reply.js';
 import { logDenial } from '../denial.js';
 import { type Comparison, watchObject, watchWritableMembers } from './changes.js';
 import { guardMembers, seal, withMethods } from './lock.js';
@@ -81,11 +81,7 @@ function watch(targets: Map<object, string>, record: ((member: string) => void) 
     [...builtins].map(([builtin, name]) => watchObject(builtin, name, false)),
     (member) => void (assigned.has(member) || (record ?? reportChange)(member)),
   );
-  if (!record) return;
-  // Learning ends with a signal, which may follow the last reply at once and runs no exit listener.
-  whenBuiltinLoads<typeof import('node:http')>('http', ({ OutgoingMessage }) =>
-    wrap(OutgoingMessage.prototype, 'end', (next) => runningFirst(compare, next), 'permissions'),
-  );
+  if (record) beforeEachReplyEnds(compare);
 }
 
 export function lockBuiltinsOnceServing(): void {

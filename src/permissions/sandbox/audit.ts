@@ -1,10 +1,9 @@
 // Under `--sandbox` in audit mode, logs as denials of the app what only the kernel would have refused.
-import { whenBuiltinLoads } from '../../host/builtins.js';
 import { attempt } from '../../host/paths.js';
 import { isMainThread } from '../../host/thread.js';
-import { runningFirst, wrap } from '../../host/wrap.js';
 import { subscribe, warn } from '../../kernel/events.js';
 import { authority } from '../authority.js';
+import { beforeEachReplyEnds } from '../before-reply.js';
 import { reportDenial } from '../denial.js';
 import { Findings } from './findings.js';
 
@@ -41,8 +40,5 @@ export function reportKernelDenials(watch: string, reason: 'no-grant' | 'no-flag
   }
   setInterval(report, POLL_MS).unref();
   process.on('exit', report);
-  // A trial often ends with a signal, which may follow the last reply at once and runs no exit listener.
-  whenBuiltinLoads<typeof import('node:http')>('http', ({ OutgoingMessage }) =>
-    wrap(OutgoingMessage.prototype, 'end', (next) => runningFirst(report, next), 'permissions'),
-  );
+  beforeEachReplyEnds(report);
 }

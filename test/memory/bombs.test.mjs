@@ -71,6 +71,27 @@ describe('memory bombs', () => {
   }
 });
 
+for (const [name, work] of Object.entries(UNCAUGHT)) {
+  test(`${name}: what it held can be collected before the next request`, async (t) => {
+    const routes = `'/bomb': ${work},
+      '/left': async (req, res) => { await turn(); gc(); gc(); const { heapUsed, external } = process.memoryUsage(); res.end(String((heapUsed + external) / MB)); }`;
+    const server = await serveRoutes(t, routes, { flags: ['--expose-gc', ...FLAGS] });
+    assert.equal(await statusOf(server, '/bomb'), 503);
+    const left = Number(await textOf(server, '/left'));
+    assert.ok(left < 30, `${left} MB are still alive`);
+  });
+}
+
+test('a bomb over many callbacks is stopped in a process that was nearly full', async (t) => {
+  const routes = `'/bomb': ${UNCAUGHT['a stream with no error listener']},
+    '/leak': (req, res) => { (globalThis.kept ??= []).push(Buffer.alloc(4 * MB, 1)); res.end(); }`;
+  const server = await serveRoutes(t, routes);
+  while (statusMb(server, 'VmRSS') < LIMIT_MB - 50) assert.equal(await statusOf(server, '/leak'), 200);
+  assert.equal(await statusOf(server, '/bomb'), 503);
+  assert.ok(statusMb(server, 'VmHWM') < LIMIT_MB, `${statusMb(server, 'VmHWM')} MB at the peak`);
+  assert.equal(await statusOf(server, '/'), 200);
+});
+
 test('plain Node dies of the heap, and with --memory-limit off so does a protected server', async (t) => {
   for (const options of [{ plain: true }, { flags: [FLAGS[0], '--memory-limit', 'off', '--timeout', '30s'] }]) {
     const server = await serveRoutes(t, `'/bomb': caught(${CATCHABLE['small objects']})`, options);

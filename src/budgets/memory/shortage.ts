@@ -130,15 +130,16 @@ function findCulprit({ kind, limitBytes }: Shortage, running: Account, wanted: n
   )?.account;
   // A process that was nearly full before has no room for a bomb to reach the usual share.
   const halfMargin = (residentLimit - residentAlarm) / 2;
-  const runawayBytes = gauge[Gauge.Resident] > residentLimit - halfMargin ? halfMargin : 2 * guiltyBytes;
-  const isRunaway = kind === 'resident' && residentGrowthOf(running) >= runawayBytes;
+  const isNearlyOut = kind === 'resident' && gauge[Gauge.Resident] > residentLimit - halfMargin;
+  const isRunaway = kind === 'resident' && residentGrowthOf(running) >= (isNearlyOut ? halfMargin : 2 * guiltyBytes);
   const [streams, others] = [true, false].map((wants) => ranked.filter(({ account }) => account.isStream === wants));
   // Less is known of a stream, so it is blamed only if no request is.
   return (
     pick(others!, ({ owner }) => owner?.kind === 'request') ??
     (isRunaway ? running : undefined) ??
     pick(streams!, ({ subject }) => !isSocket(subject as Stream)) ??
-    suspect
+    suspect ??
+    others!.find(({ account, held }) => isNearlyOut && account.owner?.kind === 'request' && held >= halfMargin)?.account
   );
 }
 

@@ -41,7 +41,8 @@ export function stopAccount(account: Account, shortage: Shortage, isRunning: boo
   unthrown.stack = `${unthrown}${account.lastSeenAt}`;
   const facts = { kind: shortage.kind };
   if (activeSettings()!.mode !== 'enforce') return void (isFirst && reportOverrun(unthrown, owner, facts));
-  const createError = (caller: Function): Overrun => memoryError(shortage, caller);
+  // A closure would keep the account alive, and through its stream the memory, for as long as the request is pursued.
+  const createError = memoryError.bind(undefined, shortage);
   function followUp(deliver: () => Overrun, wasThrown: boolean): void {
     // Code that has had its error may handle it and go on. If it goes on growing, it is back here soon.
     if (!(wasThrown && isFirst)) cutOffStreams(account, deliver);

@@ -84,40 +84,71 @@ export interface Stop {
   followUp?: (deliver: () => Overrun, wasThrown: boolean) => void;
 }
 
-/** Gets the error to the owner's code wherever that runs next, or else fails its request. */
-export function stopOwner({ owner, cause, unthrown, isRunning, intervals, followUp }: Stop): void {
-  let thrown: Overrun | undefined;
-  const facts = { ...cause.facts };
-  function noteError(): void {
+/**
+ * One error on its way to an owner. A timer keeps this object for a while, and an error can keep alive all that the
+ * stopped code held, through the frames of its stack. So this lets go of each error as soon as it can.
+ */
+class Delivery implements Cause {
+  readonly facts: Cause['facts'];
+  hasThrown = false;
+  /** Absent once it has been thrown and the sources have been stopped. */
+  #error: Overrun | undefined;
+  #areSourcesStopped = false;
+
+  constructor(
+    readonly owner: Owner | undefined,
+    readonly cause: Cause,
+    unthrown: Overrun,
+  ) {
+    this.facts = { ...cause.facts };
+    this.#error = unthrown;
+  }
+
+  #noteThrown(): void {
+    const { owner } = this;
+    this.hasThrown = true;
     if (!owner) return;
-    if (hasHadError.get(owner)) Object.assign(facts, { repeat: true });
+    if (hasHadError.get(owner)) Object.assign(this.facts, { repeat: true });
     hasHadError.set(owner, true);
   }
-  function createError(caller: Function): Overrun {
-    noteError();
-    if (owner) endPursuit(owner);
-    return (thrown = cause.createError(caller));
-  }
-  function deliver(): Overrun {
-    if (thrown) return thrown;
-    noteError();
-    reportOverrun(unthrown, owner, facts);
-    return (thrown = unthrown);
-  }
-  function failIfStillWaiting(): void {
-    if (pursuits.get(owner!)?.cause.createError === createError) endPursuit(owner!);
-    if (!thrown && (owner!.kind === 'connection' || isOpen(owner!))) containGuardError(deliver(), owner);
-  }
-  function stopSources(): void {
-    followUp?.(deliver, thrown !== undefined);
+
+  readonly createError = (caller: Function): Overrun => {
+    this.#noteThrown();
+    if (this.owner) endPursuit(this.owner);
+    const error = this.cause.createError(caller);
+    this.#error = this.#areSourcesStopped ? undefined : error;
+    return error;
+  };
+
+  readonly #deliver = (): Overrun => {
+    if (this.hasThrown) return this.#error!;
+    this.#noteThrown();
+    reportOverrun(this.#error!, this.owner, this.facts);
+    return this.#error!;
+  };
+
+  stopSources(intervals: Stop['intervals'], followUp: Stop['followUp']): void {
+    followUp?.(this.#deliver, this.hasThrown);
     for (const interval of intervals) {
       clearInterval(interval);
-      if (!thrown) containGuardError(deliver(), owner);
+      if (!this.hasThrown) containGuardError(this.#deliver(), this.owner);
     }
-    if (owner) setTimeout(failIfStillWaiting, DELIVERY_MS).unref();
+    this.#areSourcesStopped = true;
+    if (this.hasThrown) this.#error = undefined;
+    if (this.owner) setTimeout(() => this.#failIfStillWaiting(this.owner!), DELIVERY_MS).unref();
   }
-  if (isRunning) runningLimits()!.expire(owner, { createError, facts });
-  if (owner) pursue(owner, { createError, facts });
+
+  #failIfStillWaiting(owner: Owner): void {
+    if (pursuits.get(owner)?.cause === this) endPursuit(owner);
+    if (!this.hasThrown && (owner.kind === 'connection' || isOpen(owner))) containGuardError(this.#deliver(), owner);
+  }
+}
+
+/** Gets the error to the owner's code wherever that runs next, or else fails its request. */
+export function stopOwner({ owner, cause, unthrown, isRunning, intervals, followUp }: Stop): void {
+  const delivery = new Delivery(owner, cause, unthrown);
+  if (isRunning) runningLimits()!.expire(owner, delivery);
+  if (owner) pursue(owner, delivery);
   // An interrupt may have stopped Node in the middle of changing its timers, so they are touched from a microtask.
-  soon(() => void runUnder(null, setImmediate, undefined, [stopSources]));
+  soon(() => void runUnder(null, setImmediate, undefined, [() => delivery.stopSources(intervals, followUp)]));
 }

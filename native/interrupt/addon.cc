@@ -157,8 +157,10 @@ void CallCatching(Call call) {
 }
 
 void GetCallerScript(Call call) {
-  if (v8::Local<v8::String> name; CallerScript(call.GetIsolate()).ToLocal(&name)) call.GetReturnValue().Set(name);
+  if (const auto name = CallerScript(call.GetIsolate()).name; !name.IsEmpty()) call.GetReturnValue().Set(name);
 }
+
+void GetCallerScriptId(Call call) { call.GetReturnValue().Set(CallerScript(call.GetIsolate()).id); }
 
 void SetGeneratedCodeHook(Call call) {
   With(call)
@@ -261,6 +263,7 @@ void Export(v8::Local<v8::Object> exports, v8::Local<v8::Context> context) {
       {"stackFiles", StackFiles},
       {"stackFrames", StackFrames},
       {"callerScript", GetCallerScript},
+      {"callerScriptId", GetCallerScriptId},
       {"onGeneratedCode", SetGeneratedCodeHook},
       {"onStackTrace", SetStackTraceHook},
       {"compiledCodeOf", CompiledCodeOf},

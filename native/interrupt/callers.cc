@@ -11,11 +11,11 @@
 namespace stanchion::interrupt {
 namespace {
 
-v8::MaybeLocal<v8::String> TraceCaller(v8::Isolate* isolate) {
+Script TraceCaller(v8::Isolate* isolate) {
   auto trace = v8::StackTrace::CurrentStackTrace(isolate, 2, v8::StackTrace::kScriptName);
   if (trace->GetFrameCount() < 2) return {};
   v8::Local<v8::StackFrame> frame = trace->GetFrame(isolate, 1);
-  return frame->IsEval() ? v8::Local<v8::String>() : frame->GetScriptName();
+  return frame->IsEval() ? Script{} : Script{frame->GetScriptName(), frame->GetScriptId()};
 }
 
 // Two return addresses in compiled JavaScript fix the two innermost functions, whatever was inlined. They keep their
@@ -30,16 +30,17 @@ class KnownCallers {
   }
   ~KnownCallers() { isolate_->RemoveGCEpilogueCallback(Forget, this); }
 
-  v8::MaybeLocal<v8::String> Find() {
+  Script Find() {
     const std::optional<Site> site = CurrentSite();
     if (!site) return TraceCaller(isolate_);
     Entry& entry = entries_[Hash(*site) % entries_.size()];
-    if (entry.site == *site && entry.collections == collections_) return entry.script.Get(isolate_);
+    if (entry.site == *site && entry.collections == collections_) return {entry.name.Get(isolate_), entry.id};
     // Taking the trace may collect garbage, and then this entry is stale from the start.
     entry.site = *site;
     entry.collections = collections_;
-    const v8::Local<v8::String> script = TraceCaller(isolate_).FromMaybe(v8::Local<v8::String>());
-    entry.script.Reset(isolate_, script);
+    const Script script = TraceCaller(isolate_);
+    entry.name.Reset(isolate_, script.name);
+    entry.id = script.id;
     return script;
   }
 
@@ -49,7 +50,8 @@ class KnownCallers {
   struct Entry {
     Site site{};
     uint64_t collections = 0;
-    v8::Global<v8::String> script;
+    v8::Global<v8::String> name;
+    int id = 0;
   };
 
   static void Forget(v8::Isolate*, v8::GCType, v8::GCCallbackFlags, void* self) {
@@ -96,7 +98,7 @@ thread_local bool has_shut_down;
 
 }  // namespace
 
-v8::MaybeLocal<v8::String> CallerScript(v8::Isolate* isolate) {
+Script CallerScript(v8::Isolate* isolate) {
   if (known_callers != nullptr) return known_callers->Find();
   if (!has_shut_down) {
     known_callers = new KnownCallers(isolate);

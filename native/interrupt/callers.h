@@ -5,7 +5,13 @@
 
 namespace stanchion::interrupt {
 
+struct Script {
+  v8::Local<v8::String> name;
+  // Tells apart the copies of one file.
+  int id = 0;
+};
+
 // The script that called the running JavaScript function. Empty for generated code, and where there is no caller.
-v8::MaybeLocal<v8::String> CallerScript(v8::Isolate* isolate);
+Script CallerScript(v8::Isolate* isolate);
 
 }  // namespace stanchion::interrupt

@@ -149,6 +149,8 @@ export interface Interrupt {
   stackFrames(limit: number): (string | number)[];
   /** The script that called the function that calls this, unless it is generated code. */
   callerScript(): string | undefined;
+  /** The same as V8's number for it, or else 0. Two copies of one file have different numbers. */
+  callerScriptId(): number;
   onGeneratedCode(hook: (source?: string) => string | undefined): boolean;
   onStackTrace(hook: (error?: unknown, sites?: NodeJS.CallSite[]) => void): void;
   /** V8's code for the result of `vm.compileFunction`, with every inner function that has been compiled since. */

@@ -1,6 +1,7 @@
 // Writes the cache that own-code.ts reads. It runs once, when the program first listens or else as it exits. By then V8
 // has compiled the functions that start-up needs, and no client is waiting.
 import fs from 'node:fs';
+import { addResults, forgetResults, hasNewResults, mayWriteCache } from './cached-results.js';
 import { interrupt } from './interrupt.js';
 import { cacheFileNow, codeCache, compiled } from './own-code.js';
 import { attempt } from './paths.js';
@@ -12,16 +13,19 @@ const write = unguarded(fs.writevSync);
 const close = unguarded(fs.closeSync);
 const rename = unguarded(fs.renameSync);
 const unlink = unguarded(fs.unlinkSync);
-const user = process.geteuid?.();
 
 /** An empty entry with this name says that a server wrote the cache. A job has run fewer of the same files' functions. */
 const BY_SERVER = 'made by a server';
+
+const hasAllCode = (isServer: boolean): boolean =>
+  compiled.isAllFromCache && (!isServer || compiled.cached?.places[BY_SERVER] !== undefined);
 
 /** It keeps what the old cache had for files that this program did not load. */
 function collectCode(isServer: boolean): Map<string, Buffer> {
   const { cached, functions } = compiled;
   const code = new Map(cached && Object.keys(cached.places).map((name) => [name, cached.bytesOf(name)!]));
-  for (const [name, run] of Object.entries(functions!)) {
+  addResults(code);
+  for (const [name, run] of hasAllCode(isServer) ? [] : Object.entries(functions!)) {
     const bytes = interrupt().compiledCodeOf(run);
     if (bytes) code.set(name, bytes);
   }
@@ -32,7 +36,6 @@ function collectCode(isServer: boolean): Map<string, Buffer> {
 function writeCache({ file, checksumOf }: NonNullable<typeof codeCache>, isServer: boolean): void {
   // In a container every run has the same process id, and a run that was killed may have left its draft.
   const draft = `${file}.${process.pid}-${Date.now()}.cache`;
-  // Where the package is read-only, this fails before any work is done.
   const fd = open(draft, 'wx', 0o644);
   try {
     const pieces = archivePieces(collectCode(isServer));
@@ -46,13 +49,13 @@ function writeCache({ file, checksumOf }: NonNullable<typeof codeCache>, isServe
   }
 }
 
-/** Saves the compiled code, if the cache lacks any. A failure costs the next start some time, and is not reported. */
+/** Saves the compiled code and the results of cached-results.ts, if the cache lacks any. A failure costs the next start some time, and is not reported. */
 export function saveCompiledCode(isServer: boolean): void {
   if (!compiled.functions) return;
-  const isComplete = compiled.isAllFromCache && (!isServer || compiled.cached?.places[BY_SERVER] !== undefined);
   const cache = codeCache;
-  if (cache && !isComplete && (user === 0 || user === cache.folderOwner)) {
+  if (cache && (!hasAllCode(isServer) || hasNewResults()) && mayWriteCache()) {
     attempt(() => cache.file === cacheFileNow() && writeCache(cache, isServer));
   }
   compiled.functions = compiled.cached = undefined;
+  forgetResults();
 }

@@ -8,10 +8,25 @@ import { attach, reportUnused } from './boundary/attached.js';
 import { hookCommonJs } from './boundary/commonjs.js';
 import { hookEsModules } from './boundary/es-modules.js';
 import { isInstalledFor } from './boundary/route.js';
-import { seeThroughProxies } from './membrane/internal-slots.js';
 import { type BuiltPolicy, Policy, type PolicyLike } from './policy.js';
-import * as readyMade from './ready-made/index.js';
 import { needsMembrane } from './rules/member.js';
+
+type ReadyMade = typeof import('./ready-made/index.js');
+
+/** Each loads only if it is asked for. */
+const READY_MADE = {
+  chroot: './ready-made/chroot.js',
+  hostAllowList: './ready-made/host-allow-list.js',
+  pathTraversalFilter: './ready-made/path-traversal-filter.js',
+  readOnlyFileSystem: './ready-made/read-only-file-system.js',
+  restrictClients: './ready-made/restrict-clients.js',
+  secureCookies: './ready-made/secure-cookies.js',
+  securityHeaders: './ready-made/security-headers.js',
+  timeBudget: './ready-made/time-budget.js',
+};
+
+const readyMade = <Name extends keyof typeof READY_MADE>(name: Name): ReadyMade[Name] =>
+  require(READY_MADE[name])[name];
 
 function exportedPolicy(file: string): PolicyLike {
   const exports = require(file) as { default?: PolicyLike } | undefined;
@@ -28,14 +43,14 @@ function policyOf(attachment: Attachment): BuiltPolicy {
   return Policy.all(
     new Policy({ membrane, share }),
     module ? exportedPolicy(module) : [],
-    switched(attachment.pathTraversalFilter, readyMade.pathTraversalFilter),
-    restrictClients.map((rule) => readyMade.restrictClients(rule)),
-    switched(attachment.securityHeaders, (headers) => readyMade.securityHeaders(Object.fromEntries(headers ?? []))),
-    switched(attachment.secureCookies, readyMade.secureCookies),
-    chroot ? readyMade.chroot(chroot) : [],
-    switched(attachment.readOnlyFileSystem, readyMade.readOnlyFileSystem),
-    hostAllowList ? readyMade.hostAllowList(hostAllowList) : [],
-    timeBudget ? readyMade.timeBudget(timeBudget) : [],
+    switched(attachment.pathTraversalFilter, (options) => readyMade('pathTraversalFilter')(options)),
+    restrictClients.map((rule) => readyMade('restrictClients')(rule)),
+    switched(attachment.securityHeaders, (headers) => readyMade('securityHeaders')(Object.fromEntries(headers ?? []))),
+    switched(attachment.secureCookies, (options) => readyMade('secureCookies')(options)),
+    chroot ? readyMade('chroot')(chroot) : [],
+    switched(attachment.readOnlyFileSystem, (options) => readyMade('readOnlyFileSystem')(options)),
+    hostAllowList ? readyMade('hostAllowList')(hostAllowList) : [],
+    timeBudget ? readyMade('timeBudget')(timeBudget) : [],
   );
 }
 
@@ -68,7 +83,9 @@ export function attachPolicies({ config, configFile = 'stanchion.json' }: Settin
   // A faulty policy stops the program now, and not at its first request.
   const built = policies.map((policy) => policy());
   // The library may load only once other packages have, or once the built-ins are locked.
-  if (built.some(({ membrane, rules }) => membrane || rules.some(needsMembrane))) seeThroughProxies();
+  if (built.some(({ membrane, rules }) => membrane || rules.some(needsMembrane))) {
+    (require('./membrane/internal-slots.js') as typeof import('./membrane/internal-slots.js')).seeThroughProxies();
+  }
   // A Worker or a forked child runs only a part of the program.
   if (isMainThread && !process.send) reportUnused((name) => isInstalledFor([configFile], name));
 }

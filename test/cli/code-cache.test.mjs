@@ -58,6 +58,33 @@ test('the first start writes the cache, and the next uses it, is protected and w
   assert.equal((await serve()).wasCached, true);
 });
 
+test("a module's checkpoints come from the cache only while its text is the same", async () => {
+  const { root, dist, caches } = freshCopy();
+  const { openArchive } = createRequire(import.meta.url)(path.join(dist, 'host/archive.js'));
+  const results = () =>
+    Object.keys(openArchive(fs.readFileSync(caches()[0]).subarray(4)).places).filter((name) => name[0] === '=');
+  // Only a checkpoint lets a timeout past a `catch` that ignores it.
+  const STALL = 'exports.run = () => { try { for (;;); } catch {} return "swallowed"; };';
+  const PADDING = `/*${'secret '.repeat(500)}*/`;
+  const MAIN = `Array.prototype.toJSON = () => 'polluted';
+    const { run } = require('./library.js');
+    setTimeout(() => { try { console.log(run()); } catch (error) { console.log(error.name); } });`;
+  async function start(source) {
+    fs.writeFileSync(path.join(root, 'library.js'), source);
+    const { stdout, stderr } = await node(['-r', './dist/register.js', '-e', MAIN], {
+      cwd: root,
+      env: { STANCHION_TIMEOUT: '100ms' },
+    });
+    assert.equal(stdout, 'TimeoutError\n', stderr);
+    return results();
+  }
+  const first = await start(STALL + PADDING);
+  assert.equal(first.length, 1);
+  assert.deepEqual(await start(STALL + PADDING), first);
+  assert.equal((await start(PADDING + STALL)).length, 2);
+  assert.ok(!fs.readFileSync(caches()[0]).includes('secret secret'));
+});
+
 test('a cache that is damaged, of another release or open to others is not used, and is replaced', async () => {
   const { dist, caches, serve } = freshCopy();
   await serve();

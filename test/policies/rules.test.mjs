@@ -185,6 +185,34 @@ for (const [mode, base] of MODES) {
   });
 }
 
+const store = library(`
+  class Cursor { drop() { return 'dropped'; } }
+  class Table { cursor() { return new Cursor(); } }
+  const close = () => 'closed';
+  class Store {
+    table() { return new Table(); }
+    tools() { return { close }; }
+    transaction(work) { return work(); }
+    keep(listener) { return [listener]; }
+    checkItself() { return this.table().cursor().drop() === 'dropped' && this.tools().close === close; }
+  }
+  exports.open = () => new Store();`);
+
+test('what a method hands out gets its rules inside a callback too, however often the library calls it itself', () => {
+  const drop = (db) => db.transaction(() => db.table().cursor().drop());
+  const guarded = store.safeRequire('lib', new Policy().before('Cursor.drop').deny()).open();
+  const copies = [store.require('lib').open(), guarded];
+  // Enough rounds for V8 to optimize the callers.
+  for (let round = 0; round < 20_000; round++) assert.ok(copies.every((db) => db.checkItself()));
+  assert.equal(drop(copies[0]), 'dropped');
+  assert.throws(() => drop(guarded), isDenial);
+  assert.ok(guarded.checkItself());
+  assert.equal(
+    guarded.transaction(() => guarded.keep(drop)[0]),
+    drop,
+  );
+});
+
 test('policies compose by conjunction, in either order, and keep state', () => {
   let calls = 0;
   const quota = new Policy()

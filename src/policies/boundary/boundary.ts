@@ -8,7 +8,7 @@
 // and is slower.
 import { isBuiltin } from 'node:module';
 import { isObject } from '../is-object.js';
-import { Membrane } from '../membrane/membrane.js';
+import type { Membrane } from '../membrane/membrane.js';
 import type { BuiltPolicy } from '../policy.js';
 import { isBare, modulePath, namesClass, needsMembrane, packageOf } from '../rules/member.js';
 import { RuleNode } from '../rules/rule-tree.js';
@@ -18,9 +18,10 @@ import { registerBoundary } from './callers.js';
 import { ClassRules } from './class-rules.js';
 import { EntryPoints } from './entry-points.js';
 import { MODULES_THAT_ARE_GLOBALS, guardGlobals } from './global-rules.js';
-import { membraneHooks } from './membrane-rules.js';
 import { RuleAudit } from './rule-audit.js';
 import { Viewer } from './views.js';
+
+const membraneRules = (): typeof import('./membrane-rules.js') => require('./membrane-rules.js');
 
 /** A private copy of a library and its dependencies, with the rules on its way in and on its way out. */
 export class Boundary {
@@ -35,6 +36,7 @@ export class Boundary {
   readonly membrane: Membrane | undefined;
   readonly aroundCalls: CallWrapper | undefined;
   readonly #tree: RuleNode;
+  readonly #entryPoints: EntryPoints | undefined;
   readonly #interface: Viewer;
   readonly #interfaceRules = new Map<string, RuleNode>();
   readonly #builtins = new Viewer({ keepsWrites: true });
@@ -59,10 +61,10 @@ export class Boundary {
       (inner, outer) => (inner ? (call) => outer(() => inner(call)) : outer),
       undefined,
     );
-    if (policy.membrane || wildcards.length > 0)
-      this.membrane = new Membrane(this.name, membraneHooks(this, wildcards));
+    if (policy.membrane || wildcards.length > 0) this.membrane = membraneRules().createMembrane(this, wildcards);
     const watchesCalls = !this.membrane && (this.classRules ?? this.aroundCalls);
-    this.#interface = watchesCalls ? new EntryPoints(this).viewer : new Viewer();
+    this.#entryPoints = watchesCalls ? new EntryPoints(this) : undefined;
+    this.#interface = this.#entryPoints?.viewer ?? new Viewer();
     guardGlobals(this, this.#tree);
   }
 
@@ -96,6 +98,7 @@ export class Boundary {
     if (!isObject(exports)) return exports;
     const real = this.#makesRuledObjects(specifier) ? this.#arrivals!.view(exports) : exports;
     this.classRules?.watchExports(real);
+    this.#entryPoints?.noteExports(real);
     const node = this.#rulesAbove(specifier);
     this.audit.sawInterface(node, real);
     const outward = this.membrane?.outward;

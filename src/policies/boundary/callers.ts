@@ -1,5 +1,7 @@
 // Tells from the stack which boundary's code is running. It takes microseconds, so hot paths ask last.
+import { interrupt } from '../../host/interrupt.js';
 import { isProgram } from '../../host/native.js';
+import { attempt } from '../../host/paths.js';
 import { framesAbove } from '../../identity/frames.js';
 import { packageOfScript } from '../../identity/packages.js';
 import { type AnyFunction, defineProperty } from '../../kernel/primordials.js';
@@ -59,6 +61,30 @@ export function boundaryOfFrame(site: NodeJS.CallSite | undefined): Boundary | u
 export function callingBoundary(above: AnyFunction = callingBoundary): Boundary | undefined {
   const nearest = framesAbove(above, 2, true)?.find((site) => !site.isEval() && isUsers(site));
   return boundaryOfFrame(nearest ?? userFrames()[0]);
+}
+
+/** Names the direct caller in a fraction of the time of a stack trace. A policy also works where the addon does not. */
+export const callerScriptId = attempt(interrupt)?.callerScriptId ?? ((): number => 0);
+
+/** A program can compile scripts without end. */
+const MAX_KNOWN_SCRIPTS = 10_000;
+const boundaryOfScript = new Map<number, Boundary | null>();
+/** Node's scripts and Stanchion's call on behalf of whoever is further down the stack. */
+const scriptsOfOthers = new Set<number>();
+
+/** `callingBoundary` for a hot path. `script` is what `callerScriptId` gave in `above` itself. */
+export function callingBoundaryOf(script: number, above: AnyFunction): Boundary | undefined {
+  const known = boundaryOfScript.get(script);
+  if (known !== undefined) return known ?? undefined;
+  const boundary = callingBoundary(above);
+  if (script === 0 || boundaryOfScript.size >= MAX_KNOWN_SCRIPTS || scriptsOfOthers.has(script)) return boundary;
+  const [caller] = framesAbove(above, 1, true) ?? [];
+  // The frame of a built-in, such as `map`, has no file. The script is then that of the built-in's caller.
+  const file = caller?.getFileName();
+  if (!file) return boundary;
+  if (!isProgram(file)) scriptsOfOthers.add(script);
+  else if (copiesOf.get(file)?.every(({ site }) => site) ?? true) boundaryOfScript.set(script, boundary ?? null);
+  return boundary;
 }
 
 /** The boundary that most recently loaded a CommonJS file. */

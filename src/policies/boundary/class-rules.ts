@@ -50,6 +50,9 @@ interface Plan {
   links: string[];
 }
 
+const hasRules = (plan: Plan | undefined): plan is Plan =>
+  plan !== undefined && plan.members.size + plan.links.length > 0;
+
 const isHttpPrototype = (link: object): boolean =>
   HTTP_CLASSES.test(nameOf(ownValue(link, 'constructor'))) && isBuiltinPrototype(link);
 
@@ -88,7 +91,7 @@ export class ClassRules {
   putRulesOn(object: object, direction: Direction): RuleNode | undefined {
     if (this.#admitted.get(object)) return undefined;
     const plan = this.#planFor(object);
-    if (!plan || plan.members.size + plan.links.length === 0) return undefined;
+    if (!hasRules(plan)) return undefined;
     for (const member of plan.hookable) {
       if (needsOwnHook(object, member) && !canHook(object, member.key)) return plan.node;
     }
@@ -99,6 +102,10 @@ export class ClassRules {
       if (isObject(linked)) this.putRulesOn(linked, direction);
     }
     return undefined;
+  }
+
+  hasRulesFor(object: object): boolean {
+    return hasRules(this.#planFor(object));
   }
 
   /** Whether an object is a request or a response that has its rules already. */

@@ -1,5 +1,6 @@
 // Without a membrane, calls into a library are seen by wrapping the functions that it hands out, and nothing else.
 import { types } from 'node:util';
+import { attempt } from '../../host/paths.js';
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { type AnyFunction, apply, getPrototypeOf, ownKeys } from '../../kernel/primordials.js';
 import { UNEXPORTED_CLASSES, isBuiltinClass, isBuiltinPrototype, nameOf, ownValue } from '../builtin-classes.js';
@@ -7,9 +8,10 @@ import { isObject, isPlain } from '../is-object.js';
 import type { Call } from '../rules/call-outcomes.js';
 import { denial } from '../rules/denial.js';
 import { makeCall } from '../rules/guards.js';
+import { startsWithCapital } from '../rules/member.js';
 import type { RuleNode } from '../rules/rule-tree.js';
 import type { Boundary } from './boundary.js';
-import { callingBoundary } from './callers.js';
+import { callerScriptId, callingBoundary, callingBoundaryOf } from './callers.js';
 import { heldObjects } from './held-objects.js';
 import { wrapOwnMethod } from './hooks.js';
 import { Viewer } from './views.js';
@@ -17,19 +19,26 @@ import { Viewer } from './views.js';
 const isNodes = (prototype: object): boolean =>
   isBuiltinPrototype(prototype) || Object.hasOwn(UNEXPORTED_CLASSES, nameOf(ownValue(prototype, 'constructor')));
 
+/** A name that starts with a capital is taken for a class. */
+const isPublicMethod = (key: string): boolean => key[0] !== '_' && key !== 'constructor' && !startsWithCapital(key);
+
+const listOf = (...items: unknown[]): unknown[] => items;
+
 /** Only these can be swapped for a derived promise without the caller noticing. */
 export const isBarePromise = (value: object): value is Promise<unknown> =>
   getPrototypeOf(value) === Promise.prototype && Object.keys(value).length === 0;
 
 export class EntryPoints {
   readonly viewer = new Viewer({
-    call: (call) => this.expose(this.#enter(call)),
+    call: (call) => this.expose(this.#enter(call, true)),
     present: (value) => this.expose(value),
   });
   /** Stands in for objects whose members cannot be hooked, such as frozen ones. */
   readonly #standIns = new Viewer();
   readonly #origin = hiddenField<'program' | 'library'>();
   readonly #hookedPrototypes = new WeakSet<object>();
+  /** Those of the library's own classes, each with whether it is known that no rule names it. */
+  readonly #ownPrototypes = new WeakMap<object, boolean>();
   #depth = 0;
   #mayMissRequests: boolean;
 
@@ -52,10 +61,22 @@ export class EntryPoints {
     return rules ? this.viewer.view(value, rules) : value;
   }
 
-  #enter(call: Call): unknown {
+  /** Notes the classes that the library exports. */
+  noteExports(exports: object): void {
+    if (types.isProxy(exports)) return;
+    for (const key of ownKeys(exports)) {
+      // In an import cycle, a binding may not be set yet.
+      const value = attempt(() => ownValue(exports, key));
+      const prototype = typeof value === 'function' && !types.isProxy(value) && ownValue(value, 'prototype');
+      if (isObject(prototype) && !isBuiltinClass(value)) this.#ownPrototypes.set(prototype, false);
+    }
+  }
+
+  /** `isByProgram` says that the functions among the arguments are the program's, which must come back as they are. */
+  #enter(call: Call, isByProgram: boolean): unknown {
     const { args } = call;
     for (let index = 0; index < args.length; index++) {
-      if (isObject(args[index])) args[index] = this.#receive(args[index] as object);
+      if (isObject(args[index])) args[index] = this.#receive(args[index] as object, isByProgram);
     }
     const { aroundCalls } = this.boundary;
     const outermost = this.#depth++ === 0;
@@ -66,16 +87,17 @@ export class EntryPoints {
     }
   }
 
-  #receive(given: object): object {
+  #receive(given: object, isByProgram: boolean): object {
     const value = this.viewer.unwrapArgument(given);
     if (value !== given || ArrayBuffer.isView(value)) return value;
     const { classRules } = this.boundary;
     const isFunction = typeof value === 'function';
+    if (this.#depth > 0 && !isFunction && this.#isOfUnruledOwnClass(value)) return value;
     const admits = classRules && !isFunction && this.#origin.get(value) !== 'library';
     const rules = admits ? classRules.putRulesOn(value, 'in') : undefined;
     if (admits && classRules.isAdmittedExchange(value)) return value;
     if (this.#mayMissRequests && this.#depth === 0) this.#noticeServer(value);
-    if (isFunction && this.#depth === 0 && !this.#origin.get(value)) this.#origin.set(value, 'program');
+    if (isFunction && isByProgram && !this.#origin.get(value)) this.#origin.set(value, 'program');
     if (!admits) return value;
     if (rules) return this.#standIns.view(value, rules);
     const member = classRules.putRulesOnHeld(value)?.below[0]?.member;
@@ -83,6 +105,15 @@ export class EntryPoints {
     const error = member && denial({ package: this.boundary.name, member }, reason);
     if (error) throw error;
     return value;
+  }
+
+  /** The library passes such objects around by itself, so they are not searched for what the program put there. */
+  #isOfUnruledOwnClass(object: object): boolean {
+    if (types.isProxy(object)) return false;
+    const prototype = getPrototypeOf(object) as object;
+    const isUnruled = this.#ownPrototypes.has(prototype) && !this.boundary.classRules?.hasRulesFor(object);
+    if (isUnruled) this.#ownPrototypes.set(prototype, true);
+    return isUnruled;
   }
 
   /** A plugin adds its own handlers to the server that it is given, and requests reach those by no wrapped function. */
@@ -122,6 +153,7 @@ export class EntryPoints {
       link = getPrototypeOf(link)
     ) {
       this.#hookedPrototypes.add(link);
+      this.#ownPrototypes.set(link, false);
       this.#hookMethods(link);
     }
     this.#hookMethods(object, object);
@@ -132,29 +164,57 @@ export class EntryPoints {
   }
 
   #hookMethods(holder: object, instance?: object): void {
-    const origin = this.#origin;
-    const enter = (call: Call, wrapper: AnyFunction): unknown => this.#enterMethod(call, wrapper);
     for (const key of ownKeys(holder)) {
       const method = ownValue(holder, key);
-      if (typeof method !== 'function' || typeof key !== 'string' || /^(?:_|\p{Lu}|constructor$)/u.test(key)) continue;
-      if (origin.get(method) === 'program') continue;
-      wrapOwnMethod(holder, key, (target: AnyFunction) => {
-        return function wrapper(this: unknown, ...args: unknown[]): unknown {
-          const watched = instance !== undefined || (isObject(this) && origin.get(this) === 'library');
-          if (!watched && !new.target) return apply(target, this, args);
-          return enter({ target, self: this, object: this, args, newTarget: new.target && target }, wrapper);
-        };
-      });
+      if (typeof method !== 'function' || typeof key !== 'string' || !isPublicMethod(key)) continue;
+      if (this.#origin.get(method) === 'program') continue;
+      wrapOwnMethod(holder, key, (target) => this.#wrapMethod(target, instance !== undefined));
     }
   }
 
-  /** The library calls its own methods too, and must get its own values from them. */
-  #enterMethod(call: Call, wrapper: AnyFunction): unknown {
-    const result = this.#enter(call);
-    if (!isObject(result) || result === call.self || ArrayBuffer.isView(result)) return result;
-    if (this.#depth > 0 && (typeof result !== 'function' || this.#origin.get(result))) return result;
-    // An instance that is watched already is the same for every caller, so the stack need not be read.
-    if (this.#origin.get(result) === 'library' && !this.boundary.classRules?.putRulesOn(result, 'out')) return result;
-    return this.boundary.contains(callingBoundary(wrapper)) ? result : this.expose(result);
+  /** `isOwn` says that the method is one watched instance's, and not a prototype's, which all instances share. */
+  #wrapMethod(target: AnyFunction, isOwn: boolean): AnyFunction {
+    // oxlint-disable-next-line no-this-alias
+    const points = this;
+    const isWatched = (self: unknown): boolean => isOwn || (isObject(self) && points.#origin.get(self) === 'library');
+    const isNewFunction = (value: unknown): boolean => typeof value === 'function' && !points.#origin.get(value);
+    const isByLibrary = (script: number): boolean => points.boundary.contains(callingBoundaryOf(script, wrapper));
+    function wrapper(this: unknown, first: unknown, second: unknown, third: unknown): unknown {
+      /* oxlint-disable prefer-rest-params */
+      let result: unknown;
+      // A library may call its own small methods a million times a second. Those calls need no more than this.
+      const isInnerCall = points.#depth > 0 && !new.target && arguments.length <= 3;
+      if (isInnerCall && points.#isInert(first) && points.#isInert(second) && points.#isInert(third)) {
+        result = apply(target, this, arguments);
+        const isKnownToCaller = result === this || result === first || result === second || result === third;
+        if (!isObject(result) || isKnownToCaller || !isWatched(this)) return result;
+      } else if (new.target || isWatched(this)) {
+        const args = apply(listOf, undefined, arguments);
+        const isByProgram = points.#depth === 0 || (args.some(isNewFunction) && !isByLibrary(callerScriptId()));
+        const call = { target, self: this, object: this, args, newTarget: new.target && target };
+        result = points.#enter(call, isByProgram);
+      } else {
+        return apply(target, this, arguments);
+      }
+      /* oxlint-enable prefer-rest-params */
+      if (result === this || points.#isSameForAll(result)) return result;
+      // The library calls its own methods too, and must get its own values from them. Only the stack tells who called,
+      // since the program's callbacks run in the middle of the library's calls.
+      return isByLibrary(callerScriptId()) ? result : points.expose(result);
+    }
+    return wrapper;
+  }
+
+  /** Whether `#receive` would do nothing with this argument of a call that is made during another. */
+  #isInert(value: unknown): boolean {
+    if (typeof value !== 'object' || value === null) return typeof value !== 'function';
+    return !types.isProxy(value) && this.#ownPrototypes.get(getPrototypeOf(value) as object) === true;
+  }
+
+  /** Whether the library and the program would get the same for a method's result, so that the caller does not matter. */
+  #isSameForAll(result: unknown): boolean {
+    if (!isObject(result) || ArrayBuffer.isView(result)) return true;
+    const origin = this.#origin.get(result);
+    return origin === 'program' || (origin === 'library' && !this.boundary.classRules?.putRulesOn(result, 'out'));
   }
 }

@@ -2,12 +2,12 @@
 import { hiddenField } from '../../kernel/hidden-field.js';
 import { getPrototypeOf } from '../../kernel/primordials.js';
 import { classNames } from '../builtin-classes.js';
-import type { MembraneHooks } from '../membrane/membrane.js';
+import { Membrane, type MembraneHooks } from '../membrane/membrane.js';
 import { RuleNode } from '../rules/rule-tree.js';
 import type { Rule } from '../rules/rule.js';
 import type { Boundary } from './boundary.js';
 
-export function membraneHooks({ name, classRules, aroundCalls }: Boundary, wildcards: readonly Rule[]): MembraneHooks {
+function membraneHooks({ name, classRules, aroundCalls }: Boundary, wildcards: readonly Rule[]): MembraneHooks {
   const tree = new RuleNode(name, [], wildcards);
   const byPrototype = new WeakMap<object, RuleNode>();
   const unhookable = hiddenField<RuleNode>();
@@ -36,3 +36,6 @@ export function membraneHooks({ name, classRules, aroundCalls }: Boundary, wildc
     rulesFor: classRules || wildcards.length > 0 ? rulesFor : undefined,
   };
 }
+
+export const createMembrane = (boundary: Boundary, wildcards: readonly Rule[]): Membrane =>
+  new Membrane(boundary.name, membraneHooks(boundary, wildcards));

@@ -24,7 +24,7 @@ function nearest(word: string, known: readonly string[]): string {
 }
 
 /** What is wrong with the part of a rule's path that starts at `depth`, if anything. */
-function flaw(rule: Rule, value: unknown, depth: number): string | undefined {
+function flaw(rule: Rule, value: unknown, depth: number, advise = nearest): string | undefined {
   const key = rule.path[depth];
   const owner = rule.path.slice(0, depth).join('.');
   if (key === undefined) {
@@ -35,10 +35,16 @@ function flaw(rule: Rule, value: unknown, depth: number): string | undefined {
   if (!isObject(value)) return `${owner} has no members.`;
   if (value === process.env) return undefined;
   const keys = keysOf(value);
-  if (!keys.some((name) => fits(key, name))) return `${owner} has no member "${key}".${nearest(key, keys)}`;
+  if (!keys.some((name) => fits(key, name))) return `${owner} has no member "${key}".${advise(key, keys)}`;
   // Reading a getter could have effects, unless a call needs to know what it gives.
   if (isPattern(key) || (rule.kind === 'on' && depth === rule.path.length - 1)) return undefined;
-  return flaw(rule, Reflect.get(value, key), depth + 1);
+  return flaw(rule, Reflect.get(value, key), depth + 1, advise);
+}
+
+/** What is wrong for each of `holders`, unless one of them fits. Advice is slow to find, so it comes last. */
+function flawsFor(rule: Rule, holders: object[], depth: number): string[] | undefined {
+  if (holders.some((holder) => flaw(rule, holder, depth, () => '') === undefined)) return undefined;
+  return holders.map((holder) => flaw(rule, holder, depth)!);
 }
 
 /** Node sets most properties of a request or a response in its constructor. */
@@ -109,8 +115,8 @@ export class RuleAudit {
     const builtins = namesClass(rule) ? builtinClassesNamed(owner) : [];
     if (builtins.length > 0) {
       const holders = [...samples, ...builtins.flatMap((each) => [each.prototype, each])].filter(isObject);
-      const problems = holders.map((holder) => flaw(rule, holder, 1));
-      if (problems.includes(undefined)) return verdict(undefined);
+      const problems = flawsFor(rule, holders, 1);
+      if (!problems) return verdict(undefined);
       // Code may add properties to an object later, so only a near miss is sure to be a mistake.
       return rule.kind !== 'on' || problems[0]!.includes('Did you mean') ? problems[0] : undefined;
     }
@@ -145,8 +151,8 @@ export class RuleAudit {
   }
 
   #judge(rule: Rule, holders: object[], depth: number): void {
-    const problems = holders.map((holder) => flaw(rule, holder, depth));
-    if (problems.includes(undefined)) this.#open.delete(rule.steps);
+    const problems = flawsFor(rule, holders, depth);
+    if (!problems) this.#open.delete(rule.steps);
     else if (this.#hasLoaded && rule.kind !== 'on') this.#report(rule, problems.at(-1)!, 'does not match');
     else this.#flaws.set(rule.steps, problems.at(-1)!);
   }

@@ -4,11 +4,17 @@ import type { Rule } from './rule.js';
 
 const split = (text: string): string[] => text.replace(/^node:/, '').split(/[./]/);
 
+// V8 takes milliseconds to compile a class of Unicode characters, so these two try ASCII first.
+const isSegment = (text: string): boolean => /^[\w$@*~-]+$/.test(text) || /^[\p{ID_Continue}$@*~-]+$/u.test(text);
+
+export const startsWithCapital = (name: string): boolean =>
+  name < '\x80' ? name >= 'A' && name < '[' : /^\p{Lu}/u.test(name);
+
 /** The segments of a member. Slashes count as dots, so `fs/promises.open` is `fs.promises.open`. */
 export function parseMember(member: unknown): string[] | undefined {
   if (typeof member !== 'string') return undefined;
   const path = split(member);
-  if (!path.every((segment) => /^[\p{ID_Continue}$@*~-]+$/u.test(segment))) return undefined;
+  if (!path.every(isSegment)) return undefined;
   if (member === '*') return ['*', '*'];
   if (path[0] === 'globalThis' && path.length > 1) return path.slice(1);
   return path.length === 3 && path[1] === 'prototype' ? [path[0]!, path[2]!] : path;
@@ -45,7 +51,8 @@ export function fits(segment: string, name: string): boolean {
 }
 
 /** `Class.member`, where the class is known only by its name. */
-export const namesClass = ({ path }: Rule): boolean => path.length === 2 && /^\p{Lu}[^*]*$/u.test(path[0]!);
+export const namesClass = ({ path }: Rule): boolean =>
+  path.length === 2 && startsWithCapital(path[0]!) && !isPattern(path[0]!);
 
 /** Only a membrane sees every member of an object, or the members of every object. */
 export const needsMembrane = (rule: Rule): boolean =>

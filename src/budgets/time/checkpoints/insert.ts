@@ -1,10 +1,11 @@
 // Inserts checkpoints into one source text. The rewriter, in Rust, parses it and says where they go.
+import { type Result as Sites, cachedResult } from '../../../host/cached-results.js';
 import { loadNative } from '../../../host/native.js';
 import type { Insertions } from './positions.js';
 import { ALARM, insertionText } from './text.js';
 
 interface Rewriter {
-  checkpointSites(source: string, typescript: boolean, isModule: boolean): (number | string)[] | null;
+  checkpointSites(source: string, typescript: boolean, isModule: boolean): Sites;
   scriptHash(source: string): string;
 }
 
@@ -16,6 +17,21 @@ export const rewriter = loadNative<Rewriter>('rewriter');
  */
 const MAY_HAVE_SITES =
   /\b(?:(?:for|while)\s*[(/<-]|for\s+await|function\s*\*|(?:async|yield|catch|nextTick|queueMicrotask)\b)|\.(?:then|finally|forEach|map|flatMap|filter|reduce(?:Right)?|some|every|find(?:Index)?)\s*\(/;
+
+/** A shorter module is parsed about as fast as it is looked up. */
+const CACHED_FROM_LENGTH = 2048;
+
+function findSites(source: string, typescript: boolean, isModule: boolean): Sites {
+  if (!MAY_HAVE_SITES.test(source) || source.includes(ALARM)) return [];
+  const sites = rewriter.checkpointSites(source, false, isModule);
+  return sites ?? (typescript ? rewriter.checkpointSites(source, true, isModule) : null);
+}
+
+function findSitesOnce(source: string, typescript: boolean, isModule: boolean): Sites {
+  const find = (): Sites => findSites(source, typescript, isModule);
+  if (!isModule || typescript || source.length < CACHED_FROM_LENGTH) return find();
+  return cachedResult(() => rewriter.scriptHash(source).slice(0, 32), find);
+}
 
 export interface Rewritten {
   source: string;
@@ -30,10 +46,7 @@ export function insertCheckpoints(
   source: string,
   { typescript = false, isModule = false, from = 0 } = {},
 ): Rewritten | undefined {
-  if (!MAY_HAVE_SITES.test(source) || source.includes(ALARM)) return undefined;
-  const sites =
-    rewriter.checkpointSites(source, false, isModule) ??
-    (typescript ? rewriter.checkpointSites(source, true, isModule) : null);
+  const sites = findSitesOnce(source, typescript, isModule);
   if (!sites) return undefined;
 
   const insertions: Insertions = [];

@@ -12,8 +12,7 @@ use std::time::Duration;
 
 /// A task that has waited this long on I/O no longer counts against the pool's size.
 const WAITING_AFTER: Nanos = 10 * MS;
-/// How long a cancelled task has to return before its caller is answered without it.
-const GRACE: Nanos = 25 * MS;
+pub const GRACE: Nanos = 25 * MS;
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 
 pub static MAX_THREADS: AtomicUsize = AtomicUsize::new(256);
@@ -54,6 +53,10 @@ pub trait Job: Send + Sync {
     /// Called as the budget runs out. Anything but 0 is extra time.
     fn overran(&self, _elapsed: Nanos) -> Nanos {
         0
+    }
+    /// How long it has to return, once cancelled, before its caller is answered without it.
+    fn grace(&self) -> Nanos {
+        GRACE
     }
     /// Whether a success that arrives during cancellation can still be trusted.
     fn keeps_late_success(&self) -> bool {
@@ -274,7 +277,7 @@ fn expire(entry: &mut Running, thread: Thread, stuck: &mut usize) {
     }
     task.job.interrupt(thread);
     let waited = now() - entry.cancelled_at;
-    if waited >= GRACE && !entry.abandoned {
+    if !entry.abandoned && waited >= task.job.grace() {
         *stuck += 1;
         (entry.abandoned, entry.counts_until) = (true, 0);
         task.tell(Outcome::TimedOut { elapsed: task.elapsed(), stuck: *stuck });

@@ -76,6 +76,8 @@ interface Native {
   leaveSpawn(stopped: 0): 1 | undefined;
   limitQueries(limitMs: number): void;
   evict(paths: Path[], exiting: boolean): void;
+  /** Keeps a descriptor that the pool opened from being closed when this thread ends. */
+  leaveOpen(fd: number): void;
 
   isRemote(path: Path): 0 | 1;
   ordinarySize(fd: number): number | undefined;

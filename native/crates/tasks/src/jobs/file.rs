@@ -2,18 +2,22 @@
 
 use super::descriptors::{self, Hold};
 use super::uv::{self, FileRequest};
-use crate::monitor::{NEVER, Nanos};
-use crate::pool::{Job, Outcome, Reply, Task};
-use crate::rescue::Thread;
-use crate::resources::{self, Key, Resource, as_path};
+use crate::monitor::{MS, NEVER, Nanos};
+use crate::pool::{GRACE, Job, Outcome, Reply, Task};
+use crate::rescue::{self, Thread};
+use crate::resources::{self, Facts, Key, Resource, as_path};
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 /// A healthy file may need a whole budget to move more than this, so such a timeout bans nothing.
 const MODEST_TRANSFER: usize = 4 << 20;
+/// A signal ends a wait for a FIFO, socket or device at once. So a read that has not returned is most likely waiting for
+/// a CPU, and may hold bytes that cannot be read again.
+const GRACE_OF_SPECIAL_READ: Nanos = 5000 * MS;
 
 #[derive(Default)]
 pub struct FileCall {
@@ -27,6 +31,7 @@ pub struct FileCall {
     pub data: Vec<u8>,
     /// What to ban if the call times out.
     pub suspect: Mutex<Option<Key>>,
+    pub reads_special_file: AtomicBool,
 }
 
 fn last_error() -> i64 {
@@ -63,6 +68,7 @@ impl FileCall {
         }
         let resource = self.fd.map_or(Resource::Path(&self.path), Resource::Fd);
         let facts = resource.facts();
+        self.reads_special_file.store(self.is(&["read"]) && facts.as_ref().is_some_and(Facts::is_special), SeqCst);
         if resources::may_wait(resource, facts.as_ref()) {
             task.allow(NEVER);
             return false;
@@ -208,6 +214,10 @@ impl Job for FileCall {
             resources::ban_if_slow(key, elapsed);
         }
         0
+    }
+
+    fn grace(&self) -> Nanos {
+        if self.reads_special_file.load(SeqCst) && rescue::can_signal() { GRACE_OF_SPECIAL_READ } else { GRACE }
     }
 
     fn keeps_late_success(&self) -> bool {

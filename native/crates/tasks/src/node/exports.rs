@@ -1,3 +1,4 @@
+use super::opened;
 use super::port::{self, Port};
 use super::values::Value;
 use crate::jobs::addon::{AddonCall, Interface};
@@ -43,15 +44,27 @@ fn connect([callback, hazards, may_wait, remote, ban_ms, ban_after_ms, threads]:
 }
 
 /// With an id of 0 it waits, and returns the outcome.
-fn start(pool: &'static Pool, job: impl Job + 'static, [id, budget, enforced]: [Value; 3]) -> Option<Value> {
+fn start(pool: &'static Pool, job: impl Job + 'static, ticket: [Value; 3]) -> Option<Value> {
+    start_with(pool, job, ticket, |outcome, deliver| deliver(outcome))
+}
+
+/// Each outcome passes through `hand_over` on its way to the caller.
+fn start_with(
+    pool: &'static Pool,
+    job: impl Job + 'static,
+    [id, budget, enforced]: [Value; 3],
+    hand_over: impl Fn(Outcome, &dyn Fn(Outcome) -> Option<Outcome>) -> Option<Outcome> + Send + Sync + 'static,
+) -> Option<Value> {
     let (env, id, budget, enforced) = (id.env, id.number(), from_ms(budget.number()), enforced.flag());
     if id != 0.0 {
         let port = Port::of(env)?;
-        pool.submit(Task::new(Box::new(job), budget, enforced, move |outcome| port.send(id, outcome)), false);
+        let deliver = move |outcome| hand_over(outcome, &|outcome| port.send(id, outcome));
+        pool.submit(Task::new(Box::new(job), budget, enforced, deliver), false);
         return None;
     }
     let (sender, receiver) = std::sync::mpsc::channel();
-    pool.submit(Task::new(Box::new(job), budget, true, move |outcome| sender.send(outcome).err().map(|it| it.0)), true);
+    let deliver = move |outcome| hand_over(outcome, &|outcome| sender.send(outcome).err().map(|it| it.0));
+    pool.submit(Task::new(Box::new(job), budget, true, deliver), true);
     Some(port::describe(env, &receiver.recv().unwrap_or(Outcome::AtCapacity)))
 }
 
@@ -66,7 +79,15 @@ fn file([id, budget, enforced, operation, target, destination, x, y, position, d
         data: data.bytes(),
         ..Default::default()
     };
-    start(&pool::FILES, call, [id, budget, enforced])
+    let (ticket, caller) = ([id, budget, enforced], std::thread::current().id());
+    match (call.operation.as_str(), call.fd) {
+        ("open", _) => {
+            return start_with(&pool::FILES, call, ticket, move |outcome, to| opened::hand_over(caller, outcome, to));
+        }
+        ("close", Some(fd)) => opened::forget(fd),
+        _ => {}
+    }
+    start(&pool::FILES, call, ticket)
 }
 
 fn lookup([id, budget, enforced, host, family, flags]: [Value; 6]) -> Option<Value> {
@@ -166,6 +187,7 @@ unsafe extern "C" fn napi_register_module_v1(env: napi_env, raw: napi_value) -> 
         define(it, c"evict", |[paths, exiting]| {
             done(evict::request(paths.items().map(Value::c_string), exiting.flag()))
         });
+        define(it, c"leaveOpen", |[fd]| done(opened::forget(fd.number() as i32)));
         define(it, c"ordinarySize", |[fd]| number(fd, routing::ordinary_size(fd.number() as i32, true)? as f64));
         define(it, c"mayWait", |[fd]| number(fd, routing::may_wait(fd.number() as i32)));
         define(it, c"isRemote", |[path]| number(path, routing::is_remote(&path.c_string())));

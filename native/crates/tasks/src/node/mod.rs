@@ -2,5 +2,6 @@
 
 #[cfg(not(test))]
 mod exports;
-pub mod port;
+pub mod opened;
+mod port;
 mod values;

@@ -1,5 +1,6 @@
 //! One JavaScript thread's connection to the pools: the main thread has one, and so has each Worker.
 
+use super::opened;
 use super::values::Value;
 use crate::monitor::MS;
 use crate::pool::Outcome;
@@ -84,6 +85,7 @@ unsafe extern "C" fn disconnect(port: *mut c_void) {
     // SAFETY: `connect` leaked this count for the hook.
     let port = unsafe { Arc::from_raw(port.cast_const().cast::<Port>()) };
     port.link.lock().unwrap().take();
+    opened::close_leftovers();
     port.guard.retire();
     PORTS.lock().unwrap().retain(|other| !Arc::ptr_eq(other, &port));
 }

@@ -131,6 +131,11 @@ fn signal() -> Option<c_int> {
     })
 }
 
+/// False once the program has taken both signals for itself.
+pub fn can_signal() -> bool {
+    signal().is_some()
+}
+
 pub fn available() -> bool {
     Thread::current().send(0)
 }

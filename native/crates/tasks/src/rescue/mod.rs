@@ -8,5 +8,5 @@ mod platform;
 mod platform;
 mod terms;
 
-pub use platform::{Thread, available, code_around, threads_that_may_be_opening};
+pub use platform::{Thread, available, can_signal, code_around, threads_that_may_be_opening};
 pub use terms::{Blocked, Escape};

@@ -26,6 +26,10 @@ impl Thread {
     }
 }
 
+pub fn can_signal() -> bool {
+    false
+}
+
 pub fn available() -> bool {
     false
 }

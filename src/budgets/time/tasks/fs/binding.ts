@@ -42,7 +42,7 @@ export const binding = nodeBinding<Binding>('fs');
 export const pooledFds = new Map<number, { lifted: boolean }>();
 
 /**
- * Remote files on which a read from the current position timed out and was left running. If that read finishes, it moves
+ * Descriptors on which a read from the current position timed out and was left running. If that read finishes, it moves
  * the position past bytes that nobody received, so a later transfer from the current position would skip them.
  */
 export const misplacedFds = new Set<number>();

@@ -56,7 +56,11 @@ async function runSteps(job: Job, call: WholeCall, path: Path, terms: Terms): Pr
   try {
     if (reading) {
       const stats = await step<Float64Array>('fstat', fd);
-      if (!job.context) markWholeRead(fd);
+      if (!job.context) {
+        markWholeRead(fd);
+        // Node puts it in a FileHandle, which closes it.
+        native.leaveOpen(fd);
+      }
       // Node takes the open file from here, as it does one that is too large for a single trip.
       return [null, undefined, fd, (stats[1]! & S_IFMT) === S_IFREG ? stats[8] : 0];
     }

@@ -4,7 +4,8 @@ import { mustStop } from '../../budget.js';
 import { type Call, enforcing, nowMs, syncTimeout, taskTimeout } from '../limits.js';
 import { Kind, native } from '../native.js';
 import { type Reply, type Start, type Terms, currentTerms, runTask, runTaskSync } from '../pool.js';
-import { type Request, asText, describe, isRemote, misplacedFds, pooledFds, wholeReads } from './binding.js';
+import { type Request, asText, describe, misplacedFds, pooledFds, wholeReads } from './binding.js';
+import { closesLeftovers } from './left-open.js';
 import { type FileJob, OPERATIONS } from './operations.js';
 import { type Search, currentSearch } from './swallowed.js';
 
@@ -38,7 +39,7 @@ function describeJob(name: string, job: FileJob): Call {
   const about = describe(name, job.target, job.changes ?? false);
   if (job.operation !== 'read' || !usesCurrentPosition(job)) return about;
   const fd = job.target as number;
-  return { ...about, whenLeftRunning: () => void (isRemote(fd) && misplacedFds.add(fd)) };
+  return { ...about, whenLeftRunning: () => void misplacedFds.add(fd) };
 }
 
 function starter(name: string, job: FileJob): Start {
@@ -52,6 +53,8 @@ function resultOf(name: string, job: FileJob, reply: Reply, shared: boolean, lif
   if (reply.result >= 0 && job.operation === 'open') {
     pooledFds.set(reply.result, { lifted });
     misplacedFds.delete(reply.result);
+    // A FileHandle closes its own.
+    if (name === 'openFileHandle' || !closesLeftovers()) native.leaveOpen(reply.result);
   }
   if (reply.result >= 0) return job.finish?.(reply, shared);
   const error = systemError(reply.result, job.syscall ?? job.operation ?? name, job);

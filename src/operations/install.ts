@@ -9,7 +9,7 @@ import { pm2 } from '../host/pm2.js';
 import { isMainThread } from '../host/thread.js';
 import { warn } from '../kernel/events.js';
 import { TerminalLog } from './log/terminal.js';
-import { withoutTokens } from './route-name.js';
+import { withoutSecrets } from './secrets.js';
 import { later, subscribeSafely } from './schedule.js';
 import { countEvent } from './telemetry/counters.js';
 import { keepRequestContexts } from './telemetry/request-context.js';
@@ -31,7 +31,7 @@ export function installLogging({ log, callbackMs, config }: Settings): void {
   let exiting = false;
   for (const sink of logs) {
     const retry = subscribeSafely((event) => {
-      sink.record(withoutTokens(event));
+      sink.record(withoutSecrets(event));
       // The program's own exit listeners run after ours, and no timer follows them.
       if (exiting) sink.flush();
     });

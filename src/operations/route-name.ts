@@ -1,5 +1,4 @@
 // Turns the path of a request into something that is safe to log, and that is the same for every user of one route.
-import type { StanchionEvent } from '../kernel/events.js';
 
 const ID = /^(\d+|[\da-f]{8}-[\da-f-]{27}|(?=.*\d)[\da-z_]{20,})$/i;
 /** A token that is shorter than this cannot be told from a name. */
@@ -8,7 +7,7 @@ const WORD_BOUNDARY = /[-_.]|(?=[A-Z])/;
 const WORD = /^(?:[A-Z]?[a-z]{2,15}\d?|[a-z]?|v?\d{1,4})$/;
 
 /** `password-reset-form` and `getUserPreferences` are made of words. Any other long segment may be a secret. */
-const mayBeToken = (segment: string): boolean =>
+export const mayBeToken = (segment: string): boolean =>
   segment.length >= SHORTEST_TOKEN && !segment.split(WORD_BOUNDARY).every((word) => WORD.test(word));
 
 function replaceSegments(path: string, isId: (segment: string) => boolean): string {
@@ -16,11 +15,8 @@ function replaceSegments(path: string, isId: (segment: string) => boolean): stri
   return segments.join('/');
 }
 
-/** The event as it may leave the process. Whoever reads a log must not be able to follow `/reset/TOKEN`. */
-export function withoutTokens(event: StanchionEvent): StanchionEvent {
-  const { request } = event;
-  return request ? { ...event, request: { ...request, path: replaceSegments(request.path, mayBeToken) } } : event;
-}
+/** Whoever reads a log must not be able to follow `/reset/TOKEN`. */
+export const pathWithoutTokens = (path: string): string => replaceSegments(path, mayBeToken);
 
 /** `/users/42` and `/users/43` are one route. */
 export const routeName = (method: string, path: string): string =>

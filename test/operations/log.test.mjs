@@ -66,6 +66,54 @@ test('a token in a path reaches neither log, and the words of a path do', async 
   assert.deepEqual(server.output.stderr.match(/(?<=during GET )\S+/g), expected);
 });
 
+test("secrets in an error's message reach no log or report, and an ordinary message stays whole", async (t) => {
+  const masked = {
+    'connect to postgres://app:SECRET@db:5432/shop failed': 'connect to postgres://***@db:5432/shop failed',
+    'bad URL redis://:SE/C@RET#@cache': 'bad URL redis://***@cache',
+    'clone https://SECRET@example.test/a.git': 'clone https://***@example.test/a.git',
+    "Received ('amqp://app:SECRET...')": "Received ('amqp://***')",
+    'GET /find?q=SECRET&page=2#code=SECRET gave 500': 'GET /find?q=***&page=***#code=*** gave 500',
+    'refused Bearer SECRET and Basic YTpTRUNSRVQ=': 'refused Bearer *** and Basic ***',
+    'Server=db;Password=SECRET; {"apiKey":"a SECRET"}': 'Server=db;Password=***; {"apiKey":"***"}',
+    'jwt eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln expired': 'jwt *** expired',
+    'no /reset/3b241101-e2bb-4255-8caf-4136c566a962/confirm': 'no /reset/***/confirm',
+    'key V1StGXR8_Z5jdHi6B-myT or qhzvkrwpxmtbdlgsnjfc': 'key *** or ***',
+    [`${'a '.repeat(235)}mysql://app:SECRET_and_more_of_it@db`]: `${'a '.repeat(235)}mysql://***`,
+  };
+  const readable = [
+    "ENOENT: no such file or directory, open '/tmp/my-upload-Ab12Cd/node_modules/@scope/annual_report_2024.pdf'",
+    'ERR_HTTP2_INVALID_STREAM: this.users.findUserByIdAndUpdate is not a function in XMLHttpRequestUpload',
+    'connect ECONNREFUSED 192.168.100.200:5432 at 2026-01-31T06:50:38.000Z',
+    'Basic authentication failed for http://registry.example.test:8080/@scope/name and http://[::1]:80',
+    'Unexpected token: duplicate key value violates unique constraint "users_email_key"',
+  ];
+  const messages = [...Object.keys(masked), ...readable];
+  const app = `const messages = require('./messages.json');
+    const server = require('http').createServer(({ url }, response) => {
+      if (url !== '/end') throw new Error(messages[url.slice(1)]);
+      response.end();
+      setInterval(() => { throw new Error(messages[0]); }, 1);
+    });
+    process.on('uncaughtException', () => process.exit(1));
+    server.listen(0, '127.0.0.1', () => console.log('port', server.address().port));`;
+  const server = await serve(t, {}, { files: { 'app.cjs': app, 'messages.json': JSON.stringify(messages) } });
+  for (const index of messages.keys()) await server.get(`/${index}`);
+  await server.get('/end').catch(() => {});
+  await server.done;
+  const expected = [...Object.values(masked), ...readable].map((message) => `Error: ${message}`);
+  assert.deepEqual(
+    server.events('crash').map(({ message, stack }) => [message, stack.split('\n')[0]]),
+    expected.map((summary) => [`uncaught exception: ${summary}`, summary]),
+  );
+  assert.match(server.events('exit')[0].message, /postgres:\/\/\*\*\*@db/);
+  assert.doesNotMatch(fs.readFileSync(server.log, 'utf8') + server.output.stderr, /SECRET/);
+
+  // A log that an earlier release wrote may hold them.
+  fs.appendFileSync(server.log, `${JSON.stringify({ ...server.events('exit')[0], message: messages[1] })}\n`);
+  const { stdout } = await stanchion(['report', server.log], { cwd: server.folder });
+  assert.match(stdout, /redis:\/\/\*\*\*@cache/);
+});
+
 test('a flood is bounded, and every event in it is written or counted', async () => {
   const cwd = publisher(`
     for (let n = 0; n < 20000; n++) publish('denial', { message: 'x'.repeat(n % 2 ? 10 : 9000), package: 'p' + n });

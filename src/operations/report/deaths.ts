@@ -1,5 +1,6 @@
 // Gathers the processes that died, and ties them to the leaks that they reported before.
 import { culpritOf } from '../../identity/culprit.js';
+import { maskMessage } from '../secrets.js';
 import { type Fields, amountOf, textOf } from './fields.js';
 import { Tally } from './tally.js';
 
@@ -32,7 +33,7 @@ export class Deaths {
   readonly #leaks: Moment[] = [];
 
   add(event: Fields, time: number, count: number, fallback: string): void {
-    const cells = [textOf(event.message) || fallback, textOf(event.location ?? culpritOf(event.stack))];
+    const cells = [maskMessage(textOf(event.message)) || fallback, textOf(event.location ?? culpritOf(event.stack))];
     this.causes.add(cells, count);
     keepLatest(this.#deaths, { pid: amountOf(event.pid), time, cells });
   }

@@ -1,7 +1,7 @@
 // Tells Sentry of an error that was contained, since its own handlers never see one. The SDK is reached through the
 // global in which it keeps its state from version 8 on, so it may be CommonJS, an ES module or part of a bundle.
 import type { Owner, StanchionEvent } from '../../kernel/events.js';
-import { withoutTokens } from '../route-name.js';
+import { withoutSecrets } from '../secrets.js';
 import { inRequestContext } from './request-context.js';
 
 interface Scope {
@@ -25,7 +25,7 @@ function activeScopes(carrier: object): Scopes | undefined {
 }
 
 function capture(scopes: Scopes, event: StanchionEvent): void {
-  const { type, request } = withoutTokens(event);
+  const { type, request } = withoutSecrets(event);
   const scope = scopes.getCurrentScope().clone();
   // Sentry has a better name where it knows the framework's route, and none for a WebSocket or a TCP connection.
   const isNamed = [scope, scopes.getIsolationScope()].some((each) => each.getScopeData().transactionName);

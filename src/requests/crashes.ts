@@ -1,9 +1,11 @@
 // Decides whether a server survives an ordinary uncaught error that has an owner. Usually it does, and that one request
 // gets 500, as after a throw in an Express handler. But if the error passed through something that other clients use
 // too, such as a database connection or a logger's stream, that may now give wrong answers. Then the process ends, as
-// on plain Node. What the error passed through is known from trail.ts.
+// on plain Node. What the error passed through is known from trail.ts. The process also ends if the owner has become
+// a background loop, which only a restart would bring back.
 import type { Duplex } from 'node:stream';
 import { activeSettings } from '../config/active.js';
+import { runsLoop } from './background-loops.js';
 import { describeThrown } from './thrown.js';
 import { type Owner, publish } from '../kernel/events.js';
 import { abandon, isShared } from './unwinding/abandon.js';
@@ -54,7 +56,7 @@ function cleanUp({ thrown, owner, mayBeHarmless }: Crash, streams: Duplex[]): bo
 /** False if the process is to end. In audit mode it only reports what it would have contained. */
 export function containCrash(crash: Crash): boolean {
   const { thrown, origin, owner } = crash;
-  const streams = handlesCrashes() ? ownBrokenStreams(crash) : undefined;
+  const streams = handlesCrashes() && !runsLoop(owner) ? ownBrokenStreams(crash) : undefined;
   if (!streams) return false;
   const enforced = activeSettings()!.mode === 'enforce';
   const isEcho = failedFor.get(Object(thrown)) === owner;

@@ -1,12 +1,13 @@
 // Hands an owner on to timers and the callbacks of I/O. From Node 24, Node does all of that by itself, and only
-// intervals need more. Async hooks would do it on older lines, but they slow down every promise.
+// intervals and background loops need more. Async hooks would do it on older lines, but they slow down every promise.
 import timers from 'node:timers';
 import { nodeBinding } from '../host/bindings.js';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { nodeCarriesLocals } from '../host/continuation-local.js';
 import { type Layer, wrap, wrapBuiltin } from '../host/wrap.js';
 import type { Owner } from '../kernel/events.js';
-import { type AnyFunction, apply, defineProperty } from '../kernel/primordials.js';
+import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../kernel/primordials.js';
+import { countCallbackRounds, countPromiseRounds } from './background-loops.js';
 import { inheritedOwner, isOpen, runUnder, trackWithAsyncHooks } from './owner.js';
 import { markTrail } from './trail.js';
 
@@ -71,6 +72,19 @@ function wrapTimer(name: 'setTimeout' | 'setInterval' | 'setImmediate', layer: L
   else wrapBuiltin(globalThis, name, layer);
 }
 
+/** The promise forms make their timers without `setTimeout`. */
+function watchPromiseTimers(promises: typeof import('node:timers/promises')): void {
+  wrapBuiltin(promises, 'setTimeout', countPromiseRounds);
+  wrap(getPrototypeOf(promises.scheduler), 'wait', countPromiseRounds);
+  wrapBuiltin(promises, 'setInterval', (next) => {
+    return function (this: unknown, ...args: unknown[]): unknown {
+      const ticks = apply(next, this, args) as object;
+      if (inheritedOwner()) wrap(ticks, 'next', countPromiseRounds);
+      return ticks;
+    };
+  });
+}
+
 type Classes = Record<string, { prototype: Record<string, AnyFunction> }>;
 
 /** Node starts an operation by making a native object, and putting the callback into one field of it. */
@@ -113,6 +127,8 @@ function followInputAndOutput(): void {
 
 export function followOwners(): void {
   wrapTimer('setInterval', keepOwnerWhileOpen);
+  wrapTimer('setTimeout', countCallbackRounds);
+  whenBuiltinLoads('timers/promises', watchPromiseTimers);
   if (nodeCarriesLocals) return;
   wrapTimer('setTimeout', keepOwnerOfCallback);
   wrapTimer('setImmediate', keepOwnerOfCallback);

@@ -159,10 +159,40 @@ test('an outbound call that crashed gives its connection back', async (t) => {
 const ECHO = `const echo = require('net').createServer((socket) => socket.pipe(socket)).listen(0, '127.0.0.1');
   const open = () => require('net').connect(echo.address().port, '127.0.0.1');`;
 
+test('work after a reply is no loop for using several timers', async (t) => {
+  const works = [
+    'await sleep(2); await sleep(2)',
+    'await Promise.all([1, 2, 3, 4, 5].map(() => sleep(2)))',
+    'for (let retry = 0; retry < 5; retry++) await sleep(2 ** retry)',
+    'for (let call = 0; call < 5; call++) { const limit = setTimeout(boom, 9000); await new Promise(setImmediate); clearTimeout(limit); }',
+  ];
+  const routes = works.map(
+    (work, index) => `'/${index}': async (req, res) => { await new Promise((resolve) => res.end(resolve)); ${work}; boom(); }`,
+  );
+  const server = await serve(t, `const sleep = require('util').promisify(setTimeout); ${routed(routes)}`);
+  for (const index of works.keys()) assert.equal(await statusOf(server, `/${index}`), 200);
+  await logged(server, 'crash', works.length);
+  assert.equal(await statusOf(server, '/'), 200);
+});
+
 describe('the process ends as on plain Node', { concurrency: 2 }, () => {
   for (const [name, [prepare, handler, options]] of Object.entries({
     'in a timer from start-up': ['let due; setInterval(() => due && boom(), 5);', '() => (due = true)'],
     'in an interval that outlives its request': ['', '(req, res) => { res.end(); setInterval(boom, 50); }'],
+    ...Object.fromEntries(
+      Object.entries({
+        'a chain of timers': '(function poll() { work(); setTimeout(poll, 5); })()',
+        'a loop that awaits a timer': 'for (;;) work(await timers.setTimeout(5))',
+        'a loop that awaits the scheduler': 'for (;;) work(await timers.scheduler.wait(5))',
+        'a loop over an interval': 'for await (const _ of timers.setInterval(5)) work()',
+      }).map(([name, loop]) => [
+        `in ${name}, well after its request`,
+        [
+          `const timers = require('timers/promises'); let rounds = 0; const work = () => ++rounds === 6 && boom();`,
+          `async (req, res) => { await new Promise((resolve) => res.end(resolve)); ${loop}; }`,
+        ],
+      ]),
+    ),
     'on a connection that the request opened': [ECHO, `() => open().on('data', boom).write('x')`],
     'after a tick from such a connection': [ECHO, `() => open().on('data', () => process.nextTick(boom)).write('x')`],
     'in a callback that is bound to the request, and called by a shared connection': [

@@ -15,7 +15,12 @@ const STORE = `${MODULES}.pnpm${sep}`;
 
 /** The name that the path itself gives: that of the folder in the innermost node_modules. */
 export function installedName(file: string): string | undefined {
-  return /.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)[\\/]/s.exec(file)?.[1]?.replace('\\', '/');
+  // This runs inside `require`, where a regexp would change the program's `RegExp.$1`.
+  const folders = file.replaceAll('\\', '/').split('/').slice(0, -1);
+  const at = folders.findLastIndex((folder, index) => index > 0 && folder === 'node_modules' && folders[index + 1]);
+  if (at < 0) return undefined;
+  const [first, second] = [folders[at + 1]!, folders[at + 2]];
+  return first.length > 1 && first.startsWith('@') && second ? `${first}/${second}` : first;
 }
 
 /** The nearest folder at or above `start` that has a package.json. */

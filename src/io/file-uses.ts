@@ -38,10 +38,11 @@ const RECURSIVE = namesOf('opendir readdir rm rmdir watch');
 const CONTENTS = namesOf('appendFile open readFile writeFile');
 /** Node normalises these paths on some routes, so `link/..` may mean either place. */
 const NORMALISED = namesOf('cp opendir readdir realpath rm rmdir watch watchFile');
-const OPEN_TO_ALL = /^\/dev\/(null|zero|u?random|std(in|out|err))$/;
+const OPEN_TO_ALL = namesOf('/dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr');
 
 function accessOf(flags: unknown): Access[] {
-  if (typeof flags === 'string') return flags.includes('+') ? BOTH : /[wa]/.test(flags) ? WRITE : READ;
+  if (typeof flags === 'string')
+    return flags.includes('+') ? BOTH : flags.includes('w') || flags.includes('a') ? WRITE : READ;
   if (typeof flags !== 'number') return READ;
   if (flags & O_WRONLY && !(flags & O_RDWR)) return WRITE;
   return flags & (O_RDWR | O_CREAT | O_TRUNC | O_APPEND) ? BOTH : READ;
@@ -112,7 +113,7 @@ function argumentUses(name: string, argument: FileArgument): FileUses {
     if (file === undefined) return undefined;
     const accesses = accessesOf(name, argument, args);
     if (file === UNNAMEABLE) return refuseEach(refuse, accesses, 'file', file);
-    if (sparesDevices && OPEN_TO_ALL.test(file)) return undefined;
+    if (sparesDevices && OPEN_TO_ALL.has(file)) return undefined;
     if (name === 'open' && call?.cleared === clearance(accesses, file)) return undefined;
 
     const real = TEMPORARY.has(name) ? realPathOfLink(`${file}XXXXXX`) : locate(file);
@@ -136,7 +137,7 @@ export const linkTargetUses: FileUses = (args, refuse) => {
 
 /** The part of a glob pattern that holds no wildcard: a folder, or the whole pattern. */
 export function fixedPartOf(pattern: string): string {
-  const magic = pattern.search(/[*?[{(!+@\\]/);
+  const magic = pattern.split('').findIndex((character) => '*?[{(!+@\\'.includes(character));
   return magic < 0 ? pattern : pattern.slice(0, pattern.lastIndexOf('/', magic) + 1);
 }
 

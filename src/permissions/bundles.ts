@@ -1,4 +1,5 @@
 // Ways of shipping packages that hide which of them is running.
+import { keepingLastMatch } from '../budgets/time/shared-state.js';
 import { ownCode } from '../host/native.js';
 import { attempt, realPath } from '../host/paths.js';
 import { StanchionError } from '../kernel/errors.js';
@@ -20,7 +21,7 @@ function isEntry(file: string): boolean {
  */
 export function holdIfBundle(source: string, file: string): void {
   const { principals, appHasEntry, recordFinding } = authority;
-  if (!principals.policy || appHasEntry || !isBundle(source, file, isEntry(file))) return;
+  if (!principals.policy || appHasEntry || !keepingLastMatch(() => isBundle(source, file, isEntry(file)))) return;
   if (recordFinding) return recordFinding({ bundle: file });
   principals.restrictAppFile(file);
   warn(

@@ -23,7 +23,7 @@ export function readLineage(): Lineage | undefined {
 /** `NODE_OPTIONS` with Stanchion's preload before any other. */
 export function withChildPreload(options: string | undefined): string {
   const flag = `--require ${JSON.stringify(`${ownCode}register-child.js`)}`;
-  return options?.startsWith(flag) && /^( |$)/.test(options.slice(flag.length))
+  return options?.startsWith(flag) && (options[flag.length] ?? ' ') === ' '
     ? options
     : `${flag} ${options ?? ''}`.trimEnd();
 }

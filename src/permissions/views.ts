@@ -75,7 +75,7 @@ function createView(actor: Principal, id: string, module: Members): object {
     let shown = builtin;
     if (key === 'promises' && builtin && VIEWED.has(`${id}/promises`)) {
       shown = viewOf(actor, `${id}/promises`, builtin as object);
-    } else if (typeof builtin === 'function' && typeof key === 'string' && tiedNames.test(key)) {
+    } else if (typeof builtin === 'function' && typeof key === 'string' && core.matches(tiedNames, key)) {
       // A proxy must show a frozen member as it is.
       const { configurable = true, writable = true } = getOwnPropertyDescriptor(module, key) ?? {};
       if (!configurable && !writable) return builtin;

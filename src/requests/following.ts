@@ -87,23 +87,25 @@ function watchPromiseTimers(promises: typeof import('node:timers/promises')): vo
 
 type Classes = Record<string, { prototype: Record<string, AnyFunction> }>;
 
+/** Those of the classes whose names end so. A regexp would change `RegExp.$1` for the code that is loading a module. */
+const prototypesIn = (classes: Classes, endings: string[]): object[] =>
+  Object.keys(classes).flatMap((name) => (endings.some((end) => name.endsWith(end)) ? [classes[name]!.prototype] : []));
+
 /** Node starts an operation by making a native object, and putting the callback into one field of it. */
-function keepOwnerOfField(classes: Classes, names: RegExp, field: string): void {
+function keepOwnerOfField(classes: Classes, endings: string[], field: string): void {
   function set(this: object, callback: unknown): void {
     defineProperty(this, field, { value: keepOwner(callback), writable: true, enumerable: true, configurable: true });
   }
-  for (const name of Object.keys(classes)) {
-    if (names.test(name)) defineProperty(classes[name]!.prototype, field, { set, configurable: true });
-  }
+  for (const prototype of prototypesIn(classes, endings)) defineProperty(prototype, field, { set, configurable: true });
 }
 
 /** A compressor takes its callback among the arguments of `init`. */
 function followCompressors(): void {
   const classes = nodeBinding<Classes>('zlib');
-  const names = /^(Zlib|Brotli..coder|Zstd(De)?[cC]ompress)$/;
+  const names = ['Zlib', 'BrotliEncoder', 'BrotliDecoder', 'ZstdCompress', 'ZstdDecompress'];
   keepOwnerOfField(classes, names, 'onerror');
-  for (const name of Object.keys(classes).filter((each) => names.test(each))) {
-    wrap(classes[name]!.prototype, 'init', (init) => {
+  for (const prototype of prototypesIn(classes, names)) {
+    wrap(prototype, 'init', (init) => {
       return function (this: unknown, ...args: unknown[]): unknown {
         return apply(init, this, args.map(keepOwner));
       };
@@ -112,9 +114,9 @@ function followCompressors(): void {
 }
 
 function followInputAndOutput(): void {
-  keepOwnerOfField(nodeBinding('fs'), /^FSReqCallback$/, 'oncomplete');
-  whenBuiltinLoads('internal/dns/utils', () => keepOwnerOfField(nodeBinding('cares_wrap'), /ReqWrap$/, 'oncomplete'));
-  whenBuiltinLoads('internal/crypto/util', () => keepOwnerOfField(nodeBinding('crypto'), /Job$/, 'ondone'));
+  keepOwnerOfField(nodeBinding('fs'), ['FSReqCallback'], 'oncomplete');
+  whenBuiltinLoads('internal/dns/utils', () => keepOwnerOfField(nodeBinding('cares_wrap'), ['ReqWrap'], 'oncomplete'));
+  whenBuiltinLoads('internal/crypto/util', () => keepOwnerOfField(nodeBinding('crypto'), ['Job'], 'ondone'));
   whenBuiltinLoads('zlib', followCompressors);
   // Only async hooks can follow an owner into the callback of an addon, so they wait for the first one.
   wrapBuiltin(process, 'dlopen', (next) => {

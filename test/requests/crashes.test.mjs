@@ -167,7 +167,8 @@ test('work after a reply is no loop for using several timers', async (t) => {
     'for (let call = 0; call < 5; call++) { const limit = setTimeout(boom, 9000); await new Promise(setImmediate); clearTimeout(limit); }',
   ];
   const routes = works.map(
-    (work, index) => `'/${index}': async (req, res) => { await new Promise((resolve) => res.end(resolve)); ${work}; boom(); }`,
+    (work, index) =>
+      `'/${index}': async (req, res) => { await new Promise((resolve) => res.end(resolve)); ${work}; boom(); }`,
   );
   const server = await serve(t, `const sleep = require('util').promisify(setTimeout); ${routed(routes)}`);
   for (const index of works.keys()) assert.equal(await statusOf(server, `/${index}`), 200);

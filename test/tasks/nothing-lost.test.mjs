@@ -12,7 +12,8 @@ test('a read that has taken bytes from a FIFO gives them, even if its thread is 
   const result = await resultOf(
     async () => {
       const fd = fs.openSync(fifo('pipe'), 'r+');
-      const read = () => outcome(async () => String((await promisify(fs.read)(fd, Buffer.alloc(4), 0, 4, null)).buffer));
+      const read = () =>
+        outcome(async () => String((await promisify(fs.read)(fd, Buffer.alloc(4), 0, 4, null)).buffer));
       fs.writeSync(fd, 'abcdefgh');
       const started = Date.now();
       return [await read(), Date.now() - started > 500, await read(), await read()];
@@ -27,7 +28,8 @@ test('where no signal can end a read of a FIFO, no later read skips the bytes th
     async () => {
       for (const signal of ['SIGURG', 'SIGSTKFLT']) process.on(signal, () => {});
       const [fd, writer] = [fs.openSync(fifo('pipe'), 'r+'), fs.openSync('pipe', 'w')];
-      const read = () => outcome(async () => String((await promisify(fs.read)(fd, Buffer.alloc(4), 0, 4, null)).buffer));
+      const read = () =>
+        outcome(async () => String((await promisify(fs.read)(fd, Buffer.alloc(4), 0, 4, null)).buffer));
       const first = await read();
       fs.writeSync(writer, 'abcdefgh');
       return [first, await read()];

@@ -1,5 +1,6 @@
 // A review runs Stanchion's JavaScript between two steps of someone else's. Some results wait for their reader in a place
-// that the whole thread shares, where the review's own work would overwrite them. This file keeps them safe.
+// that the whole thread shares, where the review's own work would overwrite them. This file keeps them safe, and
+// guards use it for the same end.
 import type { Interrupt } from '../../host/interrupt.js';
 
 /** This file's frame and the review's come before the interrupted code's. Each frame has four values. */
@@ -59,4 +60,14 @@ export function restoreLastMatch(saved: LastMatch): void {
   );
   pattern.lastIndex = saved.start;
   pattern.exec(saved.subject);
+}
+
+/** For a guard that needs regexps. It costs microseconds, so a guard of a cheap call does without them. */
+export function keepingLastMatch<Result>(work: () => Result): Result {
+  const saved = saveLastMatch();
+  try {
+    return work();
+  } finally {
+    restoreLastMatch(saved);
+  }
 }

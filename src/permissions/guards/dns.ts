@@ -1,7 +1,7 @@
-import { addressBits } from '../../io/address.js';
 import { addressUse, hostOf } from '../../io/network-uses.js';
 import { type AnyFunction, apply } from '../../kernel/primordials.js';
 import { callAt, check, runInCall } from '../authority.js';
+import { core } from '../sealed-realm.js';
 import { hasCleared } from './addresses.js';
 import { before, guard, oncePer, whenRead } from './inspect.js';
 import { guardOpenFact } from './system.js';
@@ -18,8 +18,7 @@ function guardQuery(owner: object, key: string, promises: boolean): void {
       if (typeof name !== 'string' || name === '') return apply(next, this, args);
       const host = hostOf(name);
       // These are answered without asking any server.
-      if (key === 'lookup' && host && (host === 'localhost' || addressBits(host) !== undefined))
-        return apply(next, this, args);
+      if (key === 'lookup' && host && (host === 'localhost' || core.isAddress(host))) return apply(next, this, args);
       const call = callAt(checked, 'net');
       const isClear = call.actor.exempt || (host !== undefined && hasCleared(call, host));
       const kind = host === undefined ? 'anything' : 'lookup';
@@ -53,7 +52,7 @@ const guardServers = oncePer((owner: object) => {
 function guardResolvers(dns: Dns, promises: boolean): void {
   // The module's own `resolve` functions are bound copies, and `setServers` binds new ones from the prototype.
   for (const owner of [dns, dns.Resolver.prototype]) {
-    for (const key of Object.getOwnPropertyNames(owner)) if (QUERY.test(key)) guardQuery(owner, key, promises);
+    for (const key of Object.getOwnPropertyNames(owner)) if (core.matches(QUERY, key)) guardQuery(owner, key, promises);
   }
   guardOpenFact(dns, 'getServers', 'networkInterfaces');
   guardServers(Object.getPrototypeOf(dns.Resolver.prototype));

@@ -5,6 +5,7 @@ import type { Use } from '../../io/use.js';
 import { publish } from '../../kernel/events.js';
 import type { AnyFunction } from '../../kernel/primordials.js';
 import { authority, callBy, check } from '../authority.js';
+import { core } from '../sealed-realm.js';
 import type { Refusal } from '../judge/judge.js';
 import type { Principal } from '../judge/principals.js';
 import { hasLoadedVariable, hasSetWholeFile } from './env-files.js';
@@ -35,7 +36,7 @@ const setting = (resource: string): Use => ({ permission: 'env', kind: 'setting'
 function refusalOf(actor: Principal, use: Use, trap: AnyFunction): Refusal['reason'] | undefined {
   const reason = authority.judge.refusal(actor, use, trap)?.reason;
   if (reason !== 'no-grant' || authority.learning) return reason;
-  const isFree = use.kind === 'name' && TERMINAL.test(use.resource);
+  const isFree = use.kind === 'name' && core.matches(TERMINAL, use.resource);
   return isFree || hasLoadedVariable(actor, use.resource) ? undefined : reason;
 }
 
@@ -65,7 +66,7 @@ function findMissedVariables(actor: Principal, all: string[], listed: string[], 
   for (const name of Array.isArray(granted) ? granted : []) prefixes.add(prefixOf(name));
   return all.filter((name) => {
     const prefix = prefixOf(name);
-    const isRelated = prefix !== '' && prefixes.has(prefix) && !COMMON_PREFIXES.test(prefix);
+    const isRelated = prefix !== '' && prefixes.has(prefix) && !core.matches(COMMON_PREFIXES, prefix);
     return isRelated && refusalOf(actor, variable(name), trap) === 'no-grant';
   });
 }
@@ -194,7 +195,7 @@ export function guardEnvironment(hasExceptions: boolean): void {
       const trap = handler.ownKeys!;
       const names = ownKeys(realEnv) as string[];
       const actor = authority.stack.caller(trap);
-      if (actor.exempt || STARTS_CHILDREN.test(authority.stack.callingScript(trap) ?? '')) return names;
+      if (actor.exempt || core.matches(STARTS_CHILDREN, authority.stack.callingScript(trap) ?? '')) return names;
       if (!authority.enforcing) {
         listing = { actor, unread: new Set(names.filter((name) => name !== 'NODE_ENV')), read: 0 };
         return names;

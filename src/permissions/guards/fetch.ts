@@ -11,6 +11,7 @@ import {
 import { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, currentCall, runInCall } from '../authority.js';
+import { core } from '../sealed-realm.js';
 import type { Principal } from '../judge/principals.js';
 import type { Use } from '../../io/use.js';
 import { checkAddress } from './addresses.js';
@@ -75,7 +76,7 @@ async function fetchRequest(
 ): Promise<Response> {
   const demandUrl = (text: string): void => {
     try {
-      if (/^https?:/.test(text)) demandOrigin(call, text);
+      if (core.matches(/^https?:/, text)) demandOrigin(call, text);
     } catch (cause) {
       throw new TypeError('fetch failed', { cause });
     }

@@ -43,7 +43,7 @@ const isOpenToAll = (real: string): boolean =>
 export function demandModuleRead(call: Call, real: string): void {
   const { actor } = call;
   if (actor.unrestricted || actor.kind === 'app' || isOpenToAll(real)) return;
-  if (actor === authority.principals.main && /\.[cm]?[jt]sx?$/.test(real)) return;
+  if (actor === authority.principals.main && core.matches(/\.[cm]?[jt]sx?$/, real)) return;
   const error = check(call, { permission: 'read', kind: 'file', resource: real });
   if (error) throw error;
 }

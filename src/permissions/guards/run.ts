@@ -1,6 +1,7 @@
 // Guards `run`. It works out which program a call would start, and gives the child the variables that keep a Node
 // process under the same policy. What any other program does once it has started is beyond the guards.
 import type { ChildProcess } from 'node:child_process';
+import { keepingLastMatch } from '../../budgets/time/shared-state.js';
 import { realPath, resolve } from '../../host/paths.js';
 import { pinPath } from '../../io/file-arguments.js';
 import type { PermissionError } from '../../kernel/errors.js';
@@ -27,7 +28,7 @@ const UNRUNNABLE = process.platform === 'win32' ? '\\\\.\\NUL\\none' : '/dev/nul
 const HIJACKS = /^(LD_|DYLD_|BASH_FUNC_|(BASH_ENV|ENV|SHELLOPTS|PS4|GCONV_PATH|OPENSSL_CONF)$)/;
 const startingEnv: Environment = { ...realEnv };
 
-function checkLaunch(call: Call, { file, args, env, cwd }: Launch): PermissionError | undefined {
+function refuseLaunch(call: Call, { file, args, env, cwd }: Launch): PermissionError | undefined {
   if (call.actor.exempt) return undefined;
   const ask = (kind: UseKind, resource: string): PermissionError | undefined =>
     check(call, { permission: 'run', kind, resource });
@@ -47,6 +48,9 @@ function checkLaunch(call: Call, { file, args, env, cwd }: Launch): PermissionEr
   for (const inner of programs) error ??= ask('shell-program', nameOf(inner));
   return error;
 }
+
+const checkLaunch = (call: Call, launch: Launch): PermissionError | undefined =>
+  keepingLastMatch(() => refuseLaunch(call, launch));
 
 /** Node's test runner starts its children for itself. */
 function callOf(checked: AnyFunction): Call {
@@ -87,6 +91,11 @@ function substituteError(child: ChildProcess, error: PermissionError): void {
   defineProperty(child, 'emit', { value: emit, configurable: true, writable: true });
 }
 
+function splitPair(pair: string): string[] {
+  const equals = pair.indexOf('=', 1);
+  return equals < 0 ? [pair, ''] : [pair.slice(0, equals), pair.slice(equals + 1)];
+}
+
 function guardSpawn(next: AnyFunction): AnyFunction {
   return function checked(this: ChildProcess & { _handle: object }, given: Options): unknown {
     const call = callOf(checked);
@@ -95,9 +104,7 @@ function guardSpawn(next: AnyFunction): AnyFunction {
     if (typeof given?.file === 'string') {
       options = { ...given };
       const args = (options.args = Array.from((options.args as unknown[] | undefined) ?? [], String));
-      const pairs = (options.envPairs as string[] | undefined)?.map(
-        (pair) => /^(.[^=]*)=?(.*)$/s.exec(pair)?.slice(1) ?? [],
-      );
+      const pairs = (options.envPairs as string[] | undefined)?.map(splitPair);
       const env = copyOf(pairs && Object.fromEntries(pairs.reverse()));
       error = checkLaunch(call, { file: String(options.file), args: args.slice(1), env, cwd: options.cwd });
       options.envPairs = Object.entries(childEnvironment(env, starterOf(call))).map(

@@ -9,3 +9,8 @@ export { PackageFolders } from '../../identity/package-folders.js';
 export { Principals, standIn, trusted } from './principals.js';
 
 export const programs = (): typeof import('../../io/program-matcher.js') => require('../../io/program-matcher.js');
+export const isAddress = (host: string): boolean =>
+  (require('../../io/address.js') as typeof import('../../io/address.js')).addressBits(host) !== undefined;
+
+/** Tests in this realm, which leaves the program's `RegExp.$1` as it was. `pattern.test` would use the pattern's realm. */
+export const matches = (pattern: RegExp, text: string): boolean => pattern.exec(text) !== null;

@@ -28,7 +28,11 @@ interface Level {
   state: 'opened' | 'afterMember' | 'afterComma';
 }
 
-const BLANK = /^[ \t\n\r]*$/;
+/** A regexp that matched would change the program's `RegExp.$1`. */
+function isBlank(text: string): boolean {
+  for (let at = 0; at < text.length; at++) if (!' \t\n\r'.includes(text[at]!)) return false;
+  return true;
+}
 
 function put(object: Container, key: string, value: unknown): void {
   // Assignment would call a setter, such as that of __proto__.
@@ -65,10 +69,10 @@ export function parseInPieces(text: string, pieceLength: number, between: () => 
     let run = members;
     if (level.state === 'afterMember') {
       const comma = members.indexOf(',');
-      if (!BLANK.test(comma < 0 ? members : members.slice(0, comma))) malformed(level.pendingAt);
+      if (!isBlank(comma < 0 ? members : members.slice(0, comma))) malformed(level.pendingAt);
       run = comma < 0 ? '' : members.slice(comma + 1);
-      if (comma >= 0 && BLANK.test(run)) malformed(end);
-    } else if (BLANK.test(run) && (endsAtComma || level.state === 'afterComma')) {
+      if (comma >= 0 && isBlank(run)) malformed(end);
+    } else if (isBlank(run) && (endsAtComma || level.state === 'afterComma')) {
       malformed(end);
     }
     if (level.isList) {
@@ -92,7 +96,7 @@ export function parseInPieces(text: string, pieceLength: number, between: () => 
       const [key = malformed(level.opensAt)] = Object.keys(parseJson(`{${lead}[]}`));
       return put(parent.value!, key, level.value);
     }
-    if (!BLANK.test(lead)) malformed(level.opensAt);
+    if (!isBlank(lead)) malformed(level.opensAt);
     if (parent) (parent.value as unknown[]).push(level.value);
     else root = level.value;
   }
@@ -129,7 +133,7 @@ export function parseInPieces(text: string, pieceLength: number, between: () => 
       const isList = char === Char.OpenList;
       levels.push({ isList, opensAt: at, pendingAt: at + 1, commaAt: -1, value: undefined, state: 'opened' });
     } else if ((char === Char.CloseList || char === Char.CloseObject) && close(at, char === Char.CloseList)) {
-      return BLANK.test(text.slice(at + 1)) ? root : malformed(at + 1);
+      return isBlank(text.slice(at + 1)) ? root : malformed(at + 1);
     }
     if (at >= flushAt) {
       flush();

@@ -51,8 +51,8 @@ function sorted(addresses: string[], order: number): string[] {
 
 /** Undefined for a name that Node rejects without asking anyone. */
 function asciiName(host: string): string | undefined {
-  // oxlint-disable-next-line no-control-regex
-  const name = /^[\x00-\x7f]*$/.test(host) ? host.toLowerCase() : domainToASCII(host);
+  const isAscii = Buffer.byteLength(host) === host.length;
+  const name = isAscii ? host.toLowerCase() : domainToASCII(host);
   return name.length > 0 && name.length < 256 ? name : undefined;
 }
 

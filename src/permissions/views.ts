@@ -6,7 +6,7 @@
 // two packages, and that a package which hands its view to other code lends its grants with it.
 import { disguise } from '../host/wrap.js';
 import { type AnyFunction, captureStackTrace, construct, getOwnPropertyDescriptor } from '../kernel/primordials.js';
-import { type Call, callBy, currentCall, runInCall } from './authority.js';
+import { type Call, authority, callBy, currentCall, runInCall } from './authority.js';
 import type { Principal } from './judge/principals.js';
 import { core } from './sealed-realm.js';
 
@@ -32,6 +32,11 @@ export const VIEWED: ReadonlyMap<string, RegExp> = new Map(
     http2: /^connect$/,
   }),
 );
+
+export const builtinId = (request: string): string => (request.startsWith('node:') ? request.slice(5) : request);
+
+/** A test runner hands its own built-ins to the modules under test, so only the stack can tell those apart. */
+export const hasViews = (principal: Principal): boolean => principal.kind !== 'trusted' && !authority.isTool(principal);
 
 function tieToActor(actor: Principal, name: string, builtin: AnyFunction): AnyFunction {
   function entry(this: unknown, ...args: unknown[]): unknown {

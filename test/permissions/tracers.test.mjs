@@ -1,4 +1,4 @@
-// OpenTelemetry wraps the network, so its frames are the nearest to every connection.
+// A tracer wraps the network, so its frames are the nearest to every connection.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { project } from '../support/project.mjs';
@@ -51,4 +51,52 @@ test('a tracer that the policy gives hosts is charged itself, and so lends them 
   const tracers = { '@opentelemetry/instrumentation-http': grants, '@opentelemetry/instrumentation-net': grants };
   const cwd = project({ ...FILES, 'stanchion.json': policy(tracers) }, { packages: thirdParty });
   assert.deepEqual(await runApp(cwd, [], stray), { own, other: ['ok', 'ok'], traced: true });
+});
+
+/** It has a collector of its own, and wraps the network as dd-trace and elastic-apm-node do. */
+const AGENT = `const { Hook } = require('require-in-the-middle');
+  const http = require('http');
+  const wrap = (owner, key) => {
+    const original = owner[key];
+    owner[key] = function (...args) { exports.traced = true; return original.apply(this, args); };
+  };
+  exports.start = () => {
+    new Hook(['http', 'net'], (builtin, name) => (name === 'net' ? wrap(builtin.Socket.prototype, 'connect') : wrap(builtin, 'get'), builtin));
+    wrap(globalThis, 'fetch');
+    return exports;
+  };
+  exports.report = (host, port) => require('events').once(http.get({ host, port }), 'response');`;
+
+test('under any other tracer too, and its own host is lent to nobody', async () => {
+  const client = CLIENT.replace('const ways = [', '$& (host, port) => fetch(`http://${host}:${port}`),');
+  const files = {
+    'node_modules/first/index.js': client,
+    'node_modules/second/index.js': client,
+    'node_modules/agent/index.js': AGENT,
+    'node_modules/agent/package.json': { dependencies: { 'require-in-the-middle': '*' } },
+    'tracing.js': `module.exports = require('agent').start(); process.getBuiltinModule('http');`,
+    'app.js': FILES['app.js']
+      .replace('const other =', "const three = await listen('127.0.0.3'); await tracing.report(...three); $&")
+      .replace("(await require('first')(...two))", "[...$&, ...(await require('first')(...three))]"),
+  };
+  const cwd = project(files, { packages: thirdParty });
+  await learn(cwd);
+  const hosts = Object.entries(learned(cwd)).flatMap(([name, { net }]) => (net ? [[name, net]] : []));
+  assert.deepEqual(Object.fromEntries(hosts), { agent: ['127.0.0.3'], first: ['127.0.0.1'], second: ['127.0.0.2'] });
+  const expected = { own: Array(6).fill('ok'), other: Array(6).fill('first'), traced: true };
+  assert.deepEqual(await runApp(cwd, [], stray), expected);
+});
+
+test("a package that wraps a built-in, and not require, does not get its caller's grants", async () => {
+  const patcher = `const { Socket } = require('net'), { connect } = Socket.prototype;
+    Socket.prototype.connect = function (...args) { return connect.apply(this, args); };
+    module.exports = () => new Socket().connect(1, '127.0.0.1').on('error', (error) => console.log(JSON.stringify(error.package)));`;
+  const files = {
+    'node_modules/patcher/index.js': patcher,
+    'node_modules/agent/index.js': AGENT,
+    'node_modules/agent/package.json': { dependencies: { 'require-in-the-middle': '*' } },
+    'app.js': `const connect = require('patcher'); require('agent').start(); require('net'); connect();`,
+    'stanchion.json': policy({ 'require-in-the-middle': { loader: true } }),
+  };
+  assert.equal(await runApp(project(files, { packages: thirdParty })), 'patcher');
 });

@@ -10,8 +10,9 @@ import {
 } from '../../io/dispatchers.js';
 import { PermissionError } from '../../kernel/errors.js';
 import { type AnyFunction, apply, construct, defineProperty } from '../../kernel/primordials.js';
-import { type Call, authority, callAt, callBy, currentCall, runInCall } from '../authority.js';
+import { type Call, authority, callAt, callBy, runInCall } from '../authority.js';
 import { core } from '../sealed-realm.js';
+import { callPastTracer } from '../tracers.js';
 import type { Principal } from '../judge/principals.js';
 import type { Use } from '../../io/use.js';
 import { checkAddress } from './addresses.js';
@@ -116,7 +117,7 @@ export const guardWebSocket = (http: object): void => whenRead(http, 'WebSocket'
 export function guardFetch(): void {
   guard(globalThis, 'fetch', (next) => {
     return function checked(this: unknown, input: unknown, init?: unknown): unknown {
-      const actor = currentCall()?.actor ?? authority.stack.caller(checked, 'net');
+      const { actor } = callPastTracer(checked, globalThis.fetch);
       const call = callBy(actor, checked);
       if (init != null && Object(init) !== init) return next(input, init);
       const options: { dispatcher?: Dispatcher } = init ?? {};

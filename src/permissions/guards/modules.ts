@@ -9,9 +9,9 @@ import { standInUrl } from '../../loader/stand-ins.js';
 import type { CompileCall, RequireCall, Step } from '../../loader/steps.js';
 import { authority, callBy, check, runInCall } from '../authority.js';
 import { holdIfBundle } from '../bundles.js';
-import type { Principal } from '../judge/principals.js';
 import { core } from '../sealed-realm.js';
-import { VIEWED, viewOf } from '../views.js';
+import { comesThroughWrapper, standBeforeWrappers } from '../tracers.js';
+import { VIEWED, builtinId, hasViews, viewOf } from '../views.js';
 import { admitImportingScript, importers } from './code.js';
 import { before } from './inspect.js';
 import { demandGenuineImport, demandGenuineModule, guardLoaderHooks } from './loader-grant.js';
@@ -21,16 +21,12 @@ import { demandPath } from './paths.js';
 
 const getBuiltinModule = unguarded(process.getBuiltinModule);
 
-const builtinId = (request: string): string => (request.startsWith('node:') ? request.slice(5) : request);
-
-/** A test runner hands its own built-ins to the modules under test, so only the stack can tell those apart. */
-const hasViews = (principal: Principal): boolean => principal.kind !== 'trusted' && !authority.isTool(principal);
-
 const checkRequire: Step<RequireCall> = (next, call) => {
   const id = builtinId(call.args[0]);
   // A module that loads in the midst of a guarded call is no part of that call.
   const exports = (call.isDirect ? next(call) : runInCall(undefined, checkRequest, undefined, [next, call])) as object;
   if (!VIEWED.has(id) || exports !== getBuiltinModule(id)) return exports;
+  if (comesThroughWrapper(id, call.isDirect, checkRequire)) return exports;
   // Anyone can reach `require.main.require`, so the view goes by the stack and not by the parent.
   const caller = call.isDirect ? authority.stack.receiverOfModule(checkRequire) : authority.stack.caller(checkRequire);
   const from = call.args[1]?.filename;
@@ -49,6 +45,7 @@ const checkCompile: Step<CompileCall> = (next, call) => {
   if (!admitted) call.args[1] = admitImportingScript(checkCompile, filename);
   if (authority.enforcing && core.isOwnScript(filename)) return void (call.self.exports = exportsOfOwnFile(filename));
   if (admitted && authority.principals.policy) demandGenuineModule(checkCompile, source, filename, admitted.text);
+  standBeforeWrappers(call.self);
   return next(call);
 };
 

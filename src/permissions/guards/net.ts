@@ -6,6 +6,7 @@ import { addressUse, connectUse, socketFileUse } from '../../io/network-uses.js'
 import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../../kernel/primordials.js';
 import { type Call, authority, callAt, callBy, check, currentCall, runInCall } from '../authority.js';
 import type { Use } from '../../io/use.js';
+import { callPastTracer } from '../tracers.js';
 import { checkAddress } from './addresses.js';
 import { callForFetch, guardWebSocket } from './fetch.js';
 import { before, guard, oncePer, requires } from './inspect.js';
@@ -46,7 +47,7 @@ function guardConnect(net: Net): void {
     return function checked(this: Socket, ...args: unknown[]): unknown {
       const earlier = lookupWatchers.get(this);
       if (earlier && !this.connecting) this.off('lookup', earlier);
-      let call = callAt(checked, 'net');
+      let call = callPastTracer(checked, net.Socket.prototype.connect);
       if (call.actor.exempt) return runInCall(call, next, this, args);
       const [given, listener] = Array.isArray(args[0]) && mark! in args[0] ? args[0] : normalize(args);
       const options = pinAddress(given);

@@ -197,7 +197,7 @@ export class CallStack {
         return inner && script.startsWith(NODE_LOADER) ? null : undefined;
       }
       const caller = script === undefined ? this.principals.unowned() : this.principals.ofScript(script);
-      if (!inner && caller.relaysNetwork && caller !== actor) return undefined;
+      if (!inner && (caller.relaysNetwork || caller.wrapsRequire) && caller !== actor) return undefined;
       const isNew = caller !== (inner ?? actor);
       inner = caller;
       return isNew ? visit(caller) : undefined;

@@ -33,6 +33,8 @@ export class Principal {
   unrestricted = false;
   /** It is a tracer that wraps everyone's network calls, so its caller is charged. False if it has a `net` grant itself. */
   relaysNetwork = false;
+  /** It is a tracer of any make, known by its wrapper of `require` (../tracers.ts). It is never its caller's caller. */
+  wrapsRequire = false;
 
   constructor(
     /** `unowned` is generated code and calls with no caller. `trusted` is Node itself and Stanchion. */
@@ -67,6 +69,8 @@ export class Principals {
   readonly main: Principal;
   /** Changes whenever an earlier answer about a script or its grantors may no longer hold. */
   revision = 0;
+  /** The policy gives one of OpenTelemetry's wrappers a `net` grant, for all of its callers to share. */
+  readonly sharesTracerGrants: boolean;
   readonly #listed: Map<string, Grants>;
   readonly #unownedGrants: GrantSet | undefined;
   readonly #packages = new Map<string, Principal>();
@@ -90,6 +94,7 @@ export class Principals {
     starter: string | undefined,
   ) {
     this.#listed = new Map(policy?.packages ?? []);
+    this.sharesTracerGrants = [...this.#listed].some(([name, { net }]) => net && TRACERS.test(name));
     for (const [name, { dependencies }] of this.#listed) {
       if (!dependencies) this.#open.add(name);
       for (const heir of dependencies ?? []) {

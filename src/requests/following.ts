@@ -1,12 +1,13 @@
 // Hands an owner on to timers and the callbacks of I/O. From Node 24, Node does all of that by itself, and only
-// intervals need more. Async hooks would do it on older lines, but they slow down every promise.
+// intervals and background loops need more. Async hooks would do it on older lines, but they slow down every promise.
 import timers from 'node:timers';
 import { nodeBinding } from '../host/bindings.js';
 import { whenBuiltinLoads } from '../host/builtins.js';
 import { nodeCarriesLocals } from '../host/continuation-local.js';
 import { type Layer, wrap, wrapBuiltin } from '../host/wrap.js';
 import type { Owner } from '../kernel/events.js';
-import { type AnyFunction, apply, defineProperty } from '../kernel/primordials.js';
+import { type AnyFunction, apply, defineProperty, getPrototypeOf } from '../kernel/primordials.js';
+import { countCallbackRounds, countPromiseRounds } from './background-loops.js';
 import { inheritedOwner, isOpen, runUnder, trackWithAsyncHooks } from './owner.js';
 import { markTrail } from './trail.js';
 
@@ -71,25 +72,40 @@ function wrapTimer(name: 'setTimeout' | 'setInterval' | 'setImmediate', layer: L
   else wrapBuiltin(globalThis, name, layer);
 }
 
+/** The promise forms make their timers without `setTimeout`. */
+function watchPromiseTimers(promises: typeof import('node:timers/promises')): void {
+  wrapBuiltin(promises, 'setTimeout', countPromiseRounds);
+  wrap(getPrototypeOf(promises.scheduler), 'wait', countPromiseRounds);
+  wrapBuiltin(promises, 'setInterval', (next) => {
+    return function (this: unknown, ...args: unknown[]): unknown {
+      const ticks = apply(next, this, args) as object;
+      if (inheritedOwner()) wrap(ticks, 'next', countPromiseRounds);
+      return ticks;
+    };
+  });
+}
+
 type Classes = Record<string, { prototype: Record<string, AnyFunction> }>;
 
+/** Those of the classes whose names end so. A regexp would change `RegExp.$1` for the code that is loading a module. */
+const prototypesIn = (classes: Classes, endings: string[]): object[] =>
+  Object.keys(classes).flatMap((name) => (endings.some((end) => name.endsWith(end)) ? [classes[name]!.prototype] : []));
+
 /** Node starts an operation by making a native object, and putting the callback into one field of it. */
-function keepOwnerOfField(classes: Classes, names: RegExp, field: string): void {
+function keepOwnerOfField(classes: Classes, endings: string[], field: string): void {
   function set(this: object, callback: unknown): void {
     defineProperty(this, field, { value: keepOwner(callback), writable: true, enumerable: true, configurable: true });
   }
-  for (const name of Object.keys(classes)) {
-    if (names.test(name)) defineProperty(classes[name]!.prototype, field, { set, configurable: true });
-  }
+  for (const prototype of prototypesIn(classes, endings)) defineProperty(prototype, field, { set, configurable: true });
 }
 
 /** A compressor takes its callback among the arguments of `init`. */
 function followCompressors(): void {
   const classes = nodeBinding<Classes>('zlib');
-  const names = /^(Zlib|Brotli..coder|Zstd(De)?[cC]ompress)$/;
+  const names = ['Zlib', 'BrotliEncoder', 'BrotliDecoder', 'ZstdCompress', 'ZstdDecompress'];
   keepOwnerOfField(classes, names, 'onerror');
-  for (const name of Object.keys(classes).filter((each) => names.test(each))) {
-    wrap(classes[name]!.prototype, 'init', (init) => {
+  for (const prototype of prototypesIn(classes, names)) {
+    wrap(prototype, 'init', (init) => {
       return function (this: unknown, ...args: unknown[]): unknown {
         return apply(init, this, args.map(keepOwner));
       };
@@ -98,9 +114,9 @@ function followCompressors(): void {
 }
 
 function followInputAndOutput(): void {
-  keepOwnerOfField(nodeBinding('fs'), /^FSReqCallback$/, 'oncomplete');
-  whenBuiltinLoads('internal/dns/utils', () => keepOwnerOfField(nodeBinding('cares_wrap'), /ReqWrap$/, 'oncomplete'));
-  whenBuiltinLoads('internal/crypto/util', () => keepOwnerOfField(nodeBinding('crypto'), /Job$/, 'ondone'));
+  keepOwnerOfField(nodeBinding('fs'), ['FSReqCallback'], 'oncomplete');
+  whenBuiltinLoads('internal/dns/utils', () => keepOwnerOfField(nodeBinding('cares_wrap'), ['ReqWrap'], 'oncomplete'));
+  whenBuiltinLoads('internal/crypto/util', () => keepOwnerOfField(nodeBinding('crypto'), ['Job'], 'ondone'));
   whenBuiltinLoads('zlib', followCompressors);
   // Only async hooks can follow an owner into the callback of an addon, so they wait for the first one.
   wrapBuiltin(process, 'dlopen', (next) => {
@@ -113,6 +129,8 @@ function followInputAndOutput(): void {
 
 export function followOwners(): void {
   wrapTimer('setInterval', keepOwnerWhileOpen);
+  wrapTimer('setTimeout', countCallbackRounds);
+  whenBuiltinLoads('timers/promises', watchPromiseTimers);
   if (nodeCarriesLocals) return;
   wrapTimer('setTimeout', keepOwnerOfCallback);
   wrapTimer('setImmediate', keepOwnerOfCallback);

@@ -16,11 +16,15 @@ const STORE = `${MODULES}.pnpm${sep}`;
 /** The name that the path itself gives: that of the folder in the innermost node_modules. */
 export function installedName(file: string): string | undefined {
   // This runs inside `require`, where a regexp would change the program's `RegExp.$1`.
-  const folders = file.replaceAll('\\', '/').split('/').slice(0, -1);
-  const at = folders.findLastIndex((folder, index) => index > 0 && folder === 'node_modules' && folders[index + 1]);
+  const path = file.replaceAll('\\', '/');
+  const at = path.lastIndexOf('/node_modules/');
   if (at < 0) return undefined;
-  const [first, second] = [folders[at + 1]!, folders[at + 2]];
-  return first.length > 1 && first.startsWith('@') && second ? `${first}/${second}` : first;
+  const start = at + '/node_modules/'.length;
+  const end = path.indexOf('/', start);
+  // A file that lies directly in node_modules belongs to the package around that folder.
+  if (end <= start) return installedName(path.slice(0, start - 1));
+  const scopedEnd = path[start] === '@' && end > start + 1 ? path.indexOf('/', end + 1) : -1;
+  return path.slice(start, scopedEnd > end + 1 ? scopedEnd : end);
 }
 
 /** The nearest folder at or above `start` that has a package.json. */

@@ -5,7 +5,7 @@ import { wrapBuiltin, wrapBuiltins } from '../host/wrap.js';
 import { type AnyFunction, apply } from '../kernel/primordials.js';
 import { switchHooksAtStartUp } from './import-hooks.js';
 import { handOver } from './resolution.js';
-import { type CompileCall, type LoadCall, type LoadedModule, type RequireCall, transformSource } from './steps.js';
+import { type CompileCall, type LoadCall, type RequireCall, transformSource } from './steps.js';
 
 /** What Node has and its types leave out. */
 export const nodeLoader = Module as typeof Module & {
@@ -35,7 +35,7 @@ function requireByNode(call: RequireCall): unknown {
 /** Compiles with the source steps alone. That is for text that Stanchion itself has written. */
 export function compileByNode({ self, args }: CompileCall): unknown {
   const filename = args[1];
-  const format = /^(commonjs|module)/.exec(String(args[2]))?.[0] as LoadedModule['format'];
+  const format = (['commonjs', 'module'] as const).find((name) => String(args[2]).startsWith(name));
   args[0] = transformSource(args[0], { scriptName: filename, filename, format, module: self, original: args[0] });
   const before = switchHooksAtStartUp(true);
   try {

@@ -1,6 +1,7 @@
 // Inserts checkpoints into one source text. The rewriter, in Rust, parses it and says where they go.
 import { type Result as Sites, cachedResult } from '../../../host/cached-results.js';
 import { loadNative } from '../../../host/native.js';
+import { keepingLastMatch } from '../shared-state.js';
 import type { Insertions } from './positions.js';
 import { ALARM, insertionText } from './text.js';
 
@@ -22,7 +23,7 @@ const MAY_HAVE_SITES =
 const CACHED_FROM_LENGTH = 2048;
 
 function findSites(source: string, typescript: boolean, isModule: boolean): Sites {
-  if (!MAY_HAVE_SITES.test(source) || source.includes(ALARM)) return [];
+  if (!keepingLastMatch(() => MAY_HAVE_SITES.test(source)) || source.includes(ALARM)) return [];
   const sites = rewriter.checkpointSites(source, false, isModule);
   return sites ?? (typescript ? rewriter.checkpointSites(source, true, isModule) : null);
 }

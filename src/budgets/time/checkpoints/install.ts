@@ -16,7 +16,7 @@ import { addCheckpointHelpers, checkpointHelpers } from './realm.js';
 import { correctStacks } from './stacks.js';
 import { addCheckpointsToVm } from './vm.js';
 
-const FUNCTION_CONSTRUCTOR_HEAD = /^\((?:async )?function\*? anonymous\(/;
+const FUNCTION_CONSTRUCTORS = ['function', 'function*', 'async function', 'async function*'];
 const WITHOUT_CHECKPOINTS =
   'Loops are still stopped, but an optimized one may skip its own catch and finally, and any catch may swallow the error.';
 
@@ -31,7 +31,8 @@ function stopForCoverage(): void {
 function rewriteModule(source: string, { scriptName, filename }: LoadedModule): string {
   if (!enabled) return source;
   // Node blanks types out in place. Its other mode prints the code anew, checkpoints included.
-  const typescript = process.features.typescript === 'strip' && /\.[cm]?ts$/.test(filename ?? '');
+  const typescript =
+    process.features.typescript === 'strip' && ['.ts', '.cts', '.mts'].some((end) => filename?.endsWith(end));
   const rewritten = insertCheckpoints(source, { typescript, isModule: true });
   rememberModule(scriptName, rewritten?.insertions);
   return rewritten?.source ?? source;
@@ -54,7 +55,8 @@ export function installCheckpoints(native: Interrupt): void {
   onModuleSource(rewriteModule);
   onGeneratedCode((source) => {
     // V8 has noted where the parameters end, so nothing before that may move.
-    const from = FUNCTION_CONSTRUCTOR_HEAD.test(source) ? source.indexOf('\n) {\n') : 0;
+    const isFunction = FUNCTION_CONSTRUCTORS.some((kind) => source.startsWith(`(${kind} anonymous(`));
+    const from = isFunction ? source.indexOf('\n) {\n') : 0;
     return rewriteGenerated(source, {}, from);
   });
   addCheckpointsToVm(native, rewriteGenerated);

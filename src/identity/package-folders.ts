@@ -17,14 +17,16 @@ const STORE = `${MODULES}.pnpm${sep}`;
 export function installedName(file: string): string | undefined {
   // This runs inside `require`, where a regexp would change the program's `RegExp.$1`.
   const path = file.replaceAll('\\', '/');
-  const at = path.lastIndexOf('/node_modules/');
-  if (at < 0) return undefined;
-  const start = at + '/node_modules/'.length;
-  const end = path.indexOf('/', start);
-  // A file that lies directly in node_modules belongs to the package around that folder.
-  if (end <= start) return installedName(path.slice(0, start - 1));
-  const scopedEnd = path[start] === '@' && end > start + 1 ? path.indexOf('/', end + 1) : -1;
-  return path.slice(start, scopedEnd > end + 1 ? scopedEnd : end);
+  const mark = '/node_modules/';
+  for (let at = path.lastIndexOf(mark); at >= 0; at = at === 0 ? -1 : path.lastIndexOf(mark, at - 1)) {
+    const start = at + mark.length;
+    const end = path.indexOf('/', start);
+    // A file that lies directly in node_modules belongs to the package around that folder.
+    if (end <= start) continue;
+    const scopedEnd = path[start] === '@' && end > start + 1 ? path.indexOf('/', end + 1) : -1;
+    return path.slice(start, scopedEnd > end + 1 ? scopedEnd : end);
+  }
+  return undefined;
 }
 
 /** The nearest folder at or above `start` that has a package.json. */

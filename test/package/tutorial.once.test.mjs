@@ -1,11 +1,10 @@
 // Runs the commands of docs/tutorial.md as they are written there, and checks that each prints what the page shows.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
-import net from 'node:net';
 import path from 'node:path';
 import { test } from 'node:test';
+import { freePort } from '../operations/support/server.mjs';
 import { installPackages } from '../../scripts/build/packages.mjs';
 import { start } from '../support/child.mjs';
 import { packageRoot, project } from '../support/project.mjs';
@@ -45,14 +44,6 @@ function supplyDownloads(folder) {
   fs.writeFileSync(`${folder}/package-lock.json`, JSON.stringify(lock));
 }
 
-async function twoFreePorts() {
-  const servers = [net.createServer(), net.createServer()];
-  await Promise.all(servers.map((server) => once(server.listen(0, '127.0.0.1'), 'listening')));
-  const ports = servers.map((server) => String(server.address().port));
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
-}
-
 /** Starts a command as a terminal would: with one stream of output, and in a process group that Ctrl-C can reach. */
 function type(command, options) {
   const running = start('bash', ['-c', `exec 2>&1; ${command}`], { ...options, detached: true, deadlineMs: 120_000 });
@@ -61,7 +52,7 @@ function type(command, options) {
 
 // A command's deadline ends only npx, and not the server under it. This limit leads to the clean-up, which ends both.
 test('the tutorial works as written', { timeout: 240_000 }, async (t) => {
-  const [PORT, API_PORT] = await twoFreePorts();
+  const [PORT, API_PORT] = [await freePort(), await freePort()].map(String);
   const env = {
     PORT,
     API_PORT,

@@ -1,23 +1,14 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import fs from 'node:fs';
-import net from 'node:net';
 import path from 'node:path';
 import { test } from 'node:test';
 import { installPackages } from '../../scripts/build/packages.mjs';
+import { freePort } from '../operations/support/server.mjs';
 import { node, startStanchion } from '../support/child.mjs';
 import { project } from '../support/project.mjs';
 import { RUN, denialsIn, internal, readPolicy } from './support.mjs';
 
 const example = path.resolve(import.meta.dirname, '../../examples/app');
-
-async function freePort() {
-  const server = net.createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 test('the example app runs under the policy that it learns, with no edits', async () => {
   installPackages(example);

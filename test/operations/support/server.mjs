@@ -1,3 +1,5 @@
+import { randomInt } from 'node:crypto';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import net from 'node:net';
@@ -33,12 +35,23 @@ export async function until(check, deadlineMs = 20_000) {
   throw new Error(`never came true: ${check}`);
 }
 
+/**
+ * A port that a child process can listen on a moment later. It lies below the range that Linux hands out by itself,
+ * where another test's connection could take it in between.
+ */
 export async function freePort() {
-  const server = net.createServer();
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
+  for (;;) {
+    const server = net.createServer().listen(randomInt(11_000, 32_000), '127.0.0.1');
+    try {
+      await once(server, 'listening');
+    } catch (error) {
+      if (error.code === 'EADDRINUSE') continue;
+      throw error;
+    }
+    const { port } = server.address();
+    await once(server.close(), 'close');
+    return port;
+  }
 }
 
 /** Runs support/app.cjs, or `files[entry]`, under `config` with a 100 ms budget, until the test `t` ends. */
